@@ -1,0 +1,14 @@
+/* raw_call() for the hosted side. */
+	.text
+	.globl	raw_call
+	.type	raw_call, @function
+raw_call:
+	.cfi_startproc
+	mov	%rcx, %r10
+	mov	8(%rsp), %rax
+	syscall
+	ret
+	.cfi_endproc
+	.size	raw_call, . - raw_call
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,30 @@
+project('detox', 'c', version: '0.1.0', license: 'ISC', meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+cpu = host_machine.cpu_family()
+if host_machine.system() != 'linux' or cpu != 'x86_64'
+  error('detox runs on x86-64 Linux')
+endif
+python = find_program('python3')
+
+add_project_arguments('-D_GNU_SOURCE', '-DDETOX_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wundef', '-Wformat=2',
+  '-Wimplicit-fallthrough', '-Wwrite-strings']
+includes = [include_directories('.')]
+
+# Each room adds to these lists.
+shared_sources = []    # freestanding: built into both the runtime and the hosted side
+runtime_sources = []   # the runtime alone
+hosted_sources = []    # the detox command and the unit tests
+generated_headers = []
+runtime_dependencies = []
+hosted_dependencies = []
+
+subdir('base')
+subdir('rewriter')
+subdir('policy')
+subdir('sandboxd')
+if get_option('tests')
+  subdir('tests')
+endif

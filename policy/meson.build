@@ -1,0 +1,6 @@
+subdir('tables')
+subdir('request')
+subdir('paths')
+subdir('eval')
+subdir('syntax')
+subdir('compile')

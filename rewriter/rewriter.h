@@ -1,0 +1,66 @@
+/*
+ * Turns the system call sites of one executable mapping into jumps to trampolines.
+ *
+ * The rewriter makes no system call: its user supplies the memory and changes its protection. It may use vector
+ * registers. Whatever it leaves unpatched stays on the trap, so leaving a site alone is always correct.
+ *
+ * A trampoline enters the dispatcher with the stack, the flags and the registers as they were at the site, but for the
+ * two that the system call instruction destroys: on x86-64 rcx holds the address just after the site, where the
+ * dispatcher resumes, and r11 is free.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/elf/elf_file.h"
+
+/* Part of a file, mapped where it will run. All `size` bytes are readable. */
+struct code {
+	const struct elf_file *file;
+	uint64_t offset; /* in the file */
+	uint8_t *start;
+	size_t size;
+};
+
+/* A thread that stands in [start, start + size), in a trampoline or on the way to one, would natively be at `native`.
+ */
+struct detour {
+	uintptr_t start;
+	uintptr_t native;
+	uint32_t size;
+};
+
+/* Where trampolines lead. */
+struct rewrite_target {
+	uintptr_t dispatcher;
+	/* True if call `number` always returns *result: a site that loads this number then needs no dispatcher. */
+	bool (*constant_result)(uint32_t number, int64_t *result);
+};
+
+struct rewrite {
+	size_t found;       /* proven sites */
+	size_t patched;     /* those that get a trampoline */
+	uintptr_t *resumes; /* the address just after each patched site, ascending */
+
+	size_t island_size;                /* bytes of trampolines */
+	uintptr_t island_low, island_high; /* the whole island must lie between these */
+
+	struct detour *detours; /* ascending; filled by rewrite_emit() */
+	size_t detour_count;    /* an upper bound until then */
+
+	struct patch *patches; /* the CPU's own */
+};
+
+/* The scratch memory that is enough for a mapping of this size; most of it is never touched. */
+size_t rewrite_scratch_size(size_t code_size);
+
+/* Finds the sites and decides how to patch each. 0 or -ENOMEM. The arrays live in `scratch`. */
+MUST_CHECK int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
+
+/* Writes the trampolines to `island`, where they will run. */
+void rewrite_emit(struct rewrite *rewrite, uint8_t *island, const struct rewrite_target *target);
+
+/*
+ * Patches the code, which must now be writable. All the edits that serve one site lie within one page, so a page that
+ * falls back to the file's bytes leaves the others correct.
+ */
+void rewrite_apply(const struct rewrite *rewrite);

@@ -1,0 +1,17 @@
+/* Tells the user what happened: denials, the log, and the runtime's own messages. */
+#pragma once
+
+#include "policy/eval/eval.h"
+#include "sandboxd/runtime/call.h"
+
+/*
+ * Records a verdict as the settings ask, and does not return from a deny. `request` may be NULL or lack copies; what
+ * the record needs is then read for it alone.
+ */
+void report_verdict(const struct call *call, const struct request *request, struct verdict verdict);
+
+/* Whether report_verdict() has anything to do for this action. If not, the call can stay in the fast lane. */
+bool report_wants(enum action action);
+
+/* "detox: MESSAGE\n", to stderr while it is the file that it was at launch, and to syslog otherwise. */
+PRINTF_LIKE(1, 2) void report_message(const char *format, ...);

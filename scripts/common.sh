@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Shared by the verbs of ./dev, which run from the top of the checkout.
+set -euo pipefail
+
+# Installs those of the named Debian packages that are missing.
+need() {
+	local missing=() as_root=() package
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	((EUID == 0)) || as_root=(sudo)
+	echo "installing ${missing[*]}" >&2
+	"${as_root[@]}" apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand" >&2
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+}
+
+# Builds the named ninja targets, or everything, in build/.
+build() {
+	need gcc libc6-dev meson ninja-build pkg-config python3 libyaml-dev libpcre2-dev libcap-dev libelf-dev \
+		libcmocka-dev libzydis-dev
+	local sources
+	sources=$(git ls-files -co --exclude-standard '*.c' '*.S' | sort | cksum)
+	if [[ ! -f build/build.ninja ]]; then
+		meson setup build -Dtests=true -Dwerror=true >/dev/null || cat build/meson-logs/meson-log.txt
+	elif [[ $sources != "$(cat build/sources 2>/dev/null)" ]]; then
+		touch meson.build
+	fi
+	echo "$sources" >build/sources
+	ninja -C build --quiet "$@"
+}
