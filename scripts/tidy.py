@@ -1,0 +1,47 @@
+"""Runs clang-tidy on the named C files in parallel, each once, with the flags that the build gives it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BUILD = Path("build").resolve()
+# The flags that change what the source means. Others may be gcc's alone.
+MEANINGFUL = ("-I", "-D", "-U", "-std=", "-isystem", "-ffreestanding", "-pthread")
+# For files that the tests compile themselves.
+UNBUILT_FLAGS = ["-D_GNU_SOURCE", "-I..", "-I../tests/programs"]
+# A test program faults, leaks and misuses calls on purpose.
+TEST_PROGRAM_CHECKS = "-clang-analyzer-*,-bugprone-signal-handler,-performance-*"
+
+
+def built_flags() -> dict[Path, list[str]]:
+    return {
+        (BUILD / entry["file"]).resolve(): [
+            word for word in shlex.split(entry["command"]) if word.startswith(MEANINGFUL)
+        ]
+        for entry in json.loads((BUILD / "compile_commands.json").read_text())
+    }
+
+
+def tidy(file: Path, flags: list[str]) -> bool:
+    checks = [f"--checks={TEST_PROGRAM_CHECKS}"] if file.is_relative_to(BUILD.parent / "tests/programs") else []
+    command = ["clang-tidy", "--quiet", *checks, str(file), "--", *flags]
+    result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
+    if result.returncode:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    flags = built_flags()
+    files = sorted((Path(name).resolve() for name in sys.argv[1:]), key=lambda file: -file.stat().st_size)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        clean = list(pool.map(lambda file: tidy(file, flags.get(file, UNBUILT_FLAGS)), files))
+    return 0 if all(clean) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
