@@ -9,7 +9,8 @@
 #include "base/common.h"
 
 /* Generated. enum call_id: CALL_UNKNOWN (0), CALL_read, ..., CALL_COUNT, the same on every CPU.
- * enum operation_id: OP_UNKNOWN (0), OP_open, ..., OP_COUNT. */
+ * enum operation_id: OP_UNKNOWN (0), OP_open, ..., OP_COUNT.
+ * enum constant_family: FAMILY_NONE (0), FAMILY_OPEN, ..., FAMILY_COUNT. */
 #include "policy/tables/call_ids.h"
 
 #define CALL_ARGUMENTS 6
@@ -27,8 +28,9 @@ enum value_kind {
 	VALUE_ARGV,
 };
 
+/* Names lie within the tables, which spares the launcher a relocation for each. */
 struct parameter {
-	const char *name;
+	char name[11];
 	uint8_t kind; /* enum value_kind */
 	uint8_t bits; /* the width that the kernel reads: 16, 32 or 64 */
 	bool is_signed;
@@ -37,16 +39,17 @@ struct parameter {
 };
 
 struct spelling {
-	const char *name;
+	char name[24];
 	uint16_t operation; /* the usual one; the arguments may choose another, as AT_REMOVEDIR does */
 	uint8_t count;
-	struct parameter arguments[CALL_ARGUMENTS];
+	const struct parameter *arguments; /* `count` of them */
 };
 
 struct operation {
-	const char *name;
+	char name[24];
 	uint8_t count;
-	struct parameter fields[OPERATION_FIELDS];
+	uint8_t access;                 /* operation_access() */
+	const struct parameter *fields; /* `count` of them */
 };
 
 /* The kinds of access behind @path-read, @path-write and @path-exec. */
@@ -74,3 +77,10 @@ const uint16_t *call_operations(enum call_id call);
 
 /* The kinds of access that an operation can make to a file, by path or by descriptor; 0 if it makes none. */
 unsigned operation_access(enum operation_id operation);
+
+/* The value as the kernel reads it: cut to the parameter's width, and sign-extended if that is signed. */
+static inline uint64_t parameter_value(const struct parameter *parameter, uint64_t value)
+{
+	unsigned unused = 64 - parameter->bits;
+	return parameter->is_signed ? (uint64_t)((int64_t)(value << unused) >> unused) : value << unused >> unused;
+}

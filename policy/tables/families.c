@@ -1,0 +1,55 @@
+#include "policy/tables/families.h"
+
+#include <string.h>
+
+const char *family_name(enum constant_family family, int64_t value)
+{
+	const struct family *entry = &family_table[family];
+	const char *name = &family_names[entry->first_name];
+	for (unsigned i = 0; i < entry->count; i++, name += strlen(name) + 1) {
+		if (family_values[entry->first_value + i] == value)
+			return name;
+	}
+	return NULL;
+}
+
+static void print_flags(struct text *text, enum constant_family family, uint64_t value)
+{
+	const struct family *entry = &family_table[family];
+	const char *separator = "";
+	const char *first = entry->field || !value ? family_name(family, (int64_t)(value & entry->field)) : NULL;
+	if (first) {
+		text_string(text, first);
+		value &= ~(uint64_t)entry->field;
+		separator = "|";
+	}
+	const char *name = &family_names[entry->first_name];
+	for (unsigned i = 0; i < entry->count; i++, name += strlen(name) + 1) {
+		uint64_t flag = (uint64_t)family_values[entry->first_value + i];
+		if (flag > entry->field && (value & flag) == flag) {
+			text_format(text, "%s%s", separator, name);
+			value &= ~flag;
+			separator = "|";
+		}
+	}
+	if (value)
+		text_format(text, "%s0x%lx", separator, value);
+	else if (!*separator)
+		text_char(text, '0');
+}
+
+void family_print(struct text *text, enum constant_family family, int64_t value)
+{
+	enum family_style style = family_table[family].style;
+	const char *name = style == STYLE_VALUES ? family_name(family, value) : NULL;
+	if (name)
+		text_string(text, name);
+	else if (style == STYLE_FLAGS)
+		print_flags(text, family, (uint64_t)value);
+	else if (style == STYLE_OCTAL && value)
+		text_format(text, "0%lo", (uint64_t)value);
+	else if (family == FAMILY_IOCTL)
+		text_format(text, "0x%lx", (uint64_t)value);
+	else
+		text_format(text, "%ld", value);
+}
