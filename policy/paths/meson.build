@@ -1,0 +1,2 @@
+shared_sources += files('naming.c', 'resolve.c', 'walk.c', 'walk_link.c')
+hosted_sources += files('hosted.c')
