@@ -146,15 +146,21 @@ long name_of(int fd, char name[PATH_MAX])
 	return name_from_launch_root(fd, name, length, deleted);
 }
 
+size_t name_by_number(int fd, char name[PATH_MAX])
+{
+	struct text text = text_over(name, PATH_MAX);
+
+	text_format(&text, OWN_DESCRIPTORS "%d", fd);
+	return text.length;
+}
+
 long name_for_rules(int fd, char name[PATH_MAX])
 {
 	long length = name_of(fd, name);
 
-	if (length != 0)
-		return length < 0 ? length : name_respell(name, length);
-	struct text text = text_over(name, PATH_MAX);
-	text_format(&text, PROC "self/fd/%d", fd);
-	return text.length;
+	if (length == 0)
+		return name_by_number(fd, name);
+	return length < 0 ? length : name_respell(name, length);
 }
 
 /* The number that `name` starts with, if that is a whole component; and its length. */

@@ -35,7 +35,11 @@ static inline bool same_file(const struct stat *a, const struct stat *b)
  */
 long name_of(int fd, char name[PATH_MAX]);
 
-/* As name_of(), but as rules spell it: a file with no name is /proc/self/fd/N. */
+/* What rules call a file that has no name. */
+#define OWN_DESCRIPTORS "/proc/self/fd/"
+size_t name_by_number(int fd, char name[PATH_MAX]);
+
+/* As name_of(), but as rules spell it. */
 long name_for_rules(int fd, char name[PATH_MAX]);
 
 /* Whether `name` leads to this open file, from the calling thread's root and through no link. */

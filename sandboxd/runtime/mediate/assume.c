@@ -1,0 +1,82 @@
+/* Most paths are already their own resolved name. They are judged as they stand, and the kernel proves it afterwards. */
+#include "base/raw.h"
+#include "policy/paths/host.h"
+#include "sandboxd/runtime/mediate/parts.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* Appends components, unless one is empty, "." or "..". The caller has made sure of the room. */
+static bool append_clean(struct path *path, size_t length, const char *from)
+{
+	char *to = path->resolved + length;
+
+	for (;; from++) {
+		const char *name = from;
+
+		for (*to++ = '/'; *from && *from != '/';)
+			*to++ = *from++;
+		if (from == name || (from - name <= 2 && name[0] == '.' && from[-1] == '.'))
+			return false;
+		if (!*from)
+			break;
+	}
+	*to = '\0';
+	path->length = to - path->resolved;
+	return true;
+}
+
+/* The name may lead elsewhere: a mount can cover the folder, and those above it can be closed to the program. */
+static bool names_working_directory(const char *name)
+{
+	const unsigned wanted = STATX_INO | STATX_MNT_ID;
+	struct statx here, named;
+
+	return RAW(statx, AT_FDCWD, "", AT_EMPTY_PATH, wanted, &here) == 0 &&
+	       RAW(statx, AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, wanted, &named) == 0 && here.stx_ino == named.stx_ino &&
+	       here.stx_mnt_id == named.stx_mnt_id && here.stx_dev_minor == named.stx_dev_minor;
+}
+
+/* The call is then made with the whole name, so a chdir by another thread cannot take it elsewhere. */
+static bool assume_relative(struct path *path)
+{
+	const char *given = path->given + (path->given[0] == '.' && path->given[1] == '/' ? 2 : 0);
+	long size = RAW(getcwd, path->resolved, PATH_MAX);
+
+	if (size < 2 || path->resolved[0] != '/' || size + path->given_length >= PATH_MAX ||
+	    !names_working_directory(path->resolved))
+		return false;
+	return append_clean(path, size == 2 ? 0 : size - 1, given);
+}
+
+static bool is_under(const struct path *path, const char *folder, size_t length)
+{
+	return path->resolved[1] == folder[1] && path->length >= length && memcmp(path->resolved, folder, length) == 0 &&
+	       (path->length == length || path->resolved[length] == '/');
+}
+
+/* Rules can turn on a device's type, so it is looked at. That needs no descriptor, as a full resolution would. */
+static bool is_character_device(struct path *path)
+{
+	struct stat status;
+
+	path->state = PATH_EXISTS;
+	path->type = S_IFCHR;
+	return status_at(AT_FDCWD, path->resolved, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
+bool path_assume(struct path *path)
+{
+	const char *root;
+
+	if (path->by_descriptor || path->resolve || host_root(&root))
+		return false;
+	if (path->given[0] == '/' ? !append_clean(path, 0, path->given + 1)
+	                          : path->directory != AT_FDCWD || !assume_relative(path))
+		return false;
+	if (is_under(path, "/dev", 4))
+		return is_character_device(path);
+	path->state = PATH_ASSUMED;
+	path->type = S_IFREG;
+	return !is_under(path, "/proc", 5);
+}

@@ -1,0 +1,19 @@
+#include "sandboxd/runtime/judge.h"
+#include "sandboxd/runtime/mediate/parts.h"
+#include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
+
+bool decide(const struct call *call, const struct plan *plan, const struct request *request, long *result)
+{
+	if (!plan)
+		return true;
+
+	struct verdict verdict = plan->settled ? plan->verdict : judge(call, request);
+
+	if (report_wants(verdict.action))
+		report_verdict(call, request, verdict);
+	if (verdict.action == ACTION_DENY)
+		sandbox_kill();
+	*result = verdict.result;
+	return verdict_permits(verdict);
+}

@@ -1,0 +1,121 @@
+#include "policy/paths/host.h"
+#include "sandboxd/runtime/judge.h"
+#include "sandboxd/runtime/mediate/parts.h"
+#include "sandboxd/runtime/report/report.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* How often a path is resolved while something keeps turning its last component into a link. */
+#define RESOLVE_ATTEMPTS 64
+
+bool mediate_always(enum call_id call)
+{
+	return call_is_open(call) || file_call_reaches_file(call) || call_changes_root(call);
+}
+
+/* Another thread may rewrite the originals, so the kernel is only ever given the copies. */
+static void use_copies(struct call *call, const struct request *request)
+{
+	const struct spelling *spelling = call_spelling(call->id);
+
+	/* A path that was read and names nothing was empty, and must stay so. */
+	for (unsigned i = 0; request->path_count == 0 && (request->needs & NEED_PATHS) && i < spelling->count; i++)
+		if (spelling->arguments[i].kind == VALUE_PATH && call->arguments[i])
+			call->arguments[i] = (uintptr_t) "";
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (request->paths[i].argument != NO_FIELD && call->arguments[request->paths[i].argument])
+			call->arguments[request->paths[i].argument] = (uintptr_t)request->paths[i].given;
+	for (unsigned i = 0; i < request->string_count; i++)
+		if (call->arguments[request->strings[i].argument])
+			call->arguments[request->strings[i].argument] = (uintptr_t)request->strings[i].bytes;
+	if (call->id == CALL_openat2) {
+		call->arguments[2] = (uintptr_t)&request->how;
+		call->arguments[3] = sizeof request->how;
+	}
+}
+
+/* Only a verdict that permits quietly can rest on the text. Any other is given on the resolved path. */
+static long by_text(struct call *call, struct request *request)
+{
+	struct path *path = &request->paths[0];
+	bool opens = call_is_open(call->id);
+
+	if (call->supervised || !(opens || path->access == ACCESS_LOOKUP) || !path_assume(path))
+		return MEDIATE_RESOLVE;
+	struct verdict verdict = judge(call, request);
+	if (!verdict_permits(verdict) || report_wants(verdict.action))
+		return MEDIATE_RESOLVE;
+	return opens ? open_assumed(call, request) : file_call_assumed(call, request);
+}
+
+static long by_pins(struct call *call, const struct plan *plan, struct request *request)
+{
+	struct pin pins[COUNT(request->paths)];
+	bool opens = call_is_open(call->id);
+	long result = MEDIATE_RESOLVE;
+
+	for (unsigned i = 0; i < RESOLVE_ATTEMPTS && result == MEDIATE_RESOLVE; i++) {
+		result = pins_take(request, pins, opens || file_call_opens(call->id));
+		if (result < 0)
+			return !plan && is_naming_failure(result) && !call_changes_root(call->id) ? call_perform(call)
+			                                                                          : result;
+		if (decide(call, plan, request, &result))
+			result = opens && !call->supervised ? open_pinned(call, request, pins)
+			                                    : file_call_pinned(call, request, pins);
+		request_unpin(request, pins);
+	}
+	return result == MEDIATE_RESOLVE ? -ELOOP : result;
+}
+
+/* Whether the text could name /proc/self/exe, or lead through a descriptor of the runtime. */
+static bool may_name_ours(const struct path *path)
+{
+	const char *end = path->given + path->given_length;
+
+	for (const char *name = path->given, *at = name; at <= end; at++) {
+		if (at < end && *at != '/')
+			continue;
+		if (at - name == 3 && memcmp(name, "exe", 3) == 0)
+			return true;
+		if (*name >= '0' && *name <= '9' && name_number(name, at - name) >= 0 &&
+		    host_hides(name_number(name, at - name)))
+			return true;
+		name = at + 1;
+	}
+	return false;
+}
+
+/* For a permitted call whose paths no rule looks at. */
+static long unjudged(struct call *call, struct request *request)
+{
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (call_changes_root(call->id) || may_name_ours(&request->paths[i]))
+			return by_pins(call, NULL, request);
+	return call_perform(call);
+}
+
+long mediate(struct call *call, const struct plan *plan)
+{
+	struct request request;
+	unsigned needs = plan->settled ? 0 : plan->needs;
+	bool judges_paths = needs & NEED_PATHS;
+	long result;
+
+	if (plan->settled && !decide(call, plan, NULL, &result))
+		return result;
+	if (call_has_address(call->id) && (needs & (NEED_ADDRESS | NEED_PATHS)))
+		return mediate_address(call, plan, &request);
+
+	if (mediate_always(call->id))
+		needs |= NEED_PATHS | NEED_STRUCTS;
+	result = request_read(&request, call->id, call->arguments, needs);
+	if (result < 0)
+		return plan->settled ? call_perform(call) : result;
+	use_copies(call, &request);
+
+	if (!judges_paths || request.path_count == 0)
+		return plan->settled || decide(call, plan, &request, &result) ? unjudged(call, &request) : result;
+	result = by_text(call, &request);
+	return result == MEDIATE_RESOLVE ? by_pins(call, plan, &request) : result;
+}

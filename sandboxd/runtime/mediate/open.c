@@ -1,0 +1,89 @@
+/* The open family. Whichever way it goes, the kernel follows no link that was not judged. */
+#include "base/raw.h"
+#include "sandboxd/runtime/mediate/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#define FLAGS_KNOWN 037777703 /* the kernel's VALID_OPEN_FLAGS */
+#define FLAGS_WITH_O_PATH (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define FLAGS_WITH_MODE (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+
+bool call_is_open(enum call_id call)
+{
+	return call == CALL_openat || call == CALL_open || call == CALL_openat2 || call == CALL_creat;
+}
+
+/* openat2 refuses what the older calls ignore. */
+static struct open_how how_of(const struct request *request)
+{
+	if (request->call == CALL_openat2)
+		return request->how;
+
+	uint64_t flags = request_open_flags(request) & FLAGS_KNOWN;
+	uint64_t mode = request->arguments[request->call == CALL_openat ? 3 : request->call == CALL_open ? 2 : 1];
+	if (flags & O_PATH)
+		flags &= FLAGS_WITH_O_PATH;
+	return (struct open_how){.flags = flags, .mode = flags & FLAGS_WITH_MODE ? mode & 07777 : 0};
+}
+
+static long open_through_no_link(const struct call *call, int folder, const char *name, struct open_how how)
+{
+	how.resolve = (how.resolve & (RESOLVE_NO_XDEV | RESOLVE_CACHED)) | RESOLVE_NO_SYMLINKS;
+	return SUBSTITUTE(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+}
+
+/* An outer filter that does not know openat2 answers with one of these. */
+static bool may_lack_openat2(long result)
+{
+	return result == -ENOSYS || result == -EPERM;
+}
+
+long open_assumed(const struct call *call, const struct request *request)
+{
+	long result = open_through_no_link(call, AT_FDCWD, request->paths[0].resolved, how_of(request));
+
+	return result == -ELOOP || may_lack_openat2(result) ? MEDIATE_RESOLVE : result;
+}
+
+/* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */
+static long failure_before_lookup(const struct request *request, struct open_how how)
+{
+	long result = request->call == CALL_openat2 ? RAW(openat2, -1, "x", &how, sizeof how)
+	                                            : RAW(openat, -1, "x", how.flags, how.mode);
+
+	return result == -EBADF ? 0 : result;
+}
+
+static long open_file(const struct call *call, int file, struct open_how how)
+{
+	struct proc_link link;
+
+	proc_link_to(&link, file);
+	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
+		return SUBSTITUTE(call, openat, file, (uintptr_t)".", how.flags, how.mode);
+	return SUBSTITUTE(call, openat, link.folder, (uintptr_t)link.name, how.flags & ~O_NOFOLLOW, how.mode);
+}
+
+long open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
+{
+	struct open_how how = how_of(request);
+	long result = pin->error || request->call == CALL_openat2 ? failure_before_lookup(request, how) : 0;
+
+	if (result || pin->error)
+		return result ? result : pin->error;
+	if (pin->file >= 0)
+		return open_file(call, pin->file, how);
+	if (pin->folder < 0)
+		return -ENOENT;
+
+	if (pin->slash)
+		how.flags |= O_DIRECTORY;
+	if (pin->slash && request->paths[0].type != S_IFLNK)
+		how.flags &= ~O_NOFOLLOW;
+	result = open_through_no_link(call, pin->folder, pin->name, how);
+	if (may_lack_openat2(result))
+		result = SUBSTITUTE(call, openat, pin->folder, (uintptr_t)pin->name, how.flags | O_NOFOLLOW, how.mode);
+	/* A link has taken the name since it was judged. */
+	return result == -ELOOP && request->paths[0].type != S_IFLNK ? MEDIATE_RESOLVE : result;
+}

@@ -1,0 +1,64 @@
+/* The parts of mediation, as they see each other. */
+#pragma once
+
+#include "policy/paths/naming.h"
+#include "policy/paths/pin.h"
+#include "sandboxd/runtime/mediate/mediate.h"
+
+#include <errno.h>
+
+/* A result that is never shown to the program: the call was not made, and its path must be resolved (again). */
+#define MEDIATE_RESOLVE (-600L)
+
+/* decide.c */
+
+/* Judges the request, unless the plan is settled, and records the verdict. If that refuses, gives the call's result.
+ * With no plan the call has been permitted already. */
+MUST_CHECK bool decide(const struct call *call, const struct plan *plan, const struct request *request, long *result);
+
+/* pins.c */
+
+/* request_pin(), even at the descriptor limit. If the call `opens` a descriptor, the lowest free one is left for it. */
+MUST_CHECK int pins_take(struct request *request, struct pin *pins, bool opens);
+/* Whether pins_take() may have failed only for want of a name, which a call that no rule judges can do without. */
+static inline bool is_naming_failure(long error)
+{
+	return error == -ENAMETOOLONG || error == -EACCES || error == -ENOENT;
+}
+/* An absolute path to the pinned file, for a call that takes no folder; or false if /proc is out of reach. */
+MUST_CHECK bool pin_has_path(int pin, struct proc_link *link);
+
+/* assume.c */
+
+/* Takes a clean path's text for its resolved name. It holds only if RESOLVE_NO_SYMLINKS opens `resolved`. */
+MUST_CHECK bool path_assume(struct path *path);
+
+/* open.c */
+
+bool call_is_open(enum call_id call);
+long open_assumed(const struct call *call, const struct request *request);
+long open_pinned(const struct call *call, const struct request *request, const struct pin *pin);
+
+/* files.c */
+
+/* Whether the call acts on a file rather than on a name in a folder. */
+bool file_call_reaches_file(enum call_id call);
+bool file_call_opens(enum call_id call);
+long file_call_assumed(struct call *call, const struct request *request);
+long file_call_pinned(struct call *call, const struct request *request, struct pin *pins);
+
+/* sockets.c */
+
+bool call_has_address(enum call_id call);
+/* For a plan that needs the address. `request` is room to work in. */
+long mediate_address(struct call *call, const struct plan *plan, struct request *request);
+
+/* roots.c */
+
+static inline bool call_changes_root(enum call_id call)
+{
+	return call == CALL_chroot || call == CALL_fchroot;
+}
+
+/* Notes the name of a folder that is about to become a root. 0 or a negative errno. */
+MUST_CHECK int root_remember(int pin, const char *name, size_t length);

@@ -1,0 +1,72 @@
+/* Pins are descriptors in the program's own table. This keeps them from changing what the program gets. */
+#include "base/raw.h"
+#include "sandboxd/runtime/mediate/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+
+/* The pin has to move before the open, not the new descriptor after it: closing a copy of that would drop locks. */
+static int move_up(int *pin)
+{
+	if (*pin < 0)
+		return 0;
+	int higher = RAW(fcntl, *pin, F_DUPFD_CLOEXEC, *pin + 1);
+	if (higher < 0)
+		return -EMFILE;
+	raw_close(pin);
+	*pin = higher;
+	return 0;
+}
+
+static int take(struct request *request, struct pin *pins, bool opens)
+{
+	int error = request_pin(request, pins);
+
+	if (error || !opens || request->path_count == 0)
+		return error;
+	error = move_up(pins[0].file >= 0 ? &pins[0].file : &pins[0].folder);
+	if (error)
+		request_unpin(request, pins);
+	return error;
+}
+
+int pins_take(struct request *request, struct pin *pins, bool opens)
+{
+	struct rlimit own, found;
+	int error = take(request, pins, opens);
+
+	if (error != -EMFILE || RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &own) < 0)
+		return error;
+
+	/* A descriptor stays valid above the limit, so the program's is back before its call is made. A thread that finds
+	 * the limit raised already leaves it to the one that raised it. */
+	struct rlimit raised = {own.rlim_max, own.rlim_max};
+	if (own.rlim_cur == own.rlim_max || RAW(prlimit64, 0, RLIMIT_NOFILE, &raised, &own) < 0 ||
+	    own.rlim_cur == own.rlim_max)
+		return take(request, pins, opens);
+	error = take(request, pins, opens);
+	if (RAW(prlimit64, 0, RLIMIT_NOFILE, &own, &found) == 0 &&
+	    (found.rlim_cur != raised.rlim_cur || found.rlim_max != raised.rlim_max))
+		RAW(prlimit64, 0, RLIMIT_NOFILE, &found); /* another thread set a limit meanwhile */
+	return error;
+}
+
+bool pin_has_path(int pin, struct proc_link *link)
+{
+	struct stat reached, pinned;
+
+	proc_link_to(link, pin);
+	return RAW(newfstatat, AT_FDCWD, link->absolute, &reached, 0) == 0 && status_at(pin, "", &pinned) == 0 &&
+	       same_file(&reached, &pinned);
+}
+
+long mediate_path_of(int fd, char path[PATH_MAX])
+{
+	return name_for_rules(fd, path);
+}
+
+int mediate_reopen(int pin, int flags)
+{
+	return open_again(pin, flags);
+}

@@ -1,0 +1,131 @@
+/*
+ * The resolver's view of the runtime, and above all of its root.
+ *
+ * A root belongs to a thread, not to memory: a vfork child or a thread may chroot alone. So what is kept is the name of
+ * every folder that has been made a root, and each thread looks its own up.
+ */
+#include "base/raw.h"
+#include "policy/paths/host.h"
+#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/mediate/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+struct root {
+	uint32_t size; /* of the record; 0 past the last one */
+	uint16_t length;
+	bool ready;
+	uint64_t device, inode;
+	char name[];
+};
+
+/* Append-only and without a lock, which a fork could leave held. */
+static _Alignas(struct root) char roots[256 * 1024];
+
+static struct root *root_at(size_t offset)
+{
+	return (struct root *)(roots + offset);
+}
+
+static size_t size_at(size_t offset)
+{
+	return offset + PATH_MAX > sizeof roots ? 0 : __atomic_load_n(&root_at(offset)->size, __ATOMIC_ACQUIRE);
+}
+
+/* The newest record wins, since a folder may be renamed and an inode reused. */
+static const struct root *root_find(const struct stat *status)
+{
+	const struct root *found = NULL;
+
+	for (size_t offset = 0, size; (size = size_at(offset)); offset += size) {
+		const struct root *root = root_at(offset);
+
+		if (__atomic_load_n(&root->ready, __ATOMIC_ACQUIRE) && root->device == status->st_dev &&
+		    root->inode == status->st_ino)
+			found = root;
+	}
+	return found;
+}
+
+static const struct root *root_of_thread(void)
+{
+	struct stat status;
+
+	return size_at(0) && status_at(AT_FDCWD, "/", &status) == 0 ? root_find(&status) : NULL;
+}
+
+static struct root *root_claim(uint32_t size)
+{
+	for (size_t offset = 0; offset + PATH_MAX <= sizeof roots;) {
+		uint32_t taken = 0;
+
+		if (__atomic_compare_exchange_n(&root_at(offset)->size, &taken, size, false, __ATOMIC_ACQ_REL,
+		                                __ATOMIC_ACQUIRE))
+			return root_at(offset);
+		offset += taken;
+	}
+	return NULL;
+}
+
+int root_remember(int pin, const char *name, size_t length)
+{
+	struct stat status;
+	int error = status_at(pin, "", &status);
+	size_t size = align_up(sizeof(struct root) + length, _Alignof(struct root));
+
+	if (error || size > PATH_MAX)
+		return error ? error : -ENAMETOOLONG;
+	if (length == 1)
+		length = 0;
+	const struct root *known = root_find(&status);
+	if (known && known->length == length && memcmp(known->name, name, length) == 0)
+		return 0;
+
+	struct root *root = root_claim(size);
+	if (!root)
+		return -ENOMEM;
+	root->length = length;
+	root->device = status.st_dev;
+	root->inode = status.st_ino;
+	memcpy(root->name, name, length);
+	__atomic_store_n(&root->ready, true, __ATOMIC_RELEASE);
+	return 0;
+}
+
+size_t mediate_state(const void **state)
+{
+	const struct root *root = root_of_thread();
+
+	*state = root ? (const void *)root : roots;
+	return root ? root->size : 0;
+}
+
+void mediate_start(const void *state, size_t size)
+{
+	memcpy(roots, state, smaller(size, PATH_MAX));
+}
+
+size_t host_root(const char **name)
+{
+	const struct root *root = root_of_thread();
+
+	*name = root ? root->name : "";
+	return root ? root->length : 0;
+}
+
+int host_proc(void)
+{
+	return descriptor(DESCRIPTOR_PROC);
+}
+
+int host_program(void)
+{
+	return descriptor(DESCRIPTOR_PROGRAM);
+}
+
+bool host_hides(int fd)
+{
+	return descriptor_is_ours(fd);
+}
