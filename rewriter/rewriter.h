@@ -36,8 +36,24 @@ struct rewrite_target {
 	bool (*constant_result)(uint32_t number, int64_t *result);
 };
 
+/* How a site reaches the dispatcher. */
+enum site_route {
+	ROUTE_UNPROVEN,         /* by the trap: it reads as an instruction, but nothing shows that it is code */
+	ROUTE_NO_ROOM,          /* by the trap: there is no place for a jump */
+	ROUTE_RESTORER,         /* by the trap: unwinders know a signal frame by these bytes */
+	ROUTE_TEXT_RELOCATIONS, /* by the trap: the loader writes to this code */
+	ROUTE_JUMP,             /* an instruction on the only known way to the site becomes a jump */
+	ROUTE_HOP,              /* the site becomes a short jump to a long one */
+	ROUTE_PARTIAL,          /* as ROUTE_JUMP, but another known way to the site ends in the trap */
+};
+
+struct site {
+	uint32_t offset; /* from the start of the code */
+	uint8_t route;   /* enum site_route */
+};
+
 struct rewrite {
-	size_t found;       /* proven sites */
+	size_t found;       /* sites */
 	size_t patched;     /* those that get a trampoline */
 	uintptr_t *resumes; /* the address just after each patched site, ascending */
 
@@ -47,6 +63,9 @@ struct rewrite {
 	struct detour *detours; /* ascending; filled by rewrite_emit() */
 	size_t detour_count;    /* an upper bound until then */
 
+	struct site *sites; /* `found` of them, ascending */
+
+	uint8_t *code;
 	struct patch *patches; /* the CPU's own */
 };
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/elf/cursor.h"
 
 #include <elf.h>
 
@@ -23,3 +23,21 @@ bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 
 /* Copies DT_SONAME. False if there is none, or it does not fit. */
 bool elf_soname(const struct elf_file *file, char *name, size_t size);
+
+/* Whether the loader will write to the file's code. */
+bool elf_has_text_relocations(const struct elf_file *file);
+
+/* Each copies a header out, and is false if there is no such header. */
+bool elf_segment(const struct elf_file *file, size_t index, Elf64_Phdr *segment);
+bool elf_segment_of_type(const struct elf_file *file, uint32_t type, Elf64_Phdr *segment);
+bool elf_code_segment(const struct elf_file *file, uint64_t offset, Elf64_Phdr *segment);
+bool elf_section(const struct elf_file *file, size_t index, Elf64_Shdr *section);
+bool elf_section_named(const struct elf_file *file, const char *name, Elf64_Shdr *section);
+
+/* The first entry of the dynamic section with this tag. */
+bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value);
+
+/* Each is a failed cursor if the file does not hold those bytes. */
+struct cursor elf_section_bytes(const struct elf_file *file, const Elf64_Shdr *section);
+/* From a link-time address to the end of its segment. */
+struct cursor elf_bytes_at(const struct elf_file *file, uint64_t address);

@@ -1,0 +1,44 @@
+/* Finds and parses the records of .eh_frame: one description (FDE) a function, and the parts that they share (CIE). */
+#pragma once
+
+#include "base/elf/elf_file.h"
+
+struct frame_common {
+	uint64_t address; /* of the record; 0 if none is held */
+	uint64_t code_alignment, data_alignment;
+	uint64_t return_column;
+	uint8_t pointer_encoding;
+	bool has_augmentation_data;
+	bool is_signal_frame;
+	struct cursor instructions;
+};
+
+struct frame_description {
+	uint64_t start, end;
+	struct cursor instructions;
+};
+
+struct eh_frame {
+	struct cursor records;
+	struct cursor index; /* the sorted table of .eh_frame_hdr */
+	uint64_t index_base;
+	size_t index_count;         /* 0 if the records must be searched in order */
+	struct frame_common common; /* that of the description last parsed */
+};
+
+/* False if the file has no such table. */
+bool eh_frame_open(struct eh_frame *table, const struct elf_file *file);
+
+/* The next description in `rest`, which begins as a copy of table->records. */
+bool eh_frame_next(struct eh_frame *table, struct cursor *rest, struct frame_description *description);
+
+/* By the index: how many functions start at or before an address, and the one at a position. */
+size_t eh_frame_rank(const struct eh_frame *table, uint64_t address);
+uint64_t eh_frame_start(const struct eh_frame *table, size_t position);
+bool eh_frame_at(struct eh_frame *table, size_t position, struct frame_description *description);
+
+/* The description that covers an address. */
+bool eh_frame_find(struct eh_frame *table, uint64_t address, struct frame_description *description);
+
+/* Reads a pointer in one of the DW_EH_PE encodings. */
+uint64_t eh_frame_pointer(struct cursor *cursor, uint8_t encoding);

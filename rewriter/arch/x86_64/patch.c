@@ -1,0 +1,201 @@
+/* Chooses a patch for each proven site. */
+#include "rewriter/arch/x86_64/patch.h"
+
+#include <asm/unistd.h>
+
+enum {
+	PAGE = 4096,
+	SHORT_REACH = 127
+};
+
+/* A little less than a displacement spans, so that instruction lengths need no thought. */
+#define LONG_REACH ((uintptr_t)0x7fff0000)
+
+const size_t cpu_patch_size = sizeof(struct patch);
+const size_t cpu_patch_detours = MOVED_LIMIT + 1;
+
+struct chooser {
+	struct rewrite *rewrite;
+	struct region *region;
+	uint32_t base; /* of the region, from rewrite->code */
+};
+
+bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number)
+{
+	if (!(length == 5 && bytes[0] == 0xb8) &&
+	    !(length == 7 && bytes[0] == 0x48 && bytes[1] == 0xc7 && bytes[2] == 0xc0))
+		return false;
+	__builtin_memcpy(number, bytes + length - sizeof *number, sizeof *number);
+	return *number <= INT32_MAX;
+}
+
+static bool is_restorer(const struct region *region, uint32_t site)
+{
+	uint32_t at, number;
+
+	return region_previous(region, site, &at) && loads_number(region->bytes + at, site - at, &number) &&
+	       number == __NR_rt_sigreturn;
+}
+
+static bool in_one_page(const struct region *region, uint32_t start, uint32_t end)
+{
+	return (uintptr_t)(region->bytes + start) / PAGE == (uintptr_t)(region->bytes + end - 1) / PAGE;
+}
+
+/* The bound on displacements leaves room for an island that reaches both the code and what the code refers to. */
+static bool decode_movable(const struct region *region, uint32_t at, struct instruction *instruction)
+{
+	enum {
+		FARTHEST = 1 << 29
+	};
+
+	return region_decode(region, at, instruction) && instruction->is_movable &&
+	       instruction->length == (region->marks[at] & MARK_LENGTH) && instruction->displacement < FARTHEST &&
+	       instruction->displacement > -FARTHEST;
+}
+
+static void keep_in_reach(struct chooser *chooser, int64_t at)
+{
+	struct rewrite *rewrite = chooser->rewrite;
+	intptr_t address = (intptr_t)chooser->region->bytes + at;
+
+	if (address > (intptr_t)LONG_REACH)
+		rewrite->island_low = larger(rewrite->island_low, address - LONG_REACH);
+	rewrite->island_high = smaller(rewrite->island_high, address + LONG_REACH);
+}
+
+/* `patch` has offsets in the region. */
+static void add_patch(struct chooser *chooser, struct patch patch)
+{
+	struct rewrite *rewrite = chooser->rewrite;
+	struct instruction instruction;
+	uint32_t at = patch.host;
+
+	for (unsigned i = 0; i < patch.moved && region_decode(chooser->region, at, &instruction); i++) {
+		keep_in_reach(chooser, region_target(at, &instruction));
+		patch.moved_size += moved_size(&instruction);
+		at += instruction.length;
+	}
+	keep_in_reach(chooser, patch.site);
+	chooser->region->marks[patch.host] |= MARK_TAKEN;
+	patch.site += chooser->base;
+	patch.host += chooser->base;
+	rewrite->island_size += trampoline_size(&patch);
+	rewrite->detour_count += patch.moved + 1 + (patch.kind != PATCH_JUMP) + (patch.kind == PATCH_HOP_IN_EVICTED);
+
+	size_t position = rewrite->patched++;
+
+	for (; position && rewrite->patches[position - 1].site > patch.site; position--) {
+		rewrite->patches[position] = rewrite->patches[position - 1];
+		rewrite->resumes[position] = rewrite->resumes[position - 1];
+	}
+	rewrite->patches[position] = patch;
+	rewrite->resumes[position] = (uintptr_t)rewrite->code + patch.site + SITE_SIZE;
+}
+
+static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
+{
+	const struct region *region = chooser->region;
+	struct instruction instruction;
+	uint32_t at = site;
+
+	for (unsigned moved = 1; moved <= MOVED_LIMIT; moved++) {
+		if ((!past_joins && (region->marks[at] & (MARK_JOIN | MARK_REFERENCED))) ||
+		    !region_previous(region, at, &at) || !decode_movable(region, at, &instruction))
+			return false;
+		if (instruction.length >= JUMP_SIZE && region_is_free(region, at, instruction.length) &&
+		    in_one_page(region, at, at + JUMP_SIZE)) {
+			add_patch(chooser,
+			          (struct patch){
+			                  .site = site, .host = at, .host_length = instruction.length, .moved = moved});
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Unreached bytes are padding if they are the assembler's own nops, and fill the gap from code to an alignment. */
+static uint32_t padding_length(const struct region *region, uint32_t start)
+{
+	enum {
+		LEAST_ALIGNMENT = 8
+	};
+	struct instruction instruction;
+	uint32_t at = start, first = 0;
+
+	if (!region_previous(region, start, &at))
+		return 0;
+	for (at = start; at < region->size && !(region->marks[at] & MARK_LENGTH); at += instruction.length) {
+		if (!region_decode(region, at, &instruction) || !cpu_is_padding(region->bytes + at, instruction.length))
+			return 0;
+		first = first ? first : instruction.length;
+	}
+	return (uintptr_t)(region->bytes + at) % LEAST_ALIGNMENT ? 0 : first;
+}
+
+/* The length of the instruction at `at` if it can host a hop of this kind, or else 0. */
+static uint32_t host_length(const struct region *region, uint32_t at, enum patch_kind kind)
+{
+	uint32_t length = region->marks[at] & MARK_LENGTH;
+	struct instruction instruction;
+
+	if (kind == PATCH_HOP_IN_EVICTED)
+		return length >= 2 * JUMP_SIZE && decode_movable(region, at, &instruction) ? length : 0;
+	if (!length && (region->bytes[at] == 0x66 || region->bytes[at] == 0x0f))
+		length = padding_length(region, at);
+	return length >= SHORT_JUMP_SIZE + JUMP_SIZE && cpu_is_padding(region->bytes + at, length) ? length : 0;
+}
+
+static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind)
+{
+	enum {
+		LOOK_BACK = SHORT_REACH + INSTRUCTION_LIMIT
+	};
+	struct region *region = chooser->region;
+	uint32_t resume = site + SITE_SIZE;
+
+	if (!region_is_free(region, site, SITE_SIZE))
+		return false;
+	for (uint32_t at = resume - smaller(resume, LOOK_BACK); at < smaller(region->size, resume + SHORT_REACH);
+	     at++) {
+		uint32_t length = host_length(region, at, kind);
+		struct patch patch = {.site = site,
+		                      .host = at,
+		                      .kind = kind,
+		                      .host_length = length,
+		                      .moved = kind == PATCH_HOP_IN_EVICTED};
+		int32_t distance = (int32_t)(hop_offset(&patch) - resume);
+
+		if (length && distance >= INT8_MIN && distance <= INT8_MAX && region_is_free(region, at, length) &&
+		    in_one_page(region, smaller(at, site), larger(at + length, resume))) {
+			add_patch(chooser, patch);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Jumps come first: each has one possible host, which a hop might otherwise take. */
+void cpu_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
+{
+	struct chooser chooser = {rewrite, region, region->bytes - rewrite->code};
+
+	for (struct site *site = sites; site < sites + count; site++) {
+		uint32_t at = site->offset - chooser.base;
+
+		if (site->route <= ROUTE_NO_ROOM && is_restorer(region, at))
+			site->route = ROUTE_RESTORER;
+		else if (site->route == ROUTE_NO_ROOM && try_jump(&chooser, at, false))
+			site->route = ROUTE_JUMP;
+	}
+	for (struct site *site = sites; site < sites + count; site++) {
+		uint32_t at = site->offset - chooser.base;
+
+		if (site->route != ROUTE_NO_ROOM)
+			continue;
+		if (try_hop(&chooser, at, PATCH_HOP_IN_PADDING) || try_hop(&chooser, at, PATCH_HOP_IN_EVICTED))
+			site->route = ROUTE_HOP;
+		else if (try_jump(&chooser, at, true))
+			site->route = ROUTE_PARTIAL;
+	}
+}

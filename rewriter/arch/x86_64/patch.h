@@ -1,0 +1,61 @@
+/*
+ * How one site is patched. The two bytes of `syscall` cannot hold a long jump, and no other instruction may lose its
+ * start, so there are two ways.
+ *
+ * A jump: an earlier instruction of five bytes or more becomes the jump. The trampoline repeats it and those up to the
+ * site, which all stay as they were, so whatever branches to them still works and meets the trap.
+ *
+ * A hop: the site becomes a short jump into the tail of a long instruction nearby, the host, and the long jump stands
+ * there. The host's own first bytes jump past it if it is padding, and otherwise to a copy of it.
+ */
+#pragma once
+
+#include "rewriter/region.h"
+
+enum {
+	SITE_SIZE = 2,
+	SHORT_JUMP_SIZE = 2,
+	JUMP_SIZE = 5,
+	BRANCH_SIZE = 6,
+	DISPATCH_SIZE = 20,
+	TRAMPOLINE_ALIGNMENT = 16,
+	MOVED_LIMIT = 12,
+};
+
+enum patch_kind {
+	PATCH_JUMP,
+	PATCH_HOP_IN_PADDING,
+	PATCH_HOP_IN_EVICTED,
+};
+
+/* Offsets are from rewrite->code. */
+struct patch {
+	uint8_t *trampoline;
+	uint32_t site;
+	uint32_t host; /* the instruction that is overwritten */
+	uint8_t kind;  /* enum patch_kind */
+	uint8_t host_length;
+	uint8_t moved;      /* how many instructions, from the host on, the trampoline repeats */
+	uint8_t moved_size; /* their size there */
+};
+
+static inline size_t moved_size(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_BRANCH ? BRANCH_SIZE : instruction->length;
+}
+
+static inline size_t trampoline_size(const struct patch *patch)
+{
+	size_t way_back = patch->kind == PATCH_HOP_IN_EVICTED ? JUMP_SIZE : 0;
+
+	return align_up(patch->moved_size + DISPATCH_SIZE + way_back, TRAMPOLINE_ALIGNMENT);
+}
+
+/* Where a hop's long jump stands. */
+static inline uint32_t hop_offset(const struct patch *patch)
+{
+	return patch->host + patch->host_length - JUMP_SIZE;
+}
+
+/* Whether the instruction is `mov $number, %eax` or `mov $number, %rax`. */
+bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number);

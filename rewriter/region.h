@@ -1,0 +1,74 @@
+/*
+ * A function and what follows it up to the next, with what is proven about each of its bytes.
+ *
+ * An instruction is proven if control can flow to it from the start of a function, or from a block that a sweep has
+ * shown to be code. Only proven instructions are ever patched.
+ */
+#pragma once
+
+#include "rewriter/cpu.h"
+
+/* No larger function is decoded. */
+#define REGION_LIMIT ((size_t)1 << 20)
+
+enum mark {
+	MARK_LENGTH = 0x0f,     /* of the proven instruction that starts here, or 0 */
+	MARK_JOIN = 0x10,       /* control arrives here other than from the instruction before */
+	MARK_REFERENCED = 0x20, /* an operand names this byte, so it may be data */
+	MARK_SWEPT = 0x40,      /* an instruction starts here if the region is read straight through */
+	MARK_TAKEN = 0x80,      /* a patch overwrites the instruction that starts here */
+};
+
+/* The code of one segment. */
+struct text_range {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address;
+	uint64_t entry;       /* the offset of the file's entry point, if it is here */
+	uint8_t *far_targets; /* room for a bit a byte, or NULL */
+	bool far_targets_known;
+};
+
+struct region {
+	struct text_range *text;
+	const uint8_t *bytes;
+	uint32_t size;
+	uint32_t function_size; /* 0 if it starts with none, or with one of unknown size */
+	uint8_t *marks;         /* enum mark, for each byte */
+	uint32_t *pending;      /* room for `size` offsets */
+	bool is_broken;         /* control flowed into bytes that are no instruction, so nothing here is trusted */
+};
+
+/* Where the displacement of the instruction at `at` leads. It may lie outside the region. */
+static inline int64_t region_target(uint32_t at, const struct instruction *instruction)
+{
+	return (int64_t)at + instruction->length + instruction->displacement;
+}
+
+static inline bool region_has(const struct region *region, int64_t at)
+{
+	return at >= 0 && at < region->size;
+}
+
+static inline bool region_decode(const struct region *region, uint32_t at, struct instruction *instruction)
+{
+	return cpu_decode(instruction, region->bytes + at, region->size - at);
+}
+
+/* Proves all that control can reach from `root`, which must be known to be code. */
+void region_follow(struct region *region, uint32_t root);
+
+/* Whether a proven instruction that starts earlier takes in this byte. */
+bool region_is_inside(const struct region *region, uint32_t at);
+
+/* Whether no other instruction shares a byte with this one, no operand points into it, and no patch has it. */
+bool region_is_free(const struct region *region, uint32_t at, uint32_t length);
+
+/* The proven instruction that ends at `at`. */
+bool region_previous(const struct region *region, uint32_t at, uint32_t *previous);
+
+/*
+ * Reads the first `size` bytes straight through. If every byte belongs to an instruction and every branch lands on one,
+ * sets MARK_SWEPT, proves the blocks that show themselves to be code, and returns true.
+ */
+bool region_sweep(struct region *region, uint32_t size);
