@@ -46,7 +46,15 @@ struct request {
 	unsigned act_count;
 	struct act acts[REQUEST_ACTS];
 
-	struct open_how how;     /* openat2's */
+	/* The structure that the call points to, if `has_struct`. */
+	union {
+		struct open_how how;   /* openat2's */
+		struct msghdr message; /* sendmsg's, or sendmmsg's first; msg_name is still the program's */
+		uint64_t words[11];    /* struct clone_args, struct xattr_args */
+	};
+	bool has_struct;
+	uint8_t empty_argument; /* the path that was found empty and so made the call an fstat, or NO_FIELD */
+
 	struct address address;  /* a named unix socket's path is also paths[0] */
 	const char *const *argv; /* a copy that the caller of request_read() supplies, ending with NULL; or NULL */
 
@@ -63,8 +71,20 @@ struct request {
 MUST_CHECK int program_read(void *to, uintptr_t from, size_t size);         /* 0 or -EFAULT */
 MUST_CHECK long program_read_string(char *to, uintptr_t from, size_t size); /* the length, -EFAULT or -ENAMETOOLONG */
 
-/* Fills the request and copies what `needs` asks for. 0, or the negative errno that the kernel would give the call. */
+/*
+ * Fills the request and copies what `needs` asks for, and whatever else decides which operations the call performs.
+ * 0, or the negative errno that the kernel would give the call; the request can then still be printed.
+ */
 MUST_CHECK int request_read(struct request *request, enum call_id call, const uint64_t *arguments, unsigned needs);
+
+/*
+ * Points the call's arguments at the request's copies, so that the kernel reads what was judged. Not for sendmmsg,
+ * whose later messages are unread, nor for argv.
+ */
+void request_use_copies(struct request *request, uint64_t arguments[CALL_ARGUMENTS]);
 
 /* Writes the call as a person reads it: openat("/etc/shadow", O_RDONLY). */
 void request_print(struct text *text, const struct request *request);
+
+/* Writes the narrowest sensible rule that allows one act of a resolved request: open("/etc/shadow", readonly):allow. */
+void request_suggest(struct text *text, const struct request *request, const struct act *act);

@@ -10,7 +10,8 @@
 
 /* Generated. enum call_id: CALL_UNKNOWN (0), CALL_read, ..., CALL_COUNT, the same on every CPU.
  * enum operation_id: OP_UNKNOWN (0), OP_open, ..., OP_COUNT.
- * enum constant_family: FAMILY_NONE (0), FAMILY_OPEN, ..., FAMILY_COUNT. */
+ * enum constant_family: FAMILY_NONE (0), FAMILY_OPEN, ..., FAMILY_COUNT.
+ * FIELD_open_flags and so on: the index of each operation's fields. */
 #include "policy/tables/call_ids.h"
 
 #define CALL_ARGUMENTS 6
@@ -49,6 +50,7 @@ struct operation {
 	char name[24];
 	uint8_t count;
 	uint8_t access;                 /* operation_access() */
+	uint16_t classic;               /* the call whose name a rule for it would use */
 	const struct parameter *fields; /* `count` of them */
 };
 

@@ -48,6 +48,8 @@ void family_print(struct text *text, enum constant_family family, int64_t value)
 		print_flags(text, family, (uint64_t)value);
 	else if (style == STYLE_OCTAL && value)
 		text_format(text, "0%lo", (uint64_t)value);
+	else if (family == FAMILY_OWNER && value == UINT32_MAX)
+		text_string(text, "-1");
 	else if (family == FAMILY_IOCTL)
 		text_format(text, "0x%lx", (uint64_t)value);
 	else

@@ -72,7 +72,8 @@ def operation_row(model: Model, operation: Operation, pool: Pool) -> str:
     calls = (call for call in model.calls.values() if call.operation is operation)
     access = access_bits(kind for call in calls for rule in call.paths for kind in rule.access)
     fields = pool.pointer(parameter_row(field, operation) for field in operation.fields)
-    return f"{{{quoted(operation.name, NAME_SIZE)}, {len(operation.fields)}, {access}, {fields}}}"
+    name = quoted(operation.name, NAME_SIZE)
+    return f"{{{name}, {len(operation.fields)}, {access}, CALL_{model.classic(operation)}, {fields}}}"
 
 
 def path_row(model: Model, call: Call, rule: PathRule) -> str:
@@ -160,11 +161,17 @@ def families_source(model: Model) -> str:
 
 def ids_header(model: Model) -> str:
     families = (f"FAMILY_{family.name.upper()}" for family in model.families)
+    fields = (
+        f"FIELD_{operation.name}_{field.name} = {index}"
+        for operation in model.operations.values()
+        for index, field in enumerate(operation.fields)
+    )
     return (
         f"{NOTICE}#pragma once\n"
         + block("enum call_id", (f"CALL_{name}" for name in ["UNKNOWN", *model.calls, "COUNT"]))
         + block("enum operation_id", (f"OP_{name}" for name in ["UNKNOWN", *model.operations, "COUNT"]))
         + block("enum constant_family", ["FAMILY_NONE", *families, "FAMILY_COUNT"])
+        + block("enum", fields)
     )
 
 

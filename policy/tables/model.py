@@ -14,7 +14,7 @@ TYPES = {
     "long": ("INTEGER", 64, True, "none"),
     "ulong": ("INTEGER", 64, False, "none"),
     "pid": ("INTEGER", 32, True, "none"),
-    "id": ("INTEGER", 32, False, "none"),
+    "id": ("INTEGER", 32, False, "owner"),
     "signal": ("INTEGER", 32, True, "signal"),
     "mode": ("INTEGER", 16, False, "mode"),
     "fd": ("FD", 32, True, "none"),
@@ -211,6 +211,13 @@ class Model:
             ruled = {rule.argument for rule in call.paths}
             if any(parameter.kind == "PATH" and parameter.name not in ruled for parameter in call.passed):
                 raise ValueError(f"paths.txt lacks a path of {call.name}")
+
+    def classic(self, operation: Operation) -> str:
+        """The call to name in a rule for the operation: for fchmod it is chmod, which can take the path."""
+        covering = [call for call in self.calls.values() if operation.name in call.lists.get("covers", [])]
+        spellings = [call for call in self.calls.values() if call.operation is operation]
+        namesakes = [call for call in spellings if call.name == operation.name]
+        return next((call.name for call in covering + namesakes + spellings), "UNKNOWN")
 
     def groups(self) -> dict[str, list[str]]:
         members = {name: tail.split() for name, _, tail in (line.partition(":") for line in lines("groups.txt"))}

@@ -1,0 +1,32 @@
+/* The parts of request_print(), for those who lay a call out in another way. */
+#pragma once
+
+#include "policy/request/request.h"
+
+/* An argument as the kernel reads it, with what the request copied for it. */
+struct argument {
+	const struct parameter *parameter;
+	uint64_t value;
+	enum constant_family family; /* may depend on other arguments, as a socket option's does on its level */
+	const char *string;          /* a path as given, or a string; or NULL */
+	const struct address *address;
+	const char *const *argv;
+	bool unused; /* an open's mode, when it creates nothing */
+};
+
+struct argument request_argument(const struct request *request, unsigned index);
+void request_print_argument(struct text *text, const struct request *request, unsigned index);
+
+/* The names that a field of this act goes by. */
+enum constant_family act_family(const struct act *act, const struct parameter *parameter);
+
+/* {sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("127.0.0.1")} */
+void address_print(struct text *text, const struct address *address);
+
+/* Whether it is a whole IPv4 or IPv6 address. The next two are for those alone. */
+bool address_is_inet(const struct address *address);
+void address_print_host(struct text *text, const struct address *address);
+unsigned address_port(const struct address *address);
+
+/* The bytes of a unix socket's name, or NULL if it has none. An abstract name is given without its leading NUL. */
+const char *address_unix_name(const struct address *address, size_t *length, bool *is_abstract);

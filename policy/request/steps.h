@@ -1,0 +1,24 @@
+/* The steps of request_read(). Each returns 0 or the call's negative errno. */
+#pragma once
+
+#include "policy/request/request.h"
+
+#include <fcntl.h>
+
+#ifndef O_EMPTYPATH
+#define O_EMPTYPATH (1 << 26)
+#endif
+
+/* O_TMPFILE is this bit and O_DIRECTORY. */
+#define OPEN_CREATES (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+
+/* The size of the structure that we know, for a call whose last two arguments are an extensible one and its size. */
+size_t request_struct_size(enum call_id call);
+
+/* Completes the acts where copying arguments into fields is not enough. */
+MUST_CHECK int request_read_fields(struct request *request);
+MUST_CHECK int request_read_paths(struct request *request);
+MUST_CHECK int request_read_address(struct request *request);
+
+/* Starts the request's next path, as one that follows links from the working directory and has no text. */
+struct path *request_next_path(struct request *request);
