@@ -133,6 +133,15 @@ static int follow_text(struct walk *walk, struct component component, int link)
 	return absolute ? walk_to_root(walk) : 0;
 }
 
+static int stop_at_link(struct walk *walk, struct component component, int *link)
+{
+	if (walk->reach != REACH_FILE)
+		return walk_stop(walk, component, S_IFLNK);
+	walk_move(walk, *link, S_IFLNK);
+	*link = -1;
+	return walk_consume(walk, component.length);
+}
+
 int walk_link(struct walk *walk, struct component component, int link)
 {
 	CLEANUP(raw_close) int owned = link;
@@ -148,12 +157,7 @@ int walk_link(struct walk *walk, struct component component, int link)
 
 	if (!component.slash && !walk->path->follow) {
 		walk->pin->is_program_link = to_program;
-		if (walk->reach == REACH_FILE) {
-			walk_move(walk, link, S_IFLNK);
-			owned = -1;
-			return walk_consume(walk, component.length);
-		}
-		return walk_stop(walk, component, S_IFLNK);
+		return stop_at_link(walk, component, &owned);
 	}
 	if (++walk->links > LINK_LIMIT)
 		return -ELOOP;

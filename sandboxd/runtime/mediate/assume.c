@@ -1,4 +1,5 @@
-/* Most paths are already their own resolved name. They are judged as they stand, and the kernel proves it afterwards. */
+/* Most paths are already their own resolved name. They are judged as they stand, and the kernel proves it afterwards.
+ */
 #include "base/raw.h"
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/mediate/parts.h"
@@ -51,8 +52,8 @@ static bool assume_relative(struct path *path)
 
 static bool is_under(const struct path *path, const char *folder, size_t length)
 {
-	return path->resolved[1] == folder[1] && path->length >= length && memcmp(path->resolved, folder, length) == 0 &&
-	       (path->length == length || path->resolved[length] == '/');
+	return path->resolved[1] == folder[1] && path->length >= length &&
+	       memcmp(path->resolved, folder, length) == 0 && (path->length == length || path->resolved[length] == '/');
 }
 
 /* Rules can turn on a device's type, so it is looked at. That needs no descriptor, as a full resolution would. */

@@ -97,7 +97,8 @@ static bool ids_differ(void)
 	uint32_t real[2], effective[2], saved;
 
 	return RAW(getresuid, &real[0], &effective[0], &saved) < 0 ||
-	       RAW(getresgid, &real[1], &effective[1], &saved) < 0 || real[0] != effective[0] || real[1] != effective[1];
+	       RAW(getresgid, &real[1], &effective[1], &saved) < 0 || real[0] != effective[0] ||
+	       real[1] != effective[1];
 }
 
 static long perform_access(struct call *call, const struct request *request, const struct pin *pin)

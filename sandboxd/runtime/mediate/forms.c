@@ -12,8 +12,8 @@
 #define FOLLOWING(index) WITHOUT(index, AT_SYMLINK_NOFOLLOW)
 
 const struct form forms_of_old_access[2] = {
-{CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A1}},
-{CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A2}},
+        {CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A1}},
+        {CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A2}},
 };
 
 /* clang-format off */

@@ -5,11 +5,11 @@
 
 /* How a pinned file is named to the kernel. A pinned folder and a name in it always go as they are. */
 enum style {
-	STYLE_NONE,     /* the call cannot be made on a pin */
-	STYLE_ENTRY,    /* it takes no file, only names in folders */
-	STYLE_EMPTY,    /* the pin, and an empty name */
-	STYLE_LINK_AT,  /* /proc, and the pin's magic link in it */
-	STYLE_LINK,     /* the magic link's absolute path: the call takes no folder */
+	STYLE_NONE,    /* the call cannot be made on a pin */
+	STYLE_ENTRY,   /* it takes no file, only names in folders */
+	STYLE_EMPTY,   /* the pin, and an empty name */
+	STYLE_LINK_AT, /* /proc, and the pin's magic link in it */
+	STYLE_LINK,    /* the magic link's absolute path: the call takes no folder */
 };
 
 /* Where an argument comes from. */

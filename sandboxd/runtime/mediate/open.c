@@ -61,7 +61,7 @@ static long open_file(const struct call *call, int file, struct open_how how)
 
 	proc_link_to(&link, file);
 	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
-		return SUBSTITUTE(call, openat, file, (uintptr_t)".", how.flags, how.mode);
+		return SUBSTITUTE(call, openat, file, (uintptr_t) ".", how.flags, how.mode);
 	return SUBSTITUTE(call, openat, link.folder, (uintptr_t)link.name, how.flags & ~O_NOFOLLOW, how.mode);
 }
 

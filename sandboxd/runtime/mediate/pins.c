@@ -39,8 +39,8 @@ int pins_take(struct request *request, struct pin *pins, bool opens)
 	if (error != -EMFILE || RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &own) < 0)
 		return error;
 
-	/* A descriptor stays valid above the limit, so the program's is back before its call is made. A thread that finds
-	 * the limit raised already leaves it to the one that raised it. */
+	/* A descriptor stays valid above the limit, so the program's is back before its call is made. A thread that
+	 * finds the limit raised already leaves it to the one that raised it. */
 	struct rlimit raised = {own.rlim_max, own.rlim_max};
 	if (own.rlim_cur == own.rlim_max || RAW(prlimit64, 0, RLIMIT_NOFILE, &raised, &own) < 0 ||
 	    own.rlim_cur == own.rlim_max)

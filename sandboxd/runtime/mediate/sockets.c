@@ -49,7 +49,8 @@ static long perform_pinned(const struct call *call, struct msghdr *header, struc
 			set_path(address, link.absolute);
 		return perform(call, header, address);
 	}
-	/* The kernel may find another fault first, or ignore the address. Let it, with a path that is never a socket. */
+	/* The kernel may find another fault first, or ignore the address. Let it, with a path that is never a socket.
+	 */
 	set_path(address, "/");
 	long result = perform(call, header, address);
 	bool looked = result == -ECONNREFUSED || result == -EACCES || result == -EROFS || result == -EADDRINUSE;
@@ -82,7 +83,8 @@ static bool was_sent_whole(const struct mmsghdr *message)
 	for (size_t i = 0; i < message->msg_hdr.msg_iovlen; i++) {
 		struct iovec part;
 
-		if (program_read(&part, (uintptr_t)&message->msg_hdr.msg_iov[i], sizeof part) < 0 || part.iov_len > left)
+		if (program_read(&part, (uintptr_t)&message->msg_hdr.msg_iov[i], sizeof part) < 0 ||
+		    part.iov_len > left)
 			return false;
 		left -= part.iov_len;
 	}
