@@ -22,8 +22,6 @@ struct pin {
 };
 
 enum reach request_reach(const struct request *request, unsigned index);
-/* The flags of an open, whichever its spelling. */
-uint64_t request_open_flags(const struct request *request);
 
 /* As path_resolve(). `held` is NULL, or a pin that the caller holds and the path must not see. */
 MUST_CHECK int path_pin(struct path *path, enum reach reach, struct pin *pin, const struct pin *held);

@@ -7,44 +7,22 @@
 
 #include <errno.h>
 
-uint64_t request_open_flags(const struct request *request)
-{
-	switch (request->call) {
-	case CALL_creat:
-		return O_CREAT | O_WRONLY | O_TRUNC;
-	case CALL_open:
-		return (uint32_t)request->arguments[1];
-	case CALL_openat:
-		return (uint32_t)request->arguments[2];
-	default:
-		return request->how.flags;
-	}
-}
-
 enum reach request_reach(const struct request *request, unsigned index)
 {
-	switch (request->call) {
-	case CALL_creat:
-	case CALL_open:
-	case CALL_openat:
-	case CALL_openat2:
-		return (request_open_flags(request) & (O_CREAT | O_PATH)) == O_CREAT ? REACH_CREATE : REACH_OPEN;
-	case CALL_link:
-	case CALL_linkat:
+	const struct act *act = &request->acts[0];
+
+	switch (act->operation) {
+	case OP_open:
+		return act->fields[FIELD_open_flags] & O_CREAT ? REACH_CREATE : REACH_OPEN;
+	case OP_link:
 		return index == 0 ? REACH_FILE : REACH_ENTRY;
-	case CALL_bind:
-	case CALL_mkdir:
-	case CALL_mkdirat:
-	case CALL_mknod:
-	case CALL_mknodat:
-	case CALL_rename:
-	case CALL_renameat:
-	case CALL_renameat2:
-	case CALL_rmdir:
-	case CALL_symlink:
-	case CALL_symlinkat:
-	case CALL_unlink:
-	case CALL_unlinkat:
+	case OP_bind:
+	case OP_mkdir:
+	case OP_mknod:
+	case OP_rename:
+	case OP_rmdir:
+	case OP_symlink:
+	case OP_unlink:
 		return REACH_ENTRY;
 	default:
 		return REACH_FILE;

@@ -151,6 +151,8 @@ static long perform_on_pins(struct call *call, const struct request *request, co
 	case CALL_readlink:
 	case CALL_readlinkat:
 		return perform_readlink(call, request, pins);
+	case CALL_mount:
+		return perform(call, request->path_count == 2 ? &form_of_bind_mount : &forms[call->id], request, pins);
 	default:
 		return perform(call, &forms[call->id], request, pins);
 	}

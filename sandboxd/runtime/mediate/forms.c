@@ -11,6 +11,8 @@
 #define WITHOUT(index, flag) .flags = (index), .clear = (flag)
 #define FOLLOWING(index) WITHOUT(index, AT_SYMLINK_NOFOLLOW)
 
+const struct form form_of_bind_mount = {CALL_mount, STYLE_LINK, .arguments = {NAME2, NAME, A2, A3, A4}};
+
 const struct form forms_of_old_access[2] = {
         {CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A1}},
         {CALL_faccessat, STYLE_LINK_AT, .arguments = {FOLDER, NAME, A2}},

@@ -38,5 +38,8 @@ struct form {
 
 extern const struct form forms[CALL_COUNT];
 
+/* mount, when its source is a second path. */
+extern const struct form form_of_bind_mount;
+
 /* access and faccessat, for a host that answers faccessat2 with ENOSYS or EPERM. */
 extern const struct form forms_of_old_access[2];

@@ -14,27 +14,6 @@ bool mediate_always(enum call_id call)
 	return call_is_open(call) || file_call_reaches_file(call) || call_changes_root(call);
 }
 
-/* Another thread may rewrite the originals, so the kernel is only ever given the copies. */
-static void use_copies(struct call *call, const struct request *request)
-{
-	const struct spelling *spelling = call_spelling(call->id);
-
-	/* A path that was read and names nothing was empty, and must stay so. */
-	for (unsigned i = 0; request->path_count == 0 && (request->needs & NEED_PATHS) && i < spelling->count; i++)
-		if (spelling->arguments[i].kind == VALUE_PATH && call->arguments[i])
-			call->arguments[i] = (uintptr_t) "";
-	for (unsigned i = 0; i < request->path_count; i++)
-		if (request->paths[i].argument != NO_FIELD && call->arguments[request->paths[i].argument])
-			call->arguments[request->paths[i].argument] = (uintptr_t)request->paths[i].given;
-	for (unsigned i = 0; i < request->string_count; i++)
-		if (call->arguments[request->strings[i].argument])
-			call->arguments[request->strings[i].argument] = (uintptr_t)request->strings[i].bytes;
-	if (call->id == CALL_openat2) {
-		call->arguments[2] = (uintptr_t)&request->how;
-		call->arguments[3] = sizeof request->how;
-	}
-}
-
 /* Only a verdict that permits quietly can rest on the text. Any other is given on the resolved path. */
 static long by_text(struct call *call, struct request *request)
 {
@@ -104,15 +83,15 @@ long mediate(struct call *call, const struct plan *plan)
 
 	if (plan->settled && !decide(call, plan, NULL, &result))
 		return result;
-	if (call_has_address(call->id) && (needs & (NEED_ADDRESS | NEED_PATHS)))
+	if (!plan->settled && call_has_address(call->id))
 		return mediate_address(call, plan, &request);
 
 	if (mediate_always(call->id))
-		needs |= NEED_PATHS | NEED_STRUCTS;
+		needs |= NEED_PATHS;
 	result = request_read(&request, call->id, call->arguments, needs);
 	if (result < 0)
 		return plan->settled ? call_perform(call) : result;
-	use_copies(call, &request);
+	request_use_copies(&request, call->arguments);
 
 	if (!judges_paths || request.path_count == 0)
 		return plan->settled || decide(call, plan, &request, &result) ? unjudged(call, &request) : result;

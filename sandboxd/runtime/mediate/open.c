@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#define FLAGS_KNOWN 037777703 /* the kernel's VALID_OPEN_FLAGS */
+#define FLAGS_KNOWN 037777703      /* the kernel's VALID_OPEN_FLAGS, but for the next */
+#define FLAG_EMPTY_PATH 0400000000 /* O_EMPTYPATH */
 #define FLAGS_WITH_O_PATH (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define FLAGS_WITH_MODE (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
 
@@ -20,8 +21,8 @@ static struct open_how how_of(const struct request *request)
 	if (request->call == CALL_openat2)
 		return request->how;
 
-	uint64_t flags = request_open_flags(request) & FLAGS_KNOWN;
-	uint64_t mode = request->arguments[request->call == CALL_openat ? 3 : request->call == CALL_open ? 2 : 1];
+	uint64_t flags = request->acts[0].fields[FIELD_open_flags] & FLAGS_KNOWN;
+	uint64_t mode = request->acts[0].fields[FIELD_open_mode];
 	if (flags & O_PATH)
 		flags &= FLAGS_WITH_O_PATH;
 	return (struct open_how){.flags = flags, .mode = flags & FLAGS_WITH_MODE ? mode & 07777 : 0};
@@ -72,10 +73,10 @@ long open_pinned(const struct call *call, const struct request *request, const s
 
 	if (result || pin->error)
 		return result ? result : pin->error;
+	if (request->paths[0].by_descriptor)
+		return SUBSTITUTE(call, openat, pin->file, (uintptr_t) "", how.flags | FLAG_EMPTY_PATH, how.mode);
 	if (pin->file >= 0)
 		return open_file(call, pin->file, how);
-	if (pin->folder < 0)
-		return -ENOENT;
 
 	if (pin->slash)
 		how.flags |= O_DIRECTORY;

@@ -50,7 +50,7 @@ long file_call_pinned(struct call *call, const struct request *request, struct p
 /* sockets.c */
 
 bool call_has_address(enum call_id call);
-/* For a plan that needs the address. `request` is room to work in. */
+/* For a plan that is not settled. `request` is room to work in. */
 long mediate_address(struct call *call, const struct plan *plan, struct request *request);
 
 /* roots.c */

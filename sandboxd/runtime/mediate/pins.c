@@ -1,9 +1,11 @@
 /* Pins are descriptors in the program's own table. This keeps them from changing what the program gets. */
 #include "base/raw.h"
+#include "policy/paths/host.h"
 #include "sandboxd/runtime/mediate/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 
 /* The pin has to move before the open, not the new descriptor after it: closing a copy of that would drop locks. */
@@ -19,9 +21,34 @@ static int move_up(int *pin)
 	return 0;
 }
 
+/* It is the pin that gets named, since another thread may put a different file behind the program's descriptor. */
+static int pin_descriptor(struct path *path, struct pin *pin)
+{
+	int given = path->directory;
+
+	if (host_hides(given) || (given != AT_FDCWD && RAW(fcntl, given, F_GETFD) < 0))
+		return -EBADF;
+	int file = open_again(given, O_PATH | O_CLOEXEC);
+	if (file < 0)
+		return file;
+	path->directory = file;
+	int error = path_pin(path, REACH_FILE, pin, NULL);
+	path->directory = given;
+	if (error) {
+		raw_close(&file);
+		return error;
+	}
+	pin->file = file;
+	if (strncmp(path->resolved, OWN_DESCRIPTORS, strlen(OWN_DESCRIPTORS)) == 0)
+		path->length = name_by_number(given, path->resolved);
+	return 0;
+}
+
 static int take(struct request *request, struct pin *pins, bool opens)
 {
-	int error = request_pin(request, pins);
+	bool reopens =
+	        (call_is_open(request->call) || request->call == CALL_execveat) && request->paths[0].by_descriptor;
+	int error = reopens ? pin_descriptor(request->paths, pins) : request_pin(request, pins);
 
 	if (error || !opens || request->path_count == 0)
 		return error;

@@ -14,18 +14,20 @@ bool call_has_address(enum call_id call)
 	       call == CALL_sendmmsg;
 }
 
-/* `header` is our copy for the calls that take one, and NULL for the others. */
-static long perform(const struct call *call, struct msghdr *header, const struct address *address)
+/* The address may have changed in length since it was read. For sendmmsg, `call` already points at our one message. */
+static long perform(const struct call *call, struct request *request)
 {
+	struct address *address = &request->address;
 	struct call checked = *call;
-	uint64_t *pointer = &checked.arguments[call->id == CALL_sendto ? 4 : 1];
 
-	if (header) {
-		header->msg_name = address->length ? (void *)&address->bytes : NULL;
+	request_use_copies(request, checked.arguments);
+	if (call->id == CALL_sendmmsg) {
+		struct msghdr *header = (struct msghdr *)call->arguments[1];
+
+		header->msg_name = address->length ? &address->bytes : NULL;
 		header->msg_namelen = address->length;
-	} else if (*pointer) {
-		pointer[0] = (uintptr_t)&address->bytes;
-		pointer[1] = address->length;
+	} else if (call->id != CALL_sendmsg && address->length) {
+		checked.arguments[call->id == CALL_sendto ? 5 : 2] = address->length;
 	}
 	return call_perform(&checked);
 }
@@ -39,29 +41,31 @@ static void set_path(struct address *address, const char *path)
 }
 
 /* A peer's name is the one that it bound, so the way there can be changed unseen. The name given to bind cannot. */
-static long perform_pinned(const struct call *call, struct msghdr *header, struct address *address,
-                           const struct pin *pin)
+static long perform_pinned(const struct call *call, struct request *request, const struct pin *pin)
 {
+	struct address *address = &request->address;
 	struct proc_link link;
 
+	if (address->length > sizeof(struct sockaddr_un)) /* which the kernel refuses */
+		return perform(call, request);
 	if (!pin->error) {
 		if (call->id != CALL_bind && !call->supervised && pin_has_path(pin->file, &link))
 			set_path(address, link.absolute);
-		return perform(call, header, address);
+		return perform(call, request);
 	}
 	/* The kernel may find another fault first, or ignore the address. Let it, with a path that is never a socket.
 	 */
 	set_path(address, "/");
-	long result = perform(call, header, address);
+	long result = perform(call, request);
 	bool looked = result == -ECONNREFUSED || result == -EACCES || result == -EROFS || result == -EADDRINUSE;
 	return looked ? pin->error : result;
 }
 
-static long mediate_one(const struct call *call, const struct plan *plan, struct request *request,
-                        struct msghdr *header, bool *refused)
+static long mediate_one(const struct call *call, const struct plan *plan, struct request *request, bool *refused)
 {
 	struct pin pins[COUNT(request->paths)];
-	long result = request_read(request, call->id, call->arguments, plan->needs | NEED_ADDRESS);
+	unsigned needs = plan->needs & NEED_PATHS ? plan->needs | NEED_ADDRESS : plan->needs;
+	long result = request_read(request, call->id, call->arguments, needs);
 
 	if (result == 0)
 		result = pins_take(request, pins, false);
@@ -69,8 +73,7 @@ static long mediate_one(const struct call *call, const struct plan *plan, struct
 		return result;
 	*refused = !decide(call, plan, request, &result);
 	if (!*refused)
-		result = request->path_count ? perform_pinned(call, header, &request->address, pins)
-		                             : perform(call, header, &request->address);
+		result = request->path_count ? perform_pinned(call, request, pins) : perform(call, request);
 	request_unpin(request, pins);
 	return result;
 }
@@ -102,13 +105,13 @@ static long mediate_messages(const struct call *call, const struct plan *plan, s
 	single.arguments[1] = (uintptr_t)&message;
 	single.arguments[2] = count > 0;
 	if (count == 0)
-		return mediate_one(&single, plan, request, &message.msg_hdr, &refused);
+		return mediate_one(&single, plan, request, &refused);
 	while (sent < count) {
 		uintptr_t original = call->arguments[1] + sent * sizeof message;
 		long result = program_read(&message.msg_hdr, original, sizeof message.msg_hdr);
 
 		if (result == 0)
-			result = mediate_one(&single, plan, request, &message.msg_hdr, &refused);
+			result = mediate_one(&single, plan, request, &refused);
 		if (result == 1 && !refused)
 			result = program_write(original + offsetof(struct mmsghdr, msg_len), &message.msg_len,
 			                       sizeof message.msg_len);
@@ -122,17 +125,8 @@ static long mediate_messages(const struct call *call, const struct plan *plan, s
 
 long mediate_address(struct call *call, const struct plan *plan, struct request *request)
 {
-	struct msghdr header;
 	bool refused;
 
-	if (call->id == CALL_sendmmsg)
-		return mediate_messages(call, plan, request);
-	if (call->id != CALL_sendmsg)
-		return mediate_one(call, plan, request, NULL, &refused);
-	if (program_read(&header, call->arguments[1], sizeof header) < 0)
-		return -EFAULT;
-
-	struct call copied = *call;
-	copied.arguments[1] = (uintptr_t)&header;
-	return mediate_one(&copied, plan, request, &header, &refused);
+	return call->id == CALL_sendmmsg ? mediate_messages(call, plan, request)
+	                                 : mediate_one(call, plan, request, &refused);
 }

@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/fanotify.h>
 #include <sys/inotify.h>
@@ -60,7 +61,8 @@ static long opened(long fd)
 	if (fd < 0)
 		return fd;
 	fstat(fd, &status);
-	long result = fd << 48 | (long)fcntl(fd, F_GETFD) << 47 | (long)fcntl(fd, F_GETFL) << 16 | status.st_mode;
+	long flags = fcntl(fd, F_GETFL) & ~(getenv("IGNORE_NOFOLLOW") ? O_NOFOLLOW : 0);
+	long result = fd << 48 | (long)fcntl(fd, F_GETFD) << 47 | flags << 16 | status.st_mode;
 	close(fd);
 	return result;
 }

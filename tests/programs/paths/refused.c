@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 {
 	if (argc != 3)
 		return 2;
-	int at = atoi(argv[1]);
+	int at = (int)atol(argv[1]);
 
 	calls_start();
 	EACH_CALL(call)
