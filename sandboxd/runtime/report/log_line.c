@@ -1,0 +1,186 @@
+/* A record as a line of JSON. Logs outlive releases: add keys freely, but raise LOG_VERSION to change one. */
+#include "base/raw.h"
+#include "policy/request/print.h"
+#include "policy/tables/families.h"
+#include "policy/tables/recipes.h"
+#include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/report/json.h"
+#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <time.h>
+
+#define LOG_VERSION 1
+#define EXACT_INTEGER_LIMIT (1L << 53) /* many readers hold a number in a double */
+
+static void put_key(struct text *text, const char *key)
+{
+	text_format(text, "%s\"%s\":", text->bytes[text->length - 1] == '{' ? "" : ",", key);
+}
+
+/* Writes what has gathered in the record's piece as a string, and empties the piece. */
+static void put_piece(struct text *text, const char *key, struct record *record)
+{
+	put_key(text, key);
+	json_bytes(text, record->piece.bytes, record->piece.length);
+	record->piece = text_over(record->piece.bytes, record->piece.size);
+}
+
+static void put_integer(struct text *text, const struct parameter *parameter, enum constant_family family,
+                        uint64_t bits)
+{
+	int64_t value = (int64_t)bits;
+	bool is_pointer = parameter->kind != VALUE_INTEGER && parameter->kind != VALUE_FD;
+	bool is_exact = value < EXACT_INTEGER_LIMIT && value > (parameter->is_signed ? -EXACT_INTEGER_LIMIT : -1);
+
+	if (is_pointer && !value) {
+		text_string(text, "null");
+	} else if (family_table[family].style != STYLE_VALUES || family_name(family, value)) {
+		text_char(text, '"');
+		family_print(text, family, value);
+		text_char(text, '"');
+	} else if (is_pointer || !is_exact) {
+		text_format(text, "\"0x%lx\"", bits);
+	} else {
+		text_format(text, "%ld", value);
+	}
+}
+
+static void put_address(struct text *text, const struct address *address)
+{
+	size_t length = 0;
+	bool is_abstract = false;
+	const char *name = address_unix_name(address, &length, &is_abstract);
+
+	text_string(text, "{\"family\":\"");
+	family_print(text, FAMILY_ADDRESS, address->bytes.ss_family);
+	text_char(text, '"');
+	if (address_is_inet(address)) {
+		text_string(text, ",\"host\":\"");
+		address_print_host(text, address);
+		text_format(text, "\",\"port\":%u", address_port(address));
+	} else if (name) {
+		put_key(text, is_abstract ? "abstract" : "path");
+		json_bytes(text, name, length);
+	}
+	text_string(text, ",\"bytes\":\"");
+	for (size_t i = 0; i < address->length; i++)
+		text_format(text, "%02x", ((const uint8_t *)&address->bytes)[i]);
+	text_string(text, "\"}");
+}
+
+static void put_argv(struct text *text, const char *const *argv)
+{
+	text_char(text, '[');
+	for (size_t i = 0; argv[i]; i++) {
+		text_string(text, i ? "," : "");
+		json_string(text, argv[i]);
+	}
+	text_char(text, ']');
+}
+
+/* What the call passes in memory, or implies, under the names that its older spellings give it. */
+static void put_indirect_arguments(struct text *text, const struct request *request)
+{
+	const struct act *act = &request->acts[0];
+	const struct operation *operation = operation_info(act->operation);
+	for (unsigned i = 0; request->has_struct && i < operation->count; i++) {
+		if (recipe_table[request->call].copied & 1U << i) {
+			put_key(text, operation->fields[i].name);
+			put_integer(text, &operation->fields[i], operation->fields[i].family, act->fields[i]);
+		}
+	}
+	if (request->has_struct && request->call == CALL_openat2) {
+		put_key(text, "resolve");
+		put_integer(text, &operation->fields[FIELD_open_flags], FAMILY_RESOLVE, request->how.resolve);
+	}
+	if (request->address.length && (act->operation == OP_sendmsg || act->operation == OP_listen)) {
+		put_key(text, "addr");
+		put_address(text, &request->address);
+	}
+}
+
+static void put_arguments(struct text *text, const struct request *request)
+{
+	text_string(text, ",\"args\":{");
+	for (unsigned i = 0; i < call_spelling(request->call)->count; i++) {
+		struct argument argument = request_argument(request, i);
+		if (argument.unused)
+			continue;
+		put_key(text, argument.parameter->name);
+		if (argument.string)
+			json_string(text, argument.string);
+		else if (argument.address)
+			put_address(text, argument.address);
+		else if (argument.argv)
+			put_argv(text, argument.argv);
+		else
+			put_integer(text, argument.parameter, argument.family, argument.value);
+	}
+	put_indirect_arguments(text, request);
+	text_char(text, '}');
+}
+
+static void put_file(struct text *text, const struct path *path)
+{
+	static const char kinds[][8] = {"read", "write", "exec", "lookup"}; /* by their bits in enum access */
+	text_string(text, "{\"path\":");
+	json_bytes(text, path->resolved, path->length);
+	text_string(text, ",\"access\":[");
+	for (unsigned bits = path->access; bits; bits &= bits - 1)
+		text_format(text, "%s\"%s\"", bits == path->access ? "" : ",", kinds[__builtin_ctz(bits)]);
+	text_format(text, "],\"exists\":%s}", path->state == PATH_MISSING ? "false" : "true");
+}
+
+static void put_files(struct text *text, const struct request *request)
+{
+	const char *separator = "";
+	text_string(text, ",\"files\":[");
+	for (unsigned i = 0; i < request->path_count; i++) {
+		if (request->paths[i].state == PATH_NAMED)
+			continue;
+		text_string(text, separator);
+		put_file(text, &request->paths[i]);
+		separator = ",";
+	}
+	text_char(text, ']');
+}
+
+static void put_suggestion(struct text *text, struct record *record)
+{
+	for (unsigned i = 0; record->call->id != CALL_UNKNOWN && i < record->request->act_count; i++) {
+		text_string(&record->piece, i ? "\n" : "");
+		request_suggest(&record->piece, record->request, &record->request->acts[i]);
+	}
+	put_piece(text, "suggest", record);
+}
+
+void record_print_json(struct text *text, struct record *record)
+{
+	struct timespec now = {0};
+	RAW(clock_gettime, CLOCK_REALTIME, &now);
+	text_format(text, "{\"version\":%d,\"time\":", LOG_VERSION);
+	json_time(text, (uint64_t)now.tv_sec, (uint64_t)now.tv_nsec);
+	text_format(text, ",\"pid\":%ld,\"tid\":%ld,\"program\":", RAW(getpid), RAW(gettid));
+	json_string(text, sandbox.program);
+
+	print_call_name(&record->piece, record->call);
+	put_piece(text, "call", record);
+	put_arguments(text, record->request);
+	if (record->is_argv_cut)
+		text_string(text, ",\"argv_cut\":true");
+	put_files(text, record->request);
+
+	print_action(&record->piece, record->verdict);
+	put_piece(text, "verdict", record);
+	policy_print_rule(&record->piece, sandbox.policy, record->verdict);
+	put_piece(text, "rule", record);
+	policy_print_reason(&record->piece, sandbox.policy, record->verdict);
+	put_piece(text, "reason", record);
+	callers_print_site(&record->piece, record->call);
+	put_piece(text, "site", record);
+	callers_print_caller(&record->piece, record->call);
+	put_piece(text, "caller", record);
+	put_suggestion(text, record);
+	text_string(text, "}\n");
+}

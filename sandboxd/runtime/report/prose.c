@@ -1,0 +1,76 @@
+#include "base/raw.h"
+#include "policy/tables/families.h"
+#include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <string.h>
+
+void print_call_name(struct text *text, const struct call *call)
+{
+	if (call->id == CALL_UNKNOWN)
+		text_format(text, "syscall_%lu", (unsigned long)call->number);
+	else
+		text_string(text, call_spelling(call->id)->name);
+}
+
+void print_action(struct text *text, struct verdict verdict)
+{
+	static const char names[][8] = {
+	        [ACTION_DENY] = "deny",       [ACTION_ERRNO] = "errno", [ACTION_RETURN] = "return",
+	        [ACTION_HANDLER] = "handler", [ACTION_LOG] = "log",     [ACTION_ALLOW] = "allow",
+	};
+	text_string(text, names[verdict.action]);
+	if (verdict.action == ACTION_RETURN) {
+		text_format(text, "(%ld)", verdict.result);
+	} else if (verdict.action == ACTION_ERRNO) {
+		text_char(text, '(');
+		family_print(text, FAMILY_ERRNO, -verdict.result);
+		text_char(text, ')');
+	}
+}
+
+static void print_headline(struct text *text, const struct record *record)
+{
+	static const char verbs[][8] = {
+	        [ACTION_DENY] = "denied",     [ACTION_ERRNO] = "refused", [ACTION_RETURN] = "faked",
+	        [ACTION_HANDLER] = "handled", [ACTION_LOG] = "logged",    [ACTION_ALLOW] = "allowed",
+	};
+	text_format(text, "detox: %s ", verbs[record->verdict.action]);
+	if (record->call->id == CALL_UNKNOWN) {
+		print_call_name(text, record->call);
+		text_string(text, "()");
+	} else {
+		request_print(text, record->request);
+	}
+
+	const char *slash = strrchr(sandbox.program, '/');
+	const char *name = slash ? slash + 1 : sandbox.program;
+	text_string(text, " in ");
+	text_escaped(text, name, strlen(name));
+	text_format(text, "[%ld]", RAW(getpid));
+	if (record->verdict.action == ACTION_ERRNO || record->verdict.action == ACTION_RETURN) {
+		text_string(text, " with ");
+		print_action(text, record->verdict);
+	}
+}
+
+void record_print_prose(struct text *text, const struct record *record)
+{
+	const struct request *request = record->request;
+
+	print_headline(text, record);
+	text_string(text, "\n  called from ");
+	callers_print_caller(text, record->call);
+	text_string(text, ", at ");
+	callers_print_site(text, record->call);
+	text_string(text, "\n  ");
+	policy_print_reason(text, sandbox.policy, record->verdict);
+	if (record->verdict.action <= ACTION_ERRNO && record->call->id != CALL_UNKNOWN) {
+		for (unsigned i = 0; i < request->act_count; i++) {
+			text_string(text, i ? "\n          and: " : "\n  to allow it: ");
+			request_suggest(text, request, &request->acts[i]);
+		}
+	}
+	text_char(text, '\n');
+}

@@ -1,0 +1,23 @@
+/* One verdict with all that is known of its call, and the two ways to write it down. */
+#pragma once
+
+#include "policy/eval/eval.h"
+#include "sandboxd/runtime/call.h"
+
+struct record {
+	const struct call *call;
+	const struct request *request; /* with every copy that could be made, and its paths resolved */
+	struct verdict verdict;
+	bool is_argv_cut;
+	struct text piece; /* room for a part that is to be escaped */
+};
+
+/* The lines of a denial, or of `--log -`. */
+void record_print_prose(struct text *text, const struct record *record);
+/* One line, in the format of docs/logging.md. */
+void record_print_json(struct text *text, struct record *record);
+
+/* "openat", or "syscall_600" for a number that has no name. */
+void print_call_name(struct text *text, const struct call *call);
+/* The action as a policy spells it: "errno(EACCES)". */
+void print_action(struct text *text, struct verdict verdict);

@@ -1,0 +1,180 @@
+#include "sandboxd/runtime/report/report.h"
+
+#include "base/raw.h"
+#include "policy/paths/resolve.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/report/output.h"
+#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <string.h>
+
+#define ARGV_COUNT 1024
+#define ARGV_SIZE (32 << 10)
+#define MESSAGE_SIZE (2 * PATH_MAX)
+
+/* Too large for a thread's stack. A byte grows to six at most when escaped, so `line` holds any record whole. */
+struct workspace {
+	struct request request;
+	const char *argv[ARGV_COUNT + 1];
+	char argv_bytes[ARGV_SIZE];
+	char piece[64 << 10];
+	char line[768 << 10];
+};
+
+/* Kept between records. Whoever takes it leaves NULL, so other threads map their own and none waits. */
+static struct workspace *spare;
+
+static struct workspace *take_workspace(void)
+{
+	struct workspace *workspace = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQUIRE);
+	return workspace ? workspace : memory_map(sizeof *workspace);
+}
+
+static void return_workspace(struct workspace *workspace)
+{
+	struct workspace *other = __atomic_exchange_n(&spare, workspace, __ATOMIC_ACQ_REL);
+	if (other)
+		memory_unmap(other, sizeof *other);
+}
+
+static void copy_path(struct path *to, const struct path *from)
+{
+	memcpy(to, from, offsetof(struct path, given) + from->given_length + 1);
+	if (from->state != PATH_NAMED) {
+		memcpy(to->resolved, from->resolved, from->length);
+		to->resolved[from->length] = '\0';
+	}
+}
+
+/* The program may have changed its memory since, and the record must show what was judged. */
+static void prefer_judged(struct request *request, const struct request *judged)
+{
+	if (judged->has_struct || !request->has_struct) {
+		request->act_count = judged->act_count;
+		memcpy(request->acts, judged->acts, judged->act_count * sizeof *judged->acts);
+	}
+	if (judged->has_struct) {
+		memcpy(request->words, judged->words, sizeof request->words);
+		request->has_struct = true;
+	}
+	if (judged->address.length || judged->needs & NEED_ADDRESS)
+		request->address = judged->address;
+	if (judged->path_count || judged->empty_argument != NO_FIELD) {
+		request->empty_argument = judged->empty_argument;
+		request->path_count = judged->path_count;
+	}
+	for (unsigned i = 0; i < judged->path_count; i++)
+		copy_path(&request->paths[i], &judged->paths[i]);
+	if (judged->string_count)
+		request->string_count = judged->string_count;
+	for (unsigned i = 0; i < judged->string_count; i++)
+		memcpy(&request->strings[i], &judged->strings[i],
+		       offsetof(struct request_string, bytes) + strlen(judged->strings[i].bytes) + 1);
+}
+
+/* Copies as many whole arguments as fit. Returns whether that was all of them. */
+static bool copy_argv(struct workspace *workspace, uintptr_t source)
+{
+	size_t count = 0, used = 0;
+	uintptr_t word = 0;
+	while (source && program_read(&word, source + count * sizeof word, sizeof word) == 0 && word) {
+		if (count == ARGV_COUNT || used == ARGV_SIZE)
+			break;
+		long length = program_read_string(workspace->argv_bytes + used, word, ARGV_SIZE - used);
+		if (length < 0)
+			break;
+		workspace->argv[count++] = workspace->argv_bytes + used;
+		used += (size_t)length + 1;
+	}
+	workspace->argv[count] = NULL;
+	workspace->request.argv = workspace->argv;
+	return !word;
+}
+
+/* A call with a bad pointer, or a path that cannot be resolved, is recorded with what there is of it. */
+static struct record gather(struct workspace *workspace, const struct call *call, const struct request *judged)
+{
+	struct request *request = &workspace->request;
+	struct record record = {.call = call, .request = request, .piece = TEXT_OVER(workspace->piece)};
+	const uint64_t *arguments = judged ? judged->arguments : call->arguments;
+
+	(void)!request_read(request, judged ? judged->call : call->id, arguments, NEED_ALL);
+	if (judged)
+		prefer_judged(request, judged);
+	if (request->path_count && request->paths[0].state == PATH_NAMED)
+		(void)!request_resolve(request);
+	if (request->acts[0].operation == OP_execve) {
+		bool has_copy = judged && judged->argv;
+		uintptr_t argv = has_copy ? (uintptr_t)judged->argv : request->acts[0].fields[FIELD_execve_argv];
+		record.is_argv_cut = !copy_argv(workspace, argv);
+	}
+	return record;
+}
+
+static void write_record(struct workspace *workspace, struct record *record)
+{
+	bool is_denial = record->verdict.action == ACTION_DENY;
+	enum patience patience = is_denial ? WAIT_BRIEFLY : WAIT_FOR_READER;
+
+	if (sandbox.settings->log == LOG_TO_FILE) {
+		struct text line = TEXT_OVER(workspace->line);
+		record_print_json(&line, record);
+		output_record(&line, patience);
+	}
+	if (sandbox.settings->log != LOG_TO_FILE || is_denial) {
+		struct text prose = TEXT_OVER(workspace->line);
+		record_print_prose(&prose, record);
+		output_message(&prose, patience);
+	}
+}
+
+static void report_without_memory(const struct call *call, struct verdict verdict)
+{
+	char buffer[64];
+	struct text text = TEXT_OVER(buffer);
+	print_call_name(&text, call);
+	text_string(&text, "():");
+	print_action(&text, verdict);
+	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
+}
+
+void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
+{
+	if (!report_wants(verdict.action))
+		return;
+	struct workspace *workspace = take_workspace();
+	if (workspace) {
+		struct record record = gather(workspace, call, request);
+		record.verdict = verdict;
+		write_record(workspace, &record);
+		/* Even before a kill: a vfork child's memory is its parent's. */
+		return_workspace(workspace);
+	} else {
+		report_without_memory(call, verdict);
+	}
+	if (verdict.action == ACTION_DENY)
+		sandbox_kill();
+}
+
+bool report_wants(enum action action)
+{
+	if (action == ACTION_DENY || action == ACTION_LOG)
+		return true;
+	return action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE;
+}
+
+__attribute__((noinline)) void report_message(const char *format, ...)
+{
+	char buffer[MESSAGE_SIZE];
+	/* The newline always fits. */
+	struct text text = text_over(buffer, sizeof buffer - 1);
+	va_list arguments;
+
+	text_string(&text, "detox: ");
+	va_start(arguments, format);
+	text_vformat(&text, format, arguments);
+	va_end(arguments);
+	buffer[text.length++] = '\n';
+	output_message(&text, WAIT_BRIEFLY);
+}
