@@ -13,6 +13,7 @@
 #include "rewriter/region.h"
 
 enum {
+	BREAKPOINT = 0xcc,
 	SITE_SIZE = 2,
 	SHORT_JUMP_SIZE = 2,
 	JUMP_SIZE = 5,
@@ -26,6 +27,7 @@ enum patch_kind {
 	PATCH_JUMP,
 	PATCH_HOP_IN_PADDING,
 	PATCH_HOP_IN_EVICTED,
+	PATCH_HOP_IN_FILL, /* in the int3 bytes between two functions, of which the first stays */
 };
 
 /* Offsets are from rewrite->code. */
