@@ -24,5 +24,5 @@ bool symbol_at(const struct elf_file *file, uint64_t address, struct symbol *sym
 /* Whether any name of the function that holds an address is `name`, in any version or as a compiler's clone of it. */
 bool symbol_names(const struct elf_file *file, uint64_t address, const char *name);
 
-/* Whether the file has a function of this name. */
+/* Whether .dynsym or .symtab has a function of this name. */
 bool symbol_exists(const struct elf_file *file, const char *name);

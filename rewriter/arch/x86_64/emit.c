@@ -6,7 +6,6 @@
 enum {
 	SHORT_JUMP = 0xeb,
 	JUMP = 0xe9,
-	BREAKPOINT = 0xcc
 };
 
 struct emitter {
@@ -189,7 +188,7 @@ void rewrite_apply(const struct rewrite *rewrite)
 		}
 		if (patch->kind == PATCH_HOP_IN_EVICTED)
 			put_jump(host, patch->trampoline + DISPATCH_SIZE);
-		else
+		else if (patch->kind == PATCH_HOP_IN_PADDING)
 			put_short_jump(host, host + patch->host_length);
 		put_jump(hop, patch->trampoline);
 		put_short_jump(rewrite->code + patch->site, hop);

@@ -133,12 +133,23 @@ static uint32_t padding_length(const struct region *region, uint32_t start)
 	return (uintptr_t)(region->bytes + at) % LEAST_ALIGNMENT ? 0 : first;
 }
 
+/* Whether int3 bytes, enough for a hop, fill all from the end of the code to the end of the region. */
+static bool starts_fill(const struct region *region, uint32_t at)
+{
+	for (uint32_t i = at; i < region->size; i++)
+		if (region->bytes[i] != BREAKPOINT || (i > at && (region->marks[i] & MARK_LENGTH)))
+			return false;
+	return region->size - at > JUMP_SIZE && padding_length(region, at);
+}
+
 /* The length of the instruction at `at` if it can host a hop of this kind, or else 0. */
 static uint32_t host_length(const struct region *region, uint32_t at, enum patch_kind kind)
 {
 	uint32_t length = region->marks[at] & MARK_LENGTH;
 	struct instruction instruction;
 
+	if (kind == PATCH_HOP_IN_FILL)
+		return starts_fill(region, at) ? 1 + JUMP_SIZE : 0;
 	if (kind == PATCH_HOP_IN_EVICTED)
 		return length >= 2 * JUMP_SIZE && decode_movable(region, at, &instruction) ? length : 0;
 	if (!length && (region->bytes[at] == 0x66 || region->bytes[at] == 0x0f))
@@ -193,7 +204,8 @@ void cpu_plan_patches(struct rewrite *rewrite, struct region *region, struct sit
 
 		if (site->route != ROUTE_NO_ROOM)
 			continue;
-		if (try_hop(&chooser, at, PATCH_HOP_IN_PADDING) || try_hop(&chooser, at, PATCH_HOP_IN_EVICTED))
+		if (try_hop(&chooser, at, PATCH_HOP_IN_PADDING) || try_hop(&chooser, at, PATCH_HOP_IN_EVICTED) ||
+		    try_hop(&chooser, at, PATCH_HOP_IN_FILL))
 			site->route = ROUTE_HOP;
 		else if (try_jump(&chooser, at, true))
 			site->route = ROUTE_PARTIAL;

@@ -1,0 +1,252 @@
+#include "sandboxd/runtime/callers/frames.h"
+
+#include "base/elf/go_table.h"
+#include "base/elf/symbols.h"
+#include "sandboxd/runtime/callers/cpu_frames.h"
+#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/thread_cache.h"
+#include "sandboxd/runtime/vdso.h"
+
+#include <string.h>
+
+/* Each set holds two entries, the newer first. */
+enum {
+	FRAME_SET_BITS = 7,
+	MATCH_SET_BITS = 7
+};
+
+struct cached_frame {
+	uint64_t key;
+	uint64_t generation;
+	struct frame frame;
+};
+
+struct cached_match {
+	uint64_t key;
+	uint64_t generation;
+	uint32_t place;
+	uint8_t match;
+};
+
+struct frame_cache {
+	/* Read before the objects are, so what a racing dlclose() outdates is labelled as old. Never 0, as new entries
+	 * are. */
+	uint64_t generation;
+	struct cached_frame frames[1 << FRAME_SET_BITS][2];
+	struct cached_match matches[1 << MATCH_SET_BITS][2];
+};
+
+struct frame_cache *frame_cache(void)
+{
+	struct frame_cache *cache = thread_cache(THREAD_CACHE_CALLERS, sizeof *cache);
+
+	if (cache)
+		cache->generation = objects_generation() + 1;
+	return cache;
+}
+
+static bool go_row(const struct elf_file *file, uint64_t address, struct unwind_row *row, bool *is_go)
+{
+	struct go_function function;
+	struct go_table table;
+	uint32_t depth = 0;
+
+	*is_go = go_table_open(&table, file) && go_table_find(&table, address, &function);
+	if (!*is_go || (!function.is_outermost &&
+	                (function.switches_stacks || !go_stack_depth(&table, &function, address, &depth))))
+		return false;
+	cpu_plain_row(row, depth);
+	if (function.is_outermost)
+		row->columns[row->return_column].kind = UNWIND_UNDEFINED;
+	return true;
+}
+
+static enum frame_home home_of(const struct object *object, const struct elf_file *file)
+{
+	static const char *const c_libraries[] = {"libc.so",  "libc.musl-", "libpthread.so",
+	                                          "librt.so", "libdl.so",   "linux-vdso.so"};
+	Elf64_Phdr segment;
+	uint64_t value;
+
+	if (object->is_loader)
+		return HOME_C_LIBRARY;
+	for (size_t i = 0; i < COUNT(c_libraries); i++)
+		if (strncmp(object->soname, c_libraries[i], strlen(c_libraries[i])) == 0)
+			return HOME_C_LIBRARY;
+	if (!file || elf_segment_of_type(file, PT_INTERP, &segment) || elf_dynamic(file, DT_NEEDED, &value))
+		return HOME_OTHER;
+	return file->header.e_type == ET_EXEC || (elf_dynamic(file, DT_FLAGS_1, &value) && (value & DF_1_PIE))
+	               ? HOME_STATIC
+	               : HOME_OTHER;
+}
+
+/* With the objects locked. False if the frame has no row. */
+static bool find_row(struct position position, struct unwind_row *row, uint8_t *home)
+{
+	*home = HOME_C_LIBRARY;
+	if (cpu_is_restorer(position.address)) {
+		cpu_signal_row(row);
+		return true;
+	}
+	if (!position.is_return && vdso_stub_at(position.address)) {
+		cpu_plain_row(row, 0);
+		return true;
+	}
+
+	struct object *object = object_at(position_inside(position));
+	const struct elf_file *file = object ? object_file(object) : NULL;
+
+	*home = object ? home_of(object, file) : position.is_return ? HOME_INVALID : HOME_NONE;
+	if (!file)
+		return false;
+
+	uint64_t address = position.address - object->bias, inside = position_inside(position) - object->bias;
+	bool is_go = false;
+	bool found = unwind_row_at(file, inside, row) || go_row(file, inside, row, &is_go) ||
+	             (!is_go && cpu_infer_row(file, address, position.is_return, row));
+
+	/* Go makes up the return address at the bottom of a goroutine's stack. */
+	if (!position.is_return || cpu_follows_call(file, address) ||
+	    (found && (row->is_signal_frame || (is_go && row->columns[row->return_column].kind == UNWIND_UNDEFINED))))
+		return found;
+	*home = HOME_INVALID;
+	return false;
+}
+
+/* Nearly every frame is a register plus a constant, with a few words saved near its top. */
+static enum frame_step condense(const struct unwind_row *row, struct frame *frame)
+{
+	uint8_t return_kind = row->columns[row->return_column].kind;
+
+	if (return_kind == UNWIND_UNDEFINED)
+		return STEP_OUTERMOST;
+	if (row->is_signal_frame)
+		return STEP_SIGNAL;
+	if (row->cfa.kind != UNWIND_IS_REGISTER || row->cfa.column >= UNWIND_COLUMNS ||
+	    row->cfa.offset != (int32_t)row->cfa.offset || return_kind != UNWIND_AT_OFFSET)
+		return STEP_GENERAL;
+	frame->cfa_column = row->cfa.column;
+	frame->cfa_offset = row->cfa.offset;
+	frame->return_column = row->return_column;
+	for (unsigned column = 0; column < UNWIND_COLUMNS; column++) {
+		const struct unwind_rule *rule = &row->columns[column];
+		int8_t word = (int8_t)(rule->offset / 8);
+
+		if (rule->kind <= UNWIND_UNDEFINED)
+			continue;
+		if (rule->kind != UNWIND_AT_OFFSET || word * 8 != rule->offset || frame->save_count == FRAME_SAVES)
+			return STEP_GENERAL;
+		frame->saves[frame->save_count].column = column;
+		frame->saves[frame->save_count++].word = word;
+	}
+	return STEP_SIMPLE;
+}
+
+__attribute__((noinline)) static void describe(struct position position, struct frame *frame)
+{
+	struct unwind_row row;
+
+	*frame = (struct frame){.step = STEP_LOST};
+	objects_lock();
+	if (find_row(position, &row, &frame->home))
+		frame->step = condense(&row, frame);
+	objects_unlock();
+	if (frame->step == STEP_SIGNAL)
+		frame->home = HOME_C_LIBRARY;
+}
+
+bool frame_step_slowly(struct position *position, struct unwind_state *state)
+{
+	struct unwind_row row;
+	uint8_t home;
+
+	objects_lock();
+
+	bool stepped = find_row(*position, &row, &home) && unwind_apply(&row, state, cpu_stack_column);
+
+	objects_unlock();
+	if (stepped)
+		*position = (struct position){state->values[row.return_column], !row.is_signal_frame};
+	return stepped;
+}
+
+static enum match match_in_object(struct object *object, struct position position, struct place place)
+{
+	uint64_t inside = position_inside(position) - object->bias;
+	struct symbol symbol;
+
+	if (place.has_offset && place.offset != position.address - object->bias)
+		return MATCH_OBJECT;
+	if (!place.symbol)
+		return MATCH_PLACE;
+
+	const struct elf_file *file = object_file(object);
+
+	if (file && symbol_names(file, inside, place.symbol))
+		return MATCH_PLACE;
+	return file && (symbol_at(file, inside, &symbol) || symbol_exists(file, place.symbol)) ? MATCH_OBJECT
+	                                                                                       : MATCH_PERHAPS;
+}
+
+__attribute__((noinline)) static enum match find_match(struct position position, uint32_t place)
+{
+	enum match match = MATCH_NONE;
+
+	objects_lock();
+
+	struct object *object = object_at(position_inside(position));
+
+	if (object && policy_place_names(sandbox.policy, place, object->path, object->soname))
+		match = match_in_object(object, position, policy_place(sandbox.policy, place));
+	objects_unlock();
+	return match;
+}
+
+/* Only addresses with the top bit clear are cached. */
+static uint64_t key_of(struct position position)
+{
+	return position.address ^ (uint64_t)!position.is_return << 63;
+}
+
+static size_t set_of(uint64_t key, unsigned bits)
+{
+	return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+void frame_describe(struct frame_cache *cache, struct position position, struct frame *frame)
+{
+	if (UNLIKELY(!cache || position.address >> 63)) {
+		describe(position, frame);
+		return;
+	}
+
+	uint64_t key = key_of(position);
+	struct cached_frame *set = cache->frames[set_of(key, FRAME_SET_BITS)];
+
+	for (unsigned way = 0; way < 2; way++) {
+		if (set[way].key == key && set[way].generation == cache->generation) {
+			*frame = set[way].frame;
+			return;
+		}
+	}
+	describe(position, frame);
+	set[1] = set[0];
+	set[0] = (struct cached_frame){key, cache->generation, *frame};
+}
+
+enum match frame_match(struct frame_cache *cache, struct position position, uint32_t place)
+{
+	if (UNLIKELY(!cache || position.address >> 63))
+		return find_match(position, place);
+
+	uint64_t key = key_of(position);
+	struct cached_match *set = cache->matches[set_of(key + place, MATCH_SET_BITS)];
+
+	for (unsigned way = 0; way < 2; way++)
+		if (set[way].key == key && set[way].place == place && set[way].generation == cache->generation)
+			return set[way].match;
+	set[1] = set[0];
+	set[0] = (struct cached_match){key, cache->generation, place, find_match(position, place)};
+	return set[0].match;
+}

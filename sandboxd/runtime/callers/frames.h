@@ -1,0 +1,73 @@
+/*
+ * What is known of a frame from its instruction pointer alone. Each thread keeps what it has learned, so that a warm
+ * walk takes no lock and reads no file.
+ */
+#pragma once
+
+#include "base/elf/unwind.h"
+
+/* Where a frame stands. */
+struct position {
+	uintptr_t address;
+	bool is_return; /* a return address, which may lie just past the end of the function that made the call */
+};
+
+/* An address in the frame's own code. */
+static inline uintptr_t position_inside(struct position position)
+{
+	return position.address - position.is_return;
+}
+
+enum frame_step {
+	STEP_LOST,      /* nothing says where the caller's frame is */
+	STEP_OUTERMOST, /* there is no caller */
+	STEP_SIMPLE,    /* the fields of struct frame say it */
+	STEP_SIGNAL,    /* the frame is the kernel's */
+	STEP_GENERAL,   /* it takes the whole row */
+};
+
+enum frame_home {
+	HOME_NONE,      /* no object: code made at run time */
+	HOME_INVALID,   /* a return address that follows no call in any object */
+	HOME_C_LIBRARY, /* also its loader, the vDSO and signal frames */
+	HOME_STATIC,    /* a program with its C library linked in */
+	HOME_OTHER,
+};
+
+enum {
+	FRAME_SAVES = 9
+};
+
+struct frame {
+	uint8_t step; /* enum frame_step */
+	uint8_t home; /* enum frame_home */
+	uint8_t cfa_column;
+	uint8_t return_column;
+	int32_t cfa_offset;
+	uint8_t save_count;
+	struct {
+		uint8_t column;
+		int8_t word; /* from the CFA */
+	} saves[FRAME_SAVES];
+};
+
+struct frame_cache;
+
+/* The running thread's. NULL if memory is short, which only makes the functions below slow. */
+struct frame_cache *frame_cache(void);
+
+void frame_describe(struct frame_cache *cache, struct position position, struct frame *frame);
+
+/* How a frame stands to a place of the policy. */
+enum match {
+	MATCH_NONE,
+	MATCH_OBJECT,  /* in the place's object, but elsewhere */
+	MATCH_PERHAPS, /* in a function without a name, and the object has none of the place's name: it may be stripped
+	                */
+	MATCH_PLACE,
+};
+
+enum match frame_match(struct frame_cache *cache, struct position position, uint32_t place);
+
+/* Steps to the caller of a STEP_SIGNAL or STEP_GENERAL frame. */
+bool frame_step_slowly(struct position *position, struct unwind_state *state);

@@ -1,0 +1,36 @@
+/*
+ * Walks the program's stack, from the site of a call outwards. It trusts nothing that it reads there.
+ *
+ *	for (walk_start(&walk, call); walk.status == WALK_FRAME; walk_next(&walk))
+ *		use(walk.position);
+ */
+#pragma once
+
+#include "sandboxd/runtime/call.h"
+#include "sandboxd/runtime/callers/frames.h"
+
+enum walk_status {
+	WALK_FRAME,   /* `position` and `frame` describe one */
+	WALK_DONE,    /* the last frame was the outermost */
+	WALK_LOST,    /* the last frame's caller cannot be found: no unwind information, or too deep a stack */
+	WALK_INVALID, /* the stack cannot be read, or `position` is a return address that follows no call in any object
+	               */
+};
+
+struct walk {
+	enum walk_status status;
+	unsigned depth; /* 0 at the site */
+	struct position position;
+	struct frame frame;
+
+	struct frame_cache *cache;
+	struct unwind_state state;
+	uint64_t unread; /* the columns that hold where a value was saved, not yet the value */
+};
+
+/* Must be called without the objects' lock, as must walk_next(). */
+void walk_start(struct walk *walk, const struct call *call);
+void walk_next(struct walk *walk);
+
+/* "libc.so.6:open64+0x51", "cat+0x2a41" or "0x7f12345678". */
+void walk_print(struct text *text, struct position position);
