@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "sandboxd/runtime/call.h"
 #include "sandboxd/runtime/callers/frames.h"
 

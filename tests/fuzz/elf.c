@@ -1,0 +1,76 @@
+/*
+ * Any file can be named, planned and patched without a bad access, and the detours come out in order.
+ *
+ * Seeds: build/fuzz/seeds/musl build/fuzz/seeds/musl-stripped build/fuzz/seeds/glibc build/fuzz/seeds/go
+ * Seeds: /usr/bin/true /usr/lib/x86_64-linux-gnu/libdl.so.2 /usr/lib/x86_64-linux-gnu/libcap.so.2
+ */
+#include "base/elf/symbols.h"
+#include "rewriter/rewriter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool constant_result(uint32_t number, int64_t *result)
+{
+	*result = number & 2 ? -1 : 7;
+	return number & 1;
+}
+
+static void patch(struct rewrite *rewrite)
+{
+	const struct rewrite_target target = {1, constant_result};
+	uint8_t *island = malloc(rewrite->island_size);
+	size_t room = rewrite->detour_count;
+
+	rewrite_emit(rewrite, island, &target);
+	rewrite_apply(rewrite);
+	if (rewrite->detour_count > room)
+		abort();
+	for (size_t i = 1; i < rewrite->detour_count; i++)
+		if (rewrite->detours[i - 1].start + rewrite->detours[i - 1].size > rewrite->detours[i].start)
+			abort();
+	for (size_t i = 1; i < rewrite->patched; i++)
+		if (rewrite->resumes[i - 1] >= rewrite->resumes[i])
+			abort();
+	free(island);
+}
+
+static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segment)
+{
+	size_t size = smaller(segment->p_filesz, file->size - segment->p_offset);
+	struct code code = {file, segment->p_offset, malloc(size), size};
+	struct arena scratch = {malloc(rewrite_scratch_size(size)), rewrite_scratch_size(size), 0};
+	struct rewrite rewrite;
+	struct symbol symbol;
+
+	memcpy(code.start, file->bytes + code.offset, size);
+	if (rewrite_plan(&rewrite, &code, &scratch) < 0 || scratch.used > scratch.size)
+		abort();
+	if (rewrite.patched)
+		patch(&rewrite);
+	if (rewrite.found) {
+		symbol_at(file, segment->p_vaddr + rewrite.sites[0].offset, &symbol);
+		symbol_names(file, segment->p_vaddr + rewrite.sites[0].offset, "main");
+	}
+	free(scratch.base);
+	free(code.start);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	enum {
+		SEGMENT_LIMIT = 16
+	};
+	struct elf_file file;
+	Elf64_Phdr segment;
+	char soname[32];
+
+	if (elf_open(&file, bytes, size) < 0)
+		return 0;
+	elf_soname(&file, soname, sizeof soname);
+	symbol_exists(&file, "main");
+	for (size_t i = 0; i < SEGMENT_LIMIT && elf_segment(&file, i, &segment); i++)
+		if ((segment.p_flags & PF_X) && segment.p_offset < size && segment.p_filesz)
+			rewrite_segment(&file, &segment);
+	return 0;
+}
