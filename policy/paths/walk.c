@@ -5,7 +5,9 @@
 #include "policy/paths/naming.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 static struct component component_at(const char *text)
 {
@@ -209,6 +211,16 @@ int walk_stop(struct walk *walk, struct component last, int type)
 	return walk_consume(walk, strlen(walk->rest));
 }
 
+/* A process, which may be respelled and then not be found by its name; or a descriptor, which may become a pin. */
+static bool is_number_in_proc(const struct walk *walk, struct component next)
+{
+	struct statfs mount;
+
+	return walk->path->length >= 5 && memcmp(walk->path->resolved, "/proc", 5) == 0 &&
+	       name_number(walk->rest, next.length) >= 0 && RAW(fstatfs, walk->at, &mount) == 0 &&
+	       mount.f_type == PROC_SUPER_MAGIC;
+}
+
 static int step_to_entry(struct walk *walk, struct component last)
 {
 	struct path *path = walk->path;
@@ -223,14 +235,11 @@ static int step_to_entry(struct walk *walk, struct component last)
 	error = status_at(walk->at, walk->rest, &status);
 	if (error == -EACCES)
 		return error;
+	if (is_number_in_proc(walk, last) && (error || walk_hides(walk, last))) {
+		walk->pin->name = "-"; /* is missing too, and stays so */
+		error = -ENOENT;
+	}
 	return walk_stop(walk, last, error ? error : (int)(status.st_mode & S_IFMT));
-}
-
-/* /proc/123 may become /proc/self, and would then not be found in its folder by that name. */
-static bool may_be_respelled(const struct walk *walk, struct component next)
-{
-	return walk->path->length >= 5 && memcmp(walk->path->resolved, "/proc", 5) == 0 &&
-	       name_number(walk->rest, next.length) >= 0;
 }
 
 static int step(struct walk *walk)
@@ -255,15 +264,17 @@ static int step(struct walk *walk)
 		raw_close(&fd);
 		return -EISDIR;
 	}
+	if (fd == -ENOENT && by_name && walk->reach == REACH_CREATE && !is_number_in_proc(walk, next))
+		return walk_stop(walk, next, fd);
 	if (fd < 0)
-		return fd == -ENOENT && by_name ? walk_stop(walk, next, fd) : fd;
+		return fd;
 	if (type == S_IFLNK)
 		return walk_link(walk, next, fd);
 	if (type < 0 || (next.slash && type != S_IFDIR)) {
 		raw_close(&fd);
 		return type < 0 ? type : -ENOTDIR;
 	}
-	if (by_name && !(type == S_IFDIR && may_be_respelled(walk, next))) {
+	if (by_name && !(type == S_IFDIR && is_number_in_proc(walk, next))) {
 		raw_close(&fd);
 		return walk_stop(walk, next, type);
 	}

@@ -61,5 +61,8 @@ MUST_CHECK int walk_to_root(struct walk *walk);
  */
 MUST_CHECK int walk_stop(struct walk *walk, struct component last, int type);
 
+/* Whether a link in /proc is to a descriptor that the program does not have: the runtime's, or a pin. */
+bool walk_hides(struct walk *walk, struct component component);
+
 /* Deals with a component that is a symbolic link, and takes over its descriptor. */
 MUST_CHECK int walk_link(struct walk *walk, struct component component, int link);

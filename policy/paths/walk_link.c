@@ -30,8 +30,7 @@ static bool is_held(const struct walk *walk, int fd)
 	       (walk->held && (fd == walk->held->file || fd == walk->held->folder));
 }
 
-/* Whether this is fd/N for a descriptor that the program does not have: the runtime's, or one of this very walk. */
-static bool is_hidden(struct walk *walk, struct component component)
+bool walk_hides(struct walk *walk, struct component component)
 {
 	int fd = name_number(walk->rest, component.length);
 	struct stat ours, theirs;
@@ -151,7 +150,7 @@ int walk_link(struct walk *walk, struct component component, int link)
 	if (error)
 		return error;
 	bool magic = is_magic(walk, &mount);
-	if (magic && is_hidden(walk, component))
+	if (magic && walk_hides(walk, component))
 		return -ENOENT;
 	bool to_program = magic && is_program_link(walk, component);
 

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)
+
 /* A path as the kernel will be given it. */
 struct operand {
 	int folder;
@@ -30,10 +32,7 @@ static bool operand_of(struct operand *operand, enum style style, const struct p
 {
 	operand->folder = pin->file;
 	operand->name = "";
-	if (pin->error) {
-		/* The kernel may find fault with other arguments first. Let it, with a path that leads nowhere. */
-		operand->name = style == STYLE_LINK ? "" : "x";
-	} else if (path->by_descriptor) {
+	if (path->by_descriptor) {
 		operand->folder = path->directory;
 	} else if (pin->name) {
 		operand->folder = pin->folder;
@@ -50,8 +49,7 @@ static bool operand_of(struct operand *operand, enum style style, const struct p
 	return true;
 }
 
-static long substitute(const struct call *call, const struct form *form, const struct request *request,
-                       const struct operand *operands)
+static long substitute(const struct call *call, const struct form *form, const struct operand *operands, uint64_t clear)
 {
 	uint64_t arguments[CALL_ARGUMENTS];
 
@@ -66,30 +64,39 @@ static long substitute(const struct call *call, const struct form *form, const s
 			arguments[i] = (uintptr_t)operands[source == NAME2].name;
 	}
 	arguments[form->flags] |= form->set;
-	if (!request->paths[0].by_descriptor)
-		arguments[form->flags] &= ~(uint64_t)form->clear;
+	arguments[form->flags] &= ~clear;
 	return call_substitute(call, call_number(form->call), arguments);
+}
+
+/* The call is made with paths that lead nowhere: a name in no folder, or no name at all. */
+static long fail(const struct call *call, const struct form *form, long error)
+{
+	bool takes_folder = form->style != STYLE_LINK;
+	struct operand nowhere = {.folder = -1, .name = takes_folder ? "x" : ""};
+	long result = substitute(call, form, (struct operand[]){nowhere, nowhere}, 0);
+
+	return result >= 0 || result == (takes_folder ? -EBADF : -ENOENT) ? error : result;
+}
+
+long file_call_failure(const struct call *call, long error)
+{
+	long result =
+	        forms[call->id].style == STYLE_NONE || call->supervised ? error : fail(call, &forms[call->id], error);
+
+	return result == -EINVAL || result == CALL_RESTART ? result : error;
 }
 
 static long perform(struct call *call, const struct form *form, const struct request *request, const struct pin *pins)
 {
-	struct operand operands[COUNT(request->paths)];
-	bool named = true;
-	int error = 0;
+	struct operand operands[COUNT(request->paths)] = {0};
 
-	for (unsigned i = 0; i < COUNT(operands); i++) {
-		operands[i].folder = -1;
-		operands[i].name = "";
-		if (i >= request->path_count)
-			continue;
-		named &= operand_of(&operands[i], form->style, &request->paths[i], &pins[i]);
-		error = error ? error : pins[i].error;
-	}
-	if (!named)
-		return error ? error : call_perform(call);
-
-	long result = substitute(call, form, request, operands);
-	return error && (result >= 0 || result == (form->style == STYLE_LINK ? -ENOENT : -EBADF)) ? error : result;
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (pins[i].error)
+			return fail(call, form, pins[i].error);
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (!operand_of(&operands[i], form->style, &request->paths[i], &pins[i]))
+			return call_perform(call);
+	return substitute(call, form, operands, request->paths[0].by_descriptor ? 0 : form->clear);
 }
 
 static bool ids_differ(void)
@@ -151,6 +158,9 @@ static long perform_on_pins(struct call *call, const struct request *request, co
 	case CALL_readlink:
 	case CALL_readlinkat:
 		return perform_readlink(call, request, pins);
+	case CALL_newfstatat: /* with an empty name, the kernel does not check the flags */
+		return (uint32_t)call->arguments[3] & ~STAT_FLAGS ? -EINVAL
+		                                                  : perform(call, &forms[call->id], request, pins);
 	case CALL_mount:
 		return perform(call, request->path_count == 2 ? &form_of_bind_mount : &forms[call->id], request, pins);
 	default:
@@ -168,7 +178,10 @@ long file_call_pinned(struct call *call, const struct request *request, struct p
 		return perform_on_pins(call, request, pins);
 
 	request_unpin(request, pins);
-	return pins[0].error ? pins[0].error : call_perform(call);
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (pins[i].error)
+			return pins[i].error;
+	return call_perform(call);
 }
 
 long file_call_assumed(struct call *call, const struct request *request)

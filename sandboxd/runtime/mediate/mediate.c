@@ -14,6 +14,11 @@ bool mediate_always(enum call_id call)
 	return call_is_open(call) || file_call_reaches_file(call) || call_changes_root(call);
 }
 
+static long failure(const struct call *call, const struct request *request, long error)
+{
+	return call_is_open(call->id) ? open_failure(request, error) : file_call_failure(call, error);
+}
+
 /* Only a verdict that permits quietly can rest on the text. Any other is given on the resolved path. */
 static long by_text(struct call *call, struct request *request)
 {
@@ -36,9 +41,10 @@ static long by_pins(struct call *call, const struct plan *plan, struct request *
 
 	for (unsigned i = 0; i < RESOLVE_ATTEMPTS && result == MEDIATE_RESOLVE; i++) {
 		result = pins_take(request, pins, opens || file_call_opens(call->id));
+		if (!plan && is_naming_failure(result) && !call_changes_root(call->id))
+			return call_perform(call);
 		if (result < 0)
-			return !plan && is_naming_failure(result) && !call_changes_root(call->id) ? call_perform(call)
-			                                                                          : result;
+			return failure(call, request, result);
 		if (decide(call, plan, request, &result))
 			result = opens && !call->supervised ? open_pinned(call, request, pins)
 			                                    : file_call_pinned(call, request, pins);
@@ -90,7 +96,7 @@ long mediate(struct call *call, const struct plan *plan)
 		needs |= NEED_PATHS;
 	result = request_read(&request, call->id, call->arguments, needs);
 	if (result < 0)
-		return plan->settled ? call_perform(call) : result;
+		return plan->settled ? call_perform(call) : failure(call, &request, result);
 	request_use_copies(&request, call->arguments);
 
 	if (!judges_paths || request.path_count == 0)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #define FLAGS_KNOWN 037777703      /* the kernel's VALID_OPEN_FLAGS, but for the next */
 #define FLAG_EMPTY_PATH 0400000000 /* O_EMPTYPATH */
@@ -56,6 +57,14 @@ static long failure_before_lookup(const struct request *request, struct open_how
 	return result == -EBADF ? 0 : result;
 }
 
+long open_failure(const struct request *request, long error)
+{
+	if (request->call == CALL_openat2 && !request->has_struct)
+		return error;
+	long earlier = failure_before_lookup(request, how_of(request));
+	return earlier ? earlier : error;
+}
+
 static long open_file(const struct call *call, int file, struct open_how how)
 {
 	struct proc_link link;
@@ -63,7 +72,25 @@ static long open_file(const struct call *call, int file, struct open_how how)
 	proc_link_to(&link, file);
 	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
 		return SUBSTITUTE(call, openat, file, (uintptr_t) ".", how.flags, how.mode);
-	return SUBSTITUTE(call, openat, link.folder, (uintptr_t)link.name, how.flags & ~O_NOFOLLOW, how.mode);
+	if (how.flags & O_NOFOLLOW) /* a folder again, and a slash gets past the flag */
+		memcpy(link.absolute + strlen(link.absolute), "/", 2);
+	return SUBSTITUTE(call, openat, link.folder, (uintptr_t)link.name, how.flags, how.mode);
+}
+
+static long open_in_folder(const struct call *call, const struct pin *pin, struct open_how how)
+{
+	char buffer[NAME_MAX + 2];
+	struct text slashed = TEXT_OVER(buffer);
+
+	if (pin->slash)
+		text_format(&slashed, "%s/", pin->name);
+	long result =
+	        slashed.cut ? -ENOSYS : open_through_no_link(call, pin->folder, pin->slash ? buffer : pin->name, how);
+	if (!may_lack_openat2(result))
+		return result;
+	/* Here a slash would get past O_NOFOLLOW. */
+	how.flags |= O_NOFOLLOW | (pin->slash ? O_DIRECTORY : 0);
+	return SUBSTITUTE(call, openat, pin->folder, (uintptr_t)pin->name, how.flags, how.mode);
 }
 
 long open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
@@ -78,13 +105,7 @@ long open_pinned(const struct call *call, const struct request *request, const s
 	if (pin->file >= 0)
 		return open_file(call, pin->file, how);
 
-	if (pin->slash)
-		how.flags |= O_DIRECTORY;
-	if (pin->slash && request->paths[0].type != S_IFLNK)
-		how.flags &= ~O_NOFOLLOW;
-	result = open_through_no_link(call, pin->folder, pin->name, how);
-	if (may_lack_openat2(result))
-		result = SUBSTITUTE(call, openat, pin->folder, (uintptr_t)pin->name, how.flags | O_NOFOLLOW, how.mode);
+	result = open_in_folder(call, pin, how);
 	/* A link has taken the name since it was judged. */
 	return result == -ELOOP && request->paths[0].type != S_IFLNK ? MEDIATE_RESOLVE : result;
 }

@@ -36,6 +36,8 @@ MUST_CHECK bool path_assume(struct path *path);
 /* open.c */
 
 bool call_is_open(enum call_id call);
+/* What the call fails with, given that its path fails with `error`. The kernel may find fault with the rest first. */
+long open_failure(const struct request *request, long error);
 long open_assumed(const struct call *call, const struct request *request);
 long open_pinned(const struct call *call, const struct request *request, const struct pin *pin);
 
@@ -44,6 +46,8 @@ long open_pinned(const struct call *call, const struct request *request, const s
 /* Whether the call acts on a file rather than on a name in a folder. */
 bool file_call_reaches_file(enum call_id call);
 bool file_call_opens(enum call_id call);
+/* As open_failure(). */
+long file_call_failure(const struct call *call, long error);
 long file_call_assumed(struct call *call, const struct request *request);
 long file_call_pinned(struct call *call, const struct request *request, struct pin *pins);
 

@@ -206,7 +206,7 @@ static long watched(const char *path, uint32_t mask)
 	}
 CALLS(DEFINE)
 
-#define ROW(name, traits, expression) {#name, traits, call_##name},
+#define ROW(name, traits, expression) {#name, (traits), call_##name},
 static const struct call {
 	const char *name;
 	unsigned traits;

@@ -22,10 +22,10 @@ static long reached_public, refused, reached_secret;
 
 static void *flip(void *unused)
 {
-	for (;;) {
-		memcpy(flipped, "secret", 6);
-		memcpy(flipped, "public", 6);
-	}
+	static const char names[2][6] = {"secret", "public"};
+
+	for (unsigned turn = 0;; turn++)
+		memcpy(flipped, names[turn % 2], sizeof *names);
 	return unused;
 }
 
