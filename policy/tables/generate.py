@@ -9,6 +9,7 @@ from model import Call, Family, Model, Operation, Parameter, PathRule
 NOTICE = "/* Generated from policy/tables/data/. */\n"
 NAME_SIZE = 24
 PARAMETER_NAME_SIZE = 11
+CONSTANT_NAME_SIZE = 55
 OPERATION_FIELDS = 8
 
 
@@ -219,7 +220,7 @@ def hosted_source(model: Model) -> str:
 
     def constant_row(name: str) -> str:
         value, family = model.constants[name]
-        return f'{{"{name}", {value}, FAMILY_{family.upper()}}}'
+        return f"{{{quoted(name, CONSTANT_NAME_SIZE)}, FAMILY_{family.upper()}, {value}}}"
 
     def group_row(name: str) -> str:
         return f'{{"{name}", {lists.pointer(f"CALL_{call}" for call in [*groups[name], "UNKNOWN"])}}}'

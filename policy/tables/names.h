@@ -10,10 +10,11 @@ struct call_name {
 	const uint16_t *covers;   /* the operations that the name stands for, ending with OP_UNKNOWN */
 };
 
+/* With the name in place, the table needs no relocation when detox starts. */
 struct constant {
-	const char *name;
-	int64_t value;
+	char name[55];
 	uint8_t family; /* enum constant_family */
+	int64_t value;
 };
 
 /* One of systemd's sets, with those that it includes spelled out. */
