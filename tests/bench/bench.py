@@ -1,0 +1,129 @@
+"""Measures detox beside a native run and its peers. Rounds are interleaved, and ratios are taken within a round."""
+
+import argparse
+import json
+import os
+import random
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from cases import TARGETS, Case, Catalogue
+from report import CaseResult, Report, Spread, SubjectResult, TargetResult, machine, markdown, update_docs
+
+NOT_APPLICABLE = 3  # the subject does not do to the call what the case is about
+
+Samples = dict[str, list[float]]  # by subject, one for each round
+
+
+def sample(case: Case, subject: str, folder: Path) -> float | None:
+    """None if the subject has no figure for this case. A failure of detox or of a native run ends the benchmark."""
+    everywhere = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(everywhere)} if case.pinned else everywhere)
+    environment = os.environ | {"DETOX_SYSLOG": str(folder / "no-syslog")}
+    try:
+        result = subprocess.run(case.commands[subject], capture_output=True, text=True, env=environment, timeout=120)
+        if result.returncode == 0:
+            return float(result.stdout)
+        failure = "not applicable" if result.returncode == NOT_APPLICABLE else f"exit status {result.returncode}"
+        failure = result.stderr.strip() or failure
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        failure = str(error)
+    finally:
+        os.sched_setaffinity(0, everywhere)
+    print(f"bench: {case.name}: no figure for {subject}: {failure}", file=sys.stderr)
+    if subject in ("detox", next(iter(case.commands))):
+        sys.exit(1)
+    return None
+
+
+def measure(case: Case, rounds: int, folder: Path) -> Samples:
+    samples: Samples = {subject: [] for subject in case.commands}
+    for _ in range(rounds):
+        for subject in random.sample(list(samples), len(samples)):
+            value = sample(case, subject, folder)
+            if value is None:
+                del samples[subject]
+            else:
+                samples[subject].append(value)
+    return samples
+
+
+def spread(values: list[float]) -> Spread:
+    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
+    return Spread(median=median, low=low, high=high)
+
+
+def summarise(case: Case, samples: Samples) -> CaseResult:
+    reference = next(iter(samples.values()))
+    scale = 1e6 if case.unit == "ms" else 1
+    subjects = {
+        subject: SubjectResult(
+            value=spread([value / scale for value in values]),
+            ratio=spread([value / base for value, base in zip(values, reference, strict=True)]),
+        )
+        for subject, values in samples.items()
+    }
+    return CaseResult(title=case.title, unit=case.unit, subjects=subjects)
+
+
+def judge(samples: dict[str, Samples]) -> list[TargetResult]:
+    results = []
+    for target in TARGETS:
+        if target.case not in samples:
+            continue
+        figure = None
+        if all(subject in samples[target.case] for subject in target.subjects):
+            rounds = zip(*(samples[target.case][subject] for subject in target.subjects), strict=True)
+            figure = spread([target.figure(list(values)) for values in rounds])
+        verdict = "not measured" if figure is None else "met" if figure["median"] <= target.most else "missed"
+        results.append(
+            TargetResult(title=target.title, figure=figure, most=target.most, unit=target.unit, verdict=verdict)
+        )
+    return results
+
+
+def peer(text: str) -> tuple[str, list[str]]:
+    name, _, command = text.partition("=")
+    if not name or not command.strip() or name in ("native", "detox"):
+        raise argparse.ArgumentTypeError("expected NAME=COMMAND, with a name of its own")
+    return name, shlex.split(command)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("patterns", nargs="*", metavar="CASE", help="such as open or 'faked*'; default: all")
+    parser.add_argument("--rounds", type=int, default=31)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--peer", type=peer, action="append", default=[], metavar="NAME=COMMAND",
+                        help="another sandbox; the measured program is appended to COMMAND")  # fmt: skip
+    parser.add_argument("--options", default="", help="more options for detox, such as --options='--rewrite trap'")
+    parser.add_argument("--update-docs", action="store_true", help="write the tables into docs/performance.md")
+    arguments = parser.parse_args()
+    if arguments.rounds < 2:
+        parser.error("a spread needs two rounds or more")
+    if arguments.update_docs and arguments.patterns:
+        parser.error("--update-docs needs every case")
+
+    with tempfile.TemporaryDirectory(prefix="bench") as name:
+        folder = Path(name)
+        cases = Catalogue(folder, shlex.split(arguments.options), dict(arguments.peer)).cases()
+        for pattern in arguments.patterns:
+            if not any(fnmatchcase(case.name, pattern) for case in cases):
+                parser.error(f"no case matches {pattern}; the cases are {' '.join(case.name for case in cases)}")
+        cases = [case for case in cases if any(fnmatchcase(case.name, each) for each in arguments.patterns or "*")]
+        samples = {case.name: measure(case, arguments.rounds, folder) for case in cases}
+
+    results = {case.name: summarise(case, samples[case.name]) for case in cases}
+    report = Report(machine=machine(), rounds=arguments.rounds, cases=results, targets=judge(samples))
+    print(json.dumps(report, indent=1) if arguments.json else markdown(report))
+    if arguments.update_docs:
+        update_docs(report)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""What the benchmark compares, and the targets. A case is a command for each subject; each prints one number."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+DETOX = os.environ.get("DETOX", str(BUILD / "sandboxd/cli/detox"))
+MEASURE = str(BUILD / "tests/bench/measure")
+FAKE = "getppid():return(7654321)"
+STRACE = ["strace", "-f", "-o", "/dev/null"]
+BUBBLEWRAP = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
+MECHANISMS = {"seccomp by number": "number", "seccomp by caller": "caller", "user dispatch": "dispatch"}
+
+Commands = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    title: str
+    unit: str  # of the table; commands print nanoseconds or KiB
+    commands: Commands  # the first is what the others are compared with
+    pinned: bool = True  # to one CPU
+
+
+@dataclass(frozen=True)
+class Target:
+    """`figure` takes one round's samples of the named subjects of one case."""
+
+    title: str
+    case: str
+    subjects: tuple[str, ...]
+    figure: Callable[[list[float]], float]
+    most: float
+    unit: str
+
+
+class Catalogue:
+    def __init__(self, folder: Path, options: list[str], peers: Commands) -> None:
+        self.folder, self.options, self.peers = folder, options, peers
+        self.file = str(folder / "allowed" / "file")
+        (folder / "allowed").mkdir()
+        Path(self.file).touch()
+
+    def detox(self, *rules: str) -> list[str]:
+        return [DETOX, *self.options, *(word for rule in rules for word in ("-r", rule)), "--"]
+
+    def with_path_rules(self, count: int) -> list[str]:
+        """The measured file matches the last rule alone."""
+        policy = self.folder / f"{count}.pol"
+        refusals = [f'@path-any("{self.folder}/refused-{number}/*"):errno(EACCES)' for number in range(count - 1)]
+        policy.write_text("\n".join(["mode:blacklist", *refusals, f'@path-read("{self.folder}/allowed/*"):allow\n']))
+        return [DETOX, *self.options, "-p", str(policy), "--"]
+
+    def wrapped(self, detox: list[str], command: list[str]) -> Commands:
+        wrappers: Commands = {"native": [], "detox": detox, "strace": STRACE, "bubblewrap": BUBBLEWRAP}
+        return {name: [*prefix, *command] for name, prefix in (wrappers | self.peers).items()}
+
+    def call(self, detox: list[str], *operation: str) -> Commands:
+        bare = {name: [MEASURE, "-m", mechanism, *operation] for name, mechanism in MECHANISMS.items()}
+        return self.wrapped(detox, [MEASURE, *operation]) | bare
+
+    def faked(self, operation: str) -> Commands:
+        return {
+            "native": [MEASURE, "getppid"],
+            "detox": [*self.detox(FAKE), MEASURE, operation],
+            "strace": [*STRACE, "-e", "inject=getppid:retval=7654321", MEASURE, operation],
+            "seccomp by number": [MEASURE, "-f", "-m", "number", operation],
+            "user dispatch": [MEASURE, "-f", "-m", "dispatch", operation],
+        } | {name: [*prefix, MEASURE, operation] for name, prefix in self.peers.items()}
+
+    def cases(self) -> list[Case]:
+        plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
+        spawn = [MEASURE, "-s", "5", "spawn"]
+        start = {name: [*spawn, *command] for name, command in self.wrapped(paths, ["/bin/true"]).items()}
+        many = {count: self.with_path_rules(count) for count in (10, 1000, 10_000, 100_000)}
+        scaling = {f"{count:,} rules": [*many[count], MEASURE, "open", self.file] for count in (10, 10_000)}
+        compiling = {f"{n:,} rules": [MEASURE, "-s", "1", "spawn", *detox, "/bin/true"] for n, detox in many.items()}
+        by_caller = self.detox('getppid() from "measure":allow', "getppid():errno(EPERM)")
+        callers = {
+            "native": [MEASURE, "getppid"],
+            "detox": [*plain, MEASURE, "getppid"],
+            "detox with `from`": [*by_caller, MEASURE, "getppid"],
+        }
+        # Judged by its argument and then faked: all of its cost is the slow lane's, and none the kernel's.
+        judged = [*self.detox("getpgid(0):return(1)"), MEASURE, "-s", "101"]
+        threads = {"1 thread": [*judged, "getpgid"], "2 threads": [*judged, "-t", "2", "getpgid"]}
+        return [
+            Case("faked", "A faked `getppid`", "ns", self.faked("faked-getppid")),
+            Case("faked-syscall", "The same through `syscall()`", "ns", self.faked("faked-syscall")),
+            Case("getppid", "An allowed `getppid`", "ns", self.call(plain, "getppid")),
+            Case("read", "`read` of a byte", "ns", self.call(plain, "read")),
+            Case("write", "`write` of a byte", "ns", self.call(plain, "write")),
+            Case("open", "`open` and `close` under path rules", "ns", self.call(paths, "open", self.file)),
+            Case("stat", "`stat` under path rules", "ns", self.call(paths, "stat", self.file)),
+            Case("clock", "`clock_gettime` in the vDSO", "ns", self.call(plain, "clock")),
+            Case("start", "Start of `/bin/true`", "ms", start),
+            Case("exec", "Spawn of `/bin/true` inside", "ms", self.wrapped(paths, [*spawn, "/bin/true"])),
+            Case("rss", "Resident memory", "KiB", self.wrapped(paths, [MEASURE, "memory", "Rss"])),
+            Case("private", "Private dirty memory", "KiB", self.wrapped(paths, [MEASURE, "memory", "Private_Dirty"])),
+            Case("rules", "`open` and `close` by number of path rules", "ns", scaling),
+            Case("compile", "Start of `/bin/true` by number of path rules", "ms", compiling),
+            Case("from", "`getppid` under a warm `from` rule", "ns", callers),
+            Case("threads", "A call judged by its argument and faked, in each thread", "ns", threads, pinned=False),
+        ]
+
+
+def ratio(title: str, case: str, subject: str, reference: str, most: float) -> Target:
+    return Target(title, case, (subject, reference), lambda pair: pair[0] / pair[1], most, "x")
+
+
+def excess(title: str, case: str, subject: str, reference: str, most: float, unit: str) -> Target:
+    scale = 1e6 if unit == "ms" else 1
+    return Target(title, case, (subject, reference), lambda pair: (pair[0] - pair[1]) / scale, most, f" {unit}")
+
+
+TARGETS = [
+    ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.05),
+    *(
+        ratio(f"An allowed `{call}`, against the filter by caller", call, "detox", "seccomp by caller", 1.10)
+        for call in ("getppid", "read", "write")
+    ),
+    ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.15),
+    ratio("Start of `/bin/true`, against bubblewrap", "start", "detox", "bubblewrap", 1.0),
+    excess("Added resident memory", "rss", "detox", "native", 2048, "KiB"),
+    ratio("10,000 path rules, against 10", "rules", "10,000 rules", "10 rules", 1.15),
+    excess("Compiling 10,000 path rules", "compile", "10,000 rules", "10 rules", 50, "ms"),
+    ratio("Compiling 100,000 rules, against 10,000 (linear is 10)", "compile", "100,000 rules", "10,000 rules", 12),
+    Target(
+        "What a warm `from` rule adds, against a native `getppid`",
+        "from",
+        ("detox with `from`", "detox", "native"),
+        lambda times: (times[0] - times[1]) / times[2],
+        1.0,
+        "x",
+    ),
+]

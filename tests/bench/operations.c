@@ -1,0 +1,87 @@
+/* What the benchmark times. Each operation checks its result, so that a failing call is never taken for a fast one. */
+#include "tests/bench/bench.h"
+#include <err.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static char **operands;
+static int zero_device;
+static pid_t real_parent;
+
+#define OPERATION(name, succeeds)                                                                                      \
+	static void repeat_##name(long times)                                                                          \
+	{                                                                                                              \
+		while (times--)                                                                                        \
+			if (!(succeeds))                                                                               \
+				err(1, #name);                                                                         \
+	}
+
+static bool spawn_and_wait(void)
+{
+	pid_t child;
+	int status;
+	return posix_spawnp(&child, operands[0], NULL, NULL, operands, environ) == 0 &&
+	       waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* A faked getppid may give anything, so `applies` checks these two. */
+OPERATION(getppid, (getppid(), true))
+OPERATION(syscall, (syscall(SYS_getppid), true))
+OPERATION(getpgid, getpgid(0) > 0)
+OPERATION(read, read(zero_device, &(char){0}, 1) == 1)
+OPERATION(write, write(zero_device, "x", 1) == 1)
+OPERATION(open, close(open(operands[0], O_RDONLY)) == 0)
+OPERATION(stat, stat(operands[0], &(struct stat){0}) == 0)
+OPERATION(clock, clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0}) == 0)
+OPERATION(spawn, spawn_and_wait())
+
+static bool parent_is_real(void)
+{
+	return getppid() == real_parent;
+}
+
+static bool parent_is_faked(void)
+{
+	return getppid() != real_parent;
+}
+
+static const struct operation operations[] = {
+        {"faked-getppid", repeat_getppid, parent_is_faked},
+        {"faked-syscall", repeat_syscall, parent_is_faked},
+        {"getppid", repeat_getppid, parent_is_real},
+        {"getpgid", repeat_getpgid, NULL},
+        {"read", repeat_read, NULL},
+        {"write", repeat_write, NULL},
+        {"open", repeat_open, NULL},
+        {"stat", repeat_stat, NULL},
+        {"clock", repeat_clock, NULL},
+        {"spawn", repeat_spawn, NULL},
+};
+
+static pid_t read_real_parent(void)
+{
+	char text[512] = "";
+	int file = open("/proc/self/stat", O_RDONLY);
+	if (read(file, text, sizeof text - 1) <= 0 || close(file) != 0)
+		err(1, "/proc/self/stat");
+	return (pid_t)strtol(strrchr(text, ')') + sizeof ") R", NULL, 10);
+}
+
+const struct operation *prepare_operation(const char *name, char **arguments)
+{
+	operands = arguments;
+	real_parent = read_real_parent();
+	zero_device = open("/dev/zero", O_RDWR | O_CLOEXEC);
+	for (size_t i = 0; i < sizeof operations / sizeof *operations; i++)
+		if (strcmp(name, operations[i].name) == 0)
+			return &operations[i];
+	return NULL;
+}

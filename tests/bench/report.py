@@ -1,0 +1,82 @@
+"""The benchmark's results, as `--json` gives them, and as Markdown that also reads well on a terminal."""
+
+import os
+import re
+from pathlib import Path
+from typing import TypedDict
+
+DOCS = Path(__file__).resolve().parents[2] / "docs/performance.md"
+BEGIN, END = "<!-- ./dev bench --update-docs writes from here -->", "<!-- to here -->"
+
+
+class Spread(TypedDict):
+    """The median over the rounds, and the quartiles."""
+
+    median: float
+    low: float
+    high: float
+
+
+class SubjectResult(TypedDict):
+    value: Spread
+    ratio: Spread  # to the case's first subject
+
+
+class CaseResult(TypedDict):
+    title: str
+    unit: str
+    subjects: dict[str, SubjectResult]
+
+
+class TargetResult(TypedDict):
+    title: str
+    figure: Spread | None
+    most: float
+    unit: str
+    verdict: str
+
+
+class Report(TypedDict):
+    machine: str
+    rounds: int
+    cases: dict[str, CaseResult]
+    targets: list[TargetResult]
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    kernel = os.uname().release.split("-")[0]
+    return f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} CPUs, Linux {kernel}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if abs(value) >= 0.1 else 3}f}"
+
+
+def with_spread(figure: Spread, unit: str) -> str:
+    return f"{number(figure['median'])}{unit} ({number(figure['low'])} to {number(figure['high'])})"
+
+
+def table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def markdown(report: Report) -> str:
+    targets = [["Target", "At most", "Measured", ""]]
+    for target in report["targets"]:
+        figure = with_spread(target["figure"], target["unit"]) if target["figure"] else ""
+        targets.append([target["title"], f"{target['most']:,g}{target['unit']}", figure, target["verdict"]])
+    figures = [["Case", "Subject", "Cost", "Ratio to the first"]]
+    for name, case in report["cases"].items():
+        for index, (subject, result) in enumerate(case["subjects"].items()):
+            title, ratio = ("", with_spread(result["ratio"], "x")) if index else (f"{case['title']} (`{name}`)", "")
+            figures.append([title, subject, f"{number(result['value']['median'])} {case['unit']}", ratio])
+    heading = f"{report['machine']}. Medians of {report['rounds']} rounds, with the quartiles in brackets."
+    return "\n\n".join([heading, table(figures), *([table(targets)] if report["targets"] else [])])
+
+
+def update_docs(report: Report) -> None:
+    before, rest = DOCS.read_text().split(BEGIN)
+    DOCS.write_text(f"{before}{BEGIN}\n\n{markdown(report)}\n\n{END}{rest.split(END)[1]}")
