@@ -149,6 +149,17 @@ static void waitid_as_wait4(uint64_t *fields)
 	fields[FIELD_wait4_options] = fields[FIELD_wait4_states] & ~(uint64_t)WEXITED;
 }
 
+/* For these commands the kernel reads the argument as an int. */
+static void tidy_fcntl(uint64_t *fields)
+{
+	static const uint16_t commands[] = {F_DUPFD,  F_DUPFD_CLOEXEC, F_SETFD,  F_SETFL,      F_SETOWN,
+	                                    F_SETSIG, F_SETLEASE,      F_NOTIFY, F_SETPIPE_SZ, F_ADD_SEALS};
+	for (size_t i = 0; i < COUNT(commands); i++) {
+		if (fields[FIELD_fcntl_cmd] == commands[i])
+			fields[FIELD_fcntl_arg] = (uint64_t)(int)fields[FIELD_fcntl_arg];
+	}
+}
+
 static void choose_limit_acts(struct request *request, const uint64_t *fields)
 {
 	if (!fields[FIELD_getrlimit_new])
@@ -189,6 +200,9 @@ int request_read_fields(struct request *request)
 	case CALL_mkdir:
 	case CALL_mkdirat:
 		fields[FIELD_mkdir_mode] &= PERMISSION_BITS;
+		return 0;
+	case CALL_fcntl:
+		tidy_fcntl(fields);
 		return 0;
 	case CALL_unlinkat:
 		if (fields[FIELD_unlink_flags] & AT_REMOVEDIR)

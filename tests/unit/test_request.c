@@ -77,6 +77,14 @@ TEST(nothing_is_read_that_is_not_needed)
 	assert_int_equal(TRY_READ(NEED_PATHS, symlink, BAD_POINTER, "x"), 0);
 }
 
+TEST(fcntl_reads_an_int_or_a_pointer)
+{
+	READ(fcntl, 3, F_SETOWN, 1UL << 40 | UINT32_MAX);
+	assert_int_equal(FIELD(fcntl_arg), -1);
+	READ(fcntl, 3, F_SETLK, 1UL << 40);
+	assert_int_equal(FIELD(fcntl_arg), 1UL << 40);
+}
+
 TEST(clone_has_one_form)
 {
 	READ(vfork, 1, 2, 3);
@@ -203,6 +211,7 @@ int main(void)
 	        cmocka_unit_test(an_opens_flags_give_its_access),
 	        cmocka_unit_test(bad_pointers_and_sizes_get_the_kernels_errno),
 	        cmocka_unit_test(nothing_is_read_that_is_not_needed),
+	        cmocka_unit_test(fcntl_reads_an_int_or_a_pointer),
 	        cmocka_unit_test(clone_has_one_form),
 	        cmocka_unit_test(arguments_choose_the_operation),
 	        cmocka_unit_test(calls_with_several_paths),
