@@ -7,6 +7,7 @@
 
 #include <Zydis/Zydis.h>
 #include <stdlib.h>
+#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -22,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* Zydis also knows the Xeon Phi coprocessor, whose instructions no x86-64 CPU runs. */
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &expected)) ||
-	    expected.meta.isa_ext == ZYDIS_ISA_EXT_KNC || expected.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX)
+	    strncmp(ZydisISAExtGetString(expected.meta.isa_ext), "KNC", 3) == 0)
 		return 0;
 	if (expected.length != instruction.length)
 		abort();
