@@ -39,6 +39,12 @@ extern const uint16_t cpu_elf_machine;
 /* False if the bytes are no instruction, or are cut off. */
 bool cpu_decode(struct instruction *instruction, const uint8_t *bytes, size_t available);
 
+/*
+ * A shortcut for common instructions that refer nowhere and go on to the next: the length, or 0 for any other, and for
+ * as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
+ */
+size_t cpu_plain_length(const uint8_t *bytes);
+
 /* Whether the instruction is one of those that assemblers pad with. */
 bool cpu_is_padding(const uint8_t *bytes, size_t length);
 

@@ -34,11 +34,27 @@ static void join(struct region *region, uint32_t at, size_t *pending)
 	region->marks[at] |= MARK_JOIN;
 }
 
+static uint32_t follow_plain(const struct region *region, uint32_t at)
+{
+	const uint8_t *bytes = region->bytes;
+	uint8_t *marks = region->marks;
+
+	for (size_t size = region->size, length; at + INSTRUCTION_LIMIT <= size && !(marks[at] & MARK_LENGTH);
+	     at += length) {
+		length = cpu_plain_length(bytes + at);
+		if (!length)
+			break;
+		marks[at] |= length;
+	}
+	return at;
+}
+
 static void follow_block(struct region *region, uint32_t at, size_t *pending)
 {
 	struct instruction instruction;
 
-	for (; at < region->size && !(region->marks[at] & MARK_LENGTH); at += instruction.length) {
+	for (at = follow_plain(region, at); at < region->size && !(region->marks[at] & MARK_LENGTH);
+	     at = follow_plain(region, at + instruction.length)) {
 		if (!region_decode(region, at, &instruction)) {
 			region->is_broken |= region->size - at >= INSTRUCTION_LIMIT;
 			return;

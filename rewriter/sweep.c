@@ -19,9 +19,12 @@ static bool mark_boundaries(struct region *region, uint32_t size)
 	uint32_t at = 0;
 
 	for (; at < size; at += instruction.length) {
+		region->marks[at] |= MARK_SWEPT;
+		instruction.length = size - at >= INSTRUCTION_LIMIT ? cpu_plain_length(region->bytes + at) : 0;
+		if (instruction.length)
+			continue;
 		if (!region_decode(region, at, &instruction))
 			return false;
-		region->marks[at] |= MARK_SWEPT;
 
 		int64_t target = region_target(at, &instruction);
 

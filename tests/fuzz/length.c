@@ -20,6 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	cpu_is_padding(bytes, instruction.length);
 	if (!instruction.length || instruction.length > size || instruction.displacement_at >= instruction.length)
 		abort();
+	if (size >= INSTRUCTION_LIMIT && cpu_plain_length(bytes) && cpu_plain_length(bytes) != instruction.length)
+		abort();
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* Zydis also knows the Xeon Phi coprocessor, whose instructions no x86-64 CPU runs. */
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &expected)) ||

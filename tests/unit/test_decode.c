@@ -31,6 +31,9 @@ static bool agrees(const ZydisDecodedInstruction *expected, struct cursor code)
 
 	if (!cpu_decode(&found, code.at, code.left) || found.length != expected->length)
 		return false;
+	if (code.left >= INSTRUCTION_LIMIT && cpu_plain_length(code.at) &&
+	    (cpu_plain_length(code.at) != found.length || found.flow != FLOW_NEXT || is_relative))
+		return false;
 	if (is_relative != (found.reference != REFERS_NOWHERE) ||
 	    (category == ZYDIS_CATEGORY_CALL) != (found.flow == FLOW_CALL))
 		return false;

@@ -307,6 +307,39 @@ bool cpu_decode(struct instruction *instruction, const uint8_t *bytes, size_t av
 	return decode(instruction, padded) && instruction->length <= available;
 }
 
+/* The bytes that a ModRM byte stands for, itself included, unless its index byte asks for a displacement. */
+#define OPERAND_SIZES(size) size, size, size, size, (size) + 1, size, size, size
+#define EIGHT_TIMES(...)                                                                                               \
+	__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+static const uint8_t operand_sizes[256] = {
+        EIGHT_TIMES(OPERAND_SIZES(1)),
+        EIGHT_TIMES(OPERAND_SIZES(2)),
+        EIGHT_TIMES(OPERAND_SIZES(5)),
+        EIGHT_TIMES(1, 1, 1, 1, 1, 1, 1, 1),
+};
+
+/* Most instructions are a one-byte opcode, perhaps after REX. Without a branch on their form, none is mispredicted. */
+size_t cpu_plain_length(const uint8_t *bytes)
+{
+	static const uint8_t immediate_sizes[2][8] = {{0, 1, 2, 3, 4, 4, 4, 8}, {0, 1, 2, 3, 4, 4, 8, 8}};
+	uint32_t word;
+
+	__builtin_memcpy(&word, bytes, sizeof word);
+
+	unsigned has_rex = (word & 0xf0) == 0x40, is_wide = (word & 0xf8) == 0x48;
+
+	word = has_rex ? word >> 8 : word;
+
+	unsigned form = primary[word & 0xff];
+	unsigned operand_mask = -(form >> 3 & 1);
+	bool has_no_base = ((word & 0xc700) == 0x0500) | ((word & 0x7c700) == 0x50400);
+
+	if ((form & (ODD | PF | ES | XX)) | (has_no_base & operand_mask))
+		return 0;
+	return has_rex + 1 + (operand_sizes[word >> 8 & 0xff] & operand_mask) +
+	       immediate_sizes[is_wide][form & IMMEDIATE];
+}
+
 /* int3, nop, or the long nop with an operand of zeros, after any 66 and 2e prefixes. */
 bool cpu_is_padding(const uint8_t *bytes, size_t length)
 {
