@@ -47,13 +47,6 @@ static void spread(struct batch batch)
 		anchors[i - 1].limit = smaller(anchors[i - 1].limit, anchors[i].limit);
 }
 
-/* The description of a signal frame starts a byte early, for unwinders that look up the byte before a return address.
- */
-static uint64_t first_instruction(const struct eh_frame *table, const struct frame_description *description)
-{
-	return description->start + table->common.is_signal_frame;
-}
-
 static void search_frame_index(struct batch batch, struct eh_frame *table)
 {
 	struct frame_description description;
@@ -72,7 +65,7 @@ static void search_frame_index(struct batch batch, struct eh_frame *table)
 		if (rank < table->index_count)
 			anchor->limit = eh_frame_start(table, rank);
 		if (rank && eh_frame_at(table, rank - 1, &description))
-			offer(anchor, first_instruction(table, &description), description.end, true);
+			offer(anchor, eh_frame_entry(table, &description), description.end, true);
 	}
 }
 
@@ -88,7 +81,7 @@ static void search_frames(struct batch batch, const struct elf_file *file)
 		return;
 	}
 	for (struct cursor rest = table.records; eh_frame_next(&table, &rest, &description);)
-		offer_to_neighbours(batch, first_instruction(&table, &description), description.end, true);
+		offer_to_neighbours(batch, eh_frame_entry(&table, &description), description.end, true);
 	spread(batch);
 }
 

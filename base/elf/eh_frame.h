@@ -40,5 +40,14 @@ bool eh_frame_at(struct eh_frame *table, size_t position, struct frame_descripti
 /* The description that covers an address. */
 bool eh_frame_find(struct eh_frame *table, uint64_t address, struct frame_description *description);
 
+/*
+ * The first instruction of the description last parsed. That of a signal frame starts a byte early, for unwinders that
+ * look up the byte before a return address.
+ */
+static inline uint64_t eh_frame_entry(const struct eh_frame *table, const struct frame_description *description)
+{
+	return description->start + table->common.is_signal_frame;
+}
+
 /* Reads a pointer in one of the DW_EH_PE encodings. */
 uint64_t eh_frame_pointer(struct cursor *cursor, uint8_t encoding);

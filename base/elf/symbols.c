@@ -109,7 +109,7 @@ static bool function_start(const struct elf_file *file, uint64_t address, uint64
 	if (!nearest.start || nearest.end != nearest.start)
 		return false;
 	if (eh_frame_open(&table, file) && eh_frame_find(&table, address, &description))
-		return description.start == nearest.start;
+		return eh_frame_entry(&table, &description) == nearest.start;
 	return elf_section_named(file, ".symtab", &section);
 }
 
