@@ -21,3 +21,6 @@ bool cpu_follows_call(const struct elf_file *file, uint64_t address);
 
 /* For code without unwind information: finds the row from what the code will do before it returns. */
 bool cpu_infer_row(const struct elf_file *file, uint64_t address, bool is_return, struct unwind_row *row);
+
+/* Whether this return address follows an indirect call, whose result at once becomes the argument of another. */
+bool cpu_passes_result_on(const struct elf_file *file, uint64_t address);

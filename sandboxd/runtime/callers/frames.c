@@ -46,19 +46,10 @@ struct frame_cache *frame_cache(void)
 	return cache;
 }
 
-static bool go_row(const struct elf_file *file, uint64_t address, struct unwind_row *row, bool *is_go)
+static bool outermost_row(struct unwind_row *row)
 {
-	struct go_function function;
-	struct go_table table;
-	uint32_t depth = 0;
-
-	*is_go = go_table_open(&table, file) && go_table_find(&table, address, &function);
-	if (!*is_go || (!function.is_outermost &&
-	                (function.switches_stacks || !go_stack_depth(&table, &function, address, &depth))))
-		return false;
-	cpu_plain_row(row, depth);
-	if (function.is_outermost)
-		row->columns[row->return_column].kind = UNWIND_UNDEFINED;
+	cpu_plain_row(row, 0);
+	row->columns[row->return_column].kind = UNWIND_UNDEFINED;
 	return true;
 }
 
@@ -81,6 +72,37 @@ static enum frame_home home_of(const struct object *object, const struct elf_fil
 	               : HOME_OTHER;
 }
 
+/* `position` is a link-time address here. */
+static bool row_in_file(const struct elf_file *file, struct position position, struct unwind_row *row, uint8_t *home)
+{
+	uint64_t inside = position_inside(position);
+	struct go_function function;
+	struct go_table table;
+	uint32_t depth;
+	bool is_described = unwind_row_at(file, inside, row);
+	bool is_go = !is_described && go_table_open(&table, file) && go_table_find(&table, inside, &function);
+
+	/* Go makes up the return address at the bottom of a goroutine, and the kernel that of a signal handler. */
+	if (is_go && function.is_outermost)
+		return outermost_row(row);
+	if (position.is_return && !(is_described && row->is_signal_frame) &&
+	    !cpu_follows_call(file, position.address)) {
+		*home = HOME_INVALID;
+		return false;
+	}
+	if (is_go) {
+		if (function.switches_stacks || !go_stack_depth(&table, &function, inside, &depth))
+			return false;
+		cpu_plain_row(row, depth);
+		return true;
+	}
+	if (is_described || cpu_infer_row(file, position.address, position.is_return, row))
+		return true;
+	/* musl calls main() and each thread's function from code that exits with the result, and never returns. */
+	return position.is_return && *home != HOME_OTHER && cpu_passes_result_on(file, position.address) &&
+	       outermost_row(row);
+}
+
 /* With the objects locked. False if the frame has no row. */
 static bool find_row(struct position position, struct unwind_row *row, uint8_t *home)
 {
@@ -98,20 +120,8 @@ static bool find_row(struct position position, struct unwind_row *row, uint8_t *
 	const struct elf_file *file = object ? object_file(object) : NULL;
 
 	*home = object ? home_of(object, file) : position.is_return ? HOME_INVALID : HOME_NONE;
-	if (!file)
-		return false;
-
-	uint64_t address = position.address - object->bias, inside = position_inside(position) - object->bias;
-	bool is_go = false;
-	bool found = unwind_row_at(file, inside, row) || go_row(file, inside, row, &is_go) ||
-	             (!is_go && cpu_infer_row(file, address, position.is_return, row));
-
-	/* Go makes up the return address at the bottom of a goroutine's stack. */
-	if (!position.is_return || cpu_follows_call(file, address) ||
-	    (found && (row->is_signal_frame || (is_go && row->columns[row->return_column].kind == UNWIND_UNDEFINED))))
-		return found;
-	*home = HOME_INVALID;
-	return false;
+	return file &&
+	       row_in_file(file, (struct position){position.address - object->bias, position.is_return}, row, home);
 }
 
 /* Nearly every frame is a register plus a constant, with a few words saved near its top. */

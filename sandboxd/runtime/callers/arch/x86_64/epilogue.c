@@ -153,16 +153,6 @@ static bool follow(struct search *search, struct path *path, unsigned *steps)
 	return false;
 }
 
-/* musl starts main() and each thread by an indirect call whose result it hands to a function that exits. */
-static bool only_exits(const struct elf_file *file, uint64_t address)
-{
-	struct cursor code = elf_bytes_at(file, address);
-
-	if (code.left && code.at[0] == 0x48)
-		cursor_skip(&code, 1);
-	return code.left > 2 && memcmp(code.at, "\x89\xc7\xe8", 3) == 0; /* mov %eax, %edi; call */
-}
-
 bool cpu_infer_row(const struct elf_file *file, uint64_t address, bool is_return, struct unwind_row *row)
 {
 	struct path start = {.written_below = INT32_MIN,
@@ -185,7 +175,24 @@ bool cpu_infer_row(const struct elf_file *file, uint64_t address, bool is_return
 			                                                .offset = path.saved_rbp - row->cfa.offset};
 		return true;
 	}
-	cpu_plain_row(row, 0);
-	row->columns[COLUMN_RETURN].kind = UNWIND_UNDEFINED;
-	return is_return && only_exits(file, address);
+	return false;
+}
+
+static bool is_indirect_call(const struct elf_file *file, uint64_t address, size_t length)
+{
+	struct cursor code = elf_bytes_at(file, address);
+	struct instruction instruction;
+
+	return !code.failed && cpu_decode(&instruction, code.at, code.left) && instruction.length == length &&
+	       instruction.flow == FLOW_CALL && instruction.reference == REFERS_NOWHERE;
+}
+
+bool cpu_passes_result_on(const struct elf_file *file, uint64_t address)
+{
+	struct cursor code = elf_bytes_at(file, address);
+
+	if (code.left && code.at[0] == 0x48)
+		cursor_skip(&code, 1);
+	return code.left > 2 && memcmp(code.at, "\x89\xc7\xe8", 3) == 0 && /* mov %eax, %edi; call */
+	       (is_indirect_call(file, address - 2, 2) || is_indirect_call(file, address - 3, 3));
 }
