@@ -46,7 +46,7 @@ static inline bool cursor_copy(struct cursor *cursor, void *copy, size_t size)
 {
 	const uint8_t *source = cursor->at;
 
-	if (!cursor_skip(cursor, size))
+	if (!cursor_skip(cursor, size) || !source)
 		return false;
 	__builtin_memcpy(copy, source, size);
 	return true;

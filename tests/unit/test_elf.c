@@ -110,7 +110,7 @@ TEST(unwinds_as_the_compilers_own_unwinder_does)
 	size_t sizes[2] = {100, 100};
 
 	backtrace(expected, 1);
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	qsort(sizes, 2, sizeof *sizes, raise_from_odd_frame);
 	assert_true(expected_depth > 8);
 	assert_int_equal(signal_frames, 1);
