@@ -1,0 +1,12 @@
+hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'integers.c', 'judge_sample.c',
+  'libraries.c', 'lint.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'sample.c', 'settings.c',
+  'spellings.c', 'statements.c', 'subjects.c', 'values.c')
+hosted_dependencies += dependency('libelf')
+
+shipped = []
+foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'stdio', 'subprocess', 'systemd', 'terminal', 'threads',
+  'time-zone', 'tls', 'users', 'implied/always', 'implied/base']
+  shipped += files('../includes' / name + '.pol')
+endforeach
+hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',
+  command: [python, '@INPUT@'], capture: true)

@@ -1,0 +1,152 @@
+/* The compiler gives a tree its meaning, and builds the image of policy/eval/image.h. One file does each step. */
+#pragma once
+
+#include "policy/compile/load.h"
+#include "policy/eval/image.h"
+#include "policy/syntax/diagnostics.h"
+#include "policy/syntax/tree.h"
+#include "policy/syntax/trie.h"
+
+#define CLAUSE_LIMIT 1000000
+
+/* Of two statements of one setting, the one nearer to the command line holds. */
+struct setting {
+	const struct statement *statement; /* NULL if it was never stated */
+	unsigned depth;
+	int64_t value, result;
+};
+
+/* What the clauses of one operation have been so far. */
+struct tally {
+	uint32_t closed_by, closed_by_group; /* rules that match whatever is left */
+	bool tests_path, tests_place;        /* a place is a path or an address */
+	bool refuses;
+};
+
+/* What a rule of the image came from. */
+struct written_rule {
+	const struct statement *statement;
+	uint32_t shadowed_by; /* a rule that made some of its clauses needless */
+};
+
+struct compiler {
+	struct workspace workspace;
+	const struct policy_request *request;
+	bool for_syntax;
+
+	struct statement *statements; /* of the policy's own file */
+	struct vector written_rules;
+	struct vector expectations;
+	struct policy_image *image;
+	size_t image_size;
+
+	struct setting mode, unlisted, base, guards[GUARD_COUNT];
+	const struct statement *capabilities;
+	uint64_t kept_capabilities;
+	struct trie included; /* a file's identity, to an enum inclusion */
+	bool includes_escapes, refuses_places;
+
+	/* The image's sections. */
+	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;
+	struct trie index;
+
+	struct vector regexes; /* of pcre2_code pointers */
+	size_t regex_bytes;
+	struct trie file_names, place_names;
+	struct trie folder_names; /* to indexes in `folders`, from 1 */
+	struct vector folders;
+	const char *working_directory;
+	struct tally tallies[OP_COUNT];
+
+	/* About the rule at hand. */
+	enum origin origin;
+	bool permits;
+	bool negated; /* within not(...) */
+	unsigned needs;
+};
+
+enum compile_option {
+	COMPILE_WARNINGS = 1,
+	COMPILE_FOR_SYNTAX = 2, /* only the tree is wanted, so variables, users and the mode may be missing */
+};
+
+/* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
+struct compiler *compile(const struct policy_request *request, unsigned options);
+/* The same for a file's bytes that are at hand; request->file is its name. */
+struct compiler *compile_bytes(const struct policy_request *request, unsigned options, const char *bytes,
+                               size_t length);
+void compiler_free(struct compiler **compiler);
+
+static inline struct test *test_at(const struct compiler *compiler, uint32_t index)
+{
+	return (struct test *)compiler->tests.items + index;
+}
+
+static inline uint32_t add_test(struct compiler *compiler, struct test test)
+{
+	*VECTOR_ADD(&compiler->workspace, &compiler->tests, struct test) = test;
+	return compiler->tests.count - 1;
+}
+
+static inline uint32_t add_string(struct compiler *compiler, const char *bytes, size_t length)
+{
+	return vector_add_bytes(&compiler->workspace, &compiler->strings, bytes, length);
+}
+
+/* A chain of tests under construction. Test 0 stands for one that always holds. */
+struct chain {
+	uint32_t first, last;
+};
+
+static inline void chain_add(struct compiler *compiler, struct chain *chain, uint32_t test)
+{
+	if (!test)
+		return;
+	*(chain->last ? &test_at(compiler, chain->last)->next : &chain->first) = test;
+	chain->last = test;
+}
+
+/* One test for a chain: TEST_ALL, TEST_ANY or TEST_NOT. */
+static inline uint32_t chain_close(struct compiler *compiler, struct chain chain, enum test_kind kind)
+{
+	if (chain.first == chain.last && kind != TEST_NOT)
+		return chain.first;
+	return add_test(compiler, (struct test){.kind = kind, .operand = chain.first});
+}
+
+#define ERROR(compiler, where, ...) error_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
+#define WARN(compiler, where, ...) warning_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
+
+/* statements.c */
+void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth);
+struct statement *compile_file(struct compiler *compiler, const char *name, const struct term *asker, unsigned depth);
+void compile_shipped(struct compiler *compiler, const char *name, enum origin origin);
+
+/* settings.c */
+void compile_setting(struct compiler *compiler, const struct statement *statement, unsigned depth);
+/* Checks them against each other, and fills in those that were not stated. */
+struct policy_settings settle_settings(struct compiler *compiler);
+
+/* rules.c */
+void compile_rule(struct compiler *compiler, const struct statement *statement);
+/* Only the action and the result are set. */
+struct verdict compile_action(struct compiler *compiler, struct term *term);
+
+/* callers.c: a chain of tests. */
+uint32_t compile_conditions(struct compiler *compiler, const struct term *conditions);
+/* "OBJECT:SYMBOL" or "OBJECT+0xOFFSET": cuts the string down to its OBJECT. */
+struct place split_place(char *string);
+bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
+
+/* libraries.c: a rule that lets the loader read the library folders. */
+const char *library_rule(struct compiler *compiler);
+
+/* regexes.c */
+uint32_t compile_regex(struct compiler *compiler, struct term *term, struct test test);
+void serialize_regexes(struct compiler *compiler);
+void free_regexes(struct compiler *compiler);
+
+/* assemble.c, plans.c, lint.c */
+void assemble_image(struct compiler *compiler, struct policy_settings settings);
+void plan_calls(struct policy_image *image);
+void lint_rules(struct compiler *compiler);

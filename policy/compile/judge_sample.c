@@ -1,0 +1,63 @@
+/* Stands in for the runtime: the witness of a call that is only written down. */
+#include "base/raw.h"
+#include "policy/compile/sample.h"
+#include "policy/eval/regex.h"
+#include "policy/paths/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+struct sample_witness {
+	struct witness witness;
+	const struct compiler *compiler;
+	const struct sample *sample;
+};
+
+static uint32_t user_of(struct witness *witness)
+{
+	return ((struct sample_witness *)witness)->sample->user;
+}
+
+/* The frames that the call names are all that is on its stack. */
+static enum answer called(struct witness *witness, enum relation relation, uint32_t number)
+{
+	const struct sample_witness *self = (struct sample_witness *)witness;
+	const struct policy_image *image = self->compiler->image;
+	struct place wanted = policy_place(image, number);
+
+	for (const struct sample_frame *frame = self->sample->frames; frame; frame = frame->next)
+		if ((relation == RELATION_VIA || relation == frame->relation) &&
+		    policy_place_names(image, number, frame->object, "") &&
+		    (!wanted.symbol || (frame->place.symbol && strcmp(wanted.symbol, frame->place.symbol) == 0)) &&
+		    (!wanted.has_offset || (frame->place.has_offset && wanted.offset == frame->place.offset)))
+			return ANSWER_YES;
+	return ANSWER_NO;
+}
+
+static enum answer match(struct witness *witness, uint32_t regex, const char *subject, size_t length)
+{
+	return regex_match(((struct sample_witness *)witness)->compiler->regexes.items, NULL, regex, subject, length);
+}
+
+int judge_sample(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
+{
+	struct sample_witness self = {{sample->program, sample->in_loader, user_of, called, match}, compiler, sample};
+	const struct plan *plan = policy_plan(compiler->image, sample->call);
+	CLEANUP(raw_close) int fd = sample->opened ? open(sample->opened, O_PATH | O_CLOEXEC) : -1;
+	uint64_t arguments[CALL_ARGUMENTS];
+	struct request request;
+
+	if (sample->opened && fd < 0)
+		return -errno;
+	memcpy(arguments, sample->arguments, sizeof arguments);
+	if (sample->opened)
+		arguments[0] = fd;
+
+	int error = request_read(&request, sample->call, arguments, plan->needs | NEED_STRUCTS);
+	request.argv = sample->argv;
+	if (!error)
+		error = request_resolve(&request);
+	/* A run does not look at the arguments of a settled call. They are read here to find the very rule. */
+	*verdict = error ? plan->verdict : policy_judge(compiler->image, &request, &self.witness);
+	return plan->settled ? 0 : error;
+}

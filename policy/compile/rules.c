@@ -1,0 +1,285 @@
+/* From a rule to its clauses. */
+#include "policy/compile/arguments.h"
+#include "policy/compile/subjects.h"
+#include "policy/syntax/print.h"
+
+#define ERRNO_LIMIT 4095
+#define RULE_TEXT_SIZE 200
+
+struct verdict compile_action(struct compiler *compiler, struct term *term)
+{
+	static const char *const actions[] = {[ACTION_DENY] = "deny",
+	                                      [ACTION_ERRNO] = "errno",
+	                                      [ACTION_RETURN] = "return",
+	                                      [ACTION_HANDLER] = "handler",
+	                                      [ACTION_LOG] = "log",
+	                                      [ACTION_ALLOW] = "allow",
+	                                      NULL};
+	struct verdict verdict = {0};
+	int action = choose_name(&compiler->workspace, term->location, "action", term_is_named(term) ? term->text : "",
+	                         actions);
+	bool has_result = action == ACTION_ERRNO || action == ACTION_RETURN;
+
+	if (action == ACTION_HANDLER)
+		ERROR(compiler, term, "'handler' is not supported: this release has no handlers");
+	if (action < 0 || action == ACTION_HANDLER || !check_count(compiler, term, has_result, has_result))
+		return verdict;
+	verdict.action = action;
+	if (!has_result || !value_integer(compiler, term->children, action == ACTION_ERRNO ? FAMILY_ERRNO : FAMILY_NONE,
+	                                  &verdict.result))
+		return verdict;
+	if (action == ACTION_RETURN)
+		return verdict;
+
+	const struct constant *named = term->children->kind == TERM_NAME ? constant_find(term->children->text) : NULL;
+	if (verdict.result < 1 || verdict.result > ERRNO_LIMIT || (named && named->family != FAMILY_ERRNO))
+		ERROR(compiler, term->children, "errno takes a name such as EPERM, or a number from 1 to %d",
+		      ERRNO_LIMIT);
+	else
+		verdict.result = -verdict.result;
+	return verdict;
+}
+
+/* The rule at hand. */
+struct draft {
+	const struct statement *statement;
+	uint32_t rule;
+	bool conditional;
+	struct operations excepted;
+};
+
+static void add_clause(struct compiler *compiler, const struct draft *draft, struct clause clause)
+{
+	struct tally *tally = &compiler->tallies[clause.operation];
+	uint32_t closer = tally->closed_by ?: clause.by_group ? tally->closed_by_group : 0;
+
+	if (draft->excepted.has[clause.operation])
+		return;
+	if (closer) {
+		((struct written_rule *)compiler->written_rules.items)[draft->rule].shadowed_by = closer;
+		return;
+	}
+	if (compiler->clauses.count > CLAUSE_LIMIT) {
+		limit_at(&compiler->workspace, draft->statement->location,
+		         "the rules come to more than a million pairs of an operation and a pattern");
+		return;
+	}
+	if (!draft->conditional && !clause.key && !clause.tests && !clause.call && !clause.by_access)
+		*(clause.by_group ? &tally->closed_by_group : &tally->closed_by) = draft->rule;
+	if (compiler->origin == ORIGIN_POLICY) {
+		tally->tests_path |= (clause.needs & NEED_PATHS) != 0;
+		tally->tests_place |= (clause.needs & (NEED_PATHS | NEED_ADDRESS)) != 0;
+		tally->refuses |= !compiler->permits;
+		compiler->refuses_places |= !compiler->permits && tally->tests_place;
+	}
+	clause.rule = draft->rule;
+	*VECTOR_ADD(&compiler->workspace, &compiler->clauses, struct clause) = clause;
+}
+
+/* Gives each alternative of a path's test a clause of its own, so that the index can find it. */
+static void add_alternatives(struct compiler *compiler, const struct draft *draft, struct clause clause, uint32_t path)
+{
+	struct test test = *test_at(compiler, path);
+
+	if (path && test.kind == TEST_ANY) {
+		for (uint32_t one = test.operand; one && !compiler->workspace.halted;
+		     one = test_at(compiler, one)->next)
+			add_alternatives(compiler, draft, clause, one);
+		return;
+	}
+	if (path && test.kind == TEST_PATTERN) {
+		clause.key = path;
+	} else if (path) {
+		test.next = clause.tests;
+		clause.tests = add_test(compiler, test);
+	}
+	add_clause(compiler, draft, clause);
+}
+
+static uint32_t compile_group_pattern(struct compiler *compiler, struct term *term, const void *unused)
+{
+	static const struct parameter judged = {.name = "path", .kind = VALUE_PATH, .field = FIELD_JUDGED_PATH};
+
+	(void)unused;
+	return compile_argument(compiler, term, &judged);
+}
+
+static void compile_path_group(struct compiler *compiler, const struct draft *draft, struct term *subject,
+                               unsigned named)
+{
+	struct clause clause = {.access = named, .by_access = true, .by_group = true, .needs = NEED_PATHS};
+
+	if (!subject->children) {
+		ERROR(compiler, subject, "%s takes one or more patterns, as in %s(\"/srv/*\")", subject->text,
+		      subject->text);
+		return;
+	}
+	/* Permitting write or exec permits read, and refusing read refuses exec. */
+	if (compiler->permits)
+		clause.access |= ACCESS_READ | ACCESS_LOOKUP;
+	else if (named & ACCESS_READ)
+		clause.access |= ACCESS_EXEC;
+
+	uint32_t path = compile_any(compiler, subject->children, compile_group_pattern, NULL);
+	if (!draft->statement->exceptions) {
+		add_alternatives(compiler, draft, clause, path);
+		return;
+	}
+	for (clause.operation = 1; clause.operation < OP_COUNT; clause.operation++)
+		if (operation_access(clause.operation) & clause.access)
+			add_alternatives(compiler, draft, clause, path);
+}
+
+static void compile_group(struct compiler *compiler, const struct draft *draft, const struct term *subject)
+{
+	struct operations operations = {0};
+
+	add_operations(compiler, subject, &operations);
+	for (unsigned operation = 1; operation < OP_COUNT; operation++)
+		if (operations.has[operation])
+			add_clause(compiler, draft, (struct clause){.operation = operation, .by_group = true});
+}
+
+/* An argument that the operation's other spellings lack can be tested on the raw call alone. */
+static uint32_t compile_lone_argument(struct compiler *compiler, const struct signature *signature, unsigned position,
+                                      struct term *argument)
+{
+	struct parameter parameter = signature->parameters[position];
+	const char *name = signature->name->spelling.name;
+
+	parameter.field = FIELD_ARGUMENT + position;
+	uint32_t test = compile_argument(compiler, argument, &parameter);
+	if (!test || signature->raw)
+		return test;
+	if (signature->name->call != CALL_UNKNOWN)
+		ERROR(compiler, argument, "only %s itself has '%s'; write raw.%s to test it", name, parameter.name,
+		      name);
+	else if (!term_is(argument, TERM_NUMBER, "0"))
+		WARN(compiler, argument, "today's calls have no '%s', so it is not tested", parameter.name);
+	return 0;
+}
+
+/* Returns the test on the first path, and leaves the others in the clause. */
+static uint32_t compile_arguments(struct compiler *compiler, const struct signature *signature, struct term *argument,
+                                  struct clause *clause)
+{
+	struct chain chain = {0};
+	uint32_t path = 0;
+
+	compiler->needs = 0;
+	for (unsigned i = 0; argument && i < signature->count; i++, argument = argument->next) {
+		const struct parameter *parameter = &signature->parameters[i];
+		uint32_t test = parameter->field == NO_FIELD ? compile_lone_argument(compiler, signature, i, argument)
+		                                             : compile_argument(compiler, argument, parameter);
+
+		if (parameter->kind == VALUE_PATH && !path)
+			path = test;
+		else
+			chain_add(compiler, &chain, test);
+	}
+	clause->tests = chain.first;
+	clause->needs = compiler->needs;
+	return path;
+}
+
+static void compile_call(struct compiler *compiler, const struct draft *draft, struct term *subject)
+{
+	struct signature signature = find_call(compiler, subject);
+
+	if (!signature.name || (!check_count(compiler, subject, 0, signature.count) && !signature.count))
+		return;
+
+	const uint16_t *covers = signature.name->covers;
+	struct clause clause = {.call = signature.raw ? signature.name->call : CALL_UNKNOWN};
+	uint32_t path = compile_arguments(compiler, &signature, subject->children, &clause);
+	bool is_multiplexer = strcasecmp(subject->text, "socketcall") == 0 || strcasecmp(subject->text, "ipc") == 0;
+
+	if (covers[0] == OP_open)
+		clause.access = open_access(compiler, clause.tests);
+	if (covers[0] == OP_open && compiler->permits && path && !clause.tests && signature.name->call != CALL_creat)
+		WARN(compiler, subject,
+		     "this also permits writing, creating and truncating; if reading is meant, give the flags as "
+		     "readonly");
+	if (is_multiplexer && compiler->permits && covers[0] == OP_socket)
+		WARN(compiler, subject,
+		     "an allowed socketcall also allows the calls that use a socket, such as connect and bind, to any "
+		     "address");
+
+	for (size_t i = 0; covers[i]; i++) {
+		/* Its arguments are those of the first operation. Permitting that one permits the rest outright. */
+		if (i && is_multiplexer && compiler->permits)
+			clause.tests = 0;
+		if (i && is_multiplexer && clause.tests)
+			break;
+		clause.operation = covers[i];
+		/* newfstatat covers fstat, which has no path to match. */
+		if (!path || operation_access(covers[i]))
+			add_alternatives(compiler, draft, clause, path);
+	}
+}
+
+static uint32_t add_rule(struct compiler *compiler, const struct statement *statement, struct verdict verdict,
+                         uint32_t conditions)
+{
+	struct workspace *workspace = &compiler->workspace;
+	const char *file = statement->location.source->name;
+	uint32_t *name = trie_value(workspace, &compiler->file_names, file, strlen(file));
+
+	if (!*name)
+		*name = add_string(compiler, file, strlen(file));
+	*VECTOR_ADD(workspace, &compiler->rules, struct rule) = (struct rule){
+	        .result = verdict.result,
+	        .file = *name,
+	        .line = statement->location.line,
+	        .conditions = conditions,
+	        .action = verdict.action,
+	        .origin = compiler->origin,
+	};
+	VECTOR_ADD(workspace, &compiler->written_rules, struct written_rule)->statement = statement;
+	return compiler->rules.count - 1;
+}
+
+/* For the message of a refusal. */
+static void keep_text(struct compiler *compiler, const struct draft *draft)
+{
+	char buffer[RULE_TEXT_SIZE];
+	struct text text = TEXT_OVER(buffer);
+
+	print_statement(&text, draft->statement, true);
+	if (text.cut)
+		memcpy(buffer + text.length - 3, "...", 4);
+	((struct rule *)compiler->rules.items)[draft->rule].text = add_string(compiler, buffer, text.length);
+}
+
+void compile_rule(struct compiler *compiler, const struct statement *statement)
+{
+	struct verdict verdict = compile_action(compiler, statement->value);
+	struct draft draft = {.statement = statement};
+
+	compiler->permits = action_permits(verdict.action);
+	uint32_t conditions = compile_conditions(compiler, statement->conditions);
+	draft.conditional = conditions;
+	draft.rule = add_rule(compiler, statement, verdict, conditions);
+	for (const struct term *term = statement->exceptions; term && !compiler->workspace.halted; term = term->next)
+		add_operations(compiler, term, &draft.excepted);
+
+	for (struct term *subject = statement->subjects; subject && !compiler->workspace.halted;
+	     subject = subject->next) {
+		bool is_group = term_is_named(subject) && subject->text[0] == '@';
+		unsigned access = is_group ? path_group_access(subject->text) : 0;
+
+		if (access)
+			compile_path_group(compiler, &draft, subject, access);
+		else if (is_group)
+			compile_group(compiler, &draft, subject);
+		else
+			compile_call(compiler, &draft, subject);
+		if (!is_group && subject->kind == TERM_NAME && subject->next && subject->next->children &&
+		    !subject->next->next && subject->next->children->kind == TERM_STRING)
+			WARN(compiler, subject,
+			     "%s has no arguments here, so it matches every call; those of %s are its own",
+			     subject->text, subject->next->text);
+	}
+	if (verdict.action != ACTION_ALLOW)
+		keep_text(compiler, &draft);
+}

@@ -1,0 +1,105 @@
+/* What the image tells others: its places, and its verdicts in words. */
+#include "policy/eval/pattern.h"
+
+#include <string.h>
+
+static const struct image_place *place_at(const struct policy_image *image, uint32_t place)
+{
+	return (const struct image_place *)image_section(image, SECTION_PLACES) + place;
+}
+
+uint32_t policy_place_count(const struct policy_image *image)
+{
+	return image->sections[SECTION_PLACES].count;
+}
+
+struct place policy_place(const struct policy_image *image, uint32_t place)
+{
+	const struct image_place *stored = place_at(image, place);
+
+	return (struct place){stored->symbol ? image_string(image, stored->symbol) : NULL, stored->has_offset,
+	                      stored->offset};
+}
+
+static bool names(const struct policy_image *image, uint32_t chain, const char *name)
+{
+	for (; chain && *name; chain = image_test(image, chain)->next)
+		if (pattern_matches(image, &image_test(image, chain)->pattern, (struct bytes){name, strlen(name)}))
+			return true;
+	return false;
+}
+
+bool policy_place_names(const struct policy_image *image, uint32_t place, const char *path, const char *soname)
+{
+	const struct image_place *stored = place_at(image, place);
+	const char *slash = strrchr(path, '/');
+
+	if (stored->by_path)
+		return names(image, stored->patterns, path);
+	return names(image, stored->patterns, slash ? slash + 1 : path) || names(image, stored->patterns, soname);
+}
+
+static const char *mode_of(const struct policy_image *image)
+{
+	return image->settings.whitelist ? "mode:whitelist" : "mode:blacklist";
+}
+
+void policy_print_rule(struct text *text, const struct policy_image *image, struct verdict verdict)
+{
+	const struct rule *rule = image_rule(image, verdict.rule);
+
+	if (verdict.reason == REASON_MISSING || verdict.reason == REASON_LEADS)
+		text_string(text, "probe");
+	else if (verdict.reason == REASON_UNKNOWN_CALL)
+		text_string(text, "unknown-call");
+	else if (rule->origin == ORIGIN_MODE)
+		text_string(text, mode_of(image));
+	else
+		text_format(text, "%s:%u", image_string(image, rule->file), rule->line);
+}
+
+static void print_decider(struct text *text, const struct policy_image *image, const struct rule *rule)
+{
+	const char *file = image_string(image, rule->file), *statement = image_string(image, rule->text);
+
+	if (rule->origin == ORIGIN_MODE)
+		text_format(text, "no rule%s%s matches (%s)", *file ? " in " : "", file, mode_of(image));
+	else
+		text_format(text, "%s:%u says %s", file, rule->line, *statement ? statement : "allow");
+	if (rule->origin == ORIGIN_ESCAPES && image->settings.implies_escapes)
+		text_string(text, " (a blacklist that refuses a path or an address implies <escapes>)");
+}
+
+static const char *remark(enum reason reason)
+{
+	switch (reason) {
+	case REASON_MISSING:
+		return ", but the path does not exist";
+	case REASON_LEADS:
+		return ", but the path leads to one that is permitted";
+	case REASON_MATCH_LIMIT:
+		return "; its regular expression exceeded the match limit, which refuses the call";
+	case REASON_STACK_ASSUMED:
+		return "; the stack could not be walked far enough to rule that caller out";
+	case REASON_STACK_DOUBTED:
+		return "; the stack could not be walked far enough to find the caller that a rule permits";
+	default:
+		return "";
+	}
+}
+
+void policy_print_reason(struct text *text, const struct policy_image *image, struct verdict verdict)
+{
+	if (verdict.reason == REASON_UNKNOWN_CALL) {
+		text_string(text, "this release does not know the call");
+		return;
+	}
+	if (verdict.reason == REASON_UNRESOLVED) {
+		text_string(text, "the call's arguments could not be examined");
+		return;
+	}
+	if (verdict.reason == REASON_NEW_NAME)
+		text_string(text, "it would give a refused file a new name; under the old one, ");
+	print_decider(text, image, image_rule(image, verdict.rule));
+	text_string(text, remark(verdict.reason));
+}

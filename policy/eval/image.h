@@ -1,0 +1,236 @@
+/*
+ * The rule model, as it lies in a compiled policy.
+ *
+ * A rule is a statement of the policy. It becomes clauses, one for each operation that it covers and each of its path
+ * patterns. A clause matches if its key, its tests and its rule's conditions all hold, and the matching clause with the
+ * lowest number decides. Everything refers to everything else by its index in a section, where 0 means none.
+ */
+#pragma once
+
+#include "policy/eval/eval.h"
+#include "policy/eval/index.h"
+
+enum origin {
+	ORIGIN_MODE,    /* rule 0: what decides when nothing matches */
+	ORIGIN_POLICY,  /* written in the policy, or included by it */
+	ORIGIN_ESCAPES, /* <escapes>, included or implied */
+	ORIGIN_ALWAYS,  /* holds in both modes */
+	ORIGIN_BASE,
+};
+
+struct rule {
+	int64_t result;
+	uint32_t file, line; /* a string, and a number */
+	uint32_t text;       /* a string; empty for a plain allow */
+	uint32_t conditions; /* a chain of tests on the caller */
+	uint8_t action;      /* enum action */
+	uint8_t origin;      /* enum origin */
+};
+
+/* As a clause's operation: @path-read and its kin, which hold for whichever operation makes the access. */
+#define OP_ANY_PATH OP_UNKNOWN
+
+struct clause {
+	uint32_t rule;
+	uint32_t key;            /* a TEST_PATTERN by which the index finds the clause */
+	uint32_t tests;          /* a chain of tests on the arguments */
+	uint32_t next;           /* of the same operation */
+	uint32_t next_candidate; /* at the same node of the index; or of the same operation, and also without a key */
+	uint16_t operation;
+	uint16_t call;  /* for raw.NAME, the one call that it holds for */
+	uint8_t access; /* the kinds that it can decide, if `by_access`; and for an open, as far as its flags tell */
+	bool by_access; /* it comes from @path-read or its kin */
+	uint8_t needs;  /* enum need */
+	bool by_group;  /* its rule does not name the call */
+};
+
+enum test_kind {
+	TEST_ALL, /* of the chain at `operand` */
+	TEST_ANY,
+	TEST_NOT,
+
+	TEST_MASK,  /* (field & mask) == value */
+	TEST_RANGE, /* field - low <= span, in `bits` bits */
+
+	/* These look at a path, a string, or the name of a unix socket. */
+	TEST_PATTERN,
+	TEST_REGEX,        /* number `operand` */
+	TEST_LINK_PATTERN, /* on the link in /proc/self that the call names, wherever that leads */
+	TEST_BLOCK_DEVICE,
+
+	TEST_ARGV,    /* the chain at `operand` holds for the first strings, in turn */
+	TEST_FAMILY,  /* is `operand` */
+	TEST_NETWORK, /* the first `operand` bits of an IPv6 or v4-mapped address */
+	TEST_PORT,    /* an IP address, and port - low <= span */
+
+	TEST_CALLER, /* `field` is the enum relation, and `operand` the place */
+	TEST_LOADER,
+	TEST_USER, /* is `operand` */
+};
+
+/* Where a test looks, besides the fields of the operation. */
+enum {
+	FIELD_ARGUMENT = OPERATION_FIELDS, /* plus N: argument N of a raw call */
+	FIELD_JUDGED_PATH = 0xf0,          /* the path whose access is being judged */
+	FIELD_PROGRAM,
+	FIELD_PROGRAM_NAME,
+};
+
+/* A literal start, and then a tail of steps, each a byte or one of these. */
+struct pattern {
+	uint32_t literal, literal_length;
+	uint32_t tail, tail_length;
+};
+
+enum step {
+	STEP_NAME = 256, /* any bytes but a slash */
+	STEP_ANY,        /* any bytes */
+	STEP_OPTION,     /* the next two steps, or nothing */
+};
+
+#define TAIL_LIMIT 255
+
+struct test {
+	uint8_t kind;  /* enum test_kind */
+	uint8_t field; /* of the operation, or FIELD_ */
+	uint8_t type;  /* the field's enum value_kind */
+	uint8_t bits;
+	uint32_t next;
+	uint32_t operand;
+	union {
+		struct {
+			uint64_t mask, value;
+		};
+		struct {
+			uint64_t low, span;
+		};
+		struct pattern pattern;
+		uint8_t network[16];
+		bool is_anchored; /* the regular expression can match only from the start */
+	};
+};
+
+struct image_place {
+	uint64_t offset;
+	uint32_t patterns; /* a chain of TEST_PATTERN, of which one must match */
+	uint32_t symbol;   /* a string */
+	bool by_path, has_offset;
+};
+
+/* An operation and a kind of access that a file could gain by a new name. */
+struct guarded {
+	uint16_t operation;
+	uint8_t access;
+};
+
+enum section {
+	SECTION_RULES,
+	SECTION_CLAUSES,
+	SECTION_TESTS,
+	SECTION_TAILS,
+	SECTION_STRINGS,
+	SECTION_NODES,
+	SECTION_LABELS,
+	SECTION_PLACES,        /* from 0 */
+	SECTION_GUARDED,       /* from 0 */
+	SECTION_LEADING_REGEX, /* from 0: the numbers of the regular expressions that permit paths */
+	SECTION_REGEXES,       /* as PCRE2 serializes them */
+	SECTION_COUNT,
+};
+
+enum guard {
+	GUARD_EXEC,
+	GUARD_STACK,
+	GUARD_CALLER,
+	GUARD_COUNT,
+};
+
+struct policy_settings {
+	bool whitelist;
+	bool has_base;
+	bool implies_escapes;
+	bool guards[GUARD_COUNT];
+	uint64_t capabilities; /* bit N keeps capability N */
+};
+
+struct policy_image {
+	struct policy_settings settings;
+	uint32_t regex_count;
+	struct {
+		uint32_t offset, count;
+	} sections[SECTION_COUNT];
+	struct {
+		uint32_t first, first_without_key;
+	} clauses[OP_COUNT];
+	struct plan plans[CALL_COUNT];
+};
+
+enum reason {
+	REASON_RULE,
+	REASON_MISSING,      /* a probe of a path that does not exist */
+	REASON_LEADS,        /* a look-up on the way to a permitted path */
+	REASON_NEW_NAME,     /* a link or rename of what the rule refuses */
+	REASON_UNKNOWN_CALL, /* a number that this release does not know */
+	REASON_UNRESOLVED,
+	REASON_MATCH_LIMIT,
+	REASON_STACK_ASSUMED, /* the rule refuses, and the stack could not clear the caller */
+	REASON_STACK_DOUBTED, /* an earlier rule permits, but the stack could not show that it applies */
+};
+
+static inline const void *image_section(const struct policy_image *image, enum section section)
+{
+	return (const char *)image + image->sections[section].offset;
+}
+
+static inline const struct rule *image_rule(const struct policy_image *image, uint32_t index)
+{
+	return (const struct rule *)image_section(image, SECTION_RULES) + index;
+}
+
+static inline const struct clause *image_clause(const struct policy_image *image, uint32_t index)
+{
+	return (const struct clause *)image_section(image, SECTION_CLAUSES) + index;
+}
+
+static inline const struct test *image_test(const struct policy_image *image, uint32_t index)
+{
+	return (const struct test *)image_section(image, SECTION_TESTS) + index;
+}
+
+static inline const char *image_string(const struct policy_image *image, uint32_t offset)
+{
+	return (const char *)image_section(image, SECTION_STRINGS) + offset;
+}
+
+static inline struct verdict image_verdict(const struct policy_image *image, uint32_t rule, enum reason reason)
+{
+	return (struct verdict){image_rule(image, rule)->action, reason, rule, image_rule(image, rule)->result};
+}
+
+static inline bool action_permits(enum action action)
+{
+	return action >= ACTION_LOG;
+}
+
+/* Visits the clauses of an operation and those of OP_ANY_PATH together, in their order. */
+struct clause_walk {
+	uint32_t own, any_path;
+};
+
+static inline struct clause_walk clause_walk_start(const struct policy_image *image, enum operation_id operation,
+                                                   bool with_any_path)
+{
+	return (struct clause_walk){image->clauses[operation].first,
+	                            with_any_path ? image->clauses[OP_ANY_PATH].first : 0};
+}
+
+/* NULL at the end. */
+static inline const struct clause *clause_walk_next(const struct policy_image *image, struct clause_walk *walk)
+{
+	uint32_t *next = !walk->any_path || (walk->own && walk->own < walk->any_path) ? &walk->own : &walk->any_path;
+	const struct clause *clause = *next ? image_clause(image, *next) : NULL;
+
+	if (clause)
+		*next = clause->next;
+	return clause;
+}

@@ -1,0 +1,202 @@
+/* Finds the first clause that matches each question of a request, and takes the strictest answer. */
+#include "policy/eval/match.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define NO_CLAUSE UINT32_MAX
+
+/* Candidates come from several chains in no common order, so the search keeps the lowest match so far. */
+struct search {
+	struct question *question;
+	bool named_only; /* pass over groups */
+	uint32_t best;
+	uint32_t doubted; /* the lowest permitting clause that only the stack kept from matching */
+	uint8_t reason;
+};
+
+static bool applies(const struct search *search, const struct clause *clause)
+{
+	const struct question *question = search->question;
+
+	if (clause->by_group && search->named_only)
+		return false;
+	if (clause->by_access && !(clause->access & question->access))
+		return false;
+	return (clause->operation == OP_ANY_PATH || clause->operation == question->act->operation) &&
+	       (!clause->call || clause->call == question->request->call);
+}
+
+/* The index has matched the key's literal against `walked`. */
+static bool key_matches(const struct question *question, const struct clause *clause, const struct path *walked)
+{
+	const struct test *key = image_test(question->image, clause->key);
+
+	return match_path(question, key->field) == walked &&
+	       pattern_tail_matches(question->image, &key->pattern, (struct bytes){walked->resolved, walked->length});
+}
+
+static void try_clause(struct search *search, uint32_t index)
+{
+	struct question *question = search->question;
+	const struct clause *clause = image_clause(question->image, index);
+	const struct rule *rule = image_rule(question->image, clause->rule);
+
+	question->overran = false;
+	enum answer arguments = match_all(question, clause->tests);
+	enum answer caller = arguments == ANSWER_NO ? ANSWER_NO : match_all(question, rule->conditions);
+
+	if (caller == ANSWER_NO)
+		return;
+	if (arguments == ANSWER_YES && caller == ANSWER_YES) {
+		search->reason = REASON_RULE;
+	} else if (question->overran) {
+		search->reason = REASON_MATCH_LIMIT;
+	} else if (action_permits(rule->action)) {
+		search->doubted = smaller(search->doubted, index);
+		return;
+	} else {
+		search->reason = REASON_STACK_ASSUMED;
+	}
+	search->best = index;
+}
+
+static void try_chain(struct search *search, uint32_t index, const struct path *walked)
+{
+	for (const struct clause *clause; index && index < search->best; index = clause->next_candidate) {
+		clause = image_clause(search->question->image, index);
+		if (applies(search, clause) && (!walked || key_matches(search->question, clause, walked)))
+			try_clause(search, index);
+	}
+}
+
+static void try_index(struct search *search, const struct path *path)
+{
+	const struct index_node *nodes = image_section(search->question->image, SECTION_NODES);
+	const char *labels = image_section(search->question->image, SECTION_LABELS);
+
+	for (size_t node = 0, read = 0;; read += nodes[node].length) {
+		if (nodes[node].value)
+			try_chain(search, nodes[node].value, path);
+		node = read < path->length ? *index_link(nodes, node, path->resolved[read]) : 0;
+		if (!node || nodes[node].length > path->length - read ||
+		    (nodes[node].length > 1 &&
+		     memcmp(labels + nodes[node].label, path->resolved + read, nodes[node].length) != 0))
+			return;
+	}
+}
+
+static struct search find(struct question *question, bool named_only)
+{
+	struct search search = {question, named_only, NO_CLAUSE, NO_CLAUSE, REASON_RULE};
+
+	for (unsigned i = 0; i < question->path_count; i++)
+		try_index(&search, &question->request->paths[i]);
+	try_chain(&search, question->image->clauses[question->act->operation].first_without_key, NULL);
+	if (question->access)
+		try_chain(&search, question->image->clauses[OP_ANY_PATH].first_without_key, NULL);
+	return search;
+}
+
+static struct verdict verdict_of(const struct policy_image *image, const struct search *search)
+{
+	uint32_t rule = search->best == NO_CLAUSE ? 0 : image_clause(image, search->best)->rule;
+	struct verdict verdict = image_verdict(image, rule, search->reason);
+
+	if (search->reason == REASON_MATCH_LIMIT && action_permits(verdict.action)) {
+		struct verdict unlisted = image_verdict(image, 0, REASON_RULE);
+
+		verdict.action = action_permits(unlisted.action) ? ACTION_ERRNO : unlisted.action;
+		verdict.result = action_permits(unlisted.action) ? -EPERM : unlisted.result;
+	}
+	if (search->reason == REASON_RULE && search->doubted < search->best)
+		verdict.reason = REASON_STACK_DOUBTED;
+	return verdict;
+}
+
+/* Harmless probes do not kill. */
+static struct verdict spare_probe(struct question *question, struct verdict unlisted)
+{
+	if (!question->access || question->path->access & ACCESS_WRITE)
+		return unlisted;
+	if (question->path->state == PATH_MISSING)
+		return (struct verdict){ACTION_ERRNO, REASON_MISSING, 0, -ENOENT};
+	if (question->access == ACCESS_LOOKUP && leads_to_permitted(question))
+		return (struct verdict){ACTION_ALLOW, REASON_LEADS, 0, 0};
+	return unlisted;
+}
+
+static struct verdict answer(struct question *question)
+{
+	const struct policy_image *image = question->image;
+	struct search search = find(question, false);
+	struct verdict verdict = verdict_of(image, &search);
+
+	if (search.best == NO_CLAUSE)
+		return action_permits(verdict.action) ? verdict : spare_probe(question, verdict);
+
+	/* It takes a rule that names the call to permit an escape. */
+	if (image->settings.implies_escapes && action_permits(verdict.action) &&
+	    image_clause(image, search.best)->by_group) {
+		search = find(question, true);
+		struct verdict named = verdict_of(image, &search);
+		if (image_rule(image, named.rule)->origin == ORIGIN_ESCAPES)
+			return named;
+	}
+	return verdict;
+}
+
+static void ask(struct question *question, struct verdict *strictest)
+{
+	struct verdict verdict = answer(question);
+
+	if (verdict.action < strictest->action)
+		*strictest = verdict;
+}
+
+static void ask_about_path(struct question *question, const struct path *path, struct verdict *strictest)
+{
+	unsigned kinds = path->access & ACCESS_LOOKUP ? path->access & ~ACCESS_READ : path->access;
+
+	question->path = path;
+	do {
+		question->access = kinds & -kinds;
+		ask(question, strictest);
+		kinds &= kinds - 1;
+	} while (kinds);
+}
+
+struct verdict policy_judge(const struct policy_image *image, const struct request *request, struct witness *witness)
+{
+	const struct plan *plan = policy_plan(image, request->call);
+	struct question question = {.image = image, .request = request, .witness = witness};
+	struct verdict strictest = {.action = ACTION_ALLOW + 1};
+
+	if (request->call == CALL_UNKNOWN)
+		return plan->verdict;
+	if (plan->needs & NEED_PATHS)
+		question.path_count = request->path_count;
+	bool ready = request->act_count > 0;
+	for (unsigned i = 0; i < question.path_count; i++)
+		ready &= request->paths[i].state != PATH_NAMED;
+	if (!ready)
+		return plan->settled ? plan->verdict : (struct verdict){ACTION_DENY, REASON_UNRESOLVED, 0, 0};
+
+	for (question.act = request->acts; question.act < request->acts + request->act_count; question.act++) {
+		if (!question.path_count)
+			ask(&question, &strictest);
+		for (unsigned i = 0; i < question.path_count; i++)
+			ask_about_path(&question, &request->paths[i], &strictest);
+	}
+
+	question.act = request->acts;
+	struct verdict refusal;
+	if (question.path_count == 2 && action_permits(strictest.action) && new_name_refused(&question, &refusal))
+		return refusal;
+	return strictest;
+}
+
+const struct plan *policy_plan(const struct policy_image *image, enum call_id call)
+{
+	return &image->plans[call];
+}

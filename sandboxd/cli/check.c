@@ -1,0 +1,165 @@
+/* detox check: reports what is wrong with a policy, and prints the rules in force. */
+#include "policy/syntax/print.h"
+#include "policy/tables/families.h"
+#include "sandboxd/cli/policy_command.h"
+
+#include <ctype.h>
+
+struct listed_rule {
+	const struct compiler *compiler;
+	uint32_t rule;
+	uint32_t first_clause, end_clause;
+};
+
+static void print_rule(struct text *text, const void *subject)
+{
+	const struct listed_rule *listed = subject;
+	const struct written_rule *written = listed->compiler->written_rules.items;
+
+	print_statement(text, written[listed->rule].statement, true);
+}
+
+static void print_place(struct text *text, const void *subject)
+{
+	const struct listed_rule *listed = subject;
+	const struct rule *rule = image_rule(listed->compiler->image, listed->rule);
+	const char *file = image_string(listed->compiler->image, rule->file);
+
+	text_escaped(text, file, strlen(file));
+	text_format(text, ":%u", rule->line);
+}
+
+static bool clause_reaches(const struct clause *clause, enum call_id call)
+{
+	for (const uint16_t *operation = call_operations(call); *operation; operation++)
+		if (clause->operation == OP_ANY_PATH ? operation_access(*operation) & clause->access
+		                                     : clause->operation == *operation)
+			return !clause->call || clause->call == call;
+	return false;
+}
+
+/* The calls of this CPU that the rule has a say in. */
+static void print_calls(const struct listed_rule *listed, const char *before, const char *between, const char *quote)
+{
+	const struct policy_image *image = listed->compiler->image;
+	bool reached[CALL_COUNT] = {0};
+
+	for (uint32_t index = listed->first_clause; index < listed->end_clause; index++) {
+		const struct clause *clause = image_clause(image, index), *last = clause - 1;
+
+		if (index > listed->first_clause && last->operation == clause->operation &&
+		    last->call == clause->call && last->access == clause->access)
+			continue;
+		for (unsigned call = 1; call < CALL_COUNT; call++)
+			reached[call] |= clause_reaches(clause, call);
+	}
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (reached[call] && call_number(call) >= 0) {
+			printf("%s%s%s%s", before, quote, call_spelling(call)->name, quote);
+			before = between;
+		}
+}
+
+static void print_settings(struct text *text, const void *subject)
+{
+	static const char *const guards[] = {[GUARD_EXEC] = "exec", [GUARD_STACK] = "stack", [GUARD_CALLER] = "caller"};
+	const struct policy_image *image = subject;
+	const struct policy_settings *settings = &image->settings;
+	const char *before = "capabilities:";
+
+	text_format(text, "mode:%s\n", settings->whitelist ? "whitelist" : "blacklist");
+	if (settings->whitelist) {
+		text_string(text, "default:");
+		print_action(text, image_verdict(image, 0, REASON_RULE));
+		text_string(text, settings->has_base ? "\n" : "\nbase:none\n");
+	}
+	for (unsigned guard = 0; guard < GUARD_COUNT; guard++)
+		text_format(text, "guard %s:%s\n", guards[guard], settings->guards[guard] ? "on" : "off");
+	if (settings->capabilities == UINT64_MAX)
+		return;
+	for (uint64_t kept = settings->capabilities; kept; kept &= kept - 1, before = ", ") {
+		text_string(text, before);
+		for (const char *name = family_name(FAMILY_CAPABILITY, __builtin_ctzll(kept)) + strlen("CAP_"); *name;
+		     name++)
+			text_char(text, tolower((uint8_t)*name));
+	}
+	text_string(text, settings->capabilities ? "\n" : "capabilities:none\n");
+}
+
+static void print_listed(const struct listed_rule *listed, bool json)
+{
+	if (json) {
+		fputs(listed->rule > 1 ? ", {\"rule\": " : "{\"rule\": ", stdout);
+		print_whole(print_place, listed, true);
+		fputs(", \"text\": ", stdout);
+		print_whole(print_rule, listed, true);
+		fputs(", \"calls\": [", stdout);
+		print_calls(listed, "", ", ", "\"");
+		fputs("]}", stdout);
+	} else {
+		print_whole(print_rule, listed, false);
+		fputs("\n\t# ", stdout);
+		print_whole(print_place, listed, false);
+		print_calls(listed, " covers ", " ", "");
+		putchar('\n');
+	}
+}
+
+static void print_rules(const struct compiler *compiler, bool json)
+{
+	const struct policy_image *image = compiler->image;
+	struct listed_rule listed = {compiler, 1, 1, 1};
+
+	for (; listed.rule < image->sections[SECTION_RULES].count; listed.rule++) {
+		listed.first_clause = listed.end_clause;
+		while (listed.end_clause < image->sections[SECTION_CLAUSES].count &&
+		       image_clause(image, listed.end_clause)->rule == listed.rule)
+			listed.end_clause++;
+		print_listed(&listed, json);
+	}
+}
+
+static void print_json(struct compiler *compiler, bool expand)
+{
+	const struct diagnostic *all = compiler->workspace.diagnostics.items;
+
+	diagnostics_sort(&compiler->workspace);
+	printf("{\"ok\": %s, \"diagnostics\": [", compiler->image ? "true" : "false");
+	for (uint32_t i = 0; i < compiler->workspace.diagnostics.count; i++) {
+		printf("%s{\"severity\": \"%s\", \"file\": ", i ? ", " : "", all[i].is_error ? "error" : "warning");
+		print_json_string(all[i].location.source->name);
+		printf(", \"line\": %u, \"column\": %u, \"message\": ", all[i].location.line, all[i].location.column);
+		print_json_string(all[i].message);
+		putchar('}');
+	}
+	putchar(']');
+	if (expand && compiler->image) {
+		fputs(", \"settings\": ", stdout);
+		print_whole(print_settings, compiler->image, true);
+		fputs(", \"rules\": [", stdout);
+		print_rules(compiler, true);
+		putchar(']');
+	}
+	puts("}");
+}
+
+static int check(int argc, char **argv)
+{
+	CLEANUP(policy_command_free) struct policy_command self = {0};
+	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_EXPAND | OPTION_RULE, NULL);
+
+	if (misuse)
+		return misuse;
+	if (self.json) {
+		self.compiler = compile(&self.request, COMPILE_WARNINGS);
+		if (self.compiler)
+			print_json(self.compiler, self.expand);
+	} else if (policy_command_compile(&self, COMPILE_WARNINGS) && self.expand) {
+		print_whole(print_settings, self.compiler->image, false);
+		print_rules(self.compiler, false);
+	}
+	return policy_command_finish(argv[0], self.compiler && self.compiler->image);
+}
+
+COMMAND("check", "FILE [--expand] [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Report a policy's errors and warnings; with --expand, print the rules in force", check);

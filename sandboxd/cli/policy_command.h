@@ -1,0 +1,48 @@
+/* What the subcommands that read a policy share: their options, and how they print. */
+#pragma once
+
+#include "policy/compile/compiler.h"
+#include "sandboxd/cli/command.h"
+
+enum policy_option {
+	OPTION_JSON = 1,
+	OPTION_EXPAND = 2,
+	OPTION_TO = 4,
+	OPTION_RULE = 8,
+};
+
+struct policy_command {
+	struct policy_request request;
+	struct compiler *compiler;
+	bool json, expand;
+	const char *to;
+	const char *operand; /* the word after FILE */
+};
+
+/* Takes -D, the `accepted` options, FILE, and one more word if `operand` names it. Returns 0 or EXIT_MISUSE. */
+int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand);
+/* Compiles the policy and prints what is wrong with it. Returns whether there is an image. */
+bool policy_command_compile(struct policy_command *command, unsigned options);
+void policy_command_free(struct policy_command *command);
+
+/* Writes what `print` gives, however long that is. */
+typedef void printer(struct text *text, const void *subject);
+void print_whole(printer *print, const void *subject, bool as_json);
+void print_json_string(const char *string);
+
+/* "errno(EPERM)" */
+void print_action(struct text *text, struct verdict verdict);
+
+/* The exit status, which is a failure too if the output could not be written. */
+int policy_command_finish(const char *name, bool succeeded);
+
+/* A verdict in words. */
+struct explanation {
+	char action[32];
+	char rule[PATH_MAX + 16];
+	char reason[PATH_MAX + 512];
+};
+
+void explain_verdict(struct explanation *words, const struct policy_image *image, struct verdict verdict);
+/* As members of a JSON object. */
+void print_explanation_members(const struct explanation *words);

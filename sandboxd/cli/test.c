@@ -1,0 +1,64 @@
+/* detox test: holds a policy to its `expect` lines. */
+#include "policy/compile/sample.h"
+#include "policy/syntax/print.h"
+#include "sandboxd/cli/policy_command.h"
+
+static void print_expectation(struct text *text, const void *statement)
+{
+	print_statement(text, statement, true);
+}
+
+static bool run_expectation(const struct policy_command *self, const struct expectation *expectation)
+{
+	struct location location = expectation->statement->location;
+	struct explanation words = {.action = "no verdict"};
+	struct verdict verdict;
+	int error = judge_sample(self->compiler, &expectation->sample, &verdict);
+	bool passed = !error && verdict.action == expectation->verdict.action &&
+	              verdict.result == expectation->verdict.result;
+
+	if (error)
+		snprintf(words.reason, sizeof words.reason, "the call would fail before it is judged: %s",
+		         strerror(-error));
+	else
+		explain_verdict(&words, self->compiler->image, verdict);
+
+	if (self->json) {
+		printf("{\"passed\": %s, \"file\": ", passed ? "true" : "false");
+		print_json_string(location.source->name);
+		printf(", \"line\": %u, \"text\": ", location.line);
+		print_whole(print_expectation, expectation->statement, true);
+		fputs(", ", stdout);
+		print_explanation_members(&words);
+		putchar('}');
+	} else if (!passed) {
+		printf("%s:%u:%u: failed: ", location.source->name, location.line, location.column);
+		print_whole(print_expectation, expectation->statement, false);
+		printf("\n  got %s: %s\n", words.action, words.reason);
+	}
+	return passed;
+}
+
+static int test(int argc, char **argv)
+{
+	CLEANUP(policy_command_free) struct policy_command self = {0};
+	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE, NULL);
+	unsigned passed = 0;
+
+	if (misuse)
+		return misuse;
+	if (!policy_command_compile(&self, 0))
+		return EXIT_FINDINGS;
+
+	const struct vector *expectations = &self.compiler->expectations;
+	fputs(self.json ? "{\"expectations\": [" : "", stdout);
+	for (uint32_t i = 0; i < expectations->count; i++) {
+		fputs(self.json && i ? ", " : "", stdout);
+		passed += run_expectation(&self, (const struct expectation *)expectations->items + i);
+	}
+	printf(self.json ? "], \"passed\": %u, \"failed\": %u}\n" : "%u passed, %u failed\n", passed,
+	       expectations->count - passed);
+	return policy_command_finish(argv[0], passed == expectations->count);
+}
+
+COMMAND("test", "FILE [--json] [-D NAME=VALUE]... [-r RULE]...", "Run a policy's expect lines", test);

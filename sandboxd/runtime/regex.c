@@ -1,0 +1,119 @@
+#include "sandboxd/runtime/regex.h"
+
+#include "base/arena.h"
+#include "policy/eval/image.h"
+#include "policy/eval/regex.h"
+#include "sandboxd/runtime/foreign.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/thread_cache.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* PCRE2 doubles its frames up to the limit, and an arena does not take the smaller ones back. */
+#define MATCH_MEMORY (3 * REGEX_HEAP_LIMIT)
+
+static pcre2_code **codes; /* written once, before the program starts */
+
+static void *take(size_t size, void *arena)
+{
+	struct arena *from = arena;
+	size_t start = align_up(from->used, 16);
+
+	/* Not arena_take(): clearing the memory would touch pages that a short match never uses. */
+	if (size > from->size - start)
+		return NULL;
+	from->used = start + size;
+	return from->base + start;
+}
+
+static void give_back(void *memory, void *arena)
+{
+	(void)memory;
+	(void)arena;
+}
+
+static long decode(void *arena)
+{
+	const struct policy_image *image = sandbox.policy;
+	pcre2_general_context *memory = pcre2_general_context_create(take, give_back, arena);
+
+	codes = take(image->regex_count * sizeof(pcre2_code *), arena);
+	if (!memory || !codes)
+		return -ENOMEM;
+	int32_t count =
+	        pcre2_serialize_decode(codes, image->regex_count, image_section(image, SECTION_REGEXES), memory);
+	return count == (int32_t)image->regex_count ? 0 : -EINVAL;
+}
+
+int regex_start(void)
+{
+	const struct policy_image *image = sandbox.policy;
+
+	if (!image->regex_count)
+		return 0;
+	struct arena arena = {
+	        .size = align_up(image->sections[SECTION_REGEXES].count + 32 * image->regex_count + 1024, page_size)};
+	arena.base = memory_map(arena.size);
+	return arena.base ? (int)foreign_call(decode, &arena) : -ENOMEM;
+}
+
+struct match {
+	struct arena arena;
+	uint32_t regex;
+	const char *subject;
+	size_t length;
+};
+
+static long run_match(void *context)
+{
+	struct match *match = context;
+	pcre2_general_context *memory = pcre2_general_context_create(take, give_back, &match->arena);
+
+	return regex_match(codes, memory, match->regex, match->subject, match->length);
+}
+
+enum answer regex_answer(uint32_t regex, const char *subject, size_t length)
+{
+	struct match match = {
+	        {thread_cache(THREAD_CACHE_REGEX, MATCH_MEMORY), MATCH_MEMORY, 0}, regex, subject, length};
+
+	return match.arena.base ? (enum answer)foreign_call(run_match, &match) : ANSWER_UNKNOWN;
+}
+
+/*
+ * What PCRE2's objects refer to. It allocates only through the contexts above, and nothing is compiled to machine code,
+ * so defining its JIT entry here keeps the whole JIT out of the runtime.
+ */
+void *malloc(size_t size)
+{
+	(void)size;
+	return NULL;
+}
+
+void free(void *memory)
+{
+	(void)memory;
+}
+
+int pcre2_jit_match(const pcre2_code *code, PCRE2_SPTR subject, PCRE2_SIZE length, PCRE2_SIZE start, uint32_t options,
+                    pcre2_match_data *data, pcre2_match_context *context)
+{
+	(void)code, (void)subject, (void)length, (void)start, (void)options, (void)data, (void)context;
+	return PCRE2_ERROR_JIT_BADOPTION;
+}
+
+_Noreturn void __stack_chk_fail(void);
+void __stack_chk_fail(void)
+{
+	sandbox_kill();
+}
+
+void *__memcpy_chk(void *to, const void *from, size_t size, size_t room);
+void *__memcpy_chk(void *to, const void *from, size_t size, size_t room)
+{
+	if (size > room)
+		sandbox_kill();
+	return memmove(to, from, size);
+}
