@@ -66,18 +66,43 @@ static bool is_character_device(struct path *path)
 	return status_at(AT_FDCWD, path->resolved, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
-bool path_assume(struct path *path)
+static bool assume_resolved(struct path *path)
 {
-	const char *root;
-
-	if (path->by_descriptor || path->resolve || host_root(&root))
-		return false;
-	if (path->given[0] == '/' ? !append_clean(path, 0, path->given + 1)
-	                          : path->directory != AT_FDCWD || !assume_relative(path))
-		return false;
 	if (is_under(path, "/dev", 4))
 		return is_character_device(path);
 	path->state = PATH_ASSUMED;
 	path->type = S_IFREG;
-	return !is_under(path, "/proc", 5);
+	return !is_under(path, "/proc", 5) && !is_called_mem(path->resolved, path->length);
+}
+
+static bool may_assume(const struct path *path)
+{
+	const char *root;
+
+	return !path->by_descriptor && !path->resolve && !host_root(&root);
+}
+
+bool path_assume(struct path *path)
+{
+	if (!may_assume(path))
+		return false;
+	if (path->given[0] == '/')
+		return append_clean(path, 0, path->given + 1) && assume_resolved(path);
+	return path->directory == AT_FDCWD && assume_relative(path) && assume_resolved(path);
+}
+
+/* What is reached from the root through ordinary links is also reached by its own name. */
+bool path_assume_through_links(struct path *path)
+{
+	if (path->given[0] != '/' || !may_assume(path))
+		return false;
+
+	CLEANUP(raw_close)
+	int file = open_pin(AT_FDCWD, path->given, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);
+	long length = file < 0 ? file : name_of(file, path->resolved);
+
+	if (length <= 0)
+		return false;
+	path->length = length;
+	return assume_resolved(path);
 }

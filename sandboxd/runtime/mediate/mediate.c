@@ -19,18 +19,34 @@ static long failure(const struct call *call, const struct request *request, long
 	return call_is_open(call->id) ? open_failure(request, error) : file_call_failure(call, error);
 }
 
-/* Only a verdict that permits quietly can rest on the text. Any other is given on the resolved path. */
+/* Only a verdict that permits quietly can rest on an assumed name. Any other is given on the resolved path. */
+static long by_assumed_name(struct call *call, const struct request *request)
+{
+	struct verdict verdict = judge(call, request);
+
+	if (!verdict_permits(verdict) || report_wants(verdict.action))
+		return MEDIATE_RESOLVE;
+	return call_is_open(call->id) ? open_assumed(call, request) : file_call_assumed(call, request);
+}
+
 static long by_text(struct call *call, struct request *request)
 {
 	struct path *path = &request->paths[0];
-	bool opens = call_is_open(call->id);
 
-	if (call->supervised || !(opens || path->access == ACCESS_LOOKUP) || !path_assume(path))
+	if (call->supervised || !(call_is_open(call->id) || path->access == ACCESS_LOOKUP))
 		return MEDIATE_RESOLVE;
-	struct verdict verdict = judge(call, request);
-	if (!verdict_permits(verdict) || report_wants(verdict.action))
-		return MEDIATE_RESOLVE;
-	return opens ? open_assumed(call, request) : file_call_assumed(call, request);
+	long result = path_assume(path) ? by_assumed_name(call, request) : MEDIATE_RESOLVE;
+	if (result == MEDIATE_RESOLVE && request_reach(request, 0) != REACH_CREATE && path_assume_through_links(path))
+		return by_assumed_name(call, request);
+	return result;
+}
+
+static long perform_pinned(struct call *call, const struct request *request, struct pin *pins)
+{
+	if (would_write_memory(request, pins))
+		return -EACCES;
+	return call_is_open(call->id) && !call->supervised ? open_pinned(call, request, pins)
+	                                                   : file_call_pinned(call, request, pins);
 }
 
 static long by_pins(struct call *call, const struct plan *plan, struct request *request)
@@ -41,13 +57,12 @@ static long by_pins(struct call *call, const struct plan *plan, struct request *
 
 	for (unsigned i = 0; i < RESOLVE_ATTEMPTS && result == MEDIATE_RESOLVE; i++) {
 		result = pins_take(request, pins, opens || file_call_opens(call->id));
-		if (!plan && is_naming_failure(result) && !call_changes_root(call->id))
+		if (!plan && is_naming_failure(result) && !call_changes_root(call->id) && !could_write_memory(request))
 			return call_perform(call);
 		if (result < 0)
 			return failure(call, request, result);
 		if (decide(call, plan, request, &result))
-			result = opens && !call->supervised ? open_pinned(call, request, pins)
-			                                    : file_call_pinned(call, request, pins);
+			result = perform_pinned(call, request, pins);
 		request_unpin(request, pins);
 	}
 	return result == MEDIATE_RESOLVE ? -ELOOP : result;
@@ -74,10 +89,19 @@ static bool may_name_ours(const struct path *path)
 /* For a permitted call whose paths no rule looks at. */
 static long unjudged(struct call *call, struct request *request)
 {
+	const struct path *path = &request->paths[0];
+
 	for (unsigned i = 0; i < request->path_count; i++)
 		if (call_changes_root(call->id) || may_name_ours(&request->paths[i]))
 			return by_pins(call, NULL, request);
-	return call_perform(call);
+	if (!could_write_memory(request))
+		return call_perform(call);
+
+	/* Through no link, a file is reached only by its own name. */
+	bool plain = call_is_open(call->id) && !call->supervised && !path->by_descriptor &&
+	             !is_called_mem(path->given, path->given_length);
+	long result = plain ? open_as_given(call, request) : MEDIATE_RESOLVE;
+	return result == MEDIATE_RESOLVE ? by_pins(call, NULL, request) : result;
 }
 
 long mediate(struct call *call, const struct plan *plan)
@@ -96,7 +120,7 @@ long mediate(struct call *call, const struct plan *plan)
 		needs |= NEED_PATHS;
 	result = request_read(&request, call->id, call->arguments, needs);
 	if (result < 0)
-		return plan->settled ? call_perform(call) : failure(call, &request, result);
+		return failure(call, &request, result);
 	request_use_copies(&request, call->arguments);
 
 	if (!judges_paths || request.path_count == 0)

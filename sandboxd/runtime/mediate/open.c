@@ -31,7 +31,7 @@ static struct open_how how_of(const struct request *request)
 
 static long open_through_no_link(const struct call *call, int folder, const char *name, struct open_how how)
 {
-	how.resolve = (how.resolve & (RESOLVE_NO_XDEV | RESOLVE_CACHED)) | RESOLVE_NO_SYMLINKS;
+	how.resolve |= RESOLVE_NO_SYMLINKS;
 	return SUBSTITUTE(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
 }
 
@@ -41,11 +41,21 @@ static bool may_lack_openat2(long result)
 	return result == -ENOSYS || result == -EPERM;
 }
 
-long open_assumed(const struct call *call, const struct request *request)
+static long open_or_resolve(const struct call *call, const struct request *request, int folder, const char *name)
 {
-	long result = open_through_no_link(call, AT_FDCWD, request->paths[0].resolved, how_of(request));
+	long result = open_through_no_link(call, folder, name, how_of(request));
 
 	return result == -ELOOP || may_lack_openat2(result) ? MEDIATE_RESOLVE : result;
+}
+
+long open_as_given(const struct call *call, const struct request *request)
+{
+	return open_or_resolve(call, request, request->paths[0].directory, request->paths[0].given);
+}
+
+long open_assumed(const struct call *call, const struct request *request)
+{
+	return open_or_resolve(call, request, AT_FDCWD, request->paths[0].resolved);
 }
 
 /* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */

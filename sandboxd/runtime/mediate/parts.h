@@ -32,12 +32,24 @@ MUST_CHECK bool pin_has_path(int pin, struct proc_link *link);
 
 /* Takes a clean path's text for its resolved name. It holds only if RESOLVE_NO_SYMLINKS opens `resolved`. */
 MUST_CHECK bool path_assume(struct path *path);
+/* The same for the name that the kernel gives to what an absolute path leads to, if that exists. */
+MUST_CHECK bool path_assume_through_links(struct path *path);
+
+/* process_memory.c */
+
+bool is_called_mem(const char *path, size_t length);
+/* Whether the call could give a way to write to the file that it names. */
+bool could_write_memory(const struct request *request);
+/* Whether it would, and the file is a process's memory. */
+bool would_write_memory(const struct request *request, const struct pin *pins);
 
 /* open.c */
 
 bool call_is_open(enum call_id call);
 /* What the call fails with, given that its path fails with `error`. The kernel may find fault with the rest first. */
 long open_failure(const struct request *request, long error);
+/* Opens the path as it was given, if it holds no link. */
+long open_as_given(const struct call *call, const struct request *request);
 long open_assumed(const struct call *call, const struct request *request);
 long open_pinned(const struct call *call, const struct request *request, const struct pin *pin);
 

@@ -213,7 +213,7 @@ static const struct call {
 	long (*make)(int at, const char *path);
 } calls[] = {CALLS(ROW)};
 
-#define EACH_CALL(call) for (const struct call *call = calls; call < calls + sizeof calls / sizeof *calls; call++)
+static const struct call *const calls_end = calls + sizeof calls / sizeof *calls;
 
 static void calls_start(void)
 {

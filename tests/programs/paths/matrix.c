@@ -209,8 +209,7 @@ int main(int argc, char **argv)
 	umask(0);
 	calls_start();
 	plant();
-	EACH_CALL(call)
-	{
+	for (const struct call *call = calls; call < calls_end; call++) {
 		try_everywhere(call);
 	}
 	printf("tree %x, next descriptor %d\n", fell(AT_FDCWD, tree, 1), dup(1));

@@ -12,8 +12,7 @@ int main(int argc, char **argv)
 	int at = (int)atol(argv[1]);
 
 	calls_start();
-	EACH_CALL(call)
-	{
+	for (const struct call *call = calls; call < calls_end; call++) {
 		if ((call->traits & INVALID) || (at != AT_FDCWD && !(call->traits & AT)))
 			continue;
 		if (getenv("FOLLOWING") && !(call->traits & FOLLOWS))
