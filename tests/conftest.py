@@ -1,11 +1,53 @@
 import functools
+import os
 import resource
+import shutil
 import socket
 
 import pytest
-from harness import PROGRAMS, run
+from harness import CPU, IN_GUEST, PATIENCE, PROGRAMS, build
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+MARKERS = [
+    "smoke: one of the few tests that CI runs in every guest too",
+    "guest_only(reason): needs what only a guest of ./dev guest is sure to give, such as page zero",
+    "host_only(reason): too slow under emulation, or of no use there",
+    "cpu(name, ...): for these of x86_64, aarch64 and riscv64 alone",
+    "needs(program, ...): a guest that lacks one of these programs skips the test",
+    "systemd: needs ./dev guest x86_64 --systemd",
+    "slow: runs only when -m names this marker",
+]
+
+
+def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+def reason_to_skip(marker, config):
+    why = "".join(f": {reason}" for reason in (*marker.args, *marker.kwargs.values()))
+    match marker.name:
+        case "guest_only" if not IN_GUEST:
+            return f"runs in ./dev guest only{why}"
+        case "host_only" if IN_GUEST:
+            return f"does not run in a guest{why}"
+        case "cpu" if CPU not in marker.args:
+            return f"for {' and '.join(marker.args)} only"
+        case "needs" if IN_GUEST and (missing := [name for name in marker.args if not shutil.which(name)]):
+            return f"this guest has no {' or '.join(missing)}"
+        case "systemd" if not (IN_GUEST and os.path.isdir("/run/systemd/system")):
+            return "runs in ./dev guest x86_64 --systemd only"
+        case "slow" if "slow" not in config.option.markexpr:
+            return "slow: ./dev test -m slow runs it"
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for marker in list(item.iter_markers()):
+            if reason := reason_to_skip(marker, config):
+                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(params=["auto", "trap"])
@@ -20,7 +62,7 @@ def syslog(tmp_path_factory, monkeypatch):
     path = str(tmp_path_factory.mktemp("log") / "socket")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as server:
         server.bind(path)
-        server.settimeout(10)
+        server.settimeout(10 * PATIENCE)
         monkeypatch.setenv("DETOX_SYSLOG", path)
         yield server
 
@@ -30,14 +72,11 @@ def program(tmp_path_factory):
     """program("x.c", *flags, compiler="gcc") builds tests/programs/x.c once, and gives its path."""
 
     @functools.cache
-    def build(source, *flags, compiler="gcc"):
+    def build_once(source, *flags, compiler="gcc"):
         path = PROGRAMS / source
-        output = tmp_path_factory.mktemp("program") / path.stem
-        built = run(compiler, "-O1", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", "-o", output, path, *flags)
-        assert built.returncode == 0, built.stderr
-        return output
+        return build(path, tmp_path_factory.mktemp("program") / path.stem, *flags, compiler=compiler)
 
-    return build
+    return build_once
 
 
 @pytest.fixture

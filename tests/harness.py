@@ -1,12 +1,22 @@
 """What every end-to-end test needs: the detox under test, and a way to run things."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
+import time
+import uuid
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+CPU = os.uname().machine
+# In a guest of ./dev guest, the folder that it shares with the host.
+EXCHANGE = Path(os.environ["DETOX_GUEST"]) if "DETOX_GUEST" in os.environ else None
+IN_GUEST = EXCHANGE is not None
+# Emulation stretches every wait.
+PATIENCE = 5 if IN_GUEST else 1
+BUILD = ROOT / "build" / (CPU if IN_GUEST and CPU != "x86_64" else "")
 DETOX = Path(os.environ.get("DETOX", BUILD / "sandboxd/cli/detox"))
 PROGRAMS = ROOT / "tests/programs"
 DENIED = -signal.SIGSYS
@@ -18,7 +28,8 @@ def run(*command, timeout=120, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("stderr", subprocess.PIPE)
-    return subprocess.run([str(word) for word in command], timeout=timeout, errors="backslashreplace", **options)
+    words = [str(word) for word in command]
+    return subprocess.run(words, timeout=timeout * PATIENCE, errors="backslashreplace", **options)
 
 
 def detox(*arguments, **options):
@@ -28,3 +39,51 @@ def detox(*arguments, **options):
 def rules(*statements):
     """The options that give detox these statements."""
     return [word for statement in statements for word in ("-r", statement)]
+
+
+def wait_for(condition, timeout=30):
+    """Polls until condition() is true, and gives its value."""
+    deadline = time.monotonic() + timeout * PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition.__qualname__}"
+        time.sleep(0.02 * PATIENCE)
+    return value
+
+
+def compile_command(compiler, source, output, flags):
+    if compiler == "go":
+        return ["go", "build", *flags, "-o", output, source]
+    return [compiler, "-O1", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", "-o", output, source, *flags]
+
+
+def build_on_host(compiler, source, output, flags):
+    """Has guest/toolchain.py compile for this guest, and gives its complaints."""
+    job = EXCHANGE / uuid.uuid4().hex
+
+    def shared(word):
+        """The host cannot see the guest's /tmp, so it gets a copy of each file there that the command names."""
+        path = Path(word)
+        if not (path.is_relative_to("/tmp") and not path.is_relative_to(ROOT) and path.is_file()):
+            return str(word)
+        job.with_suffix(".inputs").mkdir(exist_ok=True)
+        return shutil.copy(path, job.with_suffix(".inputs"))
+
+    request = {"compiler": compiler, "source": shared(source), "name": output.name, "flags": [*map(shared, flags)]}
+    job.with_suffix(".draft").write_text(json.dumps(request))
+    job.with_suffix(".draft").rename(job.with_suffix(".request"))
+    wait_for(job.with_suffix(".errors").exists, 120)
+    errors = job.with_suffix(".errors").read_text()
+    if not errors:
+        shutil.copy(job / output.name, output)
+    return errors
+
+
+def build(source, output, *flags, compiler="gcc"):
+    """Compiles one file with gcc, g++, musl-gcc or go, for the machine that runs the tests."""
+    if IN_GUEST:
+        errors = build_on_host(compiler, source, output, flags)
+        assert not errors, errors
+    else:
+        built = run(*compile_command(compiler, source, output, flags))
+        assert built.returncode == 0, built.stderr
+    return output
