@@ -43,6 +43,9 @@ static void link_clauses(struct compiler *compiler, struct policy_image *header)
 		const struct pattern *key = &test_at(compiler, clause->key)->pattern;
 		uint32_t *candidates = &header->clauses[clause->operation].first_without_key;
 
+		if (!header->settings.guards[GUARD_EXEC] &&
+		    ((struct rule *)compiler->rules.items)[clause->rule].origin == ORIGIN_EXEC_GUARD)
+			continue;
 		if (clause->key)
 			candidates =
 			        trie_value(&compiler->workspace, &compiler->index,

@@ -123,7 +123,8 @@ static bool clause_covers(struct linter *linter, const struct clause *wide, cons
 	if (wide->rule == narrow->rule || (wide->call && wide->call != narrow->call) ||
 	    (wide->operation != narrow->operation && wide->operation != OP_ANY_PATH))
 		return false;
-	if (wide->by_access && (!access_of(narrow) || access_of(narrow) & ~wide->access || two_paths))
+	if (wide->by_access && (!access_of(narrow) || access_of(narrow) & ~wide->access || two_paths ||
+	                        !clause_governs(linter->image, wide, narrow->operation, access_of(narrow))))
 		return false;
 	return (!wide->key || implied(linter, wide->key, narrow->key, narrow->tests)) &&
 	       chain_implied(linter, wide->tests, narrow->key, narrow->tests) &&

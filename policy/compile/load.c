@@ -16,6 +16,9 @@ static void start(struct compiler *compiler)
 	add_string(compiler, "", 0);
 	trie_insert(workspace, &compiler->index, "", 0, false);
 	compiler->origin = ORIGIN_POLICY;
+
+	/* These come first, and whether they hold is known only at the end. */
+	compile_shipped(compiler, "<guard-exec>", ORIGIN_EXEC_GUARD);
 }
 
 static void compile_options(struct compiler *compiler)

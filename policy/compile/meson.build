@@ -5,7 +5,7 @@ hosted_dependencies += dependency('libelf')
 
 shipped = []
 foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'stdio', 'subprocess', 'systemd', 'terminal', 'threads',
-  'time-zone', 'tls', 'users', 'implied/always', 'implied/base']
+  'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec']
   shipped += files('../includes' / name + '.pol')
 endforeach
 hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',

@@ -31,7 +31,8 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 	for (const struct clause *clause; (clause = clause_walk_next(image, &walk));) {
 		const struct rule *rule = image_rule(image, clause->rule);
 
-		if ((clause->call && clause->call != call) || (clause->by_access && !(clause->access & access)))
+		if ((clause->call && clause->call != call) ||
+		    (clause->by_access && !clause_governs(image, clause, operation, access)))
 			continue;
 		outcomes->plan.needs |= clause->needs;
 		if (!group_permits || rule->origin == ORIGIN_ESCAPES)

@@ -39,6 +39,11 @@ bool policy_place_names(const struct policy_image *image, uint32_t place, const 
 	return names(image, stored->patterns, slash ? slash + 1 : path) || names(image, stored->patterns, soname);
 }
 
+struct verdict policy_exec_guard_verdict(const struct policy_image *image)
+{
+	return image_verdict(image, 1, REASON_RULE);
+}
+
 static const char *mode_of(const struct policy_image *image)
 {
 	return image->settings.whitelist ? "mode:whitelist" : "mode:blacklist";
@@ -52,6 +57,8 @@ void policy_print_rule(struct text *text, const struct policy_image *image, stru
 		text_string(text, "probe");
 	else if (verdict.reason == REASON_UNKNOWN_CALL)
 		text_string(text, "unknown-call");
+	else if (rule->origin == ORIGIN_EXEC_GUARD)
+		text_string(text, "guard exec");
 	else if (rule->origin == ORIGIN_MODE)
 		text_string(text, mode_of(image));
 	else
@@ -64,6 +71,9 @@ static void print_decider(struct text *text, const struct policy_image *image, c
 
 	if (rule->origin == ORIGIN_MODE)
 		text_format(text, "no rule%s%s matches (%s)", *file ? " in " : "", file, mode_of(image));
+	else if (rule->origin == ORIGIN_EXEC_GUARD)
+		text_string(text,
+		            "guard exec refuses writable or anonymous executable memory; include <jit> turns it off");
 	else
 		text_format(text, "%s:%u says %s", file, rule->line, *statement ? statement : "allow");
 	if (rule->origin == ORIGIN_ESCAPES && image->settings.implies_escapes)

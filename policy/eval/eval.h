@@ -62,6 +62,9 @@ struct place {
 const struct plan *policy_plan(const struct policy_image *image, enum call_id call);
 struct verdict policy_judge(const struct policy_image *image, const struct request *request, struct witness *witness);
 
+/* What `guard exec` answers, for the part of it that the runtime decides. */
+struct verdict policy_exec_guard_verdict(const struct policy_image *image);
+
 uint32_t policy_place_count(const struct policy_image *image);
 struct place policy_place(const struct policy_image *image, uint32_t place);
 /* Whether the place's OBJECT names this file. `soname` may be empty. */

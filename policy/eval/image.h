@@ -11,10 +11,11 @@
 #include "policy/eval/index.h"
 
 enum origin {
-	ORIGIN_MODE,    /* rule 0: what decides when nothing matches */
-	ORIGIN_POLICY,  /* written in the policy, or included by it */
-	ORIGIN_ESCAPES, /* <escapes>, included or implied */
-	ORIGIN_ALWAYS,  /* holds in both modes */
+	ORIGIN_MODE,       /* rule 0: what decides when nothing matches */
+	ORIGIN_EXEC_GUARD, /* from rule 1 on; their clauses are in no chain while the guard is off */
+	ORIGIN_POLICY,     /* written in the policy, or included by it */
+	ORIGIN_ESCAPES,    /* <escapes>, included or implied */
+	ORIGIN_ALWAYS,     /* holds in both modes */
 	ORIGIN_BASE,
 };
 
@@ -210,6 +211,30 @@ static inline struct verdict image_verdict(const struct policy_image *image, uin
 static inline bool action_permits(enum action action)
 {
 	return action >= ACTION_LOG;
+}
+
+/*
+ * Whether a clause from @path-read or its kin has a say in this access. Permitting a folder does not permit what only
+ * an administrator does with one: to mount on it, say, would show any file there.
+ */
+static inline bool clause_governs(const struct policy_image *image, const struct clause *clause,
+                                  enum operation_id operation, unsigned access)
+{
+	if (!(clause->access & access))
+		return false;
+	switch (operation) {
+	case OP_mount:
+	case OP_umount:
+	case OP_pivot_root:
+	case OP_chroot:
+	case OP_swapon:
+	case OP_swapoff:
+	case OP_acct:
+	case OP_quotactl:
+		return !action_permits(image_rule(image, clause->rule)->action);
+	default:
+		return true;
+	}
 }
 
 /* Visits the clauses of an operation and those of OP_ANY_PATH together, in their order. */

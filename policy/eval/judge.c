@@ -21,7 +21,7 @@ static bool applies(const struct search *search, const struct clause *clause)
 
 	if (clause->by_group && search->named_only)
 		return false;
-	if (clause->by_access && !(clause->access & question->access))
+	if (clause->by_access && !clause_governs(question->image, clause, question->act->operation, question->access))
 		return false;
 	return (clause->operation == OP_ANY_PATH || clause->operation == question->act->operation) &&
 	       (!clause->call || clause->call == question->request->call);

@@ -29,11 +29,11 @@ static void print_place(struct text *text, const void *subject)
 	text_format(text, ":%u", rule->line);
 }
 
-static bool clause_reaches(const struct clause *clause, enum call_id call)
+static bool clause_reaches(const struct policy_image *image, const struct clause *clause, enum call_id call)
 {
 	for (const uint16_t *operation = call_operations(call); *operation; operation++)
-		if (clause->operation == OP_ANY_PATH ? operation_access(*operation) & clause->access
-		                                     : clause->operation == *operation)
+		if ((clause->operation == OP_ANY_PATH || clause->operation == *operation) &&
+		    (!clause->by_access || clause_governs(image, clause, *operation, operation_access(*operation))))
 			return !clause->call || clause->call == call;
 	return false;
 }
@@ -51,7 +51,7 @@ static void print_calls(const struct listed_rule *listed, const char *before, co
 		    last->call == clause->call && last->access == clause->access)
 			continue;
 		for (unsigned call = 1; call < CALL_COUNT; call++)
-			reached[call] |= clause_reaches(clause, call);
+			reached[call] |= clause_reaches(image, clause, call);
 	}
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (reached[call] && call_number(call) >= 0) {
@@ -86,10 +86,10 @@ static void print_settings(struct text *text, const void *subject)
 	text_string(text, settings->capabilities ? "\n" : "capabilities:none\n");
 }
 
-static void print_listed(const struct listed_rule *listed, bool json)
+static void print_listed(const struct listed_rule *listed, bool json, bool is_first)
 {
 	if (json) {
-		fputs(listed->rule > 1 ? ", {\"rule\": " : "{\"rule\": ", stdout);
+		fputs(is_first ? "{\"rule\": " : ", {\"rule\": ", stdout);
 		print_whole(print_place, listed, true);
 		fputs(", \"text\": ", stdout);
 		print_whole(print_rule, listed, true);
@@ -109,13 +109,15 @@ static void print_rules(const struct compiler *compiler, bool json)
 {
 	const struct policy_image *image = compiler->image;
 	struct listed_rule listed = {compiler, 1, 1, 1};
+	unsigned printed = 0;
 
 	for (; listed.rule < image->sections[SECTION_RULES].count; listed.rule++) {
 		listed.first_clause = listed.end_clause;
 		while (listed.end_clause < image->sections[SECTION_CLAUSES].count &&
 		       image_clause(image, listed.end_clause)->rule == listed.rule)
 			listed.end_clause++;
-		print_listed(&listed, json);
+		if (image_rule(image, listed.rule)->origin != ORIGIN_EXEC_GUARD || image->settings.guards[GUARD_EXEC])
+			print_listed(&listed, json, !printed++);
 	}
 }
 
