@@ -24,7 +24,9 @@ hosted_dependencies = []
 subdir('base')
 subdir('rewriter')
 subdir('policy')
+subdir('guards')
 subdir('sandboxd')
+install_data('contrib/detox.gdb')
 if get_option('tests')
   subdir('tests')
 endif

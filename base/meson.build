@@ -1,4 +1,5 @@
-shared_sources += files('arena.c', 'text.c')
+shared_sources += files('arena.c', 'bpf.c', 'text.c')
 runtime_sources += files('string.c')
 hosted_sources += files('arch' / cpu / 'raw_call.S')
+includes += include_directories('arch' / cpu)
 subdir('elf')

@@ -1,0 +1,86 @@
+#include "guards/caller_bitmap.h"
+
+#include "base/raw.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+/* One word after the top level counts the words given out beyond FIRST_FREE. */
+#define TAKEN (BITMAP_TOP + BITMAP_TOP_WORDS)
+#define FIRST_FREE (TAKEN + BITMAP_LEAF_WORDS)
+
+static size_t top_index(uintptr_t address)
+{
+	return BITMAP_TOP + (address >> BITMAP_TOP_SHIFT);
+}
+
+static size_t middle_index(const uint32_t *pool, uintptr_t address)
+{
+	return pool[top_index(address)] + (address >> BITMAP_MIDDLE_SHIFT) % BITMAP_MIDDLE_WORDS;
+}
+
+static size_t leaf_index(const uint32_t *pool, uintptr_t address)
+{
+	return pool[middle_index(pool, address)] + (address >> 5) % BITMAP_LEAF_WORDS;
+}
+
+static bool in_reach(uintptr_t address)
+{
+	return address >> BITMAP_TOP_SHIFT < BITMAP_TOP_WORDS;
+}
+
+bool caller_bitmap_has(const uint32_t *pool, uintptr_t address)
+{
+	return in_reach(address) && pool[leaf_index(pool, address)] >> address % 32 & 1;
+}
+
+/* Gives the entry a level of its own, unless it has one. The locked write spares a fresh page its read fault. */
+static bool branch(uint32_t *pool, size_t entry, uint32_t words)
+{
+	if (__atomic_fetch_or(&pool[entry], 0, __ATOMIC_RELAXED))
+		return true;
+
+	uint32_t start = FIRST_FREE + pool[TAKEN];
+
+	if (start + words > BITMAP_POOL_SIZE / sizeof *pool)
+		return false;
+	pool[TAKEN] += words;
+	pool[entry] = start;
+	return true;
+}
+
+static int protect(uint32_t *pool, int protection)
+{
+	return (int)RAW(mprotect, pool, BITMAP_POOL_SIZE, protection);
+}
+
+int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
+{
+	int error = protect(pool, PROT_READ | PROT_WRITE);
+
+	if (error)
+		return error;
+	/* Room first, so that a failure sets no bit. */
+	for (size_t i = 0; i < count && !error; i++)
+		if (!in_reach(addresses[i]) || !branch(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
+		    !branch(pool, middle_index(pool, addresses[i]), BITMAP_LEAF_WORDS))
+			error = -ENOMEM;
+	for (size_t i = 0; i < count && !error; i++)
+		__atomic_fetch_or(&pool[leaf_index(pool, addresses[i])], 1U << addresses[i] % 32, __ATOMIC_RELAXED);
+
+	int closed = protect(pool, PROT_READ);
+
+	return error ? error : closed;
+}
+
+int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, size_t count)
+{
+	int error = protect(pool, PROT_READ | PROT_WRITE);
+
+	if (error)
+		return error;
+	for (size_t i = 0; i < count; i++)
+		if (caller_bitmap_has(pool, addresses[i]))
+			pool[leaf_index(pool, addresses[i])] &= ~(1U << addresses[i] % 32);
+	return protect(pool, PROT_READ);
+}
