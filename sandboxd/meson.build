@@ -1,3 +1,5 @@
+subdir('exec')
+
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,
   c_args: strict, include_directories: includes, dependencies: hosted_dependencies)
 hosted_dependency = declare_dependency(link_with: hosted, sources: generated_headers,

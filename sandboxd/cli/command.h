@@ -23,5 +23,7 @@ struct command {
 /* Prints "detox NAME: message" and the subcommand's usage. Returns EXIT_MISUSE. */
 PRINTF_LIKE(2, 3) int command_misused(const char *name, const char *format, ...);
 
+void print_help(void);
+
 /* `detox [OPTIONS] PROGRAM`. Returns only on failure. */
 int run_program(int argc, char **argv);

@@ -27,6 +27,32 @@ int command_misused(const char *name, const char *format, ...)
 	return EXIT_MISUSE;
 }
 
+void print_help(void)
+{
+	fputs("usage: detox [OPTIONS] [--] PROGRAM [ARG...]\n"
+	      "\n"
+	      "Runs PROGRAM with each of its system calls judged by a policy.\n"
+	      "\n"
+	      "  -p, --policy FILE     the policy, in .pol or YAML\n"
+	      "  -r, --rule TEXT       one more statement, tried before the file's; alone, a blacklist\n"
+	      "  -D NAME=VALUE         a value for ${NAME}\n"
+	      "  --log FILE|-          record every verdict but a plain allow: JSON lines, or prose on stderr\n"
+	      "  --rewrite auto|trap   rewrite system call sites, or only trap them\n"
+	      "  --stats               count sites and calls, and print that at exit\n"
+	      "  --version\n"
+	      "\n"
+	      "Other commands (each takes --help):\n",
+	      stdout);
+	for (const struct command *command = __start_commands; command < __stop_commands; command++)
+		printf("  detox %s %s\n", command->name, command->usage);
+	fputs("\n"
+	      "Examples:\n"
+	      "  detox --policy nmap.pol nmap -sT -n -Pn -p 22,80 127.0.0.1\n"
+	      "  detox -r '@path-any(\"${HOME}/.ssh/*\"):errno(EACCES)' make\n"
+	      "  detox -r 'include <no-network>' ./install.sh\n",
+	      stdout);
+}
+
 static bool asks_for_help(const char *word)
 {
 	return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
@@ -37,7 +63,7 @@ int main(int argc, char **argv)
 	const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
 
 	if (!command)
-		return 125;
+		return run_program(argc, argv);
 	if (asks_for_help(argv[2])) {
 		printf("usage: detox %s %s\n\n%s\n", command->name, command->usage, command->summary);
 		return 0;

@@ -1,1 +1,7 @@
-launch_sources = []
+# detox carries the runtime within it, so it is one file to install and no other can be put in its place.
+stripped_runtime = custom_target('runtime.bin', input: runtime, output: 'runtime.bin',
+  command: [find_program('objcopy'), '--strip-all', '@INPUT@', '@OUTPUT@'])
+embedded_runtime = custom_target('embedded.o', input: ['embedded.S', stripped_runtime], output: 'embedded.o',
+  command: [cc.cmd_array(), '-c', '-DRUNTIME_FILE="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'])
+
+launch_sources = [files('launch.c', 'program.c', 'runtime_image.c'), embedded_runtime]

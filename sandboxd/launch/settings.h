@@ -1,13 +1,16 @@
 /* What the launcher tells the runtime. It is sealed into the runtime's image, and so holds for the whole sandbox. */
 #pragma once
 
-#include "base/common.h"
+#include "guards/gate.h"
+
+#include <linux/filter.h>
 
 enum descriptor {
 	DESCRIPTOR_RUNTIME, /* the runtime's image, to execute again */
 	DESCRIPTOR_PROGRAM, /* the running program's file: what /proc/self/exe stands for */
 	DESCRIPTOR_PROC,    /* /proc, which a chroot would take away */
 	DESCRIPTOR_LOG,     /* --log FILE, open for appending */
+	DESCRIPTOR_STATS,   /* stderr, kept under --stats by the launched process alone */
 	DESCRIPTOR_COUNT,
 };
 
@@ -26,6 +29,26 @@ struct settings {
 	uint8_t rewrite; /* enum rewrite_mode */
 	uint8_t log;     /* enum log_target */
 	bool stats;
+	bool guard_exec;
+	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
 	char syslog_socket[108];              /* takes the messages once descriptor 2 is another file */
+
+	/* Where the launcher has put the rest. */
+	struct sock_fprog filter; /* the first runtime installs it, as only its calls come from the gate */
+	const struct policy_image *policy;
 };
+
+/* The runtime's first program header points to this. */
+struct runtime_exports {
+	struct gate gate;
+	const struct settings *settings; /* the launcher fills it in; they lie below the runtime */
+};
+
+/* The runtime takes its memory from this much address space below the settings. */
+#define RUNTIME_ZONE_SIZE (64UL << 30)
+
+#define EXIT_SANDBOX_FAILED 125
+
+/* A prctl option that only the runtime knows. It answers 1, so that a second launcher can refuse in plain words. */
+#define PRCTL_IN_DETOX 0x4445544f

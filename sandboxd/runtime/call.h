@@ -23,6 +23,9 @@ struct call {
 	bool supervised;                    /* the program's own filter hands this call to a supervisor or a tracer */
 };
 
+/* The runtime's own way of making an allowed call. */
+typedef long call_handler(struct call *call);
+
 /* Makes an allowed call: the runtime's own handling if it has one, or else call_forward(). */
 long call_perform(struct call *call);
 

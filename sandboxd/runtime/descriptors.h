@@ -2,7 +2,29 @@
 #pragma once
 
 #include "sandboxd/launch/settings.h"
+#include "sandboxd/runtime/call.h"
 
 /* Its present number, or -1 if there is none. It moves if the program wants that number, so do not keep it. */
 int descriptor(enum descriptor which);
 bool descriptor_is_ours(int fd);
+
+/* One for each of the kernel's descriptor tables. */
+struct descriptors {
+	uint32_t first, span; /* all lie in this range, which sends a call from the fast lane to the slow one */
+	int numbers[DESCRIPTOR_COUNT];
+	uint32_t users;
+};
+
+/* Takes over the descriptors of the handover, and moves those in `to_move` (a bit for each) out of the program's way.
+ */
+MUST_CHECK int descriptors_start(const int numbers[DESCRIPTOR_COUNT], unsigned to_move);
+
+/* The running thread's, or a copy of them, for a child. NULL if memory is short. */
+struct descriptors *descriptors_inherit(bool shared);
+void descriptors_release(struct descriptors *descriptors);
+void descriptors_close(enum descriptor which);
+
+/* Makes each of the call's arguments that names one of ours name a closed descriptor. */
+void descriptors_hide(struct call *call);
+
+call_handler handle_dup2, handle_close_range, handle_unshare;

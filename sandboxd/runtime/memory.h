@@ -10,3 +10,16 @@ MUST_CHECK void *memory_map(size_t size);
 /* A read-only view of a file's first `size` bytes, or NULL. */
 MUST_CHECK void *memory_map_file(int fd, size_t size);
 void memory_unmap(void *start, size_t size);
+
+/* Small zeroed blocks, or NULL. Give one back with the size that it was taken with. */
+MUST_CHECK void *memory_take(size_t size);
+void memory_give(void *block, size_t size);
+
+/* Whether any of the range is in the zone. */
+bool memory_is_ours(uintptr_t start, size_t size);
+
+void memory_start(size_t size_of_page);
+
+/* Around a fork. */
+void memory_lock(void);
+void memory_unlock(void);

@@ -23,3 +23,9 @@ const struct elf_file *object_file(struct object *object);
 
 /* Changes whenever an object comes or goes. Needs no lock, so a cache can be checked against it. */
 uint64_t objects_generation(void);
+
+/* Whether the dynamic loader makes the call at this site. Needs no lock. */
+bool objects_in_loader(uintptr_t site);
+
+/* Where a thread that stands in a trampoline would natively be; any other address as it is. Takes the lock. */
+uintptr_t objects_native_address(uintptr_t address);

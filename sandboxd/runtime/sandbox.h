@@ -7,10 +7,19 @@
 struct sandbox {
 	const struct settings *settings;
 	const struct policy_image *policy;
-	const char *program; /* the running program's resolved path */
+	const char *program;   /* the running program's resolved path */
+	bool is_first;         /* it is the program that detox launched */
+	uint64_t canary;       /* for foreign code's stack protector */
+	uint64_t frame_key[2]; /* seals signal frames */
 };
+
+/* For what is set before the program starts, and is read-only and sealed from then on. */
+#define FROZEN __attribute__((section(".frozen")))
 
 extern struct sandbox sandbox;
 
 /* Ends the whole process by SIGSYS. */
 _Noreturn void sandbox_kill(void);
+
+/* Says that the sandbox cannot be kept up, and why; then exits with 125. */
+_Noreturn void sandbox_fail(const char *what, long error);

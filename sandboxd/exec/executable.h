@@ -1,0 +1,54 @@
+/*
+ * Finds what an exec would run, and every reason for which the kernel would refuse it. Once the runtime has been
+ * executed in the program's place it is too late to return an errno. The launcher and the runtime share this.
+ */
+#pragma once
+
+#include "base/common.h"
+
+#include <elf.h>
+#include <linux/limits.h>
+
+#define SCRIPT_DEPTH 5    /* the kernel follows this many #! lines */
+#define SCRIPT_LINE 256   /* and reads this much of each */
+#define MOST_SEGMENTS 128 /* program headers; linkers make about a dozen */
+
+/* The arguments grow at the front by two words a script, so leave this many free before them. */
+#define EXECUTABLE_SPARE_ARGUMENTS (2 * SCRIPT_DEPTH)
+
+#define EXECUTABLE_LOSES_PRIVILEGE "runs without its setuid, setgid or file capabilities, as in any sandbox"
+
+struct elf_layout {
+	Elf64_Ehdr header;
+	Elf64_Phdr segments[MOST_SEGMENTS];
+};
+
+struct executable {
+	/* The caller's. */
+	const char *name;     /* as a script's interpreter is told it */
+	bool name_is_closing; /* the name is a descriptor that the exec closes */
+	const char **argv;    /* at least one */
+	/* An O_PATH descriptor for an interpreter, or a negative errno. A script's is judged as an exec. */
+	int (*pin)(struct executable *executable, const char *path, bool is_script);
+	/* Opens a pinned file for reading. */
+	int (*open)(int pin);
+
+	/* The outcome. */
+	int program, loader;  /* open for reading and close-on-exec, or -1 */
+	const char *culprit;  /* the file that `problem` or a failure is about */
+	const char *problem;  /* what its errno would not explain, or NULL */
+	bool only_here;       /* the kernel might have run it */
+	bool loses_privilege; /* it is setuid, setgid or has file capabilities */
+
+	char lines[SCRIPT_DEPTH][SCRIPT_LINE];
+	char loader_path[PATH_MAX];
+};
+
+/* Takes over `pin`, an O_PATH descriptor of the named file. 0, or a negative errno with nothing left open. */
+MUST_CHECK int executable_open(struct executable *executable, int pin);
+void executable_close(struct executable *executable);
+
+/* Reads and checks an ELF file's headers. NULL, or what is wrong with them. */
+const char *elf_layout_read(struct elf_layout *layout, int fd);
+/* The first of a type, or NULL. */
+const Elf64_Phdr *elf_layout_find(const struct elf_layout *layout, uint32_t type);

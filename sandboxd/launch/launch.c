@@ -1,0 +1,149 @@
+#include "sandboxd/launch/launch.h"
+
+#include "guards/trap_filter.h"
+#include "sandboxd/exec/handover.h"
+#include "sandboxd/launch/program.h"
+#include "sandboxd/launch/runtime_image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_SYSLOG "/dev/log"
+
+void launch_fail(const char *format, ...)
+{
+	const char *reason = strerror(errno);
+	va_list arguments;
+
+	fputs("detox: ", stderr);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fprintf(stderr, ": %s\n", reason);
+	exit(EXIT_SANDBOX_FAILED);
+}
+
+static struct settings settings_for(const struct launch *launch)
+{
+	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
+	const char *syslog = getenv("DETOX_SYSLOG");
+	struct stat status;
+
+	if (launch->log)
+		settings.log = strcmp(launch->log, "-") == 0 ? LOG_TO_STDERR : LOG_TO_FILE;
+	if (fstat(STDERR_FILENO, &status) == 0) {
+		settings.stderr_device = status.st_dev;
+		settings.stderr_inode = status.st_ino;
+	}
+	syslog = syslog && *syslog ? syslog : DEFAULT_SYSLOG;
+	if (strlen(syslog) >= sizeof settings.syslog_socket) {
+		errno = ENAMETOOLONG;
+		launch_fail("DETOX_SYSLOG");
+	}
+	memcpy(settings.syslog_socket, syslog, strlen(syslog));
+	return settings;
+}
+
+static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct launch *launch,
+                             const struct settings *settings)
+{
+	descriptors[DESCRIPTOR_STATS] = launch->stats && settings->stderr_inode ? dup(STDERR_FILENO) : -1;
+	descriptors[DESCRIPTOR_PROC] = open("/proc", O_PATH | O_DIRECTORY);
+	if (descriptors[DESCRIPTOR_PROC] < 0)
+		launch_fail("cannot open /proc");
+	descriptors[DESCRIPTOR_LOG] = -1;
+	if (settings->log == LOG_TO_FILE) {
+		descriptors[DESCRIPTOR_LOG] = open(launch->log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0600);
+		if (descriptors[DESCRIPTOR_LOG] < 0)
+			launch_fail("cannot open the log %s", launch->log);
+	}
+}
+
+static void read_signal_state(struct handover *handover)
+{
+	static const int owned[] = {SIGBUS, SIGSEGV, SIGSYS};
+	sigset_t blocked;
+
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	memcpy(&handover->blocked, &blocked, sizeof handover->blocked);
+	for (size_t i = 0; i < COUNT(owned); i++) {
+		struct sigaction action;
+
+		if (sigaction(owned[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			handover->ignored |= 1UL << (owned[i] - 1);
+	}
+}
+
+static _Noreturn void execute_runtime(const struct executable *executable, struct handover *handover)
+{
+	_Alignas(16) char room[4 * PATH_MAX];
+	struct arena arena = {room, sizeof room, 0};
+	size_t count = 0;
+
+	while (environ[count])
+		count++;
+	handover->records = 2;
+
+	char **envp = calloc(count + handover->records + 1, sizeof *envp);
+
+	if (!envp)
+		launch_fail("cannot copy the environment");
+	memcpy(envp, environ, count * sizeof *envp);
+	envp[count] = record_write(&arena, RECORD_NAME, executable->name, strlen(executable->name) + 1);
+	envp[count + 1] = record_write(&arena, RECORD_HANDOVER, handover, sizeof *handover);
+
+	fcntl(executable->program, F_SETFD, 0);
+	fcntl(executable->loader, F_SETFD, 0);
+	execveat(handover->descriptors[DESCRIPTOR_RUNTIME], "", (char **)executable->argv, envp, AT_EMPTY_PATH);
+	launch_fail("cannot execute the runtime");
+}
+
+int launch_program(struct launch *launch)
+{
+	if (prctl(PRCTL_IN_DETOX, 0, 0, 0, 0) == 1) {
+		fputs("detox: this process is already in a detox sandbox, and they do not nest; "
+		      "give a child fewer rights with `in` rules\n",
+		      stderr);
+		return EXIT_SANDBOX_FAILED;
+	}
+
+	/* Before any file is opened, which could take the number of a closed stderr. */
+	struct settings settings = settings_for(launch);
+	static struct executable executable;
+	int status = program_open(&executable, launch->argv);
+	size_t policy_size;
+
+	/* A bad policy is worth knowing of even if the program is missing too. */
+	launch->policy.program = status ? NULL : program_path(executable.program);
+	settings.policy = policy_load(&launch->policy, &policy_size);
+	if (!settings.policy || status)
+		return settings.policy ? status : EXIT_SANDBOX_FAILED;
+	settings.walks_stacks = policy_place_count(settings.policy) > 0;
+
+	struct runtime_image image = runtime_image_place();
+	struct sock_filter filter[TRAP_FILTER_LENGTH + 1];
+
+	trap_filter_write(filter, &image.gate);
+	filter[TRAP_FILTER_LENGTH] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	settings.filter = (struct sock_fprog){COUNT(filter), filter};
+
+	struct handover handover = {.is_first = true, .loader = executable.loader};
+
+	open_descriptors(handover.descriptors, launch, &settings);
+	handover.descriptors[DESCRIPTOR_PROGRAM] = executable.program;
+	handover.descriptors[DESCRIPTOR_RUNTIME] = runtime_image_write(&image, &settings, policy_size);
+	read_signal_state(&handover);
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		launch_fail("cannot set no_new_privs");
+	execute_runtime(&executable, &handover);
+}

@@ -1,0 +1,24 @@
+/* Turns the detox process into the sandboxed program. */
+#pragma once
+
+#include "policy/compile/load.h"
+#include "sandboxd/launch/settings.h"
+
+enum {
+	EXIT_CANNOT_EXECUTE = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+struct launch {
+	struct policy_request policy;
+	enum rewrite_mode rewrite;
+	const char *log; /* a file, "-" or NULL */
+	bool stats;
+	char **argv;
+};
+
+/* Returns only on failure, with a message printed, and gives the exit status. */
+int launch_program(struct launch *launch);
+
+/* Prints "detox: MESSAGE: the text of errno", and exits with EXIT_SANDBOX_FAILED. */
+PRINTF_LIKE(1, 2) _Noreturn void launch_fail(const char *format, ...);

@@ -1,0 +1,135 @@
+#include "sandboxd/launch/program.h"
+
+#include "base/text.h"
+#include "sandboxd/launch/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_PATH "/bin:/usr/bin"
+
+struct fd_name {
+	char text[32];
+};
+
+static struct fd_name name_of(int fd)
+{
+	struct fd_name name;
+
+	snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
+	return name;
+}
+
+char *program_path(int fd)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlink(name_of(fd).text, path, sizeof path);
+
+	return length > 0 ? strndup(path, (size_t)length) : NULL;
+}
+
+static int pin(struct executable *executable, const char *path, bool is_script)
+{
+	(void)executable;
+	(void)is_script;
+
+	int fd = open(path, O_PATH | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int open_for_reading(int pinned)
+{
+	int fd = open(name_of(pinned).text, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 && errno == ENOENT)
+		launch_fail("/proc must be mounted");
+	return fd < 0 ? -errno : fd;
+}
+
+/* The first executable file of that name on PATH; failing that, the first file. NULL if there is none. */
+static char *search_path(const char *name)
+{
+	const char *folder = getenv("PATH");
+	char *fallback = NULL;
+
+	for (folder = folder ? folder : DEFAULT_PATH; *name; folder++) {
+		int length = (int)strcspn(folder, ":");
+		struct stat status;
+		char *path;
+
+		if (asprintf(&path, "%.*s%s%s", length, folder, length ? "/" : "", name) < 0)
+			launch_fail("cannot search PATH");
+
+		bool exists = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+
+		if (exists && faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0) {
+			free(fallback);
+			return path;
+		}
+		if (exists && !fallback)
+			fallback = path;
+		else
+			free(path);
+		folder += length;
+		if (!*folder)
+			break;
+	}
+	return fallback;
+}
+
+static void print_name(const char *prefix, const char *name)
+{
+	char escaped[4 * PATH_MAX];
+	struct text text = TEXT_OVER(escaped);
+
+	text_escaped(&text, name, strlen(name));
+	fprintf(stderr, "%s%s: ", prefix, escaped);
+}
+
+static int complain(const struct executable *executable, int error)
+{
+	bool in_interpreter = executable->culprit != executable->name;
+
+	print_name("detox: ", executable->name);
+	if (in_interpreter)
+		print_name("its interpreter ", executable->culprit);
+	fprintf(stderr, "%s\n", executable->problem ? executable->problem : strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+int program_open(struct executable *executable, char **argv)
+{
+	size_t count = 0;
+
+	executable->name = strchr(argv[0], '/') ? argv[0] : search_path(argv[0]);
+	if (!executable->name) {
+		print_name("detox: ", argv[0]);
+		fputs("command not found\n", stderr);
+		return EXIT_NOT_FOUND;
+	}
+	while (argv[count])
+		count++;
+	executable->argv = calloc(EXECUTABLE_SPARE_ARGUMENTS + count + 1, sizeof *argv);
+	if (!executable->argv)
+		launch_fail("cannot copy the arguments");
+	executable->argv += EXECUTABLE_SPARE_ARGUMENTS;
+	memcpy(executable->argv, argv, count * sizeof *argv);
+	executable->pin = pin;
+	executable->open = open_for_reading;
+
+	int error = executable_open(executable, pin(executable, executable->name, false));
+
+	if (error)
+		return complain(executable, -error);
+	if (executable->loses_privilege) {
+		print_name("detox: ", executable->name);
+		fputs(EXECUTABLE_LOSES_PRIVILEGE "\n", stderr);
+	}
+	return 0;
+}

@@ -1,0 +1,61 @@
+/*
+ * Keeps track of the program's code as it is mapped and unmapped, and has it rewritten. It implements objects.h, and
+ * all of it but code_start() needs objects_lock().
+ */
+#pragma once
+
+#include "rewriter/rewriter.h"
+#include "sandboxd/runtime/objects.h"
+
+/* An object, and what the runtime has made for it. */
+struct loaded {
+	struct object object;
+	size_t names_size;
+	uint32_t regions; /* how many pieces of it are still mapped */
+	int protection;   /* as it was mapped */
+
+	struct elf_file file; /* has no bytes while the file is not mapped */
+	uint64_t device, inode;
+
+	uint8_t *island; /* or NULL: nothing is patched */
+	size_t island_size;
+	uintptr_t *resumes;
+	size_t resume_count;
+	struct detour *detours;
+	size_t detour_count;
+};
+
+/* 0 or a negative errno. */
+MUST_CHECK int code_start(void);
+
+/* A new executable mapping of a file. It is rewritten if it is private and read-only. NULL if memory is short. */
+struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private);
+/* Code that is its own file, and stays on the trap: the vDSO. */
+void code_add_image(const char *name, const void *image, size_t size);
+
+/* Names the dynamic loader. If `until` is not 0, it is the loader only until code_protected() covers that address. */
+void code_set_loader(struct loaded *loaded, uintptr_t until);
+void code_protected(uintptr_t start, size_t size);
+
+enum overlap {
+	OVERLAP_NOTHING,
+	OVERLAP_CODE,
+	OVERLAP_ISLAND,
+};
+
+enum overlap code_overlap(uintptr_t start, size_t size);
+/* Whether all of the range is objects' code. */
+bool code_covers(uintptr_t start, size_t size);
+
+/* The range is gone, or is no longer the file's code. */
+void code_remove(uintptr_t start, size_t size);
+/* Gives the range the file's own bytes again, before the program changes or moves it. */
+void code_restore(uintptr_t start, size_t size);
+
+/* In patch.c. */
+void patch_object(struct loaded *loaded, const struct code *code);
+void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
+void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end);
+void patch_release(struct loaded *loaded);
+/* Lets a site that was written by hand enter the dispatcher. 0 or a negative errno. */
+MUST_CHECK int patch_admit(uintptr_t resume);

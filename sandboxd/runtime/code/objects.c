@@ -1,0 +1,281 @@
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/lock.h"
+#include "sandboxd/runtime/mediate/mediate.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define SONAME_SIZE 256
+
+static struct lock lock;
+static uint64_t generation = 1;
+static FROZEN uintptr_t loader_start, loader_size, loader_until;
+static bool loader_is_done;
+
+void objects_lock(void)
+{
+	lock_take(&lock);
+}
+
+void objects_unlock(void)
+{
+	lock_release(&lock);
+}
+
+uint64_t objects_generation(void)
+{
+	return __atomic_load_n(&generation, __ATOMIC_ACQUIRE);
+}
+
+void code_set_loader(struct loaded *loaded, uintptr_t until)
+{
+	loaded->object.is_loader = true;
+	loader_start = loaded->object.start;
+	loader_size = loaded->object.end - loaded->object.start;
+	loader_until = until;
+}
+
+void code_protected(uintptr_t start, size_t size)
+{
+	if (loader_until && loader_until - start < size)
+		loader_is_done = true;
+}
+
+bool objects_in_loader(uintptr_t site)
+{
+	return site - loader_start < loader_size && !loader_is_done;
+}
+
+static const struct region *region_at(uintptr_t address)
+{
+	const struct region *region = regions_from(address);
+
+	return region && region->start <= address ? region : NULL;
+}
+
+struct object *object_at(uintptr_t address)
+{
+	const struct region *region = region_at(address);
+
+	return region && !region->is_island ? &region->owner->object : NULL;
+}
+
+static uintptr_t native_address(const struct loaded *loaded, uintptr_t address)
+{
+	size_t low = 0, high = loaded->detour_count;
+
+	while (low < high) {
+		const struct detour *detour = &loaded->detours[(low + high) / 2];
+
+		if (address < detour->start)
+			high = (low + high) / 2;
+		else if (address - detour->start >= detour->size)
+			low = (low + high) / 2 + 1;
+		else
+			return detour->native;
+	}
+	return address;
+}
+
+uintptr_t objects_native_address(uintptr_t address)
+{
+	objects_lock();
+
+	const struct region *region = region_at(address);
+
+	if (region)
+		address = native_address(region->owner, address);
+	objects_unlock();
+	return address;
+}
+
+static bool view_file(struct elf_file *file, int fd, size_t size)
+{
+	void *bytes = memory_map_file(fd, size);
+
+	if (bytes && elf_open(file, bytes, size) == 0)
+		return true;
+	memory_unmap(bytes, size);
+	*file = (struct elf_file){0};
+	return false;
+}
+
+static void drop_view(struct loaded *loaded)
+{
+	if (loaded->inode)
+		memory_unmap((void *)loaded->file.bytes, loaded->file.size);
+	loaded->file = (struct elf_file){0};
+}
+
+const struct elf_file *object_file(struct object *object)
+{
+	struct loaded *loaded = (struct loaded *)object;
+	struct stat status;
+
+	if (loaded->file.bytes)
+		return &loaded->file;
+	/* Closing it drops the program's POSIX locks on a file that it has mapped as code: a price of naming a symbol.
+	 */
+	CLEANUP(raw_close) int fd = (int)RAW(openat, AT_FDCWD, object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
+		return NULL;
+	return view_file(&loaded->file, fd, (size_t)status.st_size) ? &loaded->file : NULL;
+}
+
+static struct loaded *create(const char *path, const struct elf_file *file, uintptr_t start, size_t size,
+                             uint64_t offset)
+{
+	char soname[SONAME_SIZE];
+	uint64_t address = offset;
+
+	if (!file->bytes || !elf_soname(file, soname, sizeof soname))
+		soname[0] = '\0';
+	if (file->bytes)
+		elf_code_address(file, offset, &address);
+
+	size_t path_size = strlen(path) + 1, names_size = path_size + strlen(soname) + 1;
+	struct loaded *loaded = memory_take(sizeof *loaded + names_size);
+
+	if (!loaded)
+		return NULL;
+	if (!regions_add((struct region){start, start + size, loaded, false})) {
+		memory_give(loaded, sizeof *loaded + names_size);
+		return NULL;
+	}
+
+	char *names = (char *)(loaded + 1);
+
+	*loaded = (struct loaded){
+	        .object = {.start = start,
+	                   .end = start + size,
+	                   .bias = start - address,
+	                   .path = memcpy(names, path, path_size),
+	                   .soname = memcpy(names + path_size, soname, names_size - path_size)},
+	        .names_size = names_size,
+	        .regions = 1,
+	        .file = *file,
+	};
+	__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
+	return loaded;
+}
+
+void code_add_image(const char *name, const void *image, size_t size)
+{
+	struct elf_file file;
+
+	if (elf_open(&file, image, size) == 0)
+		create(name, &file, (uintptr_t)image, size, 0);
+}
+
+struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private)
+{
+	char path[PATH_MAX];
+	struct elf_file file = {0};
+	struct stat status;
+
+	if (RAW(fstat, fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	if (mediate_path_of(fd, path) < 0)
+		path[0] = '\0';
+	view_file(&file, fd, (size_t)status.st_size);
+
+	struct loaded *loaded = create(path, &file, start, size, offset);
+
+	if (!loaded) {
+		memory_unmap((void *)file.bytes, file.size);
+		return NULL;
+	}
+	loaded->protection = protection;
+	loaded->device = status.st_dev;
+	loaded->inode = status.st_ino;
+	if (file.bytes && offset < file.size && is_private && protection == (PROT_READ | PROT_EXEC))
+		patch_object(loaded, &(struct code){&loaded->file, offset, (uint8_t *)start,
+		                                    smaller(size, file.size - offset)});
+	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
+	if (!sandbox.settings->walks_stacks)
+		drop_view(loaded);
+	return loaded;
+}
+
+enum overlap code_overlap(uintptr_t start, size_t size)
+{
+	enum overlap overlap = OVERLAP_NOTHING;
+
+	for (const struct region *region = regions_from(start); size && region; region = regions_from(region->end)) {
+		if (region->start > start && region->start - start >= size)
+			break;
+		if (region->is_island)
+			return OVERLAP_ISLAND;
+		overlap = OVERLAP_CODE;
+	}
+	return overlap;
+}
+
+bool code_covers(uintptr_t start, size_t size)
+{
+	for (uintptr_t at = start; at - start < size;) {
+		const struct region *region = region_at(at);
+
+		if (!region || region->is_island)
+			return false;
+		at = region->end;
+	}
+	return true;
+}
+
+static void destroy(struct loaded *loaded)
+{
+	patch_release(loaded);
+	drop_view(loaded);
+	memory_give(loaded, sizeof *loaded + loaded->names_size);
+}
+
+/* Cuts the range out of one region. Should memory be short for a second piece, that piece is unknown code. */
+static void cut(struct region *region, uintptr_t start, uintptr_t end)
+{
+	struct region whole = *region;
+
+	patch_forget_sites(whole.owner, larger(start, whole.start), smaller(end, whole.end));
+	regions_delete(region);
+	whole.owner->regions--;
+	if (whole.start < start)
+		whole.owner->regions += regions_add((struct region){whole.start, start, whole.owner, false});
+	if (end < whole.end)
+		whole.owner->regions += regions_add((struct region){end, whole.end, whole.owner, false});
+	if (!whole.owner->regions)
+		destroy(whole.owner);
+}
+
+void code_remove(uintptr_t start, size_t size)
+{
+	uintptr_t end = start + align_up(size, page_size);
+
+	for (struct region *region = regions_from(start); region && region->start < end;) {
+		uintptr_t next = region->end;
+
+		if (!region->is_island) {
+			cut(region, start, end);
+			__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
+		}
+		region = next < end ? regions_from(next) : NULL;
+	}
+}
+
+void code_restore(uintptr_t start, size_t size)
+{
+	uintptr_t end = start + align_up(size, page_size);
+
+	for (struct region *region = regions_from(start); region && region->start < end;
+	     region = regions_from(region->end)) {
+		uintptr_t from = larger(start, region->start), to = smaller(end, region->end);
+
+		if (!region->is_island)
+			patch_undo(region->owner, from, to);
+	}
+}

@@ -1,0 +1,208 @@
+/* Gives the rewriter its memory, and switches a mapping over to the trampolines. Any failure leaves it on the trap. */
+#include "base/raw.h"
+#include "guards/caller_bitmap.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/foreign.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/stats.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define PLACEMENT_TRIES 8
+#define PLACEMENT_SPREAD (256UL << 20)
+#define LOWEST_ADDRESS (64UL << 10)
+#define MADVISE_DONTNEED_LOCKED 24
+#define UNDONE (1UL << 63) /* marks a resume address whose page has the file's bytes again */
+
+FROZEN uint32_t *caller_bitmap; /* the fast lane reads it */
+static bool host_refuses;
+
+int code_start(void)
+{
+	caller_bitmap = memory_map(BITMAP_POOL_SIZE);
+	return caller_bitmap ? (int)RAW(mprotect, caller_bitmap, BITMAP_POOL_SIZE, PROT_READ) : -ENOMEM;
+}
+
+int patch_admit(uintptr_t resume)
+{
+	return caller_bitmap_add(caller_bitmap, &resume, 1);
+}
+
+/* At a random place in reach. Below the code is preferred, as a program's heap grows above it. */
+static uint8_t *place_island(const struct rewrite *rewrite, const struct object *object, size_t size)
+{
+	uint32_t dice[PLACEMENT_TRIES];
+
+	if (RAW(getrandom, dice, sizeof dice) != sizeof dice)
+		return NULL;
+	for (unsigned try = 0; try < PLACEMENT_TRIES; try++) {
+		bool below = try < PLACEMENT_TRIES / 2;
+		uintptr_t low = below ? larger(object->start, PLACEMENT_SPREAD) - PLACEMENT_SPREAD : object->end;
+		uintptr_t high = below ? object->start : rewrite->island_high;
+
+		low = align_up(larger(larger(low, rewrite->island_low), LOWEST_ADDRESS), page_size);
+		high = smaller(high, rewrite->island_high);
+		if (high < low + size)
+			continue;
+
+		uintptr_t start = low + dice[try] % ((high - low - size) / page_size + 1) * page_size;
+
+		if (!memory_is_ours(start, size) &&
+		    !raw_failed(RAW(mmap, start, size, PROT_READ | PROT_WRITE,
+		                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0)))
+			return (uint8_t *)start;
+	}
+	return NULL;
+}
+
+static void *keep(const void *array, size_t size)
+{
+	void *copy = memory_take(size);
+
+	return copy ? memcpy(copy, array, size) : NULL;
+}
+
+static bool build_island(struct loaded *loaded, struct rewrite *rewrite)
+{
+	const struct rewrite_target target = {(uintptr_t)lane_entry, dispatch_constant};
+	size_t size = align_up(rewrite->island_size, page_size);
+	uint8_t *island = place_island(rewrite, &loaded->object, size);
+
+	if (!island)
+		return false;
+	if (!regions_add((struct region){(uintptr_t)island, (uintptr_t)island + size, loaded, true})) {
+		RAW(munmap, island, size);
+		return false;
+	}
+	loaded->island = island;
+	loaded->island_size = size;
+	rewrite_emit(rewrite, island, &target);
+
+	/* Without PROT_READ, the kernel makes it execute-only if the CPU has protection keys. */
+	long error = RAW(mprotect, island, size, PROT_EXEC);
+
+	if (error == -EACCES || error == -EPERM) {
+		host_refuses = true;
+		if (sandbox.is_first)
+			report_message("this host forbids making memory executable, so calls are trapped instead of "
+			               "rewritten: the policy holds, but calls are slower");
+	}
+	if (error)
+		return false;
+	loaded->detours = keep(rewrite->detours, rewrite->detour_count * sizeof *rewrite->detours);
+	loaded->detour_count = loaded->detours ? rewrite->detour_count : 0;
+	loaded->resumes = keep(rewrite->resumes, rewrite->patched * sizeof *rewrite->resumes);
+	loaded->resume_count = loaded->resumes ? rewrite->patched : 0;
+	return loaded->detours && loaded->resumes;
+}
+
+static bool switch_over(const struct loaded *loaded, const struct rewrite *rewrite)
+{
+	size_t size = loaded->object.end - loaded->object.start;
+
+	if (caller_bitmap_add(caller_bitmap, loaded->resumes, loaded->resume_count) < 0)
+		return false;
+	if (RAW(mprotect, loaded->object.start, size, PROT_READ | PROT_WRITE) < 0) {
+		patch_forget_sites(loaded, loaded->object.start, loaded->object.end);
+		return false;
+	}
+	rewrite_apply(rewrite);
+
+	long error = RAW(mprotect, loaded->object.start, size, loaded->protection);
+
+	if (error)
+		sandbox_fail("cannot make rewritten code executable; try --rewrite trap", error);
+	return true;
+}
+
+struct job {
+	struct loaded *loaded;
+	const struct code *code;
+	struct arena scratch;
+};
+
+static long run_job(void *context)
+{
+	struct job *job = context;
+	struct rewrite rewrite;
+
+	if (rewrite_plan(&rewrite, job->code, &job->scratch) < 0)
+		return 0;
+
+	bool done = rewrite.patched && build_island(job->loaded, &rewrite) && switch_over(job->loaded, &rewrite);
+
+	if (!done)
+		patch_release(job->loaded);
+	stats_add_sites(rewrite.found, done ? rewrite.patched : 0);
+	return 0;
+}
+
+void patch_object(struct loaded *loaded, const struct code *code)
+{
+	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses)
+		return;
+
+	size_t size = rewrite_scratch_size(code->size);
+	struct job job = {loaded, code, {.base = memory_map(size), .size = size}};
+
+	if (job.scratch.base)
+		foreign_call(run_job, &job);
+	memory_unmap(job.scratch.base, size);
+}
+
+static uintptr_t site_of(const struct loaded *loaded, size_t index)
+{
+	return (loaded->resumes[index] & ~UNDONE) - CPU_CALL_SIZE;
+}
+
+void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end)
+{
+	size_t first = 0, count = 0;
+
+	while (first < loaded->resume_count && site_of(loaded, first) < start)
+		first++;
+	for (; first + count < loaded->resume_count && site_of(loaded, first + count) < end; count++)
+		loaded->resumes[first + count] &= ~UNDONE;
+
+	long error = count ? caller_bitmap_remove(caller_bitmap, loaded->resumes + first, count) : 0;
+
+	if (error)
+		sandbox_fail("cannot update the caller bitmap", error);
+}
+
+/* Each page only once: after that, what differs from the file is the program's own work. The sites keep their bits,
+ * since a thread may be in their trampolines. */
+void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end)
+{
+	uintptr_t undone = 0;
+
+	for (size_t i = 0; i < loaded->resume_count; i++) {
+		uintptr_t page = align_down(site_of(loaded, i), page_size);
+
+		if (page < start || page >= end || loaded->resumes[i] & UNDONE)
+			continue;
+		if (page != undone && RAW(madvise, page, page_size, MADV_DONTNEED) < 0)
+			RAW(madvise, page, page_size, MADVISE_DONTNEED_LOCKED);
+		undone = page;
+		loaded->resumes[i] |= UNDONE;
+	}
+}
+
+void patch_release(struct loaded *loaded)
+{
+	if (!loaded->island)
+		return;
+	regions_delete(regions_from((uintptr_t)loaded->island));
+	RAW(munmap, loaded->island, loaded->island_size);
+	memory_give(loaded->detours, loaded->detour_count * sizeof *loaded->detours);
+	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
+	loaded->island = NULL;
+	loaded->detour_count = loaded->resume_count = 0;
+}

@@ -1,0 +1,140 @@
+#include "sandboxd/runtime/dispatch.h"
+
+#include "base_arch.h"
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/exec.h"
+#include "sandboxd/runtime/judge.h"
+#include "sandboxd/runtime/mediate/mediate.h"
+#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/own_filter.h"
+#include "sandboxd/runtime/perform.h"
+#include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/spawn.h"
+#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/vdso.h"
+
+FROZEN struct lane lanes[CALL_NUMBER_LIMIT];
+
+static bool is_silent(const struct plan *plan)
+{
+	return plan->settled && !report_wants(plan->verdict.action);
+}
+
+static struct lane lane_for(enum call_id call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call);
+	struct verdict verdict = plan->verdict;
+
+	if (!is_silent(plan) || call == CALL_UNKNOWN)
+		return (struct lane){LANE_SLOW, 0};
+	if ((verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN) &&
+	    verdict.result == (int32_t)verdict.result)
+		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
+	/* The fast lane looks for our descriptors only in the first argument. */
+	if (verdict.action == ACTION_ALLOW && !perform_handler(call) && !mediate_always(call) &&
+	    call_descriptor_arguments(call) <= 1)
+		return (struct lane){LANE_FORWARD, 0};
+	return (struct lane){LANE_SLOW, 0};
+}
+
+void dispatch_start(void)
+{
+	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
+		lanes[number] = lane_for(call_from_number(number));
+}
+
+bool dispatch_constant(uint32_t number, int64_t *result)
+{
+	if (number >= CALL_NUMBER_LIMIT || lanes[number].kind != LANE_CONSTANT || sandbox.settings->stats)
+		return false;
+	*result = lanes[number].result;
+	return true;
+}
+
+bool dispatch_is_plain(enum call_id call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call);
+
+	return is_silent(plan) && plan->verdict.action == ACTION_ALLOW && !own_filter_has_objection(call);
+}
+
+static long decide(struct call *call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call->id);
+	long result;
+
+	if (plan->settled && !verdict_permits(plan->verdict)) {
+		if (report_wants(plan->verdict.action))
+			report_verdict(call, NULL, plan->verdict);
+		return plan->verdict.result;
+	}
+	if (thread_self()->filters && !own_filter_passes(call, &result))
+		return result;
+	descriptors_hide(call);
+	if (call->id == CALL_execve || call->id == CALL_execveat)
+		return handle_exec(call);
+
+	struct clone_copy copy;
+
+	if (call->id == CALL_clone3 && (result = spawn_copy_arguments(call, &copy)) < 0)
+		return result;
+	if (!plan->settled || mediate_always(call->id))
+		return mediate(call, plan);
+	if (report_wants(plan->verdict.action))
+		report_verdict(call, NULL, plan->verdict);
+	return call_perform(call);
+}
+
+void dispatch(void)
+{
+	struct thread *thread = thread_self();
+	struct registers *registers = &thread->registers;
+	struct call call = {
+	        .number = registers_number(registers),
+	        .site = registers_pc(registers) - CPU_CALL_SIZE,
+	        .registers = registers,
+	};
+
+	if (call.number > 0 && call.number & CPU_FOREIGN_CALL_BIT)
+		dispatch_foreign(call.site);
+	call.id = call_from_number((uint64_t)call.number);
+	registers_arguments(registers, call.arguments);
+	thread->slow_calls++;
+
+	long result = decide(&call);
+
+	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
+	if (result == CALL_RESTART && thread->attention)
+		registers_restart(registers, &thread->lane);
+	else
+		registers_set_result(registers, result);
+}
+
+void dispatch_stray(void)
+{
+	report_message("denied a jump into the dispatcher: 0x%lx is no rewritten site", thread_self()->lane.resume);
+	sandbox_kill();
+}
+
+void dispatch_foreign(uintptr_t site)
+{
+	report_message("denied a 32-bit or x32 system call at 0x%lx: only " CPU_NAME " calls can be judged", site);
+	sandbox_kill();
+}
+
+void dispatch_check_trap(uintptr_t site)
+{
+	if (!sandbox.settings->guard_exec || vdso_stub_at(site))
+		return;
+	objects_lock();
+
+	bool known = object_at(site);
+
+	objects_unlock();
+	if (known)
+		return;
+	report_message("denied a system call at 0x%lx, which is in no loaded object's code (guard exec)", site);
+	sandbox_kill();
+}

@@ -1,0 +1,43 @@
+#include "sandboxd/runtime/judge.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/regex.h"
+#include "sandboxd/runtime/sandbox.h"
+
+struct live_witness {
+	struct witness witness;
+	const struct call *call;
+};
+
+static uint32_t effective_user(struct witness *witness)
+{
+	(void)witness;
+	return (uint32_t)RAW(geteuid);
+}
+
+static enum answer called(struct witness *witness, enum relation relation, uint32_t place)
+{
+	return callers_match(((struct live_witness *)witness)->call, relation, place);
+}
+
+static enum answer matches(struct witness *witness, uint32_t regex, const char *subject, size_t length)
+{
+	(void)witness;
+	return regex_answer(regex, subject, length);
+}
+
+struct verdict judge(const struct call *call, const struct request *request)
+{
+	struct live_witness live = {
+	        .witness = {.program = sandbox.program,
+	                    .in_loader = objects_in_loader(call->site),
+	                    .user = effective_user,
+	                    .called = called,
+	                    .regex = matches},
+	        .call = call,
+	};
+
+	return policy_judge(sandbox.policy, request, &live.witness);
+}

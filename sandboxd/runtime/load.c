@@ -1,0 +1,124 @@
+#include "sandboxd/runtime/load.h"
+
+#include "base/raw.h"
+#include "sandboxd/exec/executable.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static uintptr_t map(uintptr_t address, size_t size, int protection, int flags, int fd, uint64_t offset)
+{
+	long result = RAW(mmap, address, size, protection, flags | MAP_PRIVATE, fd, offset);
+
+	if (raw_failed(result))
+		sandbox_fail("cannot map the program", result);
+	return (uintptr_t)result;
+}
+
+struct extent {
+	uintptr_t start, end, alignment;
+};
+
+static struct extent extent_of(const struct elf_layout *layout)
+{
+	struct extent extent = {UINTPTR_MAX, 0, page_size};
+
+	for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + layout->header.e_phnum;
+	     segment++) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		extent.start = smaller(extent.start, align_down(segment->p_vaddr, page_size));
+		extent.end = larger(extent.end, align_up(segment->p_vaddr + segment->p_memsz, page_size));
+		if (!(segment->p_align & (segment->p_align - 1)))
+			extent.alignment = larger(extent.alignment, segment->p_align);
+	}
+	return extent;
+}
+
+/* Takes the addresses for all segments at once, so that nothing of ours lands between them. Returns the bias. */
+static uintptr_t reserve(struct extent extent, bool is_fixed, uintptr_t base)
+{
+	size_t size = extent.end - extent.start;
+
+	if (is_fixed || base) {
+		base = is_fixed ? extent.start : align_up(base, extent.alignment);
+		if (memory_is_ours(base, size))
+			sandbox_fail("the program wants the runtime's addresses", -EEXIST);
+		return map(base, size, PROT_NONE, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) - extent.start;
+	}
+
+	size_t slack = extent.alignment - page_size;
+	uintptr_t start = map(0, size + slack, PROT_NONE, MAP_ANONYMOUS, -1, 0);
+
+	base = align_up(start, extent.alignment);
+	if (slack) {
+		RAW(munmap, start, base - start);
+		RAW(munmap, base + size, start + slack - base);
+	}
+	return base - extent.start;
+}
+
+static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment)
+{
+	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+	                 (segment->p_flags & PF_X ? PROT_EXEC : 0);
+	uintptr_t address = image->bias + segment->p_vaddr, start = align_down(address, page_size);
+	uintptr_t file_end = address + segment->p_filesz, end = align_up(address + segment->p_memsz, page_size);
+	uintptr_t zeroes = segment->p_filesz ? align_up(file_end, page_size) : start;
+	uint64_t offset = segment->p_offset - (address - start);
+
+	code_remove(start, end - start);
+	if (zeroes > start)
+		map(start, zeroes - start, protection, MAP_FIXED, fd, offset);
+	if (zeroes > file_end && segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
+		memset((void *)file_end, 0, zeroes - file_end);
+	if (end > zeroes)
+		map(zeroes, end - zeroes, protection | PROT_READ | PROT_WRITE, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
+	if (zeroes > start && protection & PROT_EXEC) {
+		image->code = code_add(fd, start, zeroes - start, offset, protection, true);
+		image->code_start = image->code_start ? image->code_start : address;
+		image->code_end = file_end;
+	}
+	image->data_start = larger(image->data_start, address);
+	image->data_end = larger(image->data_end, file_end);
+}
+
+void load_image(struct image *image, int fd, uintptr_t base)
+{
+	struct elf_layout layout;
+	const Elf64_Ehdr *header = &layout.header;
+
+	/* It was checked before the exec, but may have changed since. */
+	if (elf_layout_read(&layout, fd))
+		sandbox_fail("cannot load the program", -ENOEXEC);
+
+	struct extent extent = extent_of(&layout);
+	const Elf64_Phdr *stack = elf_layout_find(&layout, PT_GNU_STACK);
+	const Elf64_Phdr *relro = elf_layout_find(&layout, PT_GNU_RELRO);
+	uintptr_t bias = reserve(extent, header->e_type == ET_EXEC, base);
+	uintptr_t mapped = extent.start;
+
+	*image = (struct image){
+	        .bias = bias,
+	        .entry = bias + header->e_entry,
+	        .header_count = header->e_phnum,
+	        .end = bias + extent.end,
+	        .relro = relro ? bias + relro->p_vaddr : 0,
+	        .is_fixed = header->e_type == ET_EXEC,
+	        .wants_executable_stack = stack && stack->p_flags & PF_X,
+	};
+	for (const Elf64_Phdr *segment = layout.segments; segment < layout.segments + header->e_phnum; segment++) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (align_down(segment->p_vaddr, page_size) > mapped)
+			RAW(munmap, bias + mapped, align_down(segment->p_vaddr, page_size) - mapped);
+		mapped = larger(mapped, align_up(segment->p_vaddr + segment->p_memsz, page_size));
+		map_segment(image, fd, segment);
+		if (header->e_phoff - segment->p_offset < segment->p_filesz)
+			image->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;
+	}
+}

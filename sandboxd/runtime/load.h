@@ -1,0 +1,19 @@
+/* Maps a program or its dynamic loader as the kernel would, and has its code rewritten. */
+#pragma once
+
+#include "base/common.h"
+
+struct loaded;
+
+struct image {
+	uintptr_t bias, entry;
+	uintptr_t headers; /* the program headers, for AT_PHDR */
+	unsigned header_count;
+	uintptr_t code_start, code_end, data_start, data_end, end;
+	uintptr_t relro; /* where its data that the loader makes read-only starts, or 0 */
+	bool is_fixed, wants_executable_stack;
+	struct loaded *code; /* its last executable segment */
+};
+
+/* A position-independent file goes at `base`, or where the kernel likes if that is 0. Failure ends the process. */
+void load_image(struct image *image, int fd, uintptr_t base);

@@ -1,0 +1,149 @@
+#include "sandboxd/runtime/mappings.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/memory.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+/* What the kernel answers for sealed memory. */
+#define REFUSED (-EPERM)
+
+enum claim {
+	CLAIM_REFUSED,
+	CLAIM_DATA,
+	CLAIM_CODE, /* and objects_lock() is held, so that the map of code changes together with the kernel's */
+};
+
+static enum claim claim(uintptr_t start, size_t size)
+{
+	if (memory_is_ours(start, size))
+		return CLAIM_REFUSED;
+	objects_lock();
+
+	enum overlap overlap = code_overlap(start, size);
+
+	if (overlap == OVERLAP_CODE)
+		return CLAIM_CODE;
+	objects_unlock();
+	return overlap == OVERLAP_ISLAND ? CLAIM_REFUSED : CLAIM_DATA;
+}
+
+static bool is_reserved(uintptr_t start, size_t size)
+{
+	enum claim found = claim(start, size);
+
+	if (found == CLAIM_CODE)
+		objects_unlock();
+	return found == CLAIM_REFUSED;
+}
+
+/* Makes a call that replaces what the range holds. */
+static long replace(struct call *call, uintptr_t start, size_t size)
+{
+	enum claim found = claim(start, size);
+	long result = found == CLAIM_REFUSED ? REFUSED : call_forward(call);
+
+	if (found == CLAIM_CODE) {
+		if (!raw_failed(result))
+			code_remove(start, size);
+		objects_unlock();
+	}
+	return result;
+}
+
+long handle_mmap(struct call *call)
+{
+	uintptr_t hint = call->arguments[0];
+	size_t size = call->arguments[1];
+	int protection = (int)call->arguments[2], flags = (int)call->arguments[3], fd = (int)call->arguments[4];
+
+	if (hint && memory_is_ours(hint, size)) {
+		if (flags & MAP_FIXED_NOREPLACE)
+			return -EEXIST;
+		call->arguments[0] = flags & MAP_FIXED ? hint : 0;
+	}
+
+	long result = flags & MAP_FIXED ? replace(call, hint, size) : call_forward(call);
+
+	if (!raw_failed(result) && protection & PROT_EXEC && !(flags & MAP_ANONYMOUS)) {
+		objects_lock();
+		code_add(fd, (uintptr_t)result, align_up(size, page_size), call->arguments[5], protection,
+		         (flags & MAP_TYPE) == MAP_PRIVATE);
+		objects_unlock();
+	}
+	return result;
+}
+
+long handle_munmap(struct call *call)
+{
+	return replace(call, call->arguments[0], call->arguments[1]);
+}
+
+long handle_mprotect(struct call *call)
+{
+	uintptr_t start = call->arguments[0];
+	size_t size = call->arguments[1];
+	enum claim found = claim(start, size);
+
+	if (found == CLAIM_REFUSED)
+		return REFUSED;
+	if (found == CLAIM_CODE) {
+		if (call->arguments[2] & PROT_WRITE)
+			code_restore(start, size);
+		objects_unlock();
+	}
+	code_protected(start, size);
+	return call_forward(call);
+}
+
+long handle_mremap(struct call *call)
+{
+	uintptr_t start = call->arguments[0], target = call->arguments[4];
+	size_t size = call->arguments[1], new_size = call->arguments[2];
+	bool fixed = call->arguments[3] & MREMAP_FIXED;
+
+	/* A size of zero asks for a second mapping of what is there. */
+	if (is_reserved(start, size ? size : 1) || (fixed && is_reserved(target, new_size)))
+		return REFUSED;
+	objects_lock();
+	if (code_overlap(start, size) == OVERLAP_NOTHING &&
+	    (!fixed || code_overlap(target, new_size) == OVERLAP_NOTHING)) {
+		objects_unlock();
+		return call_forward(call);
+	}
+	/* Patched code jumps by distance, and so cannot move. */
+	code_restore(start, size);
+
+	long result = call_forward(call);
+
+	if (!raw_failed(result)) {
+		size_t kept = (uintptr_t)result == start ? smaller(align_up(new_size, page_size), size) : 0;
+
+		code_remove(start + kept, size - kept);
+		if (fixed)
+			code_remove(target, new_size);
+	}
+	objects_unlock();
+	return result;
+}
+
+long handle_range(struct call *call)
+{
+	return is_reserved(call->arguments[0], call->arguments[1]) ? REFUSED : call_forward(call);
+}
+
+long handle_shmat(struct call *call)
+{
+	uintptr_t start = align_down(call->arguments[1], page_size);
+	struct shmid_ds segment;
+
+	if (!start)
+		return call_forward(call);
+
+	long error = RAW(shmctl, (int)call->arguments[0], IPC_STAT, &segment);
+
+	return error < 0 ? error : replace(call, start, segment.shm_segsz);
+}

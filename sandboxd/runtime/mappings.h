@@ -1,0 +1,9 @@
+/* Calls that change the address space: they bring and take away code, and must not reach the runtime's memory. */
+#pragma once
+
+#include "sandboxd/runtime/call.h"
+
+call_handler handle_mmap, handle_munmap, handle_mprotect, handle_mremap, handle_shmat;
+
+/* Any other call on (address, length). */
+call_handler handle_range;

@@ -1,0 +1,21 @@
+#include "sandboxd/runtime/program_memory.h"
+
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/memory.h"
+
+#include <errno.h>
+
+int program_read(void *to, uintptr_t from, size_t size)
+{
+	return copy_bytes((uintptr_t)to, from, size);
+}
+
+long program_read_string(char *to, uintptr_t from, size_t size)
+{
+	return copy_string((uintptr_t)to, from, size);
+}
+
+int program_write(uintptr_t to, const void *from, size_t size)
+{
+	return memory_is_ours(to, size) ? -EFAULT : copy_bytes(to, (uintptr_t)from, size);
+}

@@ -1,0 +1,49 @@
+/*
+ * The runtime's image. The launcher relocates it before it runs, so pointers can lie in read-only pages, and file
+ * offsets equal addresses. The first header names the exports; the launcher reuses it for the settings and the policy.
+ */
+ENTRY(_start)
+
+PHDRS {
+	exports PT_NULL;
+	text    PT_LOAD FILEHDR PHDRS FLAGS(5);
+	gate    PT_LOAD FLAGS(1);
+	rodata  PT_LOAD FLAGS(4);
+	data    PT_LOAD FLAGS(6);
+	stack   PT_GNU_STACK FLAGS(6);
+	unmapped PT_LOAD;
+}
+
+SECTIONS {
+	. = SIZEOF_HEADERS;
+	.text : { *(.text .text.*) } :text
+
+	.gate ALIGN(CONSTANT(MAXPAGESIZE)) : { KEEP(*(.gate)) } :gate
+	ASSERT(SIZEOF(.gate) <= 4096, "the seccomp filters expect the gate to lie within one page")
+
+	.rodata ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.rodata .rodata.*) } :rodata
+	.exports : { KEEP(*(.exports)) } :rodata :exports
+	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
+
+	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.*) } :data
+	.frozen ALIGN(CONSTANT(MAXPAGESIZE)) (NOLOAD) : {
+		frozen_start = .;
+		*(.frozen)
+		. = ALIGN(CONSTANT(MAXPAGESIZE));
+		frozen_end = .;
+	} :data
+	.bss : {
+		*(SORT_BY_ALIGNMENT(.bss*)) *(COMMON)
+		. = ALIGN(CONSTANT(MAXPAGESIZE));
+		runtime_end = .;
+	} :data
+
+	/* For the launcher alone, which drops this last header. */
+	.rela.dyn : { *(.rela.*) } :unmapped
+	.dynamic : { *(.dynamic) } :unmapped
+	.dynsym : { *(.dynsym) } :unmapped
+	.dynstr : { *(.dynstr) } :unmapped
+	.gnu.hash : { *(.gnu.hash) } :unmapped
+
+	/DISCARD/ : { *(.eh_frame .note.* .interp .comment) }
+}

@@ -1,0 +1,195 @@
+#include "sandboxd/runtime/signals/actions.h"
+
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/lock.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/thread.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define EXPOSE_TAG_BITS 0x800
+#define KNOWN_FLAGS                                                                                                    \
+	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND |              \
+	 ACTION_HAS_RESTORER | EXPOSE_TAG_BITS)
+/* The kernel acts on these before our handler runs. */
+#define KERNEL_FLAGS (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_RESTART | SA_RESETHAND)
+
+struct actions {
+	struct lock lock;
+	uint32_t users;
+	struct signal_action of[SIGNAL_COUNT];
+};
+
+static struct actions *own_actions(void)
+{
+	return thread_self()->signals.actions;
+}
+
+void actions_lock(void)
+{
+	lock_take(&own_actions()->lock);
+}
+
+void actions_unlock(void)
+{
+	lock_release(&own_actions()->lock);
+}
+
+/* Tells the kernel what serves the program's action. */
+static long install(int signal, const struct signal_action *action, struct signal_action *old)
+{
+	/* The handler copies to the program's stack, and so must be able to fault. */
+	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
+	struct signal_action ours = {
+	        .handler = (uintptr_t)signals_receive,
+	        .flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | ACTION_HAS_RESTORER,
+	        .restorer = (uintptr_t)gate_sigreturn,
+	        .mask = ~faults,
+	};
+
+	if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
+		ours.flags |= action_has_handler(action) ? action->flags & SA_RESTART : SA_RESTART;
+	else if (action_has_handler(action))
+		ours.flags |= action->flags & KERNEL_FLAGS;
+	else
+		ours = *action;
+	return RAW(rt_sigaction, signal, &ours, old, sizeof ours.mask);
+}
+
+static long install_owned(const struct actions *actions)
+{
+	long error = 0;
+
+	for (int signal = 1; signal <= SIGNAL_COUNT && !error; signal++)
+		if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
+			error = install(signal, &actions->of[signal - 1], NULL);
+	return error;
+}
+
+int actions_start(uint64_t ignored)
+{
+	struct actions *actions = memory_take(sizeof *actions);
+
+	if (!actions)
+		return -ENOMEM;
+	actions->users = 1;
+	for (int signal = 1; signal <= SIGNAL_COUNT; signal++)
+		if (SIGNAL_BIT(signal) & ignored)
+			actions->of[signal - 1].handler = (uintptr_t)SIG_IGN;
+	thread_self()->signals.actions = actions;
+	return (int)install_owned(actions);
+}
+
+struct actions *actions_inherit(bool shared)
+{
+	struct actions *actions = shared ? own_actions() : memory_take(sizeof *actions);
+
+	if (!actions)
+		return NULL;
+	__atomic_add_fetch(&actions->users, 1, __ATOMIC_RELAXED);
+	if (!shared) {
+		actions_lock();
+		memcpy(actions->of, own_actions()->of, sizeof actions->of);
+		actions_unlock();
+	}
+	return actions;
+}
+
+void actions_release(struct actions *actions)
+{
+	if (actions && __atomic_sub_fetch(&actions->users, 1, __ATOMIC_ACQ_REL) == 0)
+		memory_give(actions, sizeof *actions);
+}
+
+void actions_clear_handlers(void)
+{
+	struct actions *actions = own_actions();
+
+	for (struct signal_action *action = actions->of; action < actions->of + SIGNAL_COUNT; action++)
+		*action = (struct signal_action){.handler = action_has_handler(action) ? 0 : action->handler};
+
+	long error = install_owned(actions);
+
+	if (error)
+		sandbox_fail("cannot handle traps in a child", error);
+}
+
+struct signal_action actions_take(int signal)
+{
+	struct signal_action *entry = &own_actions()->of[signal - 1];
+
+	actions_lock();
+
+	struct signal_action action = *entry;
+
+	if (action_has_handler(&action) && action.flags & SA_RESETHAND)
+		entry->handler = (uintptr_t)SIG_DFL;
+	actions_unlock();
+	return action;
+}
+
+uint64_t actions_ignored(void)
+{
+	uint64_t ignored = 0;
+
+	for (int signal = 1; signal <= SIGNAL_COUNT; signal++)
+		if (own_actions()->of[signal - 1].handler == (uintptr_t)SIG_IGN)
+			ignored |= SIGNAL_BIT(signal);
+	return ignored & OWNED_SIGNALS;
+}
+
+void actions_surrender(int signal)
+{
+	const struct signal_action none = {0};
+
+	RAW(rt_sigaction, signal, &none, NULL, sizeof none.mask);
+}
+
+static long exchange(int signal, const struct signal_action *wanted, struct signal_action *old)
+{
+	struct signal_action *entry = &own_actions()->of[signal - 1];
+	long error = wanted ? install(signal, wanted, old) : RAW(rt_sigaction, signal, NULL, old, sizeof old->mask);
+
+	if (error)
+		return error;
+	/* The kernel's is the true one if it is not ours; under SA_RESETHAND it may have taken just the handler away.
+	 */
+	if (old->restorer == (uintptr_t)gate_sigreturn) {
+		bool reset = !action_has_handler(old);
+
+		*old = *entry;
+		if (reset)
+			old->handler = (uintptr_t)SIG_DFL;
+	}
+	if (wanted)
+		*entry = *wanted;
+	if (wanted && wanted->handler == (uintptr_t)SIG_IGN)
+		__atomic_and_fetch(&thread_self()->signals.held, ~SIGNAL_BIT(signal), __ATOMIC_RELAXED);
+	return 0;
+}
+
+long handle_sigaction(struct call *call)
+{
+	int signal = (int)call->arguments[0];
+	uintptr_t from = call->arguments[1], to = call->arguments[2];
+	struct signal_action wanted = {0}, old = {0};
+
+	if (call->arguments[3] != sizeof old.mask)
+		return -EINVAL;
+	if (from && program_read(&wanted, from, sizeof wanted) < 0)
+		return -EFAULT;
+	if (signal < 1 || signal > SIGNAL_COUNT)
+		return -EINVAL;
+	wanted.flags &= KNOWN_FLAGS;
+	wanted.mask &= ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+
+	actions_lock();
+
+	long error = exchange(signal, from ? &wanted : NULL, &old);
+
+	actions_unlock();
+	return !error && to ? program_write(to, &old, sizeof old) : error;
+}

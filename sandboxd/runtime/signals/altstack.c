@@ -1,0 +1,79 @@
+#include "sandboxd/runtime/signals/altstack.h"
+
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/thread.h"
+
+#include <errno.h>
+
+#define AUTODISARM ((int)(1U << 31)) /* SS_AUTODISARM */
+
+static stack_t *own_stack(void)
+{
+	return &thread_self()->signals.altstack;
+}
+
+static bool in_use(const stack_t *stack, uintptr_t sp)
+{
+	return !(stack->ss_flags & AUTODISARM) && sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
+}
+
+uintptr_t altstack_frame_top(const struct signal_action *action, uintptr_t sp, uintptr_t *lowest)
+{
+	const stack_t *stack = own_stack();
+	bool entering = action->flags & SA_ONSTACK && stack->ss_size && !in_use(stack, sp);
+
+	*lowest = entering || in_use(stack, sp) ? (uintptr_t)stack->ss_sp : 0;
+	return entering ? (uintptr_t)stack->ss_sp + stack->ss_size : sp;
+}
+
+stack_t altstack_saved(void)
+{
+	stack_t stack = *own_stack();
+
+	if (!stack.ss_size)
+		stack.ss_flags |= SS_DISABLE;
+	return stack;
+}
+
+void altstack_entered(void)
+{
+	if (own_stack()->ss_flags & AUTODISARM)
+		*own_stack() = (stack_t){0};
+}
+
+static int change(const stack_t *wanted, uintptr_t sp)
+{
+	int mode = wanted->ss_flags & ~AUTODISARM;
+
+	if (in_use(own_stack(), sp))
+		return -EPERM;
+	if (mode != 0 && mode != SS_ONSTACK && mode != SS_DISABLE)
+		return -EINVAL;
+	if (mode != SS_DISABLE && wanted->ss_size < CPU_SMALLEST_SIGNAL_STACK)
+		return -ENOMEM;
+	*own_stack() = mode == SS_DISABLE ? (stack_t){.ss_flags = wanted->ss_flags} : *wanted;
+	return 0;
+}
+
+void altstack_restore(const stack_t *saved, uintptr_t sp)
+{
+	/* The kernel too ignores a failure here. */
+	change(saved, sp);
+}
+
+long handle_sigaltstack(struct call *call)
+{
+	uintptr_t from = call->arguments[0], to = call->arguments[1], sp = registers_sp(call->registers);
+	stack_t wanted, old = *own_stack();
+
+	old.ss_flags = (old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE : in_use(&old, sp) ? SS_ONSTACK : 0);
+	if (from) {
+		int error = program_read(&wanted, from, sizeof wanted);
+
+		if (!error)
+			error = change(&wanted, sp);
+		if (error)
+			return error;
+	}
+	return to ? program_write(to, &old, sizeof old) : 0;
+}

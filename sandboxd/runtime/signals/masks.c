@@ -1,0 +1,150 @@
+/* Calls that carry a signal mask. The kernel gets it without the owned signals. */
+#include "base/raw.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/thread.h"
+
+#include <errno.h>
+
+#define MASK_SIZE sizeof(uint64_t)
+#define URING_WAITS 1U             /* IORING_ENTER_GETEVENTS */
+#define URING_EXTENDED_ARGUMENT 8U /* IORING_ENTER_EXT_ARG */
+
+static uint64_t set_mask(uint64_t mask)
+{
+	uint64_t old = 0;
+
+	RAW(rt_sigprocmask, SIG_SETMASK, &mask, &old, MASK_SIZE);
+	return old;
+}
+
+uint64_t signals_pause(void)
+{
+	return set_mask(~OWNED_SIGNALS);
+}
+
+uint64_t signals_pause_all(void)
+{
+	return set_mask(~0UL);
+}
+
+void signals_resume(uint64_t mask)
+{
+	set_mask(mask);
+}
+
+long handle_sigprocmask(struct call *call)
+{
+	struct thread *thread = thread_self();
+	struct thread_signals *signals = &thread->signals;
+	int how = (int)call->arguments[0];
+	uintptr_t from = call->arguments[1], to = call->arguments[2];
+	uint64_t wanted = 0, old = 0;
+
+	if (call->arguments[3] != MASK_SIZE)
+		return -EINVAL;
+	if (from && program_read(&wanted, from, MASK_SIZE) < 0)
+		return -EFAULT;
+
+	uint64_t owned = wanted & OWNED_SIGNALS;
+
+	wanted &= ~OWNED_SIGNALS;
+	call->arguments[1] = from ? (uintptr_t)&wanted : 0;
+	call->arguments[2] = (uintptr_t)&old;
+
+	long error = call_forward(call);
+
+	if (error)
+		return error;
+	old |= signals->blocked;
+	if (from && how == SIG_BLOCK)
+		signals->blocked |= owned;
+	else if (from)
+		signals->blocked = how == SIG_UNBLOCK ? signals->blocked & ~owned : owned;
+	if (signals->held & ~signals->blocked)
+		thread->attention = true;
+	return to ? program_write(to, &old, MASK_SIZE) : 0;
+}
+
+long handle_sigpending(struct call *call)
+{
+	uintptr_t to = call->arguments[0];
+	uint64_t pending = 0;
+
+	call->arguments[0] = (uintptr_t)&pending;
+
+	long error = call_forward(call);
+
+	pending |= thread_self()->signals.held & thread_self()->signals.blocked;
+	return error ? error : program_write(to, &pending, call->arguments[1]);
+}
+
+long handle_sigtimedwait(struct call *call)
+{
+	struct thread_signals *signals = &thread_self()->signals;
+	uint64_t wanted;
+
+	/* The kernel sees to an owned signal that arrives during the wait. */
+	if (call->arguments[3] != MASK_SIZE || program_read(&wanted, call->arguments[0], MASK_SIZE) < 0 ||
+	    !(wanted & signals->held))
+		return call_forward(call);
+
+	int signal = __builtin_ctzl(wanted & signals->held) + 1;
+	siginfo_t info = *signals_held_info(signals, signal);
+
+	__atomic_and_fetch(&signals->held, ~SIGNAL_BIT(signal), __ATOMIC_RELAXED);
+	return call->arguments[1] && program_write(call->arguments[1], &info, sizeof info) < 0 ? -EFAULT : signal;
+}
+
+/* Where a call keeps its mask: in an argument, or in the first word of a structure of `words` that one points to. */
+struct mask_place {
+	unsigned argument, words;
+};
+
+static struct mask_place mask_place(const struct call *call)
+{
+	switch (call->id) {
+	case CALL_rt_sigsuspend:
+		return (struct mask_place){0, 0};
+	case CALL_ppoll:
+		return (struct mask_place){3, 0};
+	case CALL_pselect6:
+	case CALL_io_pgetevents:
+		return (struct mask_place){5, 2};
+	case CALL_io_uring_enter:
+		return (struct mask_place){4, call->arguments[3] & URING_EXTENDED_ARGUMENT ? 3 : 0};
+	default:
+		return (struct mask_place){4, 0};
+	}
+}
+
+/* A call that waits under a mask of its own. A handler that interrupts it starts from that mask. */
+long handle_masked_wait(struct call *call)
+{
+	struct thread *thread = thread_self();
+	struct mask_place place = mask_place(call);
+	uint64_t structure[3], mask;
+	uint64_t *pointer = &call->arguments[place.argument];
+
+	if (call->id == CALL_io_uring_enter && !(call->arguments[3] & URING_WAITS))
+		return call_forward(call);
+	if (*pointer && place.words && program_read(structure, *pointer, place.words * sizeof *structure) == 0) {
+		*pointer = (uintptr_t)structure;
+		pointer = &structure[0];
+	}
+	/* The kernel knows the errno for a mask that cannot be read. */
+	if (!*pointer || program_read(&mask, *pointer, MASK_SIZE) < 0)
+		return call_forward(call);
+	thread->signals.wait_mask = mask;
+
+	long result = -EINTR;
+
+	if (thread->signals.held & ~mask) {
+		thread->attention = true;
+	} else {
+		mask &= ~OWNED_SIGNALS;
+		*pointer = (uintptr_t)&mask;
+		result = call_forward(call);
+	}
+	thread->signals.in_wait = result == -EINTR && thread->attention;
+	return result;
+}

@@ -1,0 +1,61 @@
+/*
+ * The runtime receives every signal that the program handles, and builds the program's frame itself, so that a handler
+ * sees the context that it would have seen natively.
+ *
+ * Three signals are the runtime's own: SIGSYS for traps, and SIGSEGV and SIGBUS for copies from the program. The
+ * kernel never has them blocked or ignored, as it would then kill; the program's view of them is kept here.
+ */
+#pragma once
+
+#include "runtime_arch.h"
+#include "sandboxd/runtime/call.h"
+
+#define SIGNAL_COUNT 64
+#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
+#define OWNED_SIGNALS (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+#define OWNED_COUNT 3
+/* Two names that the C library keeps to itself. */
+#define ACTION_HAS_RESTORER 0x04000000 /* SA_RESTORER */
+#define SIGNAL_FROM_SECCOMP 1          /* SYS_SECCOMP */
+
+struct thread_signals {
+	struct actions *actions;
+	stack_t altstack; /* the program's */
+
+	/* A signal that found the thread in the runtime. The kernel blocks the others until it is delivered. */
+	siginfo_t deferred;
+	uint64_t mask_before_deferral;
+
+	/* The owned signals. */
+	uint64_t blocked, held;
+	uint64_t forced; /* of those held, the ones that kill if they are blocked or ignored */
+	siginfo_t held_info[OWNED_COUNT];
+
+	bool in_wait; /* interrupted in a call that has a mask of its own */
+	uint64_t wait_mask;
+
+	bool returning; /* rt_sigreturn has been allowed */
+};
+
+static inline siginfo_t *signals_held_info(struct thread_signals *signals, int signal)
+{
+	return &signals->held_info[__builtin_popcountl(OWNED_SIGNALS & (SIGNAL_BIT(signal) - 1))];
+}
+
+/* The handler that the kernel calls. */
+void signals_receive(int signal, siginfo_t *info, struct context *context);
+
+/* Makes an owned signal pending for the running thread. */
+void signals_hold(const siginfo_t *info, bool forced);
+
+/* Blocks all but the owned signals, for the runtime's sake. Returns what signals_resume() needs. */
+uint64_t signals_pause(void);
+/* The same for every signal. No copy from the program may be made meanwhile. */
+uint64_t signals_pause_all(void);
+void signals_resume(uint64_t mask);
+
+/* What marks a frame at this address as one that the runtime built; a wrong mark ends the process. */
+uint64_t signals_frame_seal(uintptr_t frame);
+void signals_check_frame_seal(uintptr_t frame, uint64_t seal);
+
+call_handler handle_sigreturn, handle_sigprocmask, handle_sigpending, handle_sigtimedwait, handle_masked_wait;

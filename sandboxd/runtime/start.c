@@ -1,0 +1,218 @@
+/*
+ * From the exec of the runtime to the program's first instruction. Any failure here ends the process: the program
+ * never runs with less than the whole sandbox.
+ */
+#include "base/raw.h"
+#include "base_arch.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/mediate/mediate.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/own_filter.h"
+#include "sandboxd/runtime/regex.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/signals/actions.h"
+#include "sandboxd/runtime/stats.h"
+#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/vdso.h"
+#include "sandboxd/runtime/vectors.h"
+
+#include <errno.h>
+#include <linux/personality.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define HEAP_SPREAD (32UL << 20)
+
+/* Called by start.S. */
+struct thread *start_first_thread(uintptr_t *sp);
+void start_program(uintptr_t *sp);
+
+/* From the linker script. */
+extern char frozen_start[], frozen_end[], runtime_end[];
+
+/* Volatile, since the launcher changes it in the image. */
+__attribute__((section(".exports"), used)) static const volatile struct runtime_exports exports = {
+        .gate = {(uintptr_t)gate_start, (uintptr_t)gate_own, (uintptr_t)gate_end},
+};
+
+static FROZEN char program_path[PATH_MAX];
+
+static void require(long error, const char *what)
+{
+	if (error < 0)
+		sandbox_fail(what, error);
+}
+
+/* Runs on the kernel's stack, with no thread: it cannot even report. */
+struct thread *start_first_thread(uintptr_t *sp)
+{
+	static const char complaint[] = "detox: out of memory before the program could start\n";
+	static struct descriptors none = {.numbers = {[0 ... DESCRIPTOR_COUNT - 1] = -1}};
+	struct vectors vectors = vectors_at(sp);
+
+	sandbox.settings = exports.settings;
+	sandbox.policy = sandbox.settings->policy;
+	sandbox.program = program_path;
+	cpu_start(*vectors_auxiliary(&vectors, AT_HWCAP2));
+	memory_start(*vectors_auxiliary(&vectors, AT_PAGESZ));
+
+	struct thread *thread = thread_create();
+
+	if (!thread) {
+		RAW(write, 2, complaint, sizeof complaint - 1);
+		for (;;)
+			RAW(exit_group, EXIT_SANDBOX_FAILED);
+	}
+	thread->process = thread;
+	thread->descriptors = &none;
+	thread_enter(thread);
+	return thread;
+}
+
+static void name_process(const char *name)
+{
+	const char *slash = strrchr(name, '/');
+
+	RAW(prctl, PR_SET_NAME, slash ? slash + 1 : name);
+}
+
+static struct handover take_handover(struct vectors *vectors)
+{
+	struct handover handover;
+	char name[PATH_MAX + 32];
+	char **end = vectors->envp + vectors->envp_count;
+
+	if (!vectors->envp_count || end[-1][0] != RECORD_HANDOVER || record_read(end[-1]) != sizeof handover)
+		sandbox_fail("the runtime was not started by detox", -EINVAL);
+	memcpy(&handover, end[-1], sizeof handover);
+	sandbox.is_first = handover.is_first;
+	require(descriptors_start(handover.descriptors, handover.is_first ? ~0U : 1U << DESCRIPTOR_PROGRAM),
+	        "no descriptor is free for the sandbox");
+	if (handover.is_first)
+		mediate_start(NULL, 0);
+
+	name[0] = '\0';
+	for (char **record = end - handover.records; record < end - 1; record++) {
+		enum record_kind kind = (uint8_t)(*record)[0];
+		size_t size = record_read(*record);
+
+		if (kind == RECORD_NAME && size <= sizeof name)
+			memcpy(name, *record, size);
+		else if (kind == RECORD_PATHS)
+			mediate_start(*record, size);
+		else if (kind == RECORD_FILTER)
+			require(own_filter_adopt((void *)*record, size / sizeof(struct sock_filter)),
+			        "cannot keep the program's seccomp filter");
+	}
+	vectors_erase_records(vectors, handover.records, name);
+	if (mediate_path_of(descriptor(DESCRIPTOR_PROGRAM), program_path) < 0)
+		memcpy(program_path, name, smaller(strlen(name), sizeof program_path - 1));
+	name_process(handover.by_descriptor ? program_path : name);
+	return handover;
+}
+
+/* Random numbers for the layout, unless the personality (a debugger's, say) asks for none. */
+static void draw_secrets(uint64_t layout[2])
+{
+	uint64_t dice[5];
+
+	require(RAW(getrandom, dice, sizeof dice) == sizeof dice ? 0 : -EIO, "cannot get random numbers");
+
+	bool randomized = !(RAW(personality, UINT32_MAX) & ADDR_NO_RANDOMIZE);
+
+	sandbox.canary = dice[0];
+	memcpy(sandbox.frame_key, &dice[1], sizeof sandbox.frame_key);
+	layout[0] = randomized ? dice[3] : 0;
+	layout[1] = randomized ? dice[4] : 0;
+}
+
+/* musl's loader is also its C library. Its work as a loader ends when it has protected the program's relocated data. */
+static void load_loader(struct image *loader, int fd, const struct image *program)
+{
+	load_image(loader, fd, 0);
+	RAW(close, fd);
+	if (!loader->code)
+		return;
+
+	const char *soname = loader->code->object.soname;
+	bool is_apart = strncmp(soname, "ld", 2) == 0 && strncmp(soname, "ld-musl", 7) != 0;
+
+	if (is_apart || program->relro)
+		code_set_loader(loader->code, is_apart ? 0 : program->relro);
+}
+
+/* Returns the address to start at. */
+static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint64_t dice[2])
+{
+	uintptr_t base = CPU_PIE_BASE + dice[0] % CPU_PIE_PAGES * page_size;
+	uint64_t *vdso = vectors_auxiliary(vectors, AT_SYSINFO_EHDR);
+	struct image program, loader = {0};
+
+	if (*vdso)
+		*vdso = vdso_start(*vdso);
+	/* A static PIE goes among the libraries, and its heap where other programs go. */
+	load_image(&program, descriptor(DESCRIPTOR_PROGRAM), loader_fd >= 0 ? base : 0);
+	if (loader_fd >= 0)
+		load_loader(&loader, loader_fd, &program);
+	if (program.wants_executable_stack)
+		require(RAW(mprotect, align_down(*vectors_auxiliary(vectors, AT_EXECFN), page_size), page_size,
+		            PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN),
+		        "cannot make the stack executable");
+
+	*vectors_auxiliary(vectors, AT_PHDR) = program.headers;
+	*vectors_auxiliary(vectors, AT_PHNUM) = program.header_count;
+	*vectors_auxiliary(vectors, AT_ENTRY) = program.entry;
+	*vectors_auxiliary(vectors, AT_BASE) = loader.bias;
+	vectors_publish(vectors, &program,
+	                (loader_fd >= 0 || program.is_fixed ? program.end : base) +
+	                        align_down(dice[1] % HEAP_SPREAD, page_size));
+	return loader_fd >= 0 ? loader.entry : program.entry;
+}
+
+/* mseal is missing before Linux 6.10; the monitor refuses calls on these pages in any case. */
+static void freeze(void)
+{
+	uintptr_t start = align_down((uintptr_t)sandbox.settings, page_size);
+
+	require(RAW(mprotect, frozen_start, frozen_end - frozen_start, PROT_READ), "cannot protect the runtime");
+	RAW(mseal, start, (uintptr_t)runtime_end - start, 0);
+}
+
+static void restore_signals(const struct handover *handover)
+{
+	thread_self()->signals.blocked = handover->blocked & OWNED_SIGNALS;
+	for (uint64_t pending = handover->pending; pending; pending &= pending - 1)
+		signals_hold(&(siginfo_t){.si_signo = __builtin_ctzl(pending) + 1}, false);
+	signals_resume(handover->blocked & ~OWNED_SIGNALS);
+}
+
+void start_program(uintptr_t *sp)
+{
+	struct vectors vectors = vectors_at(sp);
+	struct handover handover = take_handover(&vectors);
+	uint64_t dice[2];
+
+	/* First the filter, so that nothing later can be forgotten to be under it. It lasts through every exec. */
+	if (handover.is_first)
+		require(RAW(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+		            &sandbox.settings->filter),
+		        "cannot install the seccomp filter");
+	require(actions_start(handover.ignored), "cannot handle traps");
+	draw_secrets(dice);
+	stats_start(&handover.stats);
+	require(regex_start(), "cannot load the policy's regular expressions");
+
+	/* The lanes come before any rewriting, which asks them for constant results. */
+	dispatch_start();
+	require(code_start(), "cannot set up the caller bitmap");
+	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
+
+	freeze();
+	thread_self()->uses_descriptor = false;
+	restore_signals(&handover);
+}
