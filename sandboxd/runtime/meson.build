@@ -1,6 +1,6 @@
 runtime_sources += files(run_command('sh', '-c', 'find . -name "*.[cS]" | sort', check: true).stdout().split())
 
-freestanding = ['-ffreestanding', '-fPIE', '-fvisibility=hidden', '-mgeneral-regs-only', '-fno-stack-protector',
+freestanding = ['-ffreestanding', '-fvisibility=hidden', '-mgeneral-regs-only', '-fno-stack-protector',
   '-fno-asynchronous-unwind-tables', '-fcf-protection=none', '-U_FORTIFY_SOURCE', '-ffunction-sections',
   '-fdata-sections', '-fstack-clash-protection']
 freestanding += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
@@ -12,4 +12,5 @@ runtime = executable('runtime', shared_sources, runtime_sources, generated_heade
   link_args: ['-nostdlib', '-static-pie', '-Wl,--gc-sections,--build-id=none,--no-dynamic-linker,-z,norelro',
     '-T', meson.current_source_dir() / 'runtime.ld', '-lgcc'],
   link_depends: 'runtime.ld',
+  pie: true,
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'])

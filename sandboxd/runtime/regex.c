@@ -104,6 +104,21 @@ int pcre2_jit_match(const pcre2_code *code, PCRE2_SPTR subject, PCRE2_SIZE lengt
 	return PCRE2_ERROR_JIT_BADOPTION;
 }
 
+/* Debian's build asks this before it tries the JIT. */
+int _pcre2_jit_check_exec_8(void *code, uint32_t options);
+int _pcre2_jit_check_exec_8(void *code, uint32_t options)
+{
+	(void)code, (void)options;
+	return 0;
+}
+
+/* Only the conversion of glob patterns calls it, which the runtime does not use. */
+const unsigned short **__ctype_b_loc(void);
+const unsigned short **__ctype_b_loc(void)
+{
+	sandbox_kill();
+}
+
 _Noreturn void __stack_chk_fail(void);
 void __stack_chk_fail(void)
 {
