@@ -124,6 +124,26 @@ def test_stacks_that_cannot_be_walked(asker):
     assert answers('from "asker"', asker, "from_generated_code", "too_deeply") == "unknown yes"
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("ls", "-l", "/"),
+        ("bash", "-c", "echo a | cat"),
+        ("/usr/bin/python3", "-c", "import ssl, os; os.system('true')"),
+    ],
+)
+def test_every_stack_of_real_programs_is_walked_to_its_end(command, rewrite):
+    result = detox(*rewrite, *rules('@system-service via "libabsent.so":deny'), *command)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_musls_loader_is_walked_to_its_end(program):
+    plugin = program("rewriter/plugin.c", "-shared", "-fPIC", compiler="musl-gcc")
+    asker = program("rewriter/asker.c", "-Wl,--no-as-needed", plugin, compiler="musl-gcc")
+    result = detox(*rules('open() via "libabsent.so":deny'), asker, "ask")
+    assert (result.returncode, result.stdout) == (0, "passed\npassed\n")
+
+
 def test_the_vdso_counts_as_the_c_library():
     result = detox(*rules('clock_gettime() from "date":allow', "clock_gettime():deny"), "date")
     assert result.returncode == 0, result.stderr

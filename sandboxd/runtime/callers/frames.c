@@ -72,6 +72,17 @@ static enum frame_home home_of(const struct object *object, const struct elf_fil
 	               : HOME_OTHER;
 }
 
+/* For code without unwind information. Loaders have none for their entry, and musl's never returns from __dls3(). */
+static bool starts_the_process(const struct elf_file *file, uint64_t address, uint8_t home)
+{
+	enum {
+		ENTRY_CODE_SIZE = 80
+	};
+
+	return home == HOME_C_LIBRARY && file->header.e_entry &&
+	       (address - file->header.e_entry < ENTRY_CODE_SIZE || symbol_names(file, address, "__dls3"));
+}
+
 /* `position` is a link-time address here. */
 static bool row_in_file(const struct elf_file *file, struct position position, struct unwind_row *row, uint8_t *home)
 {
@@ -99,8 +110,9 @@ static bool row_in_file(const struct elf_file *file, struct position position, s
 	if (is_described || cpu_infer_row(file, position.address, position.is_return, row))
 		return true;
 	/* musl calls main() and each thread's function from code that exits with the result, and never returns. */
-	return position.is_return && *home != HOME_OTHER && cpu_passes_result_on(file, position.address) &&
-	       outermost_row(row);
+	if (position.is_return && *home != HOME_OTHER && cpu_passes_result_on(file, position.address))
+		return outermost_row(row);
+	return starts_the_process(file, inside, *home) && outermost_row(row);
 }
 
 /* With the objects locked. False if the frame has no row. */
