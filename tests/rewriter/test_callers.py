@@ -1,6 +1,7 @@
 """Rules by caller: at, from and via."""
 
 import http.server
+import json
 import os
 import re
 import shutil
@@ -80,6 +81,13 @@ def test_a_plugin_that_replaces_another_is_not_mistaken_for_it(asker, plugin, tm
     other = shutil.copy(plugin, tmp_path / "other")
     command = asker, plugin, "plugin_ask", other, "plugin_ask", plugin, "plugin_ask"
     assert answers('from "plugin"', *command) == "yes no yes"
+
+
+def test_the_log_names_callers_alike_cold_and_warm(asker, plugin, tmp_path):
+    log = tmp_path / "log"
+    detox("--log", log, *rules("getppid():log"), asker, "ask", plugin, "plugin_ask", "ask", check=True)
+    callers = [json.loads(line)["caller"].split("+")[0] for line in log.read_text().splitlines()]
+    assert callers == ["asker:ask"] * 2 + ["plugin:plugin_ask"] * 2 + ["asker:ask"] * 2
 
 
 def test_a_static_program_cannot_be_told_from_its_c_library(program):

@@ -1,50 +1,11 @@
 #include "sandboxd/runtime/callers/frames.h"
 
 #include "base/elf/go_table.h"
-#include "base/elf/symbols.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
-#include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/sandbox.h"
-#include "sandboxd/runtime/thread_cache.h"
 #include "sandboxd/runtime/vdso.h"
 
 #include <string.h>
-
-/* Each set holds two entries, the newer first. */
-enum {
-	FRAME_SET_BITS = 7,
-	MATCH_SET_BITS = 7
-};
-
-struct cached_frame {
-	uint64_t key;
-	uint64_t generation;
-	struct frame frame;
-};
-
-struct cached_match {
-	uint64_t key;
-	uint64_t generation;
-	uint32_t place;
-	uint8_t match;
-};
-
-struct frame_cache {
-	/* Read before the objects are, so what a racing dlclose() outdates is labelled as old. Never 0, as new entries
-	 * are. */
-	uint64_t generation;
-	struct cached_frame frames[1 << FRAME_SET_BITS][2];
-	struct cached_match matches[1 << MATCH_SET_BITS][2];
-};
-
-struct frame_cache *frame_cache(void)
-{
-	struct frame_cache *cache = thread_cache(THREAD_CACHE_CALLERS, sizeof *cache);
-
-	if (cache)
-		cache->generation = objects_generation() + 1;
-	return cache;
-}
 
 static bool outermost_row(struct unwind_row *row)
 {
@@ -165,7 +126,7 @@ static enum frame_step condense(const struct unwind_row *row, struct frame *fram
 	return STEP_SIMPLE;
 }
 
-__attribute__((noinline)) static void describe(struct position position, struct frame *frame)
+void frame_learn(struct position position, struct frame *frame)
 {
 	struct unwind_row row;
 
@@ -211,7 +172,7 @@ static enum match match_in_object(struct object *object, struct position positio
 	                                                                                       : MATCH_PERHAPS;
 }
 
-__attribute__((noinline)) static enum match find_match(struct position position, uint32_t place)
+enum match frame_learn_match(struct position position, uint32_t place)
 {
 	enum match match = MATCH_NONE;
 
@@ -223,52 +184,4 @@ __attribute__((noinline)) static enum match find_match(struct position position,
 		match = match_in_object(object, position, policy_place(sandbox.policy, place));
 	objects_unlock();
 	return match;
-}
-
-/* Only addresses with the top bit clear are cached. */
-static uint64_t key_of(struct position position)
-{
-	return position.address ^ (uint64_t)!position.is_return << 63;
-}
-
-static size_t set_of(uint64_t key, unsigned bits)
-{
-	return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
-}
-
-void frame_describe(struct frame_cache *cache, struct position position, struct frame *frame)
-{
-	if (UNLIKELY(!cache || position.address >> 63)) {
-		describe(position, frame);
-		return;
-	}
-
-	uint64_t key = key_of(position);
-	struct cached_frame *set = cache->frames[set_of(key, FRAME_SET_BITS)];
-
-	for (unsigned way = 0; way < 2; way++) {
-		if (set[way].key == key && set[way].generation == cache->generation) {
-			*frame = set[way].frame;
-			return;
-		}
-	}
-	describe(position, frame);
-	set[1] = set[0];
-	set[0] = (struct cached_frame){key, cache->generation, *frame};
-}
-
-enum match frame_match(struct frame_cache *cache, struct position position, uint32_t place)
-{
-	if (UNLIKELY(!cache || position.address >> 63))
-		return find_match(position, place);
-
-	uint64_t key = key_of(position);
-	struct cached_match *set = cache->matches[set_of(key + place, MATCH_SET_BITS)];
-
-	for (unsigned way = 0; way < 2; way++)
-		if (set[way].key == key && set[way].place == place && set[way].generation == cache->generation)
-			return set[way].match;
-	set[1] = set[0];
-	set[0] = (struct cached_match){key, cache->generation, place, find_match(position, place)};
-	return set[0].match;
 }

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "base/elf/symbols.h"
 #include "base/elf/unwind.h"
+#include "sandboxd/runtime/objects.h"
 
 /* Where a frame stands. */
 struct position {
@@ -69,5 +71,12 @@ enum match {
 
 enum match frame_match(struct frame_cache *cache, struct position position, uint32_t place);
 
+/* The function that holds the frame, which lies in `object`. The objects must be locked. */
+bool frame_symbol(struct frame_cache *cache, struct position position, struct object *object, struct symbol *symbol);
+
 /* Steps to the caller of a STEP_SIGNAL or STEP_GENERAL frame. */
 bool frame_step_slowly(struct position *position, struct unwind_state *state);
+
+/* What frame_describe() and frame_match() do when the cache has no answer. */
+void frame_learn(struct position position, struct frame *frame);
+enum match frame_learn_match(struct position position, uint32_t place);

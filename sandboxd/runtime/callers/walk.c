@@ -1,6 +1,5 @@
 #include "sandboxd/runtime/callers/walk.h"
 
-#include "base/elf/symbols.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/program_memory.h"
@@ -95,15 +94,15 @@ static const char *short_name(const struct object *object)
 	return *name ? name : object->soname;
 }
 
-static void print_in_object(struct text *text, struct object *object, struct position position)
+static void print_in_object(struct text *text, struct frame_cache *cache, struct object *object,
+                            struct position position)
 {
-	const struct elf_file *file = object_file(object);
 	const char *name = short_name(object);
 	uint64_t offset = position.address - object->bias;
 	struct symbol symbol;
 
 	text_escaped(text, name, strlen(name));
-	if (file && symbol_at(file, position_inside(position) - object->bias, &symbol)) {
+	if (frame_symbol(cache, position, object, &symbol)) {
 		text_char(text, ':');
 		text_escaped(text, (const char *)symbol.name.at, symbol.name.left);
 		offset -= symbol.start;
@@ -113,12 +112,14 @@ static void print_in_object(struct text *text, struct object *object, struct pos
 
 void walk_print(struct text *text, struct position position)
 {
+	struct frame_cache *cache = frame_cache();
+
 	objects_lock();
 
 	struct object *object = object_at(position_inside(position));
 
 	if (object)
-		print_in_object(text, object, position);
+		print_in_object(text, cache, object, position);
 	else if (vdso_stub_at(position.address))
 		text_string(text, "[vdso]");
 	else
