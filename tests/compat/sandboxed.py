@@ -60,7 +60,7 @@ class Sandbox:
         native = self.native(*command)
         assert native.returncode == 0, f"the native run failed: {native.stderr}"
         result = self.run(*command, options=options)
-        assert (result.returncode, result.stderr, result.stdout) == (0, native.stderr, native.stdout)
+        assert (result.returncode, result.stderr, result.stdout) == (0, native.stderr, native.stdout), (result, native)
         return result
 
     def check(self, *command, options=()):

@@ -1,0 +1,81 @@
+"""Rewritten code, code that is loaded or made later, and the vDSO."""
+
+import shutil
+
+import pytest
+from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
+from harness import PROGRAMS, rules
+
+REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
+CLOCKS = ["clock_gettime", "gettimeofday", "time", "getcpu"]
+
+
+def with_assembly(program, source):
+    return program(source, (PROGRAMS / source).with_suffix(".S"))
+
+
+@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/registers.c"), ids=case_id)
+def test_registers(sandbox, program, source, case):
+    log = ["--log", sandbox.folder / "log"] if case == "record" else []
+    sandbox.check(with_assembly(program, source), case, options=[*REGISTER_RULES, *log])
+
+
+def test_the_register_probes_are_patched(sandbox, program):
+    """Or the cases above would test the trap twice. Each case makes six calls."""
+    built = with_assembly(program, "compat/arch/x86_64/registers.c")
+    result = sandbox.run(built, "fake", options=["--stats", *rules(FAKE_PARENT)])
+    assert (stats(result)["trapped"] < 2) == sandbox.rewrites
+
+
+@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/branches.c"), ids=case_id)
+def test_branches(sandbox, program, source, case):
+    sandbox.check(with_assembly(program, source), case)
+
+
+@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/jit.c"), ids=case_id)
+def test_jit(sandbox, program, source, case):
+    sandbox.check(program(source), case)
+
+
+@pytest.fixture
+def plugins(program):
+    return [program("compat/plugin.c", "-shared", "-fPIC", f"-DPADDING={padding}") for padding in (0, 3)]
+
+
+@pytest.mark.parametrize(("source", "case"), cases("loader.c"), ids=case_id)
+def test_loader(sandbox, program, plugins, source, case):
+    sandbox.check(program(source), case, *plugins)
+
+
+def test_a_refused_library_does_not_load(sandbox, program, plugins):
+    command = program("compat/loader.c"), "then_open", shutil.copy(plugins[0], sandbox.refused.parent)
+    assert sandbox.native(*command).stdout == "loaded\n"
+    assert sandbox.run(*command).stdout.endswith("cannot open shared object file: Permission denied\n")
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
+@pytest.mark.parametrize("call", CLOCKS)
+def test_a_rule_reaches_the_vdso(sandbox, program, call, flags):
+    result = sandbox.run(program("compat/clocks.c", *flags), "report", options=rules(f"{call}():return(12345)"))
+    assert f"{call} faked" in result.stdout.splitlines()
+    assert result.stdout.count("faked") == (2 if call == "clock_gettime" else 1)
+
+
+def test_a_rule_tells_clocks_apart(sandbox, program):
+    rule = "clock_gettime(CLOCK_MONOTONIC):errno(EPERM)"
+    lines = sandbox.run(program("compat/clocks.c"), "report", options=rules(rule)).stdout.splitlines()
+    assert lines[:2] == ["clock_gettime works", "monotonic Operation not permitted"]
+
+
+def test_a_rule_reaches_gos_own_use_of_the_vdso(sandbox, go_program):
+    log = sandbox.folder / "log"
+    sandbox.same(go_program, "clock", options=["--log", log, *rules("clock_gettime(CLOCK_REALTIME):log")])
+    assert "clock_gettime" in log.read_text()
+
+
+def test_without_a_rule_the_vdso_makes_no_call(sandbox, program):
+    command = program("compat/clocks.c"), "read_often"
+    if "clock_gettime" in sandbox.native("strace", "-c", "-e", "clock_gettime", *command).stderr:
+        pytest.skip("this machine's clock cannot be read without the kernel")
+    counts = stats(sandbox.run(*command, options=["--stats"]))
+    assert counts["fast"] + counts["slow"] + counts["trapped"] < 1000
