@@ -42,6 +42,8 @@ static int read_text(const struct request *request, const struct path_rule *rule
 	uintptr_t source = request->arguments[rule->argument];
 	if (!source && rule->null == NULL_PATH_SELF && path->directory != AT_FDCWD)
 		return 0;
+	if (!source && request->call == CALL_fanotify_mark) /* which takes AT_FDCWD for a closed descriptor */
+		return -EBADF;
 	if (source || rule->null != NULL_PATH_EMPTY || !may_be_empty(request, rule)) {
 		long length = program_read_string(path->given, source, sizeof path->given);
 		if (length < 0)

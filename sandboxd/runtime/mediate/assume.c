@@ -94,7 +94,7 @@ bool path_assume(struct path *path)
 /* What is reached from the root through ordinary links is also reached by its own name. */
 bool path_assume_through_links(struct path *path)
 {
-	if (path->given[0] != '/' || !may_assume(path))
+	if (path->given[0] != '/' || strncmp(path->given, "/proc/", 6) == 0 || !may_assume(path))
 		return false;
 
 	CLEANUP(raw_close)

@@ -80,8 +80,9 @@ static long fail(const struct call *call, const struct form *form, long error)
 
 long file_call_failure(const struct call *call, long error)
 {
-	long result =
-	        forms[call->id].style == STYLE_NONE || call->supervised ? error : fail(call, &forms[call->id], error);
+	bool is_old_access = call->id == CALL_access || call->id == CALL_faccessat;
+	const struct form *form = is_old_access ? &forms_of_old_access[call->id == CALL_faccessat] : &forms[call->id];
+	long result = form->style == STYLE_NONE ? error : fail(call, form, error);
 
 	return result == -EINVAL || result == CALL_RESTART ? result : error;
 }
@@ -145,7 +146,8 @@ static long perform_chroot(struct call *call, const struct request *request, con
 
 	if (error)
 		return error;
-	return path->by_descriptor ? call_perform(call) : perform(call, &forms[call->id], request, pin);
+	return path->by_descriptor || (call->supervised && !pin->error) ? call_perform(call)
+	                                                                : perform(call, &forms[call->id], request, pin);
 }
 
 static long perform_on_pins(struct call *call, const struct request *request, const struct pin *pins)

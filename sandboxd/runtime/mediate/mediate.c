@@ -20,12 +20,15 @@ static long failure(const struct call *call, const struct request *request, long
 }
 
 /* Only a verdict that permits quietly can rest on an assumed name. Any other is given on the resolved path. */
-static long by_assumed_name(struct call *call, const struct request *request)
+static bool permits_quietly(const struct call *call, const struct request *request)
 {
 	struct verdict verdict = judge(call, request);
 
-	if (!verdict_permits(verdict) || report_wants(verdict.action))
-		return MEDIATE_RESOLVE;
+	return verdict_permits(verdict) && !report_wants(verdict.action);
+}
+
+static long perform_assumed(struct call *call, const struct request *request)
+{
 	return call_is_open(call->id) ? open_assumed(call, request) : file_call_assumed(call, request);
 }
 
@@ -35,10 +38,17 @@ static long by_text(struct call *call, struct request *request)
 
 	if (call->supervised || !(call_is_open(call->id) || path->access == ACCESS_LOOKUP))
 		return MEDIATE_RESOLVE;
-	long result = path_assume(path) ? by_assumed_name(call, request) : MEDIATE_RESOLVE;
-	if (result == MEDIATE_RESOLVE && request_reach(request, 0) != REACH_CREATE && path_assume_through_links(path))
-		return by_assumed_name(call, request);
-	return result;
+	if (path_assume(path)) {
+		if (!permits_quietly(call, request))
+			return MEDIATE_RESOLVE;
+		long result = perform_assumed(call, request);
+		if (result != MEDIATE_RESOLVE)
+			return result;
+	}
+	if (request_reach(request, 0) == REACH_CREATE || !path_assume_through_links(path) ||
+	    !permits_quietly(call, request))
+		return MEDIATE_RESOLVE;
+	return perform_assumed(call, request);
 }
 
 static long perform_pinned(struct call *call, const struct request *request, struct pin *pins)

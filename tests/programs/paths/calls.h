@@ -61,7 +61,7 @@ static long opened(long fd)
 	if (fd < 0)
 		return fd;
 	fstat(fd, &status);
-	long flags = fcntl(fd, F_GETFL) & ~(getenv("IGNORE_NOFOLLOW") ? O_NOFOLLOW : 0);
+	long flags = fcntl(fd, F_GETFL) & ~(getenv("IGNORE_FLAGS") ? O_NOFOLLOW | O_DIRECTORY : 0);
 	long result = fd << 48 | (long)fcntl(fd, F_GETFD) << 47 | flags << 16 | status.st_mode;
 	close(fd);
 	return result;

@@ -1,4 +1,5 @@
-/* matrix FOLDER [UID]: makes every call on many odd paths in a tree below FOLDER, and prints all that came of it. */
+/* matrix FOLDER [UID]: makes every call on many odd paths in a tree below FOLDER, and prints all that came of it.
+ * With READ_ONLY set, only the calls that change nothing. */
 #include "paths/calls.h"
 
 #include <dirent.h>
@@ -210,7 +211,8 @@ int main(int argc, char **argv)
 	calls_start();
 	plant();
 	for (const struct call *call = calls; call < calls_end; call++) {
-		try_everywhere(call);
+		if (!getenv("READ_ONLY") || !(call->traits & CHANGES))
+			try_everywhere(call);
 	}
 	printf("tree %x, next descriptor %d\n", fell(AT_FDCWD, tree, 1), dup(1));
 	return 0;

@@ -1,5 +1,7 @@
-/* old_kernel PROGRAM...: runs it under a filter that answers openat2 and faccessat2 with ENOSYS. */
+/* old_kernel PROGRAM...: runs it under a filter that answers openat2 and faccessat2 with ENOSYS. Detox needs
+ * faccessat2 with AT_EACCESS to start a program, so that is spared. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -11,8 +13,10 @@ int main(int argc, char **argv)
 {
 	struct sock_filter code[] = {
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat2, 2, 0),
-	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_faccessat2, 1, 0),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat2, 4, 0),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_faccessat2, 0, 2),
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+	        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, AT_EACCESS, 0, 1),
 	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 	};
