@@ -127,7 +127,7 @@ static int follow_text(struct walk *walk, struct component component, int link)
 	/* One byte stays free in front, for walk_open(). */
 	if (length >= walk->rest + component.length - walk->text)
 		return walk_rename(walk, -ENAMETOOLONG);
-	walk->rest += component.length - length;
+	walk->rest = walk->rest + component.length - length;
 	memcpy(walk->rest, walk->scratch, length);
 	return absolute ? walk_to_root(walk) : 0;
 }
