@@ -7,7 +7,11 @@
 #include "policy/syntax/tree.h"
 #include "policy/syntax/trie.h"
 
+/* What takes time to compile, so that a policy within the other limits cannot take for ever. */
 #define CLAUSE_LIMIT 1000000
+#define PATH_PATTERN_LIMIT 200000
+#define GROUP_LIMIT 100000
+#define INCLUDE_LIMIT 10000
 
 /* Of two statements of one setting, the one nearer to the command line holds. */
 struct setting {
@@ -43,7 +47,8 @@ struct compiler {
 	struct setting mode, unlisted, base, guards[GUARD_COUNT];
 	const struct statement *capabilities;
 	uint64_t kept_capabilities;
-	struct trie included; /* a file's identity, to an enum inclusion */
+	struct trie included;                     /* a file's identity, to an enum inclusion */
+	unsigned path_patterns, groups, includes; /* how many so far */
 	bool includes_escapes, refuses_places;
 
 	/* The image's sections. */
@@ -116,6 +121,15 @@ static inline uint32_t chain_close(struct compiler *compiler, struct chain chain
 
 #define ERROR(compiler, where, ...) error_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
 #define WARN(compiler, where, ...) warning_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
+
+/* Counts one more of something, and halts if that is too many. */
+static inline bool within_limit(struct compiler *compiler, const struct term *term, unsigned *count, unsigned limit,
+                                const char *what)
+{
+	if (!term->location.source->shipped && ++*count > limit)
+		limit_at(&compiler->workspace, term->location, "the policy has more than %u %s", limit, what);
+	return !compiler->workspace.halted;
+}
 
 /* statements.c */
 void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth);

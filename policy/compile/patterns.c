@@ -164,7 +164,8 @@ struct chain compile_path(struct compiler *compiler, const struct term *term, st
 {
 	struct chain chain = {0};
 
-	if (!check_start(compiler, term, units) || !make_absolute(compiler, term, &units) ||
+	if (!within_limit(compiler, term, &compiler->path_patterns, PATH_PATTERN_LIMIT, "path patterns") ||
+	    !check_start(compiler, term, units) || !make_absolute(compiler, term, &units) ||
 	    !tidy(compiler, term, &units))
 		return chain;
 

@@ -190,13 +190,15 @@ static void compile_call(struct compiler *compiler, const struct draft *draft, s
 		return;
 
 	const uint16_t *covers = signature.name->covers;
+	unsigned errors = compiler->workspace.error_count;
 	struct clause clause = {.call = signature.raw ? signature.name->call : CALL_UNKNOWN};
 	uint32_t path = compile_arguments(compiler, &signature, subject->children, &clause);
 	bool is_multiplexer = strcasecmp(subject->text, "socketcall") == 0 || strcasecmp(subject->text, "ipc") == 0;
 
 	if (covers[0] == OP_open)
 		clause.access = open_access(compiler, clause.tests);
-	if (covers[0] == OP_open && compiler->permits && path && !clause.tests && signature.name->call != CALL_creat)
+	if (covers[0] == OP_open && compiler->permits && path && !clause.tests && signature.name->call != CALL_creat &&
+	    errors == compiler->workspace.error_count)
 		WARN(compiler, subject,
 		     "this also permits writing, creating and truncating; if reading is meant, give the flags as "
 		     "readonly");

@@ -112,6 +112,8 @@ static void include_by_name(struct compiler *compiler, const struct term *term, 
 
 static void compile_include(struct compiler *compiler, struct term *term, unsigned depth)
 {
+	if (!within_limit(compiler, term, &compiler->includes, INCLUDE_LIMIT, "includes"))
+		return;
 	if (term->kind == TERM_SHIPPED) {
 		include_by_name(compiler, term, depth + 1);
 		return;

@@ -153,6 +153,8 @@ static void refuse_character(struct lexer *lexer)
 		refuse(lexer, "a string goes in double quotes");
 	else if (c == '/')
 		refuse(lexer, "a path goes in double quotes");
+	else if (c >= 0x80)
+		refuse(lexer, "unexpected character: outside strings and comments, a policy is ASCII");
 	else if (c == '$')
 		refuse(lexer, "a variable is written ${NAME}");
 	else {

@@ -61,15 +61,17 @@ static void unify_line_ends(struct workspace *workspace, struct source *source)
 	source->length = to - text;
 }
 
-/* YAML forbids tabs as indentation, and people type them. `to` may be NULL, to measure. */
-static size_t expand_indentation(const struct source *source, char *to)
+/* YAML forbids tabs as indentation and does not take a no-break space for a space. `to` may be NULL, to measure. */
+static size_t plain_spacing(const struct source *source, char *to)
 {
 	size_t length = 0, line_start = 0;
 	bool indenting = true;
 
-	for (size_t i = 0; i < source->length; i++) {
-		char c = source->text[i];
+	for (const char *at = source->text, *end = at + source->length; at < end; at++) {
+		bool no_break = at[0] == '\xc2' && at[1] == '\xa0' && (indenting || at[-1] == ':');
+		char c = no_break ? ' ' : *at;
 
+		at += no_break;
 		indenting = c == '\n' || (indenting && (c == ' ' || c == '\t' || c == '-'));
 		size_t width = indenting && c == '\t' ? TAB_WIDTH - (length - line_start) % TAB_WIDTH : 1;
 		if (to)
@@ -131,10 +133,11 @@ struct source *source_of_bytes(struct workspace *workspace, const char *name, co
 	unify_line_ends(workspace, source);
 
 	source->is_yaml = looks_like_yaml(source);
-	if (source->is_yaml && memchr(source->text, '\t', source->length)) {
-		char *text = workspace_take(workspace, expand_indentation(source, NULL) + 1);
+	source->has_tabs = memchr(source->text, '\t', source->length);
+	if (source->is_yaml && (source->has_tabs || memchr(source->text, '\xa0', source->length))) {
+		char *text = workspace_take(workspace, plain_spacing(source, NULL) + 1);
 
-		source->length = expand_indentation(source, text);
+		source->length = plain_spacing(source, text);
 		source->text = text;
 	}
 	return source;

@@ -10,6 +10,7 @@ struct source {
 	uint32_t first_line;
 	bool shipped; /* built into detox */
 	bool is_yaml;
+	bool has_tabs;
 };
 
 struct location {

@@ -51,9 +51,10 @@ static bool next_event(struct reader *reader)
 	                     unreadable ? mark_at(reader->source, parser->problem_offset) : parser->problem_mark),
 	         "bad YAML: %s%s%s%s", parser->problem ? parser->problem : "out of memory", parser->context ? " " : "",
 	         parser->context ? parser->context : "",
-	         unreadable  ? "; save the file as UTF-8"
-	         : bare_star ? "; write a wildcard as \"*\""
-	                     : "");
+	         unreadable                 ? "; save the file as UTF-8"
+	         : bare_star                ? "; write a wildcard as \"*\""
+	         : reader->source->has_tabs ? "; a tab in the indentation counts as 8 spaces"
+	                                    : "");
 	return false;
 }
 

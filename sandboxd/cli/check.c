@@ -1,6 +1,6 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
 #include "policy/syntax/print.h"
-#include "policy/tables/families.h"
+#include "policy/tables/names.h"
 #include "sandboxd/cli/policy_command.h"
 
 #include <ctype.h>
@@ -60,6 +60,14 @@ static void print_calls(const struct listed_rule *listed, const char *before, co
 		}
 }
 
+static const char *capability_name(int capability)
+{
+	for (size_t i = 0; i < constant_count; i++)
+		if (constants[i].family == FAMILY_CAPABILITY && constants[i].value == capability)
+			return constants[i].name + strlen("CAP_");
+	return "";
+}
+
 static void print_settings(struct text *text, const void *subject)
 {
 	static const char *const guards[] = {[GUARD_EXEC] = "exec", [GUARD_STACK] = "stack", [GUARD_CALLER] = "caller"};
@@ -79,8 +87,7 @@ static void print_settings(struct text *text, const void *subject)
 		return;
 	for (uint64_t kept = settings->capabilities; kept; kept &= kept - 1, before = ", ") {
 		text_string(text, before);
-		for (const char *name = family_name(FAMILY_CAPABILITY, __builtin_ctzll(kept)) + strlen("CAP_"); *name;
-		     name++)
+		for (const char *name = capability_name(__builtin_ctzll(kept)); *name; name++)
 			text_char(text, tolower((uint8_t)*name));
 	}
 	text_string(text, settings->capabilities ? "\n" : "capabilities:none\n");

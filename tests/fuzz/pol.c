@@ -1,7 +1,7 @@
 /*
  * Any .pol text gets errors or an image, and converting it changes nothing.
  *
- * Seeds: tests/policy/samples/*.pol policy/includes/*.pol
+ * Seeds: tests/policy/samples/?*.pol policy/includes/?*.pol
  * Longest input: 4096
  */
 #include "tests/fuzz/policy.h"

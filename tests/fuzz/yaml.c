@@ -1,7 +1,7 @@
 /*
  * Any YAML text gets errors or an image, and converting it changes nothing.
  *
- * Seeds: tests/policy/samples/*.yaml
+ * Seeds: tests/policy/samples/?*.yaml
  * Longest input: 4096
  */
 #include "tests/fuzz/policy.h"
