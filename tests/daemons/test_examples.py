@@ -186,7 +186,7 @@ def test_curl(top, https_port):
     assert (top / "downloads/page").read_text() == "welcome"
     assert refusals(log) == []
 
-    assert "Permission denied" in curl("-o", "page", site).stderr
+    assert curl("-o", "page", site).returncode == 23
     assert "secret" not in curl(f"file://{top}/secret").stdout
     with socket.create_server(("127.0.0.1", 0)) as other:
         assert curl(f"{site}/{other.getsockname()[1]}").returncode == 7
