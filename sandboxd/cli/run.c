@@ -67,7 +67,7 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		launch->log = optarg;
 		break;
 	case OPTION_REWRITE:
-		launch->rewrite = choose("--rewrite", optarg, "auto|trap");
+		launch->rewrite = choose("--rewrite", optarg, "auto|trap|zpoline");
 		break;
 	case OPTION_STATS:
 		launch->stats = true;

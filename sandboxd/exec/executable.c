@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "base_arch.h"
+#include "policy/paths/naming.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,7 +62,25 @@ const Elf64_Phdr *elf_layout_find(const struct elf_layout *layout, uint32_t type
 	return NULL;
 }
 
-/* Turns a pin into a descriptor to read, if the file may be executed. faccessat2 also knows of noexec mounts. */
+/* The kernel's answer also knows of noexec mounts. An outer filter may lack faccessat2; the older call asks as the real
+ * user, so it serves only while that is the effective one. */
+static long check_permission(int pin)
+{
+	long error = RAW(faccessat2, pin, "", X_OK, AT_EACCESS | AT_EMPTY_PATH);
+	uint32_t user[3] = {0, 1}, group[3] = {0, 1};
+	struct proc_link link;
+
+	if (error != -ENOSYS && error != -EPERM)
+		return error;
+	RAW(getresuid, &user[0], &user[1], &user[2]);
+	RAW(getresgid, &group[0], &group[1], &group[2]);
+	if (user[0] != user[1] || group[0] != group[1])
+		return -EACCES;
+	proc_link_to(&link, pin);
+	return RAW(faccessat, link.folder, link.name, X_OK);
+}
+
+/* Turns a pin into a descriptor to read, if the file may be executed. */
 static int open_pinned(struct executable *executable, int pin_or_error)
 {
 	CLEANUP(raw_close) int pin = pin_or_error;
@@ -72,11 +91,11 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 		return (int)error;
 	if (!S_ISREG(status.st_mode))
 		return S_ISLNK(status.st_mode) ? -ELOOP : -EACCES;
-	error = RAW(faccessat2, pin, "", X_OK, AT_EACCESS | AT_EMPTY_PATH);
+	error = check_permission(pin);
 	if (error)
 		return (int)error;
 
-	int fd = executable->open(pin);
+	int fd = open_again(pin, O_RDONLY | O_CLOEXEC);
 
 	if (fd == -EACCES) {
 		executable->problem = "it cannot be read, and detox must read a program to load it";
@@ -148,6 +167,15 @@ static int follow_script(struct executable *executable, char line[SCRIPT_LINE])
 	return executable->pin(executable, interpreter, true);
 }
 
+static void look_for_loose_code(struct executable *executable, const struct elf_layout *layout)
+{
+	for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + layout->header.e_phnum;
+	     segment++)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    (segment->p_flags & PF_W || segment->p_memsz > segment->p_filesz))
+			executable->has_loose_code = true;
+}
+
 static int open_loader(struct executable *executable, struct elf_layout *layout)
 {
 	const Elf64_Phdr *segment = elf_layout_find(layout, PT_INTERP);
@@ -166,7 +194,10 @@ static int open_loader(struct executable *executable, struct elf_layout *layout)
 	if (executable->loader < 0)
 		return executable->loader;
 	executable->problem = elf_layout_read(layout, executable->loader);
-	return executable->problem ? -ELIBBAD : 0;
+	if (executable->problem)
+		return -ELIBBAD;
+	look_for_loose_code(executable, layout);
+	return 0;
 }
 
 static int open_elf(struct executable *executable)
@@ -181,6 +212,7 @@ static int open_elf(struct executable *executable)
 		return -ENOEXEC;
 	}
 	executable->loses_privilege = would_gain_privilege(executable->program);
+	look_for_loose_code(executable, &layout);
 	return open_loader(executable, &layout);
 }
 
@@ -207,7 +239,7 @@ int executable_open(struct executable *executable, int pin)
 	executable->program = executable->loader = -1;
 	executable->culprit = executable->name;
 	executable->problem = NULL;
-	executable->only_here = executable->loses_privilege = false;
+	executable->only_here = executable->loses_privilege = executable->has_loose_code = false;
 
 	int error = open_chain(executable, pin);
 

@@ -18,6 +18,9 @@
 
 #define EXECUTABLE_LOSES_PRIVILEGE "runs without its setuid, setgid or file capabilities, as in any sandbox"
 
+#define EXECUTABLE_HAS_LOOSE_CODE                                                                                      \
+	"has code that is writable or in no file, which guard exec refuses; `include <jit>` allows it"
+
 struct elf_layout {
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[MOST_SEGMENTS];
@@ -30,8 +33,6 @@ struct executable {
 	const char **argv;    /* at least one */
 	/* An O_PATH descriptor for an interpreter, or a negative errno. A script's is judged as an exec. */
 	int (*pin)(struct executable *executable, const char *path, bool is_script);
-	/* Opens a pinned file for reading. */
-	int (*open)(int pin);
 
 	/* The outcome. */
 	int program, loader;  /* open for reading and close-on-exec, or -1 */
@@ -39,6 +40,7 @@ struct executable {
 	const char *problem;  /* what its errno would not explain, or NULL */
 	bool only_here;       /* the kernel might have run it */
 	bool loses_privilege; /* it is setuid, setgid or has file capabilities */
+	bool has_loose_code;  /* it or its loader has a segment that guard exec refuses */
 
 	char lines[SCRIPT_DEPTH][SCRIPT_LINE];
 	char loader_path[PATH_MAX];

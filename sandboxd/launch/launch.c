@@ -1,6 +1,7 @@
 #include "sandboxd/launch/launch.h"
 
 #include "guards/trap_filter.h"
+#include "policy/eval/image.h"
 #include "sandboxd/exec/handover.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
@@ -51,6 +52,16 @@ static struct settings settings_for(const struct launch *launch)
 	}
 	memcpy(settings.syslog_socket, syslog, strlen(syslog));
 	return settings;
+}
+
+static void take_guards(struct settings *settings)
+{
+	const bool *guards = settings->policy->settings.guards;
+
+	settings->guard_exec = guards[GUARD_EXEC];
+	settings->guard_stack = guards[GUARD_STACK];
+	settings->guard_caller = guards[GUARD_CALLER];
+	settings->walks_stacks = settings->guard_stack || policy_place_count(settings->policy) > 0;
 }
 
 static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct launch *launch,
@@ -127,7 +138,11 @@ int launch_program(struct launch *launch)
 	settings.policy = policy_load(&launch->policy, &policy_size);
 	if (!settings.policy || status)
 		return settings.policy ? status : EXIT_SANDBOX_FAILED;
-	settings.walks_stacks = policy_place_count(settings.policy) > 0;
+	take_guards(&settings);
+	if (settings.guard_exec && executable.has_loose_code) {
+		fprintf(stderr, "detox: the program " EXECUTABLE_HAS_LOOSE_CODE "\n");
+		return EXIT_CANNOT_EXECUTE;
+	}
 
 	struct runtime_image image = runtime_image_place();
 	struct sock_filter filter[TRAP_FILTER_LENGTH + 1];

@@ -1,6 +1,7 @@
 #include "sandboxd/launch/program.h"
 
 #include "base/text.h"
+#include "policy/paths/naming.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -13,24 +14,11 @@
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 
-struct fd_name {
-	char text[32];
-};
-
-static struct fd_name name_of(int fd)
-{
-	struct fd_name name;
-
-	snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
-	return name;
-}
-
 char *program_path(int fd)
 {
 	char path[PATH_MAX];
-	ssize_t length = readlink(name_of(fd).text, path, sizeof path);
 
-	return length > 0 ? strndup(path, (size_t)length) : NULL;
+	return name_of(fd, path) > 0 ? strdup(path) : NULL;
 }
 
 static int pin(struct executable *executable, const char *path, bool is_script)
@@ -40,15 +28,6 @@ static int pin(struct executable *executable, const char *path, bool is_script)
 
 	int fd = open(path, O_PATH | O_CLOEXEC);
 
-	return fd < 0 ? -errno : fd;
-}
-
-static int open_for_reading(int pinned)
-{
-	int fd = open(name_of(pinned).text, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0 && errno == ENOENT)
-		launch_fail("/proc must be mounted");
 	return fd < 0 ? -errno : fd;
 }
 
@@ -121,10 +100,11 @@ int program_open(struct executable *executable, char **argv)
 	executable->argv += EXECUTABLE_SPARE_ARGUMENTS;
 	memcpy(executable->argv, argv, count * sizeof *argv);
 	executable->pin = pin;
-	executable->open = open_for_reading;
 
 	int error = executable_open(executable, pin(executable, executable->name, false));
 
+	if (error == -ENOENT && access("/proc/self/fd", F_OK) < 0)
+		launch_fail("/proc must be mounted");
 	if (error)
 		return complain(executable, -error);
 	if (executable->loses_privilege) {

@@ -17,6 +17,7 @@ enum descriptor {
 enum rewrite_mode {
 	REWRITE_AUTO,
 	REWRITE_TRAP,
+	REWRITE_ZPOLINE,
 };
 
 enum log_target {
@@ -29,7 +30,7 @@ struct settings {
 	uint8_t rewrite; /* enum rewrite_mode */
 	uint8_t log;     /* enum log_target */
 	bool stats;
-	bool guard_exec;
+	bool guard_exec, guard_stack, guard_caller;
 	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
 	char syslog_socket[108];              /* takes the messages once descriptor 2 is another file */
@@ -47,6 +48,9 @@ struct runtime_exports {
 
 /* The runtime takes its memory from this much address space below the settings. */
 #define RUNTIME_ZONE_SIZE (64UL << 30)
+
+/* Under `guard caller:off` the runtime puts at most this many instructions before the filter. */
+#define FILTER_SHORTCUTS_LIMIT (4 + 3 * 256)
 
 #define EXIT_SANDBOX_FAILED 125
 

@@ -35,16 +35,27 @@ extern const struct vdso_stub {
 } vdso_stubs[];
 extern const char vdso_stubs_start[], vdso_stubs_resume[];
 
+/* --rewrite zpoline. Maps page zero and returns 0, or a negative errno: -EOPNOTSUPP on a CPU without this way. */
+MUST_CHECK int cpu_zpoline_start(void);
+/* Rewrites the site before this address, in writable code. */
+void cpu_zpoline_patch(uintptr_t resume);
+/* If a fault is a rewritten call whose number led past the sled, sends it into the dispatcher. */
+bool cpu_zpoline_far_call(struct context *context);
+/* If a stray entry is a call through a null pointer, makes it the fault that it natively is. */
+bool cpu_zpoline_null_call(void);
+
 /* Where a signal found the thread. */
-enum position {
-	POSITION_PROGRAM, /* in its own code or a trampoline */
-	POSITION_BEFORE_CALL,
-	POSITION_AFTER_CALL,
-	POSITION_RUNTIME, /* in the slow lane or the signal handler, where no native context exists */
+enum whereabouts {
+	IN_PROGRAM, /* in its own code or a trampoline */
+	BEFORE_CALL,
+	AFTER_CALL,
+	IN_RUNTIME, /* in the slow lane or the signal handler, where no native context exists */
 };
 
 /* Turns a context in the lanes into the one that the program would have had natively. */
-enum position context_make_native(struct context *context);
+enum whereabouts context_make_native(struct context *context);
+/* Moves a context to where it would natively be, and takes the dispatcher's address out of it. */
+void context_leave_trampoline(struct context *context, uintptr_t native);
 /* If the fault is a copy's, makes the copy fail. */
 bool context_fail_copy(struct context *context);
 /* If the slow lane is about to make a call that may block, makes that return CALL_RESTART instead. */

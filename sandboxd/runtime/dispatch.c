@@ -4,16 +4,15 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/exec.h"
+#include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/mediate.h"
-#include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/own_filter.h"
 #include "sandboxd/runtime/perform.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/spawn.h"
 #include "sandboxd/runtime/thread.h"
-#include "sandboxd/runtime/vdso.h"
 
 FROZEN struct lane lanes[CALL_NUMBER_LIMIT];
 
@@ -34,7 +33,7 @@ static struct lane lane_for(enum call_id call)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
 	/* The fast lane looks for our descriptors only in the first argument. */
 	if (verdict.action == ACTION_ALLOW && !perform_handler(call) && !mediate_always(call) &&
-	    call_descriptor_arguments(call) <= 1)
+	    !guarding_watches(call) && call_descriptor_arguments(call) <= 1)
 		return (struct lane){LANE_FORWARD, 0};
 	return (struct lane){LANE_SLOW, 0};
 }
@@ -43,6 +42,11 @@ void dispatch_start(void)
 {
 	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
 		lanes[number] = lane_for(call_from_number(number));
+}
+
+bool dispatch_forwards(uint32_t number)
+{
+	return number < CALL_NUMBER_LIMIT && lanes[number].kind == LANE_FORWARD;
 }
 
 bool dispatch_constant(uint32_t number, int64_t *result)
@@ -72,6 +76,8 @@ static long decide(struct call *call)
 	}
 	if (thread_self()->filters && !own_filter_passes(call, &result))
 		return result;
+	if (guarding_watches(call->id))
+		guarding_check_stack(call);
 	descriptors_hide(call);
 	if (call->id == CALL_execve || call->id == CALL_execveat)
 		return handle_exec(call);
@@ -98,7 +104,7 @@ void dispatch(void)
 	};
 
 	if (call.number > 0 && call.number & CPU_FOREIGN_CALL_BIT)
-		dispatch_foreign(call.site);
+		guarding_foreign_call(call.site);
 	call.id = call_from_number((uint64_t)call.number);
 	registers_arguments(registers, call.arguments);
 	thread->slow_calls++;
@@ -110,31 +116,4 @@ void dispatch(void)
 		registers_restart(registers, &thread->lane);
 	else
 		registers_set_result(registers, result);
-}
-
-void dispatch_stray(void)
-{
-	report_message("denied a jump into the dispatcher: 0x%lx is no rewritten site", thread_self()->lane.resume);
-	sandbox_kill();
-}
-
-void dispatch_foreign(uintptr_t site)
-{
-	report_message("denied a 32-bit or x32 system call at 0x%lx: only " CPU_NAME " calls can be judged", site);
-	sandbox_kill();
-}
-
-void dispatch_check_trap(uintptr_t site)
-{
-	if (!sandbox.settings->guard_exec || vdso_stub_at(site))
-		return;
-	objects_lock();
-
-	bool known = object_at(site);
-
-	objects_unlock();
-	if (known)
-		return;
-	report_message("denied a system call at 0x%lx, which is in no loaded object's code (guard exec)", site);
-	sandbox_kill();
 }

@@ -19,6 +19,9 @@ struct lane {
 /* Fills the table of lanes from the policy. */
 void dispatch_start(void);
 
+/* Whether the fast lane would only pass this call on. */
+bool dispatch_forwards(uint32_t number);
+
 /* True if this number always gives *result, and nobody wants to hear of it. */
 bool dispatch_constant(uint32_t number, int64_t *result);
 
@@ -27,10 +30,3 @@ bool dispatch_is_plain(enum call_id call);
 
 /* The slow lane, for the call in the running thread's registers. */
 void dispatch(void);
-
-/* These end the process: an entry from no rewritten site, and a call by another ABI. */
-_Noreturn void dispatch_stray(void);
-_Noreturn void dispatch_foreign(uintptr_t site);
-
-/* Ends the process if a call may not come from where this one was trapped. */
-void dispatch_check_trap(uintptr_t site);

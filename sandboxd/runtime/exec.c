@@ -1,13 +1,16 @@
 #include "sandboxd/runtime/exec.h"
 
 #include "base/raw.h"
+#include "guards/exec.h"
 #include "sandboxd/exec/executable.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/own_filter.h"
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/stats.h"
 #include "sandboxd/runtime/thread.h"
@@ -141,11 +144,6 @@ static int pin_interpreter(struct executable *executable, const char *path, bool
 	return error ? error : pin_file(exec, is_script);
 }
 
-static int open_for_reading(int pin)
-{
-	return mediate_reopen(pin, O_RDONLY | O_CLOEXEC);
-}
-
 static bool add_record(struct exec *exec, struct handover *handover, enum record_kind kind, const void *bytes,
                        size_t size)
 {
@@ -220,6 +218,13 @@ static long replace_process(struct exec *exec, uint64_t mask)
 	                  (uintptr_t)executable->argv, (uintptr_t)exec->envp, AT_EMPTY_PATH);
 }
 
+static bool is_refused_as_code(const struct executable *executable)
+{
+	return sandbox.settings->guard_exec &&
+	       (executable->has_loose_code || exec_guard_refuses_file(executable->program) ||
+	        exec_guard_refuses_file(executable->loader));
+}
+
 static long attempt(struct exec *exec, uint64_t mask)
 {
 	struct executable *executable = &exec->executable;
@@ -242,7 +247,9 @@ static long attempt(struct exec *exec, uint64_t mask)
 	if (result)
 		return result;
 	/* AT_EXECVE_CHECK asks only whether it could be done. */
-	if (exec->call->id == CALL_execve || !(exec->call->arguments[4] & EXECVEAT_CHECK))
+	if (is_refused_as_code(executable))
+		result = guarding_refuse_code(exec->call, &exec->request);
+	else if (exec->call->id == CALL_execve || !(exec->call->arguments[4] & EXECVEAT_CHECK))
 		result = replace_process(exec, mask);
 	executable_close(executable);
 	return result;
@@ -261,7 +268,6 @@ static long attempt_with(struct call *call, uint64_t mask, size_t scratch_size)
 	exec->call = call;
 	exec->scratch = (struct arena){.base = exec->room, .size = scratch_size};
 	exec->executable.pin = pin_interpreter;
-	exec->executable.open = open_for_reading;
 
 	long result = attempt(exec, mask);
 

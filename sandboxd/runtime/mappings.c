@@ -1,8 +1,11 @@
 #include "sandboxd/runtime/mappings.h"
 
 #include "base/raw.h"
+#include "guards/exec.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/sandbox.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -19,7 +22,7 @@ enum claim {
 
 static enum claim claim(uintptr_t start, size_t size)
 {
-	if (memory_is_ours(start, size))
+	if (memory_is_ours(start, size) || (start < page_size && size && sandbox.has_page_zero))
 		return CLAIM_REFUSED;
 	objects_lock();
 
@@ -31,7 +34,7 @@ static enum claim claim(uintptr_t start, size_t size)
 	return overlap == OVERLAP_ISLAND ? CLAIM_REFUSED : CLAIM_DATA;
 }
 
-static bool is_reserved(uintptr_t start, size_t size)
+bool mappings_is_reserved(uintptr_t start, size_t size)
 {
 	enum claim found = claim(start, size);
 
@@ -59,7 +62,10 @@ long handle_mmap(struct call *call)
 	uintptr_t hint = call->arguments[0];
 	size_t size = call->arguments[1];
 	int protection = (int)call->arguments[2], flags = (int)call->arguments[3], fd = (int)call->arguments[4];
+	bool is_code = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS);
 
+	if (is_code && sandbox.settings->guard_exec && exec_guard_refuses_file(fd))
+		return guarding_refuse_code(call, NULL);
 	if (hint && memory_is_ours(hint, size)) {
 		if (flags & MAP_FIXED_NOREPLACE)
 			return -EEXIST;
@@ -68,7 +74,7 @@ long handle_mmap(struct call *call)
 
 	long result = flags & MAP_FIXED ? replace(call, hint, size) : call_forward(call);
 
-	if (!raw_failed(result) && protection & PROT_EXEC && !(flags & MAP_ANONYMOUS)) {
+	if (!raw_failed(result) && is_code) {
 		objects_lock();
 		code_add(fd, (uintptr_t)result, align_up(size, page_size), call->arguments[5], protection,
 		         (flags & MAP_TYPE) == MAP_PRIVATE);
@@ -86,15 +92,22 @@ long handle_mprotect(struct call *call)
 {
 	uintptr_t start = call->arguments[0];
 	size_t size = call->arguments[1];
+	int protection = (int)call->arguments[2];
 	enum claim found = claim(start, size);
 
 	if (found == CLAIM_REFUSED)
 		return REFUSED;
-	if (found == CLAIM_CODE) {
-		if (call->arguments[2] & PROT_WRITE)
-			code_restore(start, size);
+
+	bool has_code = found == CLAIM_CODE;
+	bool refused = sandbox.settings->guard_exec && size &&
+	               exec_guard_refuses_protection(protection, has_code, has_code && code_covers(start, size));
+
+	if (has_code && !refused && protection & PROT_WRITE)
+		code_restore(start, size);
+	if (has_code)
 		objects_unlock();
-	}
+	if (refused)
+		return guarding_refuse_code(call, NULL);
 	code_protected(start, size);
 	return call_forward(call);
 }
@@ -106,7 +119,7 @@ long handle_mremap(struct call *call)
 	bool fixed = call->arguments[3] & MREMAP_FIXED;
 
 	/* A size of zero asks for a second mapping of what is there. */
-	if (is_reserved(start, size ? size : 1) || (fixed && is_reserved(target, new_size)))
+	if (mappings_is_reserved(start, size ? size : 1) || (fixed && mappings_is_reserved(target, new_size)))
 		return REFUSED;
 	objects_lock();
 	if (code_overlap(start, size) == OVERLAP_NOTHING &&
@@ -132,7 +145,7 @@ long handle_mremap(struct call *call)
 
 long handle_range(struct call *call)
 {
-	return is_reserved(call->arguments[0], call->arguments[1]) ? REFUSED : call_forward(call);
+	return mappings_is_reserved(call->arguments[0], call->arguments[1]) ? REFUSED : call_forward(call);
 }
 
 long handle_shmat(struct call *call)

@@ -3,6 +3,9 @@
 
 #include "sandboxd/runtime/call.h"
 
+/* Whether any of the range is the runtime's: its zone, or trampolines. */
+bool mappings_is_reserved(uintptr_t start, size_t size);
+
 call_handler handle_mmap, handle_munmap, handle_mprotect, handle_mremap, handle_shmat;
 
 /* Any other call on (address, length). */

@@ -7,6 +7,7 @@
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
@@ -147,15 +148,19 @@ void own_filter_inherit(struct thread *child)
 	own_filter_unlock();
 }
 
+/* Under `guard caller:off` a call need not pass the gate, so the filter is shown all but the runtime's own. */
 static void write_prefix(struct sock_filter *steps, bool reaches_filter)
 {
-	uintptr_t start = (uintptr_t)gate_start, end = reaches_filter ? (uintptr_t)gate_own : start;
+	bool range_is_shown = sandbox.settings->guard_caller || !reaches_filter;
+	uintptr_t start = (uintptr_t)(range_is_shown ? gate_start : gate_own);
+	uintptr_t end = !reaches_filter ? start : (uintptr_t)(range_is_shown ? gate_own : gate_end);
+	uint8_t inside = range_is_shown, outside = !range_is_shown;
 	const struct sock_filter prefix[PREFIX_LENGTH] = {
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, CALLER + 4),
-	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, start >> 32, 0, 3),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, start >> 32, 0, 3 + outside),
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, CALLER),
-	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)start, 0, 1),
-	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)end, 0, 1),
+	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)start, 0, 1 + outside),
+	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)end, outside, inside),
 	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	        BPF_STMT(BPF_LD | BPF_IMM, 0),
 	};

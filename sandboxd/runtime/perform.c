@@ -3,6 +3,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/exec.h"
+#include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mappings.h"
 #include "sandboxd/runtime/own_filter.h"
 #include "sandboxd/runtime/report/report.h"
@@ -19,6 +20,8 @@ static long handle_prctl(struct call *call)
 	switch ((int)call->arguments[0]) {
 	case PRCTL_IN_DETOX:
 		return 1;
+	case PR_SET_MM:
+		return handle_remote_memory(call);
 	case PR_SET_SECCOMP:
 		return handle_seccomp(call);
 	case PR_SET_SYSCALL_USER_DISPATCH:
@@ -82,6 +85,12 @@ call_handler *perform_handler(enum call_id call)
 		return handle_range;
 	case CALL_shmat:
 		return handle_shmat;
+	case CALL_process_vm_writev:
+	case CALL_process_madvise:
+	case CALL_ptrace:
+		return handle_remote_memory;
+	case CALL_ioctl:
+		return handle_ioctl;
 
 	case CALL_dup2:
 	case CALL_dup3:

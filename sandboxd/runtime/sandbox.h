@@ -9,6 +9,7 @@ struct sandbox {
 	const struct policy_image *policy;
 	const char *program;   /* the running program's resolved path */
 	bool is_first;         /* it is the program that detox launched */
+	bool has_page_zero;    /* sites are rewritten zpoline's way */
 	uint64_t canary;       /* for foreign code's stack protector */
 	uint64_t frame_key[2]; /* seals signal frames */
 };

@@ -104,8 +104,10 @@ void spawn_child(struct thread *thread)
 	if (!(birth->flags & (CLONE_THREAD | CLONE_FILES)))
 		descriptors_close(DESCRIPTOR_STATS);
 	registers_set_result(&thread->registers, 0);
-	if (birth->sp)
+	if (birth->sp) {
 		registers_set_sp(&thread->registers, birth->sp);
+		thread->stack = (struct stack_extent){.top = birth->sp};
+	}
 	signals_resume(birth->mask);
 }
 
@@ -134,6 +136,7 @@ static long spawn_sharing(const struct call *call, struct birth birth)
 	child->is_lent = lent;
 	child->process = birth.flags & CLONE_THREAD ? parent->process : child;
 	child->lane = parent->lane;
+	child->stack = parent->stack;
 	child->registers = parent->registers;
 	child->signals.blocked = parent->signals.blocked;
 	if (lent)

@@ -8,10 +8,12 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/filter.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/own_filter.h"
 #include "sandboxd/runtime/regex.h"
+#include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/stats.h"
@@ -22,7 +24,6 @@
 #include <errno.h>
 #include <linux/personality.h>
 #include <linux/prctl.h>
-#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -159,7 +160,9 @@ static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint
 	load_image(&program, descriptor(DESCRIPTOR_PROGRAM), loader_fd >= 0 ? base : 0);
 	if (loader_fd >= 0)
 		load_loader(&loader, loader_fd, &program);
-	if (program.wants_executable_stack)
+	if (program.wants_executable_stack && sandbox.settings->guard_exec)
+		report_message("the program asks for an executable stack, and runs without (guard exec)");
+	else if (program.wants_executable_stack)
 		require(RAW(mprotect, align_down(*vectors_auxiliary(vectors, AT_EXECFN), page_size), page_size,
 		            PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN),
 		        "cannot make the stack executable");
@@ -197,20 +200,18 @@ void start_program(uintptr_t *sp)
 	struct handover handover = take_handover(&vectors);
 	uint64_t dice[2];
 
-	/* First the filter, so that nothing later can be forgotten to be under it. It lasts through every exec. */
+	/* The lanes come first: the filter and the rewriter both ask what is in them. */
+	dispatch_start();
+	/* The filter lasts through every exec. */
 	if (handover.is_first)
-		require(RAW(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-		            &sandbox.settings->filter),
-		        "cannot install the seccomp filter");
+		require(filter_install(), "cannot install the seccomp filter");
 	require(actions_start(handover.ignored), "cannot handle traps");
 	draw_secrets(dice);
 	stats_start(&handover.stats);
 	require(regex_start(), "cannot load the policy's regular expressions");
-
-	/* The lanes come before any rewriting, which asks them for constant results. */
-	dispatch_start();
 	require(code_start(), "cannot set up the caller bitmap");
 	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
+	thread_self()->stack.top = (uintptr_t)sp;
 
 	freeze();
 	thread_self()->uses_descriptor = false;

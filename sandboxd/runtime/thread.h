@@ -1,6 +1,7 @@
 /* The runtime's state for one thread of the program. Its stack lies just below it. */
 #pragma once
 
+#include "guards/stack.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/signals/signals.h"
 #include "sandboxd/runtime/thread_cache.h"
@@ -29,8 +30,9 @@ struct thread {
 	const struct own_filter *filters;
 
 	struct birth birth;
-	const void *process; /* the same for the threads of one process; others may share its memory */
-	bool is_lent;        /* to a vfork child: the parent releases it */
+	struct stack_extent stack; /* the program's */
+	const void *process;       /* the same for the threads of one process; others may share its memory */
+	bool is_lent;              /* to a vfork child: the parent releases it */
 
 	/* An exec's copies. After a vfork they outlive the exec, and the parent frees them. */
 	void *scratch;

@@ -17,7 +17,7 @@ struct loaded {
 	struct elf_file file; /* has no bytes while the file is not mapped */
 	uint64_t device, inode;
 
-	uint8_t *island; /* or NULL: nothing is patched */
+	uint8_t *island; /* or NULL */
 	size_t island_size;
 	uintptr_t *resumes;
 	size_t resume_count;
@@ -57,5 +57,7 @@ void patch_object(struct loaded *loaded, const struct code *code);
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
 void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end);
 void patch_release(struct loaded *loaded);
+/* Whether the address is just after a rewritten site. Needs no lock. */
+bool patch_is_site(uintptr_t resume);
 /* Lets a site that was written by hand enter the dispatcher. 0 or a negative errno. */
 MUST_CHECK int patch_admit(uintptr_t resume);

@@ -7,6 +7,7 @@
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/foreign.h"
 #include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/stats.h"
@@ -24,10 +25,37 @@
 FROZEN uint32_t *caller_bitmap; /* the fast lane reads it */
 static bool host_refuses;
 
+/* A later program of the sandbox may have lost the right to page zero. It gets trampolines, which protect no less. */
+static void start_zpoline(void)
+{
+	int error = cpu_zpoline_start();
+	char byte;
+
+	sandbox.has_page_zero = !error;
+	if (!sandbox.is_first)
+		return;
+	if (error == -EOPNOTSUPP)
+		sandbox_fail("--rewrite zpoline is for x86-64 only", error);
+	if (error)
+		sandbox_fail("--rewrite zpoline needs page zero, which this host refuses (vm.mmap_min_addr is not 0); "
+		             "--rewrite auto needs no such thing",
+		             error);
+	if (program_read(&byte, 0, 1) == 0)
+		report_message(
+		        "this CPU has no protection keys, so under --rewrite zpoline a null pointer can be read");
+}
+
 int code_start(void)
 {
+	if (sandbox.settings->rewrite == REWRITE_ZPOLINE)
+		start_zpoline();
 	caller_bitmap = memory_map(BITMAP_POOL_SIZE);
 	return caller_bitmap ? (int)RAW(mprotect, caller_bitmap, BITMAP_POOL_SIZE, PROT_READ) : -ENOMEM;
+}
+
+bool patch_is_site(uintptr_t resume)
+{
+	return caller_bitmap_has(caller_bitmap, resume);
 }
 
 int patch_admit(uintptr_t resume)
@@ -98,22 +126,26 @@ static bool build_island(struct loaded *loaded, struct rewrite *rewrite)
 		return false;
 	loaded->detours = keep(rewrite->detours, rewrite->detour_count * sizeof *rewrite->detours);
 	loaded->detour_count = loaded->detours ? rewrite->detour_count : 0;
-	loaded->resumes = keep(rewrite->resumes, rewrite->patched * sizeof *rewrite->resumes);
-	loaded->resume_count = loaded->resumes ? rewrite->patched : 0;
-	return loaded->detours && loaded->resumes;
+	return loaded->detours;
 }
 
-static bool switch_over(const struct loaded *loaded, const struct rewrite *rewrite)
+static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 {
 	size_t size = loaded->object.end - loaded->object.start;
 
-	if (caller_bitmap_add(caller_bitmap, loaded->resumes, loaded->resume_count) < 0)
+	loaded->resumes = keep(rewrite->resumes, rewrite->patched * sizeof *rewrite->resumes);
+	loaded->resume_count = loaded->resumes ? rewrite->patched : 0;
+	if (!loaded->resumes || caller_bitmap_add(caller_bitmap, loaded->resumes, loaded->resume_count) < 0)
 		return false;
 	if (RAW(mprotect, loaded->object.start, size, PROT_READ | PROT_WRITE) < 0) {
 		patch_forget_sites(loaded, loaded->object.start, loaded->object.end);
 		return false;
 	}
-	rewrite_apply(rewrite);
+	if (sandbox.has_page_zero)
+		for (size_t i = 0; i < rewrite->patched; i++)
+			cpu_zpoline_patch(rewrite->resumes[i]);
+	else
+		rewrite_apply(rewrite);
 
 	long error = RAW(mprotect, loaded->object.start, size, loaded->protection);
 
@@ -136,7 +168,8 @@ static long run_job(void *context)
 	if (rewrite_plan(&rewrite, job->code, &job->scratch) < 0)
 		return 0;
 
-	bool done = rewrite.patched && build_island(job->loaded, &rewrite) && switch_over(job->loaded, &rewrite);
+	bool done = rewrite.patched && (sandbox.has_page_zero || build_island(job->loaded, &rewrite)) &&
+	            switch_over(job->loaded, &rewrite);
 
 	if (!done)
 		patch_release(job->loaded);
@@ -197,12 +230,14 @@ void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end)
 
 void patch_release(struct loaded *loaded)
 {
-	if (!loaded->island)
-		return;
-	regions_delete(regions_from((uintptr_t)loaded->island));
-	RAW(munmap, loaded->island, loaded->island_size);
+	if (loaded->island) {
+		regions_delete(regions_from((uintptr_t)loaded->island));
+		RAW(munmap, loaded->island, loaded->island_size);
+	}
 	memory_give(loaded->detours, loaded->detour_count * sizeof *loaded->detours);
 	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
 	loaded->island = NULL;
+	loaded->detours = NULL;
+	loaded->resumes = NULL;
 	loaded->detour_count = loaded->resume_count = 0;
 }

@@ -26,6 +26,13 @@ uintptr_t altstack_frame_top(const struct signal_action *action, uintptr_t sp, u
 	return entering ? (uintptr_t)stack->ss_sp + stack->ss_size : sp;
 }
 
+bool altstack_holds(uintptr_t sp)
+{
+	const stack_t *stack = &thread_self()->signals.last_altstack;
+
+	return sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
+}
+
 stack_t altstack_saved(void)
 {
 	stack_t stack = *own_stack();
@@ -37,6 +44,8 @@ stack_t altstack_saved(void)
 
 void altstack_entered(void)
 {
+	if (own_stack()->ss_size)
+		thread_self()->signals.last_altstack = *own_stack();
 	if (own_stack()->ss_flags & AUTODISARM)
 		*own_stack() = (stack_t){0};
 }

@@ -11,4 +11,6 @@ stack_t altstack_saved(void);
 void altstack_entered(void);
 void altstack_restore(const stack_t *saved, uintptr_t sp);
 
+bool altstack_holds(uintptr_t sp);
+
 call_handler handle_sigaltstack;

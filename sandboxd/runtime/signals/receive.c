@@ -4,6 +4,7 @@
 #include "guards/sigreturn.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -149,8 +150,8 @@ static void take_trap(struct context *context, const siginfo_t *info)
 	struct thread *thread = thread_self();
 
 	if (info->si_arch != CPU_AUDIT_ARCH)
-		dispatch_foreign(registers_pc(&context->registers) - CPU_CALL_SIZE);
-	dispatch_check_trap(registers_pc(&context->registers) - CPU_CALL_SIZE);
+		guarding_foreign_call(registers_pc(&context->registers) - CPU_CALL_SIZE);
+	guarding_check_trap(registers_pc(&context->registers) - CPU_CALL_SIZE);
 	thread->trapped_calls++;
 	/* Restorers are never rewritten, so this is how handlers return: spare them a second signal. */
 	if (info->si_syscall == __NR_rt_sigreturn && dispatch_is_plain(CALL_rt_sigreturn)) {
@@ -201,21 +202,21 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	bool trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP && !is_at(context, gate_start, gate_end);
 	uintptr_t pc = registers_pc(registers);
 
-	if (forced && context_fail_copy(context))
+	if (forced && (context_fail_copy(context) || (signal == SIGSEGV && cpu_zpoline_far_call(context))))
 		return;
 	if (trap && !context_is_doorbell(context)) {
 		take_trap(context, info);
 		return;
 	}
 
-	enum position position = context_make_native(context);
+	enum whereabouts where = context_make_native(context);
 
-	if (position == POSITION_RUNTIME) {
+	if (where == IN_RUNTIME) {
 		wait_for_lane(context, info, forced);
 		return;
 	}
-	if (position == POSITION_PROGRAM)
-		registers_set_pc(registers, objects_native_address(pc));
+	if (where == IN_PROGRAM)
+		context_leave_trampoline(context, objects_native_address(pc));
 	/* A signal that the CPU or seccomp raised may name the instruction. */
 	if (info->si_code > 0 && (uintptr_t)info->si_addr == pc)
 		info->si_addr = (void *)registers_pc(registers);
@@ -225,7 +226,7 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	else if (!trap)
 		signals_hold(info, forced);
 
-	bool interrupted = position == POSITION_AFTER_CALL && registers_result(registers) == -EINTR;
+	bool interrupted = where == AFTER_CALL && registers_result(registers) == -EINTR;
 
 	/* Natively, a signal that is blocked or ignored interrupts nothing. */
 	if (!deliver_waiting(context) && interrupted)

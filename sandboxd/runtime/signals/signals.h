@@ -20,7 +20,8 @@
 
 struct thread_signals {
 	struct actions *actions;
-	stack_t altstack; /* the program's */
+	stack_t altstack;      /* the program's */
+	stack_t last_altstack; /* as it was when a handler last started: SS_AUTODISARM forgets it */
 
 	/* A signal that found the thread in the runtime. The kernel blocks the others until it is delivered. */
 	siginfo_t deferred;

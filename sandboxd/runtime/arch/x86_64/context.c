@@ -4,6 +4,7 @@
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/thread.h"
+#include "zpoline.h"
 
 #define AGREES(offset, type, member) _Static_assert(offsetof(struct type, member) == (offset), "offsets.h disagrees")
 AGREES(THREAD_SELF, thread, self);
@@ -58,24 +59,33 @@ static void back_to_site(struct registers *registers, const struct lane_state *l
 	registers->r11 = registers->rflags;
 }
 
-enum position context_make_native(struct context *context)
+enum whereabouts context_make_native(struct context *context)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
 
 	if (between(registers, lane_leave, lane_entry)) {
 		*registers = thread->registers;
-		return POSITION_AFTER_CALL;
+		return AFTER_CALL;
 	}
 	if (between(registers, lane_called, lane_called_end)) {
 		registers->rip = registers->rcx = thread->lane.resume;
-		return POSITION_AFTER_CALL;
+		return AFTER_CALL;
 	}
 	if (between(registers, lane_entry, lane_slow)) {
 		back_to_site(registers, &thread->lane);
-		return POSITION_BEFORE_CALL;
+		return BEFORE_CALL;
 	}
-	return thread_stack_has(thread, registers->rsp) ? POSITION_RUNTIME : POSITION_PROGRAM;
+	if (zpoline_back_to_site(registers))
+		return BEFORE_CALL;
+	return thread_stack_has(thread, registers->rsp) ? IN_RUNTIME : IN_PROGRAM;
+}
+
+void context_leave_trampoline(struct context *context, uintptr_t native)
+{
+	context->registers.rip = native;
+	if (context->registers.r11 == (uintptr_t)lane_entry)
+		context->registers.r11 = context->registers.rflags;
 }
 
 bool context_fail_copy(struct context *context)

@@ -83,7 +83,7 @@
 	jmp	*%gs:SAVED_RIP
 	/* Outside the gate, so it traps: a signal handler gets the vector state that a signal frame needs. */
 .Ldoorbell:
-	mov	$__NR_getpid, %eax
+	mov	$__NR_rt_sigreturn, %eax	/* one that even `guard caller:off` traps */
 	syscall
 	label	lane_doorbell
 	ud2
@@ -153,7 +153,7 @@
 	jmp	*%rcx
 
 .Lstray:
-	lea	dispatch_stray(%rip), %rcx
+	lea	guarding_stray_entry(%rip), %rcx
 	jmp	1f
 .Lslow:
 	lea	dispatch(%rip), %rcx

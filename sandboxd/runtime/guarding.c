@@ -1,0 +1,132 @@
+#include "sandboxd/runtime/guarding.h"
+
+#include "base_arch.h"
+#include "guards/self.h"
+#include "sandboxd/runtime/callers/walk.h"
+#include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/mappings.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/signals/altstack.h"
+#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/vdso.h"
+
+#include <errno.h>
+
+static const struct self_guard self_guard = {memory_is_ours, mappings_is_reserved};
+
+bool guarding_watches(enum call_id call)
+{
+	return sandbox.settings->guard_stack && stack_guard_watches(call);
+}
+
+__attribute__((noinline)) static _Noreturn void deny_stack(const struct call *call, const char *what, uintptr_t address)
+{
+	char site[512];
+	struct text text = TEXT_OVER(site);
+
+	walk_print(&text, (struct position){call->site, false});
+	report_message("denied %s at %s: 0x%lx %s (guard stack)", call_spelling(call->id)->name, site, address, what);
+	sandbox_kill();
+}
+
+/* Go keeps its stacks on the heap and forges return addresses by design. */
+static bool is_go(uintptr_t site)
+{
+	objects_lock();
+
+	struct object *object = object_at(site);
+	const struct elf_file *file = object ? object_file(object) : NULL;
+	Elf64_Shdr section;
+	bool found = file && elf_section_named(file, ".go.buildinfo", &section);
+
+	objects_unlock();
+	return found;
+}
+
+void guarding_check_stack(const struct call *call)
+{
+	uintptr_t sp = registers_sp(call->registers);
+	struct walk walk;
+
+	if (!stack_guard_applies(call->id, call->arguments))
+		return;
+	if (!altstack_holds(sp) && !stack_guard_holds(&thread_self()->stack, sp)) {
+		if (is_go(call->site))
+			return;
+		deny_stack(call, "is the stack pointer, but is not in the thread's stack", sp);
+	}
+	for (walk_start(&walk, call); walk.status == WALK_FRAME;)
+		walk_next(&walk);
+	/* A frame without unwind information ends the walk, and accuses nobody. */
+	if (walk.status == WALK_INVALID && !is_go(call->site))
+		deny_stack(call, "is a return address, but follows no call in loaded code", walk.position.address);
+}
+
+void guarding_check_trap(uintptr_t site)
+{
+	if (!sandbox.settings->guard_exec || vdso_stub_at(site))
+		return;
+	objects_lock();
+
+	bool known = object_at(site);
+
+	objects_unlock();
+	if (known)
+		return;
+	report_message("denied a system call at 0x%lx, which is in no loaded object's code (guard exec)", site);
+	sandbox_kill();
+}
+
+long guarding_refuse_code(const struct call *call, const struct request *request)
+{
+	struct verdict verdict = policy_exec_guard_verdict(sandbox.policy);
+
+	report_verdict(call, request, verdict);
+	return verdict.result;
+}
+
+void guarding_stray_entry(void)
+{
+	if (cpu_zpoline_null_call())
+		return;
+	report_message("denied a jump into the dispatcher: 0x%lx is no rewritten site", thread_self()->lane.resume);
+	sandbox_kill();
+}
+
+void guarding_foreign_call(uintptr_t site)
+{
+	report_message("denied a 32-bit or x32 system call at 0x%lx: only " CPU_NAME " calls can be judged", site);
+	sandbox_kill();
+}
+
+long handle_remote_memory(struct call *call)
+{
+	union self_guard_copy copy;
+	int error = self_guard_check(&self_guard, call->id, call->arguments, &copy);
+
+	return error ? error : call_forward(call);
+}
+
+long handle_ioctl(struct call *call)
+{
+	uint32_t request = (uint32_t)call->arguments[1];
+	size_t size = self_guard_fault_request_size(request);
+	uintptr_t original = call->arguments[2];
+	uint64_t words[SELF_GUARD_FAULT_WORDS];
+
+	if (!size)
+		return call_forward(call);
+	if (program_read(words, original, size) < 0)
+		return -EFAULT;
+	if (self_guard_refuses_fault_request(&self_guard, request, words))
+		return -EPERM;
+	call->arguments[2] = (uintptr_t)words;
+
+	long result = call_forward(call);
+
+	return program_write(original, words, size) < 0 ? -EFAULT : result;
+}

@@ -1,0 +1,57 @@
+/* Counts the words that point into the runtime: on the stack, in signal contexts, and in registers after calls. */
+#include "guards/maps.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* Inverted, so that the bounds are not found themselves. */
+static uintptr_t not_top;
+static volatile int signals, leaks;
+
+static void count(const void *words, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(uintptr_t); i++)
+		leaks += ~((const volatile uintptr_t *)words)[i] - not_top < 64UL << 30;
+}
+
+static void handler(int signal, siginfo_t *info, void *context)
+{
+	(void)signal;
+	count(info, sizeof *info);
+	count(context, offsetof(ucontext_t, uc_sigmask));
+	signals++;
+}
+
+static inline __attribute__((always_inline)) void call(long number)
+{
+	register uintptr_t r11 __asm__("r11");
+	uintptr_t rcx;
+
+	__asm__ volatile("syscall" : "+a"(number), "=c"(rcx), "=r"(r11) : "D"(0), "S"(0), "d"(0) : "memory");
+	count((uintptr_t[]){rcx, r11}, 2 * sizeof rcx);
+}
+
+int main(int argc, char **argv)
+{
+	static uintptr_t at_start[4096];
+	const volatile uintptr_t *stack = (const uintptr_t *)argv + argc + 64;
+
+	for (size_t i = 0; i < 4096; i++)
+		at_start[i] = stack[-(long)i];
+	not_top = ~((uintptr_t)find_mapping("data").end + (1 << 20));
+	count(at_start, sizeof at_start);
+
+	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+	while (signals < 2000) {
+		call(SYS_getppid);
+		call(SYS_getpid);
+		call(SYS_sigaltstack);
+	}
+	printf("%d\n", leaks);
+	return 0;
+}
