@@ -26,7 +26,8 @@ def test_every_call_on_every_odd_path(program, top, refusal):
         assert differences(native, detox(*options, *command, timeout=600))[:40] == []
 
 
-def test_every_call_trapped_and_after_setuid(program, top, refusal):
+def test_every_call_trapped_threaded_and_after_setuid(program, top, refusal, monkeypatch):
+    monkeypatch.setenv("THREADED", "1")
     command = [program("paths/matrix.c"), top, *([NOBODY] if os.geteuid() == 0 else [])]
     confined = detox("--rewrite", "trap", *refusal, *command, timeout=600)
     assert differences(run(*command, timeout=600), confined)[:40] == []

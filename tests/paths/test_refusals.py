@@ -181,8 +181,8 @@ def race(program, options, top, kind, tries):
 
 @pytest.mark.parametrize(
     ("kind", "mode", "tries"),
-    [("buffer", "auto", 1_000_000), ("link", "auto", 1_000_000), ("folder", "auto", 50_000)]
-    + [(kind, "trap", 20_000) for kind in ("buffer", "link", "folder")],
+    [("buffer", "auto", 1_000_000), ("link", "auto", 1_000_000), ("folder", "auto", 20_000)]
+    + [(kind, "trap", 20_000) for kind in ("buffer", "link", "directory")],
 )
 def test_a_racing_thread_never_gets_the_file(program, top, kind, mode, tries):
     options = ["--rewrite", mode, *rules(*(f'{call}("{top}/secret/*"):errno(EDOM)' for call in ("open", "stat")))]

@@ -38,16 +38,32 @@ static bool names_working_directory(const char *name)
 	       here.stx_mnt_id == named.stx_mnt_id && here.stx_dev_minor == named.stx_dev_minor;
 }
 
-/* The call is then made with the whole name, so a chdir by another thread cannot take it elsewhere. */
+/* The length of the name of the folder that the path starts in, or a value that is not positive. */
+static long name_start(struct path *path, bool alone)
+{
+	if (path->directory != AT_FDCWD)
+		return alone ? name_of(path->directory, path->resolved) : 0;
+	long length = RAW(getcwd, path->resolved, PATH_MAX) - 1;
+	return length > 0 && path->resolved[0] == '/' && (alone || names_working_directory(path->resolved)) ? length
+	                                                                                                    : 0;
+}
+
 static bool assume_relative(struct path *path)
 {
 	const char *given = path->given + (path->given[0] == '.' && path->given[1] == '/' ? 2 : 0);
-	long size = RAW(getcwd, path->resolved, PATH_MAX);
+	long length = name_start(path, task_is_alone());
 
-	if (size < 2 || path->resolved[0] != '/' || size + path->given_length >= PATH_MAX ||
-	    !names_working_directory(path->resolved))
-		return false;
-	return append_clean(path, size == 2 ? 0 : size - 1, given);
+	return length > 0 && length + 1 + path->given_length < PATH_MAX &&
+	       append_clean(path, length == 1 ? 0 : length, given);
+}
+
+/* Another thread could change the starting folder after it was named, but cannot take the whole name elsewhere. */
+const char *path_assumed_route(const struct path *path, int *folder)
+{
+	bool as_given = path->given[0] != '/' && task_is_alone();
+
+	*folder = as_given ? path->directory : AT_FDCWD;
+	return as_given ? path->given : path->resolved;
 }
 
 static bool is_under(const struct path *path, const char *folder, size_t length)
@@ -88,7 +104,7 @@ bool path_assume(struct path *path)
 		return false;
 	if (path->given[0] == '/')
 		return append_clean(path, 0, path->given + 1) && assume_resolved(path);
-	return path->directory == AT_FDCWD && assume_relative(path) && assume_resolved(path);
+	return assume_relative(path) && assume_resolved(path);
 }
 
 /* What is reached from the root through ordinary links is also reached by its own name. */

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)
@@ -189,7 +190,14 @@ long file_call_pinned(struct call *call, const struct request *request, struct p
 long file_call_assumed(struct call *call, const struct request *request)
 {
 	const struct path *path = &request->paths[0];
-	int file = open_pin(AT_FDCWD, path->resolved, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+	int folder;
+	const char *name = path_assumed_route(path, &folder);
+
+	/* A single name that is not followed leaves no room for a link. */
+	if (!path->follow && name == path->given && !strchr(name, '/'))
+		return call_perform(call);
+
+	int file = open_pin(folder, name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	struct pin pin = {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .folder = -1};
 
 	if (file < 0 && file != -ENOENT && file != -ENOTDIR)

@@ -9,9 +9,14 @@
 /* How often a path is resolved while something keeps turning its last component into a link. */
 #define RESOLVE_ATTEMPTS 64
 
+static bool call_is_clone(enum call_id call)
+{
+	return call == CALL_clone || call == CALL_clone3;
+}
+
 bool mediate_always(enum call_id call)
 {
-	return call_is_open(call) || file_call_reaches_file(call) || call_changes_root(call);
+	return call_is_clone(call) || call_is_open(call) || file_call_reaches_file(call) || call_changes_root(call);
 }
 
 static long failure(const struct call *call, const struct request *request, long error)
@@ -127,11 +132,13 @@ long mediate(struct call *call, const struct plan *plan)
 		return mediate_address(call, plan, &request);
 
 	if (mediate_always(call->id))
-		needs |= NEED_PATHS;
+		needs |= NEED_PATHS | NEED_STRUCTS;
 	result = request_read(&request, call->id, call->arguments, needs);
 	if (result < 0)
 		return failure(call, &request, result);
 	request_use_copies(&request, call->arguments);
+	if (call_is_clone(call->id))
+		task_note_clone(request.acts[0].fields[FIELD_clone_flags]);
 
 	if (!judges_paths || request.path_count == 0)
 		return plan->settled || decide(call, plan, &request, &result) ? unjudged(call, &request) : result;

@@ -5,7 +5,8 @@
 #include "policy/eval/eval.h"
 #include "sandboxd/runtime/call.h"
 
-/* Whether the call comes here even if the policy allows it outright, because it could name /proc/self/exe. */
+/* Whether the call comes here even if the policy allows it outright: it could name /proc/self/exe, or change how paths
+ * are resolved. */
 bool mediate_always(enum call_id call);
 
 /* Takes a call whose plan is not settled, or that mediate_always() asks for, to its result. Not for exec. */

@@ -55,7 +55,10 @@ long open_as_given(const struct call *call, const struct request *request)
 
 long open_assumed(const struct call *call, const struct request *request)
 {
-	return open_or_resolve(call, request, AT_FDCWD, request->paths[0].resolved);
+	int folder;
+	const char *name = path_assumed_route(&request->paths[0], &folder);
+
+	return open_or_resolve(call, request, folder, name);
 }
 
 /* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */

@@ -30,10 +30,12 @@ MUST_CHECK bool pin_has_path(int pin, struct proc_link *link);
 
 /* assume.c */
 
-/* Takes a clean path's text for its resolved name. It holds only if RESOLVE_NO_SYMLINKS opens `resolved`. */
+/* Takes a clean path's text for its resolved name. It holds only if RESOLVE_NO_SYMLINKS opens it. */
 MUST_CHECK bool path_assume(struct path *path);
 /* The same for the name that the kernel gives to what an absolute path leads to, if that exists. */
 MUST_CHECK bool path_assume_through_links(struct path *path);
+/* The folder and the name to open, to prove either. */
+const char *path_assumed_route(const struct path *path, int *folder);
 
 /* process_memory.c */
 
@@ -75,6 +77,11 @@ static inline bool call_changes_root(enum call_id call)
 {
 	return call == CALL_chroot || call == CALL_fchroot;
 }
+
+/* Whether no other task can change this one's working directory or descriptors. */
+bool task_is_alone(void);
+/* Before each clone. */
+void task_note_clone(uint64_t flags);
 
 /* Notes the name of a folder that is about to become a root. 0 or a negative errno. */
 MUST_CHECK int root_remember(int pin, const char *name, size_t length);

@@ -1,5 +1,5 @@
 /*
- * The resolver's view of the runtime, and above all of its root.
+ * The resolver's view of the runtime, and what a task shares with others.
  *
  * A root belongs to a thread, not to memory: a vfork child or a thread may chroot alone. So what is kept is the name of
  * every folder that has been made a root, and each thread looks its own up.
@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 
 struct root {
@@ -23,6 +24,23 @@ struct root {
 
 /* Append-only and without a lock, which a fork could leave held. */
 static _Alignas(struct root) char roots[256 * 1024];
+
+/* Set before the first task that shares them exists, and cleared only by an exec. Threads end there; a process that
+ * shares the working directory does not. */
+static bool shares_with_task, shares_with_process;
+
+bool task_is_alone(void)
+{
+	return !__atomic_load_n(&shares_with_task, __ATOMIC_RELAXED);
+}
+
+void task_note_clone(uint64_t flags)
+{
+	if (flags & (CLONE_FS | CLONE_FILES))
+		__atomic_store_n(&shares_with_task, true, __ATOMIC_RELAXED);
+	if ((flags & (CLONE_FS | CLONE_THREAD)) == CLONE_FS)
+		__atomic_store_n(&shares_with_process, true, __ATOMIC_RELAXED);
+}
 
 static struct root *root_at(size_t offset)
 {
@@ -94,17 +112,21 @@ int root_remember(int pin, const char *name, size_t length)
 	return 0;
 }
 
+/* The state is the present root's record. A program that is given any takes itself not to be alone. */
 size_t mediate_state(const void **state)
 {
+	static const struct root blank = {.size = sizeof blank};
 	const struct root *root = root_of_thread();
 
-	*state = root ? (const void *)root : roots;
-	return root ? root->size : 0;
+	*state = root ? root : &blank;
+	return root ? root->size : __atomic_load_n(&shares_with_process, __ATOMIC_RELAXED) ? blank.size : 0;
 }
 
 void mediate_start(const void *state, size_t size)
 {
-	memcpy(roots, state, smaller(size, PATH_MAX));
+	shares_with_task = shares_with_process = size > 0;
+	if (size)
+		memcpy(roots, state, smaller(size, PATH_MAX));
 }
 
 size_t host_root(const char **name)

@@ -1,10 +1,11 @@
 /* matrix FOLDER [UID]: makes every call on many odd paths in a tree below FOLDER, and prints all that came of it.
- * With READ_ONLY set, only the calls that change nothing. */
+ * With THREADED set, after a thread has run. With READ_ONLY set, only the calls that change nothing. */
 #include "paths/calls.h"
 
 #include <dirent.h>
 #include <grp.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/xattr.h>
@@ -201,12 +202,22 @@ static void try_everywhere(const struct call *call)
 	try(call, AT_FDCWD, (const char *)NULL);
 }
 
+static void *idle(void *unused)
+{
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	must(argc < 2, "usage");
 	snprintf(tree, sizeof tree, "%s/tree", argv[1]);
 	if (argc > 2)
 		must(setgroups(0, NULL) || setgid(atoi(argv[2])) || setuid(atoi(argv[2])), "setuid");
+	if (getenv("THREADED")) {
+		pthread_t thread;
+
+		must(pthread_create(&thread, NULL, idle, NULL) || pthread_join(thread, NULL), "thread");
+	}
 	umask(0);
 	calls_start();
 	plant();

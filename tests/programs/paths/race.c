@@ -1,7 +1,7 @@
 /*
- * race buffer|link|folder|address TRIES: in a folder that holds public/file and secret/file, one thread keeps changing
- * where a path leads while another uses it. Prints how often it reached the public file, was refused, and reached the
- * secret one.
+ * race buffer|link|folder|directory|address TRIES: in a folder that holds public/file and secret/file, one thread keeps
+ * changing where a path leads while another uses it. Prints how often it reached the public file, was refused, and
+ * reached the secret one.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +36,13 @@ static void *swap(void *name)
 		;
 	perror("renameat2");
 	exit(1);
+}
+
+static void *wander(void *unused)
+{
+	while (chdir("../secret") == 0 && chdir("../public") == 0)
+		;
+	return unused;
 }
 
 /* Only the secret file is not empty. */
@@ -82,7 +89,10 @@ int main(int argc, char **argv)
 	flipped = kind == 'a' ? address.sun_path : end + 1;
 	if (kind == 'a' || kind == 'b')
 		pthread_create(&thread, NULL, flip, NULL);
-	else if (symlink(kind == 'l' ? "../secret/file" : "secret", "other") == 0)
+	else if (kind == 'd' && chdir("public") == 0) {
+		memcpy(path, "file", sizeof "file");
+		pthread_create(&thread, NULL, wander, NULL);
+	} else if (symlink(kind == 'l' ? "../secret/file" : "secret", "other") == 0)
 		pthread_create(&thread, NULL, swap, kind == 'l' ? "public/file" : "public");
 
 	/* On a busy machine the other thread may be slow to start. */
