@@ -73,7 +73,7 @@ class Catalogue:
 
     def cases(self) -> list[Case]:
         plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
-        spawn = [MEASURE, "-s", "5", "spawn"]
+        spawn = [MEASURE, "-b", "-s", "9", "spawn"]
         start = {name: [*spawn, *command] for name, command in self.wrapped(paths, ["/bin/true"]).items()}
         many = {count: self.with_path_rules(count) for count in (10, 1000, 10_000, 100_000)}
         scaling = {f"{count:,} rules": [*many[count], MEASURE, "open", self.file] for count in (10, 10_000)}

@@ -1,7 +1,8 @@
-/* measure [-m MECHANISM] [-f] [-t THREADS] [-s SLICES] OPERATION [ARG...] prints the nanoseconds that it takes once.
+/* measure [-m MECHANISM] [-f] [-b] [-t THREADS] [-s SLICES] OPERATION [ARG...] prints the nanoseconds that it takes once.
  * measure memory FIELD prints a field of /proc/self/smaps_rollup, in KiB.
  *
- * The time is the median of many short slices, few of which another process interrupts. */
+ * The time is the median of many short slices, few of which another process interrupts. What takes too
+ * long for that asks for the best slice, by -b. */
 #include "tests/bench/bench.h"
 #include <err.h>
 #include <pthread.h>
@@ -34,7 +35,7 @@ static int by_value(const void *left, const void *right)
 	return (first > second) - (first < second);
 }
 
-static double median_time(long slices)
+static double typical_time(long slices, bool best)
 {
 	double samples[MOST_SLICES];
 	long times = 1;
@@ -49,7 +50,7 @@ static double median_time(long slices)
 	for (long i = 0; i < slices; i++)
 		samples[i] = time_slice(times) / (double)times;
 	qsort(samples, slices, sizeof *samples, by_value);
-	return samples[slices / 2];
+	return samples[best ? 0 : slices / 2];
 }
 
 static void *compete(void *unused)
@@ -83,13 +84,15 @@ static int print_memory(const char *field)
 int main(int count, char **words)
 {
 	const char *mechanism = NULL;
-	bool fake = false;
+	bool fake = false, best = false;
 	long threads = 1, slices = 21;
-	for (int option; (option = getopt(count, words, "+m:ft:s:")) != -1;)
+	for (int option; (option = getopt(count, words, "+m:fbt:s:")) != -1;)
 		if (option == 'm')
 			mechanism = optarg;
 		else if (option == 'f')
 			fake = true;
+		else if (option == 'b')
+			best = true;
 		else if (option == 't')
 			threads = strtol(optarg, NULL, 10);
 		else if (option == 's')
@@ -108,6 +111,6 @@ int main(int count, char **words)
 	if (operation->applies && !operation->applies())
 		return NOT_APPLICABLE;
 	start_competitors(threads - 1);
-	printf("%.3f\n", median_time(slices));
+	printf("%.3f\n", typical_time(slices, best));
 	return 0;
 }

@@ -1,8 +1,9 @@
-import os
+import subprocess
 
 import pytest
 from compat.sandboxed import Sandbox
-from harness import BUILD, PROGRAMS, ROOT, run
+from guest.debian import Archive, cached
+from harness import IN_GUEST
 
 
 @pytest.fixture
@@ -10,21 +11,20 @@ def sandbox(rewrite, tmp_path):
     return Sandbox(rewrite, tmp_path)
 
 
-@pytest.fixture(scope="session")
-def go_program(tmp_path_factory):
+@pytest.fixture
+def go_program(program):
     """A static, stripped Go program."""
-    output = tmp_path_factory.mktemp("go") / "goroutines"
-    environment = {"PATH": os.defpath, "CGO_ENABLED": "0", "GOCACHE": BUILD / "go-cache", "HOME": output.parent}
-    built = run("go", "build", "-ldflags=-s -w", "-o", output, PROGRAMS / "compat/goroutines.go", env=environment)
-    assert built.returncode == 0, built.stderr
-    return output
+    return program("compat/goroutines.go", "-ldflags=-s -w", compiler="go")
 
 
 @pytest.fixture(scope="session")
 def new_glibc():
     """The flags that make a program run on Debian 13's C library."""
-    unpacked = run(ROOT / "dev", "sysroot", "trixie", "amd64", "libc6", timeout=600)
-    if unpacked.returncode:
-        pytest.skip(f"cannot download Debian 13's C library: {unpacked.stderr}")
-    libraries = f"{unpacked.stdout.strip()}/usr/lib/x86_64-linux-gnu"
+    if IN_GUEST:
+        pytest.skip("a guest runs on its own C library alone")
+    try:
+        root = cached("glibc", "trixie amd64", lambda folder: Archive("trixie", "amd64").unpack(["libc6"], folder))
+    except subprocess.CalledProcessError as error:
+        pytest.skip(f"cannot download Debian 13's C library: {error}")
+    libraries = root / "usr/lib/x86_64-linux-gnu"
     return (f"-Wl,--dynamic-linker={libraries}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={libraries}",)

@@ -7,7 +7,7 @@ from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
 from harness import PROGRAMS, rules
 
 REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
-CLOCKS = ["clock_gettime", "gettimeofday", "time", "getcpu"]
+CLOCKS = ["clock_gettime", "gettimeofday", pytest.param("time", marks=pytest.mark.cpu("x86_64")), "getcpu"]
 
 
 def with_assembly(program, source):
@@ -20,6 +20,7 @@ def test_registers(sandbox, program, source, case):
     sandbox.check(with_assembly(program, source), case, options=[*REGISTER_RULES, *log])
 
 
+@pytest.mark.cpu("x86_64")
 def test_the_register_probes_are_patched(sandbox, program):
     """Or the cases above would test the trap twice. Each case makes six calls."""
     built = with_assembly(program, "compat/arch/x86_64/registers.c")
@@ -43,10 +44,12 @@ def plugins(program):
 
 
 @pytest.mark.parametrize(("source", "case"), cases("loader.c"), ids=case_id)
+@pytest.mark.cpu("x86_64")
 def test_loader(sandbox, program, plugins, source, case):
     sandbox.check(program(source), case, *plugins)
 
 
+@pytest.mark.cpu("x86_64")
 def test_a_refused_library_does_not_load(sandbox, program, plugins):
     command = program("compat/loader.c"), "then_open", shutil.copy(plugins[0], sandbox.refused.parent)
     assert sandbox.native(*command).stdout == "loaded\n"
@@ -73,6 +76,7 @@ def test_a_rule_reaches_gos_own_use_of_the_vdso(sandbox, go_program):
     assert "clock_gettime" in log.read_text()
 
 
+@pytest.mark.needs("strace")
 def test_without_a_rule_the_vdso_makes_no_call(sandbox, program):
     command = program("compat/clocks.c"), "read_often"
     if "clock_gettime" in sandbox.native("strace", "-c", "-e", "clock_gettime", *command).stderr:

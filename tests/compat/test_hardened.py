@@ -50,6 +50,7 @@ def test_it_refuses_to_start_without_a_call_that_it_needs(sandbox, program, call
 
 
 @pytest.mark.parametrize(("case", "word"), [("ia32_entry", "32-bit"), ("x32_entry", "x32")])
+@pytest.mark.cpu("x86_64")
 def test_a_foreign_entry_is_denied(sandbox, program, case, word):
     if sandbox.native(program(UNSUPPORTED), case).returncode:
         pytest.skip("this kernel has no 32-bit entry")
@@ -58,10 +59,12 @@ def test_a_foreign_entry_is_denied(sandbox, program, case, word):
     assert word in result.stderr
 
 
+@pytest.mark.cpu("x86_64")
 def test_high_bits_are_no_way_round_a_rule(sandbox, program):
     sandbox.check(program(UNSUPPORTED), "high_bits_in_the_number")
 
 
+@pytest.mark.cpu("x86_64")
 def test_setting_gs_is_refused(sandbox, program):
     assert sandbox.native(program(UNSUPPORTED), "set_gs").stdout == "0\n"
     result = sandbox.run(program(UNSUPPORTED), "set_gs", options=rules(FAKE_PARENT))
@@ -71,6 +74,7 @@ def test_setting_gs_is_refused(sandbox, program):
 
 @pytest.mark.parametrize("launcher", [[], ["env"]], ids=["directly", "by-exec"])
 @pytest.mark.parametrize("abi", ["-m32", "-mx32"])
+@pytest.mark.cpu("x86_64")
 def test_a_32_bit_program_is_refused(sandbox, program, abi, launcher):
     result = sandbox.run(*launcher, program("compat/arch/x86_64/ia32.S", abi, "-nostdlib", "-static"))
     assert result.returncode == 126

@@ -12,6 +12,7 @@ import pytest
 from compat.sandboxed import stats
 from harness import BUILD, DENIED, DETOX, ROOT, detox, run
 
+pytestmark = pytest.mark.needs("nmap")
 POLICY = ROOT / "examples/nmap.pol"
 
 
@@ -64,6 +65,7 @@ def test_the_policy_is_clean_and_meets_its_expectations():
     assert expectations.returncode == 0, expectations.stdout + expectations.stderr
 
 
+@pytest.mark.host_only("it needs the build")
 def test_installed_and_without_root(scan):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -85,6 +87,7 @@ def test_dd_makes_no_trap_in_its_loop():
     assert many["fast"] - few["fast"] >= 20000
 
 
+@pytest.mark.host_only("it needs the build")
 def test_the_demo():
     result = run(ROOT / "dev", "demo", timeout=600)
     assert result.returncode == 0, result.stderr

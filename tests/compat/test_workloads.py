@@ -85,6 +85,7 @@ def test_python(sandbox):
     assert_native_but_for_the_rule(sandbox, "/usr/bin/python3", "-c", PYTHON)
 
 
+@pytest.mark.needs("node")
 def test_node(sandbox):
     assert_native_but_for_the_rule(sandbox, "node", "-e", NODE)
 
@@ -97,10 +98,12 @@ def java_classes(tmp_path_factory):
     return folder
 
 
+@pytest.mark.needs("javac")
 def test_java(sandbox, java_classes):
     assert_native_but_for_the_rule(sandbox, "java", "-cp", java_classes, "Workload", refusal="accessdenied")
 
 
+@pytest.mark.needs("gcc")
 def test_gcc(sandbox):
     sandbox.same("sh", "-c", 'gcc -O2 -o obey "$0" && sha256sum obey', PROGRAMS / "compat/obey.c")
     command = "gcc", "-E", "-P", "-xc", "-include", sandbox.refused, "/dev/null"
@@ -138,6 +141,7 @@ def fetch(url):
         return error.code
 
 
+@pytest.mark.needs("nginx")
 def test_nginx(sandbox):
     page = os.urandom(100_000)
     (sandbox.folder / "page").write_bytes(page)
@@ -157,6 +161,7 @@ def test_nginx(sandbox):
                 assert fetch(f"http://127.0.0.1:{port}/refused/file") == refused
 
 
+@pytest.mark.needs("redis-server")
 def test_redis_under_load(sandbox):
     path = sandbox.folder / "redis"
 
@@ -190,6 +195,7 @@ def test_redis_under_load(sandbox):
         ("thread", "race", "ThreadSanitizer: data race"),
     ],
 )
+@pytest.mark.host_only("a sanitizer's shadow memory is too slow under emulation")
 def test_sanitizer(sandbox, program, sanitizer, case, finding):
     command = program("compat/sanitized.c", f"-fsanitize={sanitizer}"), case
     native = sandbox.native(*command)

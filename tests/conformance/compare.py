@@ -62,10 +62,10 @@ def run_part(part: Part, options: list[str] | None) -> Outcomes:
 
 
 def native_outcomes(part: Part, fresh: bool = False) -> Outcomes:
-    """Cached for as long as the kernel, the suite and our way of running it stay the same."""
+    """Cached for as long as the kernel, the priority, the suite and our way of running it stay the same."""
     version = subprocess.check_output(["dpkg-query", "-W", part.package, "libc6"], text=True)
     recipe = (HERE / "suites.py").read_text() + (HERE / "isolate.sh").read_text()
-    key = hashlib.sha256(f"{part} {version} {os.uname().release} {recipe}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{part} {version} {os.uname().release} {os.nice(0)} {recipe}".encode()).hexdigest()[:16]
     cache = RESULTS / f"native-{key}.json"
     if not fresh and cache.exists():
         return dict(json.loads(cache.read_text()))

@@ -12,6 +12,8 @@ from zipfile import ZipFile
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 GO = "/usr/bin/go"
+# When this one fails it stays in its folder, and takes later tests with it.
+GO_APART = {"TestRemoveAllLongPath"}
 ZONES = Path("/usr/share/zoneinfo")
 
 Outcomes = dict[str, str]  # a test's name -> pass, fail or skip
@@ -78,7 +80,10 @@ class Go(Part):
             pack_time_zones(folder / "lib/time/zoneinfo.zip")
         binary = folder / f"{os.path.basename(self.name)}.test"
         subprocess.run([GO, "test", "-c", "-vet=off", "-o", binary, self.name], env=environment, check=True, cwd=folder)
-        return ["env", "-C", str(sources), str(binary), "-test.v", "-test.short"]
+        listing = subprocess.check_output([binary, "-test.list", "^(Test|Example)"], cwd=sources, text=True).split()
+        groups = [set(listing) - GO_APART, set(listing) & GO_APART]
+        runs = [f"\"$0\" -test.v -test.short -test.run '^({'|'.join(sorted(group))})$'" for group in groups if group]
+        return ["env", "-C", str(sources), "sh", "-c", "; ".join(runs), str(binary)]
 
     def outcomes(self, folder: Path, output: str, status: int) -> Outcomes:
         return {name: word.lower() for word, name in re.findall(r"--- (PASS|FAIL|SKIP): (\S+) \(", output)}
@@ -90,10 +95,10 @@ class Stressor(Part):
         return ["stress-ng", f"--{self.name}", "1", *limits, "--verify", "--timeout", "1", "--temp-path", str(folder)]
 
     def outcomes(self, folder: Path, output: str, status: int) -> Outcomes:
-        no_resource, not_implemented = 3, 4
-        if status in (no_resource, not_implemented) or re.search(r"will be skipped|skipping stressor", output):
+        if re.search(r"skipped|skipping|No stress workers", output):
             return {self.name: "skip"}
-        return {self.name: "pass" if status == 0 and "stress-ng: fail:" not in output else "fail"}
+        passed = status == 0 and " successful run" in output and not re.search(r"fail:|error:|terminated", output)
+        return {self.name: "pass" if passed else "fail"}
 
 
 CPYTHON = "os posix signal threading subprocess socket select asyncio mmap fcntl resource faulthandler ctypes"

@@ -1,0 +1,26 @@
+"""The benchmark runs and reports. Its figures are not judged here."""
+
+import json
+
+import pytest
+from harness import ROOT, run
+
+pytestmark = pytest.mark.host_only("times under emulation mean nothing")
+BENCH = "/usr/bin/python3", ROOT / "tests/bench/bench.py", "--rounds", "2"
+
+
+def test_every_case_gives_a_figure():
+    result = run(*BENCH, "--json", "--peer", "plain=env", timeout=600)
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    assert all(len(case["subjects"]) > 1 for case in report["cases"].values())
+    assert len(report["cases"]["compile"]["subjects"]) == 4 and len(report["cases"]["from"]["subjects"]) == 3
+    assert report["cases"]["open"]["subjects"]["plain"]["ratio"]["median"] > 0
+    assert "plain" not in report["cases"]["faked"]["subjects"], "a peer that fakes nothing has no figure for it"
+
+
+def test_cases_are_selected_by_name():
+    result = run(*BENCH, "rss")
+    assert "Added resident memory" in result.stdout and "getppid" not in result.stdout
+    misspelt = run(*BENCH, "rs")
+    assert misspelt.returncode == 2 and "no case matches rs" in misspelt.stderr
