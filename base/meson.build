@@ -1,4 +1,4 @@
-shared_sources += files('arena.c', 'bpf.c', 'text.c')
+shared_sources += files('arena.c', 'bpf.c', 'descriptor_limit.c', 'text.c')
 runtime_sources += files('string.c')
 hosted_sources += files('arch' / cpu / 'raw_call.S')
 includes += include_directories('arch' / cpu)

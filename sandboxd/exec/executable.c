@@ -1,5 +1,6 @@
 #include "sandboxd/exec/executable.h"
 
+#include "base/descriptor_limit.h"
 #include "base/raw.h"
 #include "base_arch.h"
 #include "policy/paths/naming.h"
@@ -96,7 +97,12 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 		return (int)error;
 
 	int fd = open_again(pin, O_RDONLY | O_CLOEXEC);
+	struct rlimit limit;
 
+	if (fd == -EMFILE && descriptor_limit_lift(&limit)) {
+		fd = open_again(pin, O_RDONLY | O_CLOEXEC);
+		descriptor_limit_restore(&limit);
+	}
 	if (fd == -EACCES) {
 		executable->problem = "it cannot be read, and detox must read a program to load it";
 		executable->only_here = true;
@@ -209,7 +215,8 @@ static int open_elf(struct executable *executable)
 		executable->only_here =
 		        layout.header.e_ident[EI_CLASS] == ELFCLASS32 ||
 		        (layout.header.e_ident[EI_CLASS] == ELFCLASS64 && layout.header.e_machine != CPU_ELF_MACHINE);
-		return -ENOEXEC;
+		/* After ENOEXEC, a shell would read the program as a script. */
+		return executable->only_here ? -ELIBBAD : -ENOEXEC;
 	}
 	executable->loses_privilege = would_gain_privilege(executable->program);
 	look_for_loose_code(executable, &layout);

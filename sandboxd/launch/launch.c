@@ -39,6 +39,7 @@ static struct settings settings_for(const struct launch *launch)
 	const char *syslog = getenv("DETOX_SYSLOG");
 	struct stat status;
 
+	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	if (launch->log)
 		settings.log = strcmp(launch->log, "-") == 0 ? LOG_TO_STDERR : LOG_TO_FILE;
 	if (fstat(STDERR_FILENO, &status) == 0) {

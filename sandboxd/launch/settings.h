@@ -31,6 +31,7 @@ struct settings {
 	uint8_t log;     /* enum log_target */
 	bool stats;
 	bool guard_exec, guard_stack, guard_caller;
+	bool may_seal;                        /* not under an outer filter, which may kill for a call as new as mseal */
 	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
 	char syslog_socket[108];              /* takes the messages once descriptor 2 is another file */

@@ -4,7 +4,8 @@
  */
 #include "sandboxd/runtime/descriptors.h"
 
-#include "sandboxd/runtime/lock.h"
+#include "base/descriptor_limit.h"
+#include "base/raw.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/thread.h"
 
@@ -13,7 +14,6 @@
 #include <linux/close_range.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define HIGHEST_PARKING 4096
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
@@ -63,23 +63,20 @@ static void publish(int *entry, int fd)
 /* A copy of the descriptor at a high number. Only the program's file is left behind by an exec. */
 static int park(int fd, enum descriptor which)
 {
-	struct rlimit limit = {0};
+	struct rlimit limit;
+	bool lifted = descriptor_limit_lift(&limit);
+	long end = (long)smaller(
+	        smaller(lifted ? limit.rlim_max : limit.rlim_cur, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT),
+	        HIGHEST_PARKING);
 	long copy = -EMFILE;
-
-	RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-
-	struct rlimit raised = {smaller(limit.rlim_max, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT), limit.rlim_max};
-	bool beyond = limit.rlim_cur < HIGHEST_PARKING && raised.rlim_cur > limit.rlim_cur &&
-	              RAW(prlimit64, 0, RLIMIT_NOFILE, &raised) == 0;
-	long end = (long)(beyond ? raised.rlim_cur : smaller(limit.rlim_cur, HIGHEST_PARKING));
 
 	for (long from = (long)larger((uint64_t)end, DESCRIPTOR_COUNT + 3) - DESCRIPTOR_COUNT; from > 2; from--) {
 		copy = RAW(fcntl, fd, which == DESCRIPTOR_PROGRAM ? F_DUPFD_CLOEXEC : F_DUPFD, from);
 		if (copy != -EMFILE)
 			break;
 	}
-	if (beyond)
-		RAW(prlimit64, 0, RLIMIT_NOFILE, &limit);
+	if (lifted)
+		descriptor_limit_restore(&limit);
 	return (int)copy;
 }
 

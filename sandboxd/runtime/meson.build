@@ -2,7 +2,7 @@ runtime_sources += files(run_command('sh', '-c', 'find . -name "*.[cS]" | sort',
 
 freestanding = ['-ffreestanding', '-fvisibility=hidden', '-mgeneral-regs-only', '-fno-stack-protector',
   '-fno-asynchronous-unwind-tables', '-fcf-protection=none', '-U_FORTIFY_SOURCE', '-ffunction-sections',
-  '-fdata-sections', '-fstack-clash-protection']
+  '-fdata-sections']
 freestanding += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
 runtime = executable('runtime', shared_sources, runtime_sources, generated_headers,

@@ -4,6 +4,7 @@
  */
 #include "base/raw.h"
 #include "base_arch.h"
+#include "policy/paths/naming.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
@@ -75,8 +76,26 @@ struct thread *start_first_thread(uintptr_t *sp)
 	return thread;
 }
 
-static void name_process(const char *name)
+/* A program that was executed by descriptor goes by its file's own name, even if that is deleted or a memfd's. */
+static void name_process(const char *name, bool by_descriptor)
 {
+	static const char deleted[] = " (deleted)";
+	char target[PATH_MAX];
+	struct proc_link link;
+
+	proc_link_to(&link, descriptor(DESCRIPTOR_PROGRAM));
+
+	long length = by_descriptor ? RAW(readlinkat, link.folder, link.name, target, sizeof target - 1) : 0;
+
+	if (length > 0) {
+		char *mark = target + larger((size_t)length, strlen(deleted)) - strlen(deleted);
+
+		target[length] = '\0';
+		if (strcmp(mark, deleted) == 0)
+			*mark = '\0';
+		name = target;
+	}
+
 	const char *slash = strrchr(name, '/');
 
 	RAW(prctl, PR_SET_NAME, slash ? slash + 1 : name);
@@ -113,7 +132,7 @@ static struct handover take_handover(struct vectors *vectors)
 	vectors_erase_records(vectors, handover.records, name);
 	if (mediate_path_of(descriptor(DESCRIPTOR_PROGRAM), program_path) < 0)
 		memcpy(program_path, name, smaller(strlen(name), sizeof program_path - 1));
-	name_process(handover.by_descriptor ? program_path : name);
+	name_process(name, handover.by_descriptor);
 	return handover;
 }
 
@@ -124,7 +143,8 @@ static void draw_secrets(uint64_t layout[2])
 
 	require(RAW(getrandom, dice, sizeof dice) == sizeof dice ? 0 : -EIO, "cannot get random numbers");
 
-	bool randomized = !(RAW(personality, UINT32_MAX) & ADDR_NO_RANDOMIZE);
+	long personality = RAW(personality, UINT32_MAX); /* systemd's LockPersonality refuses even to tell */
+	bool randomized = personality < 0 || !(personality & ADDR_NO_RANDOMIZE);
 
 	sandbox.canary = dice[0];
 	memcpy(sandbox.frame_key, &dice[1], sizeof sandbox.frame_key);
@@ -183,7 +203,8 @@ static void freeze(void)
 	uintptr_t start = align_down((uintptr_t)sandbox.settings, page_size);
 
 	require(RAW(mprotect, frozen_start, frozen_end - frozen_start, PROT_READ), "cannot protect the runtime");
-	RAW(mseal, start, (uintptr_t)runtime_end - start, 0);
+	if (sandbox.settings->may_seal)
+		RAW(mseal, start, (uintptr_t)runtime_end - start, 0);
 }
 
 static void restore_signals(const struct handover *handover)
