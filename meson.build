@@ -27,6 +27,7 @@ subdir('policy')
 subdir('guards')
 subdir('sandboxd')
 install_data('contrib/detox.gdb')
+subdir('contrib')
 if get_option('tests')
   subdir('tests')
 endif
