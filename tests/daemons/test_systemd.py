@@ -1,0 +1,182 @@
+"""Units under real systemd, as PID 1 of a guest. They change that guest's /etc and /usr, which are thrown away."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from daemons.serving import EXAMPLES, ask, fetch, listening, redis
+from harness import DETOX, PROGRAMS, ROOT, build, run, wait_for
+
+pytestmark = pytest.mark.systemd
+
+UNITS = Path("/etc/systemd/system")
+SERVICE = "/usr/local/bin/test-service"
+MENDED_FILTER = re.search(r"SystemCallFilter=seccomp .*", (ROOT / "docs/systemd.md").read_text())[0]
+
+POLICY = """
+mode:whitelist
+open("/etc/shadow"):deny
+default:errno(EXDEV)
+capabilities:net_bind_service
+@path-write("${RUNTIME_DIRECTORY}/*", "${STATE_DIRECTORY}/*"):allow
+bind(*, unix("${RUNTIME_DIRECTORY}/socket")), listen:allow
+socket(AF_INET, SOCK_STREAM), bind(*, inet("127.0.0.1", 81)):allow
+include <stdio>
+include <subprocess>
+include <systemd>
+"""
+
+SETTINGS = {
+    "notify": ["Type=notify", "ExecReload=/bin/kill -HUP $MAINPID"],
+    "forking": ["Type=forking", "PIDFile=/run/forking/pid"],
+    "exec": ["Type=exec"],
+    "activated": ["Type=notify"],
+    "watched": ["Type=notify", "WatchdogSec=3", "WatchdogSignal=SIGKILL"],
+    "dynamic": ["Type=notify", "DynamicUser=yes"],
+    "ambient": ["Type=notify", "User=nobody", "AmbientCapabilities=CAP_NET_BIND_SERVICE"],
+    "no-write-execute": ["Type=notify", "MemoryDenyWriteExecute=yes"],
+    "filtered": ["Type=notify", "SystemCallFilter=@system-service"],
+    "refusing": ["Type=notify", "SystemCallFilter=@system-service", "SystemCallErrorNumber=EPERM"],
+    "mended": ["Type=notify", "SystemCallFilter=@system-service", MENDED_FILTER],
+    "denied": ["Type=notify"],
+    "logging": ["Type=notify"],
+}
+
+
+def systemctl(*arguments):
+    result = run("systemctl", *arguments)
+    assert result.returncode == 0, result.stderr + journal(arguments[-1])
+    return result.stdout.strip()
+
+
+def show(name, unit):
+    return systemctl("show", "--value", "--property", name, unit)
+
+
+def journal(unit, *options):
+    return run("journalctl", "--no-pager", "--unit", unit, *options).stdout
+
+
+def write_unit(name, settings):
+    options = "--log journal" if name == "logging" else ""
+    argument = "fork" if name == "forking" else ""
+    start = f"ExecStart=/usr/bin/detox {options} --policy /etc/detox/test.pol {SERVICE} {argument}"
+    lines = ["[Service]", start, f"RuntimeDirectory={name}", f"StateDirectory={name}", *settings]
+    (UNITS / f"{name}.service").write_text("\n".join(lines) + "\n")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed():
+    """Installs detox, the examples as docs/systemd.md says to, and the test units. One reload serves them all."""
+    shutil.copy(DETOX, "/usr/bin/detox")
+    shutil.copytree(EXAMPLES, "/etc/detox")
+    shutil.copytree(EXAMPLES / "systemd", UNITS, dirs_exist_ok=True)
+    build(PROGRAMS / "daemons/service.c", Path(SERVICE))
+    Path("/etc/detox/test.pol").write_text(POLICY)
+    for name, settings in SETTINGS.items():
+        write_unit(name, settings)
+    (UNITS / "activated.socket").write_text("[Socket]\nListenStream=/run/activated.socket\n")
+    systemctl("daemon-reload")
+
+
+def start(unit, address=None):
+    """Starts a test unit, checks its main PID and that the policy holds, and gives a way to ask it."""
+    systemctl("start", unit)
+    address = Path(address or f"/run/{unit}/socket")
+    wait_for(address.exists)
+    assert ask(address, "pid") == show("MainPID", Path(unit).stem)
+    assert ask(address, "read /etc/passwd") == "EXDEV"
+    return lambda request: ask(address, request)
+
+
+@pytest.mark.parametrize("unit", ["forking", "exec", "no-write-execute", "mended"])
+def test_it_starts_and_stops(unit):
+    start(unit)
+    systemctl("stop", unit)
+    assert show("Result", unit) == "success"
+
+
+def test_notify_and_reload():
+    service = start("notify")
+    systemctl("reload", "notify")
+    wait_for(lambda: service("reloads") == "1")
+
+
+def test_socket_activation():
+    start("activated.socket", "/run/activated.socket")
+    assert not Path("/run/activated/socket").exists()
+
+
+def test_watchdog():
+    service = start("watched")
+    first = show("WatchdogTimestampMonotonic", "watched")
+    wait_for(lambda: show("WatchdogTimestampMonotonic", "watched") != first)
+    assert service("pid") == show("MainPID", "watched")
+    service("hang")
+    wait_for(lambda: show("Result", "watched") == "watchdog")
+
+
+def test_dynamic_user():
+    service = start("dynamic")
+    assert service("create /var/lib/dynamic/state") == "ok"
+    assert Path("/var/lib/private/dynamic/state").stat().st_uid == int(show("UID", "dynamic")) != 0
+    assert service("create /tmp/elsewhere") == "EXDEV"
+
+
+def test_ambient_capabilities():
+    service = start("ambient")
+    assert (service("bind 81"), service("bind 82")) == ("ok", "EXDEV")
+
+
+def test_an_outer_filter_that_lacks_seccomp_stops_the_launch():
+    if int(run("systemctl", "--version").stdout.split()[1]) > 252:
+        pytest.skip("this systemd's @system-service may have what detox needs")
+    assert run("systemctl", "start", "filtered", "refusing").returncode != 0
+    assert (show("Result", "filtered"), show("ExecMainStatus", "filtered")) == ("signal", "31")
+    assert show("ExecMainStatus", "refusing") == "125"
+    wait_for(lambda: "detox: " in journal("refusing"))
+
+
+def test_a_denial_reaches_the_journal():
+    assert start("denied")("read /etc/shadow") == ""
+    wait_for(lambda: 'denied openat("/etc/shadow"' in journal("denied"))
+    wait_for(lambda: show("ExecMainStatus", "denied") == "31")
+
+
+def test_a_refusal_reaches_the_journal_with_its_fields():
+    start("logging")
+    wait_for(lambda: "/etc/passwd" in journal("logging", "DETOX_CALL=openat"))
+
+
+def is_confined(unit):
+    return "memfd:" in str(Path(f"/proc/{show('MainPID', unit)}/exe").readlink())
+
+
+@pytest.mark.parametrize("unit", ["nginx", "apache2"])
+def test_debians_web_server(unit):
+    Path(f"/var/www/html/{unit}.txt").write_text("welcome")
+    Path(f"/var/www/html/{unit}-link.txt").symlink_to("/etc/debian_version")
+    systemctl("start", unit)
+    try:
+        wait_for(lambda: listening(80))
+        assert is_confined(unit)
+        assert fetch(80, f"/{unit}.txt") == (200, "welcome")
+        systemctl("reload", unit)
+        assert fetch(80, f"/{unit}.txt") == (200, "welcome")
+        assert fetch(80, f"/{unit}-link.txt")[0] in (403, 404)
+        wait_for(lambda: f"{unit}-link.txt" in journal(unit))
+    finally:
+        systemctl("stop", unit)
+    assert show("Result", unit) == "success"
+
+
+def test_debians_redis():
+    systemctl("start", "redis-server")
+    assert is_confined("redis-server")
+    assert (redis(6379, "SET colour green"), redis(6379, "SAVE")) == ("+OK", "+OK")
+    # The unit lets it write its own settings; the policy does not.
+    assert "Permission denied" in redis(6379, "CONFIG REWRITE")
+    wait_for(lambda: "/etc/redis/" in journal("redis-server", "--identifier=detox"))
+    systemctl("stop", "redis-server")
+    assert show("Result", "redis-server") == "success"
