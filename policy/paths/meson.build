@@ -1,2 +1,2 @@
-shared_sources += files('naming.c', 'resolve.c', 'walk.c', 'walk_link.c')
+shared_sources += files('naming.c', 'resolve.c', 'walk.c', 'walk_link.c', 'walk_step.c')
 hosted_sources += files('hosted.c')

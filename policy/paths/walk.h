@@ -40,6 +40,31 @@ struct component {
 	bool slash;
 };
 
+static inline struct component component_at(const char *text)
+{
+	const char *end = text;
+
+	while (*end && *end != '/')
+		end++;
+	struct component component = {.length = end - text, .slash = *end == '/'};
+	while (*end == '/')
+		end++;
+	component.last = !*end;
+	return component;
+}
+
+/* 1 for ".", 2 for "..", or else 0. */
+static inline size_t dots(const char *text, size_t length)
+{
+	return length && length <= 2 && text[0] == '.' && text[length - 1] == '.' ? length : 0;
+}
+
+static inline void drop_last_name(struct path *path)
+{
+	while (path->length && path->resolved[--path->length] != '/')
+		;
+}
+
 static inline bool walk_is_scoped(const struct walk *walk)
 {
 	return walk->path->resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT);
@@ -57,6 +82,11 @@ void walk_move(struct walk *walk, int fd, uint32_t type);
 /* Takes the name in `scratch`, or name_of()'s failure. */
 MUST_CHECK int walk_rename(struct walk *walk, long length);
 MUST_CHECK int walk_to_root(struct walk *walk);
+/* Turns WALK_AT_ROOT into a descriptor. */
+MUST_CHECK int walk_open_root(struct walk *walk);
+
+/* Goes on by one component or more. */
+MUST_CHECK int walk_step(struct walk *walk);
 /* Ends the walk in the folder that holds the last component. `type` is that component's, or negative if it is missing.
  */
 MUST_CHECK int walk_stop(struct walk *walk, struct component last, int type);

@@ -58,12 +58,11 @@ static bool assume_relative(struct path *path)
 }
 
 /* Another thread could change the starting folder after it was named, but cannot take the whole name elsewhere. */
-const char *path_assumed_route(const struct path *path, int *folder)
+struct route path_assumed_route(const struct path *path)
 {
-	bool as_given = path->given[0] != '/' && task_is_alone();
-
-	*folder = as_given ? path->directory : AT_FDCWD;
-	return as_given ? path->given : path->resolved;
+	if (path->given[0] != '/' && task_is_alone())
+		return (struct route){path->directory, path->given};
+	return (struct route){AT_FDCWD, path->resolved};
 }
 
 static bool is_under(const struct path *path, const char *folder, size_t length)

@@ -190,19 +190,19 @@ long file_call_pinned(struct call *call, const struct request *request, struct p
 long file_call_assumed(struct call *call, const struct request *request)
 {
 	const struct path *path = &request->paths[0];
-	int folder;
-	const char *name = path_assumed_route(path, &folder);
+	struct route route = path_assumed_route(path);
 
 	/* A single name that is not followed leaves no room for a link. */
-	if (!path->follow && name == path->given && !strchr(name, '/'))
+	if (!path->follow && route.name == path->given && !strchr(route.name, '/'))
 		return call_perform(call);
 
-	int file = open_pin(folder, name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
-	struct pin pin = {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .folder = -1};
+	int file = open_pin(route.folder, route.name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+	struct pin pins[COUNT(request->paths)] = {
+	        {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .folder = -1}};
 
 	if (file < 0 && file != -ENOENT && file != -ENOTDIR)
 		return MEDIATE_RESOLVE;
-	long result = perform_on_pins(call, request, &pin);
-	pin_release(&pin);
+	long result = perform_on_pins(call, request, pins);
+	pin_release(pins);
 	return result;
 }

@@ -21,9 +21,6 @@ bool mediate_exec(struct call *call, struct request *request, bool judged, long 
 /* The resolved path of an open file, and its length; or a negative errno. */
 long mediate_path_of(int fd, char path[PATH_MAX]);
 
-/* Opens the file that an O_PATH descriptor pins, or returns a negative errno. */
-int mediate_reopen(int pin, int flags);
-
 /* What must survive an exec. The state is at most PATH_MAX bytes; mediate_start() gets none in a new sandbox. */
 size_t mediate_state(const void **state);
 void mediate_start(const void *state, size_t size);

@@ -55,10 +55,9 @@ long open_as_given(const struct call *call, const struct request *request)
 
 long open_assumed(const struct call *call, const struct request *request)
 {
-	int folder;
-	const char *name = path_assumed_route(&request->paths[0], &folder);
+	struct route route = path_assumed_route(&request->paths[0]);
 
-	return open_or_resolve(call, request, folder, name);
+	return open_or_resolve(call, request, route.folder, route.name);
 }
 
 /* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */

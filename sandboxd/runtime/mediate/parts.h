@@ -35,7 +35,11 @@ MUST_CHECK bool path_assume(struct path *path);
 /* The same for the name that the kernel gives to what an absolute path leads to, if that exists. */
 MUST_CHECK bool path_assume_through_links(struct path *path);
 /* The folder and the name to open, to prove either. */
-const char *path_assumed_route(const struct path *path, int *folder);
+struct route {
+	int folder;
+	const char *name;
+};
+struct route path_assumed_route(const struct path *path);
 
 /* process_memory.c */
 

@@ -1,4 +1,5 @@
 /* Pins are descriptors in the program's own table. This keeps them from changing what the program gets. */
+#include "base/descriptor_limit.h"
 #include "base/raw.h"
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/mediate/parts.h"
@@ -6,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* The pin has to move before the open, not the new descriptor after it: closing a copy of that would drop locks. */
 static int move_up(int *pin)
@@ -60,22 +60,16 @@ static int take(struct request *request, struct pin *pins, bool opens)
 
 int pins_take(struct request *request, struct pin *pins, bool opens)
 {
-	struct rlimit own, found;
+	struct rlimit own;
 	int error = take(request, pins, opens);
 
-	if (error != -EMFILE || RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &own) < 0)
+	if (error != -EMFILE)
 		return error;
-
-	/* A descriptor stays valid above the limit, so the program's is back before its call is made. A thread that
-	 * finds the limit raised already leaves it to the one that raised it. */
-	struct rlimit raised = {own.rlim_max, own.rlim_max};
-	if (own.rlim_cur == own.rlim_max || RAW(prlimit64, 0, RLIMIT_NOFILE, &raised, &own) < 0 ||
-	    own.rlim_cur == own.rlim_max)
-		return take(request, pins, opens);
+	/* If it cannot be lifted, another thread may just have done so. */
+	bool lifted = descriptor_limit_lift(&own);
 	error = take(request, pins, opens);
-	if (RAW(prlimit64, 0, RLIMIT_NOFILE, &own, &found) == 0 &&
-	    (found.rlim_cur != raised.rlim_cur || found.rlim_max != raised.rlim_max))
-		RAW(prlimit64, 0, RLIMIT_NOFILE, &found); /* another thread set a limit meanwhile */
+	if (lifted)
+		descriptor_limit_restore(&own);
 	return error;
 }
 
@@ -91,9 +85,4 @@ bool pin_has_path(int pin, struct proc_link *link)
 long mediate_path_of(int fd, char path[PATH_MAX])
 {
 	return name_for_rules(fd, path);
-}
-
-int mediate_reopen(int pin, int flags)
-{
-	return open_again(pin, flags);
 }

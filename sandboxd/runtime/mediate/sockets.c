@@ -63,7 +63,7 @@ static long perform_pinned(const struct call *call, struct request *request, con
 
 static long mediate_one(const struct call *call, const struct plan *plan, struct request *request, bool *refused)
 {
-	struct pin pins[COUNT(request->paths)];
+	struct pin pins[COUNT(request->paths)] = {0};
 	unsigned needs = plan->needs & NEED_PATHS ? plan->needs | NEED_ADDRESS : plan->needs;
 	long result = request_read(request, call->id, call->arguments, needs);
 
