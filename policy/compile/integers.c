@@ -93,10 +93,7 @@ static uint32_t compile_range(struct compiler *compiler, struct term *range, con
 	    !value_integer(compiler, range->children, 0, &from) ||
 	    !value_integer(compiler, range->children->next, 0, &to))
 		return 0;
-	/* 0..0xffffffffffffffff rises, and 5..-1 does not. */
-	bool is_negative = to < 0 && (range->children->next->expanded ?: range->children->next->text)[0] != '0' &&
-	                   (range->children->next->kind == TERM_NAME || parameter->is_signed);
-	if (from < 0 || is_negative ? from > to : low > high)
+	if (from < 0 || parameter->is_signed ? from > to : low > high)
 		ERROR(compiler, range, "this range is empty: its low end comes first");
 	return add_test(compiler, (struct test){.kind = TEST_RANGE,
 	                                        .field = parameter->field,

@@ -1,6 +1,6 @@
 /* The warnings that take the whole policy to see. Those about one rule are given where it is compiled. */
+#include "policy/compile/covers.h"
 #include "policy/compile/sample.h"
-#include "policy/eval/pattern.h"
 
 #include <netinet/in.h>
 
@@ -10,132 +10,15 @@
 struct linter {
 	struct compiler *compiler;
 	const struct policy_image *image;
-	long steps;
+	struct comparison comparison;
 };
-
-static const struct test *test_of(const struct linter *linter, uint32_t index)
-{
-	return image_test(linter->image, index);
-}
-
-static bool pattern_covers(const struct policy_image *image, const struct pattern *wide, const struct pattern *narrow)
-{
-	const uint16_t *tails = image_section(image, SECTION_TAILS), *tail = tails + narrow->tail;
-	struct bytes literal = {image_string(image, narrow->literal), narrow->literal_length};
-
-	if (!narrow->tail_length)
-		return pattern_matches(image, wide, literal);
-	if (wide->literal_length == literal.length && wide->tail_length == narrow->tail_length &&
-	    memcmp(image_string(image, wide->literal), literal.start, literal.length) == 0 &&
-	    memcmp(tails + wide->tail, tail, narrow->tail_length * sizeof *tail) == 0)
-		return true;
-
-	const char *slash = memrchr(literal.start, '/', literal.length);
-	if (tail[0] == STEP_OPTION && tail[1] == '/')
-		return pattern_matches(image, wide, literal) && pattern_below(image, wide, literal).all;
-	return slash && pattern_below(image, wide, (struct bytes){literal.start, slash - literal.start}).all;
-}
-
-static bool network_covers(const struct test *wide, const struct test *narrow)
-{
-	for (unsigned bit = 0; bit < wide->operand; bit++)
-		if ((wide->network[bit / 8] ^ narrow->network[bit / 8]) & 0x80 >> bit % 8)
-			return false;
-	return wide->operand <= narrow->operand &&
-	       IN6_IS_ADDR_V4MAPPED((const void *)wide->network) == IN6_IS_ADDR_V4MAPPED((const void *)narrow->network);
-}
-
-static bool leaf_covers(const struct linter *linter, const struct test *wide, const struct test *narrow)
-{
-	bool same_field =
-	        wide->field == narrow->field || (wide->field == FIELD_JUDGED_PATH && narrow->type == VALUE_PATH);
-
-	if (wide->kind == TEST_RANGE && narrow->kind == TEST_MASK && same_field)
-		return narrow->mask == UINT64_MAX >> (64 - narrow->bits) &&
-		       ((narrow->value - wide->low) & narrow->mask) <= wide->span;
-	if (wide->kind != narrow->kind || !same_field)
-		return false;
-	switch (wide->kind) {
-	case TEST_MASK:
-		return !(wide->mask & ~narrow->mask) && (narrow->value & wide->mask) == wide->value;
-	case TEST_RANGE:
-	case TEST_PORT:
-		return narrow->span <= wide->span && narrow->low - wide->low <= wide->span - narrow->span;
-	case TEST_PATTERN:
-	case TEST_LINK_PATTERN:
-		return pattern_covers(linter->image, &wide->pattern, &narrow->pattern);
-	case TEST_NETWORK:
-		return network_covers(wide, narrow);
-	default:
-		return wide->operand == narrow->operand;
-	}
-}
-
-/* Whether `wide` surely holds wherever `narrow` does. */
-static bool covers(struct linter *linter, uint32_t wide, uint32_t narrow)
-{
-	const struct test *outer = test_of(linter, wide), *inner = test_of(linter, narrow);
-
-	if (--linter->steps < 0)
-		return false;
-	if (outer->kind == TEST_NOT && inner->kind == TEST_NOT)
-		return outer->operand && inner->operand && covers(linter, inner->operand, outer->operand);
-
-	bool every = outer->kind == TEST_ALL || inner->kind == TEST_ANY;
-	bool splits_wide = every ? outer->kind == TEST_ALL : outer->kind == TEST_ANY;
-	if (!every && !splits_wide && inner->kind != TEST_ALL)
-		return leaf_covers(linter, outer, inner);
-	for (uint32_t part = splits_wide ? outer->operand : inner->operand; part; part = test_of(linter, part)->next)
-		if (covers(linter, splits_wide ? part : wide, splits_wide ? narrow : part) != every)
-			return !every;
-	return every;
-}
-
-static bool implied(struct linter *linter, uint32_t wide, uint32_t key, uint32_t chain)
-{
-	if (key && covers(linter, wide, key))
-		return true;
-	for (; chain; chain = test_of(linter, chain)->next)
-		if (covers(linter, wide, chain))
-			return true;
-	return false;
-}
-
-static bool chain_implied(struct linter *linter, uint32_t wide, uint32_t key, uint32_t chain)
-{
-	for (; wide; wide = test_of(linter, wide)->next)
-		if (!implied(linter, wide, key, chain))
-			return false;
-	return true;
-}
-
-static unsigned access_of(const struct clause *clause)
-{
-	return clause->access ?: operation_access(clause->operation);
-}
-
-static bool clause_covers(struct linter *linter, const struct clause *wide, const struct clause *narrow)
-{
-	const struct rule *outer = image_rule(linter->image, wide->rule),
-	                  *inner = image_rule(linter->image, narrow->rule);
-	bool two_paths = narrow->operation == OP_link || narrow->operation == OP_rename;
-
-	if (wide->rule == narrow->rule || (wide->call && wide->call != narrow->call) ||
-	    (wide->operation != narrow->operation && wide->operation != OP_ANY_PATH))
-		return false;
-	if (wide->by_access && (!access_of(narrow) || access_of(narrow) & ~wide->access || two_paths ||
-	                        !clause_governs(linter->image, wide, narrow->operation, access_of(narrow))))
-		return false;
-	return (!wide->key || implied(linter, wide->key, narrow->key, narrow->tests)) &&
-	       chain_implied(linter, wide->tests, narrow->key, narrow->tests) &&
-	       chain_implied(linter, outer->conditions, 0, inner->conditions);
-}
 
 static uint32_t coverer_among(struct linter *linter, uint32_t chain, uint32_t narrow)
 {
-	for (const struct clause *wide; chain && chain < narrow && --linter->steps > 0; chain = wide->next_candidate) {
+	for (const struct clause *wide; chain && chain < narrow && --linter->comparison.steps > 0;
+	     chain = wide->next_candidate) {
 		wide = image_clause(linter->image, chain);
-		if (clause_covers(linter, wide, image_clause(linter->image, narrow)))
+		if (clause_covers(&linter->comparison, wide, image_clause(linter->image, narrow)))
 			return wide->rule;
 	}
 	return 0;
@@ -147,7 +30,7 @@ static uint32_t earlier_coverer(struct linter *linter, uint32_t index)
 	const struct policy_image *image = linter->image;
 	const struct clause *clause = image_clause(image, index);
 	const struct index_node *nodes = image_section(image, SECTION_NODES);
-	const struct pattern *key = &test_of(linter, clause->key)->pattern;
+	const struct pattern *key = &image_test(image, clause->key)->pattern;
 	uint32_t rule = coverer_among(linter, image->clauses[clause->operation].first_without_key, index)
 	                        ?: coverer_among(linter, image->clauses[OP_ANY_PATH].first_without_key, index);
 
@@ -212,6 +95,22 @@ static void warn_of(struct linter *linter, uint32_t rule, uint32_t coverer)
 		     broad.source->name, broad.line);
 }
 
+/* Such a rule still decides other calls, but it is hardly what its author thinks. */
+static void lint_path_group(struct linter *linter, uint32_t rule)
+{
+	const struct written_rule *written = linter->compiler->written_rules.items;
+	const struct tally *opens = &linter->compiler->tallies[OP_open];
+	uint32_t closer = opens->closed_by_group ?: opens->closed_by;
+
+	if (!closer || closer > rule || !action_permits(image_rule(linter->image, closer)->action) ||
+	    term_is(written[rule].statement->subjects, TERM_FORM, "@path-exec"))
+		return;
+	struct location broad = written[closer].statement->location;
+	WARN(linter->compiler, written[rule].statement,
+	     "this rule is pointless for open, which can never match it: %s:%u allows every open first",
+	     broad.source->name, broad.line);
+}
+
 static void lint_order(struct linter *linter)
 {
 	const struct policy_image *image = linter->image;
@@ -229,21 +128,9 @@ static void lint_order(struct linter *linter)
 
 			if (needed)
 				continue;
-			/* An earlier allow of open leaves @path-read little to say. */
 			coverer = earlier_coverer(linter, index) ?: later[index];
-			if (!coverer && clause->operation == OP_ANY_PATH) {
-				const struct tally *opens = &linter->compiler->tallies[OP_open];
-				uint32_t closer = opens->closed_by_group ?: opens->closed_by;
-
-				if (closer && closer < rule && action_permits(image_rule(image, closer)->action) &&
-				    clause->access != ACCESS_EXEC &&
-				    (index == 1 || image_clause(image, index - 1)->rule != rule))
-					WARN(linter->compiler, written[rule].statement,
-					     "this rule is pointless for open, which can never match it: %s:%u allows "
-					     "every open first",
-					     written[closer].statement->location.source->name,
-					     written[closer].statement->location.line);
-			}
+			if (!coverer && clause->operation == OP_ANY_PATH)
+				lint_path_group(linter, rule);
 			needed = !coverer ||
 			         (image->settings.implies_escapes && !clause->by_group && is_escape(image, clause));
 		}
@@ -298,7 +185,7 @@ static void lint_raw_sockets(struct compiler *compiler)
 
 void lint_rules(struct compiler *compiler)
 {
-	struct linter linter = {compiler, compiler->image, STEP_LIMIT};
+	struct linter linter = {compiler, compiler->image, {compiler->image, STEP_LIMIT}};
 
 	lint_order(&linter);
 	lint_raw_sockets(compiler);

@@ -1,4 +1,4 @@
-hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'integers.c', 'judge_sample.c',
+hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'covers.c', 'integers.c', 'judge_sample.c',
   'libraries.c', 'lint.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'sample.c', 'settings.c',
   'spellings.c', 'statements.c', 'subjects.c', 'values.c')
 hosted_dependencies += dependency('libelf')

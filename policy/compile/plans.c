@@ -41,9 +41,7 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 			walk.any_path = 0; /* the others of its kind have nothing to add */
 		if (clause->key || clause->tests || clause->by_access || rule->conditions)
 			continue;
-		if (!clause->by_group || !action_permits(rule->action))
-			return;
-		if (!image->settings.implies_escapes)
+		if (!clause->by_group || !action_permits(rule->action) || !image->settings.implies_escapes)
 			return;
 		group_permits = true;
 	}

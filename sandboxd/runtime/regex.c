@@ -92,9 +92,9 @@ void *malloc(size_t size)
 	return NULL;
 }
 
-void free(void *memory)
+void free(void *ptr)
 {
-	(void)memory;
+	(void)ptr;
 }
 
 int pcre2_jit_match(const pcre2_code *code, PCRE2_SPTR subject, PCRE2_SIZE length, PCRE2_SIZE start, uint32_t options,

@@ -226,10 +226,11 @@ def test_a_failed_expectation_says_what_happened(policy):
     file = policy("mode:blacklist", "sync:errno(EIO)", "expect sync:errno(EPERM)", "expect getpid:allow")
     result = detox("test", file)
     assert result.returncode == 1
-    assert (
-        result.stdout
-        == f"{file}:3:1: failed: expect sync:errno(EPERM)\n  got errno(EIO): {file}:2 says sync:errno(EIO)\n1 passed, 1 failed\n"
-    )
+    assert result.stdout.splitlines() == [
+        f"{file}:3:1: failed: expect sync:errno(EPERM)",
+        f"  got errno(EIO): {file}:2 says sync:errno(EIO)",
+        "1 passed, 1 failed",
+    ]
 
 
 def test_expand_prints_a_policy_with_the_same_verdicts(policy):
