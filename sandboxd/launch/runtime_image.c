@@ -1,6 +1,7 @@
 #include "sandboxd/launch/runtime_image.h"
 
 #include "base_arch.h"
+#include "policy/eval/image.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@
 #endif
 
 #define MOST_HEADERS 8
+#define REGEX_HEADER 2
 #define LARGEST_POLICY (1UL << 30)
 
 /* Our own build's output, and so trusted. runtime.ld says how it is laid out. */
@@ -103,13 +105,13 @@ static int create_memfd(void)
 	return fd;
 }
 
-/* RLIMIT_FSIZE is meant for the program's files, but counts for a memfd too. */
-static void write_whole(int fd, const struct iovec *parts, int count)
+/* A part without bytes stays a hole. RLIMIT_FSIZE is meant for the program's files, but counts for a memfd too. */
+static void write_whole(int fd, const struct iovec *parts, size_t count)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 	size_t size = 0;
 
-	for (int i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		size += parts[i].iov_len;
 	getrlimit(RLIMIT_FSIZE, &limit);
 
@@ -117,8 +119,10 @@ static void write_whole(int fd, const struct iovec *parts, int count)
 
 	if (too_low && setrlimit(RLIMIT_FSIZE, &(struct rlimit){size, larger(size, limit.rlim_max)}) < 0)
 		launch_fail("the hard RLIMIT_FSIZE is below the runtime's %zu bytes", size);
-	if (writev(fd, parts, count) != (ssize_t)size)
-		launch_fail("cannot write the runtime");
+	for (size_t i = 0, at = 0; i < count; at += parts[i++].iov_len)
+		if (parts[i].iov_base &&
+		    pwrite(fd, parts[i].iov_base, parts[i].iov_len, (off_t)at) != (ssize_t)parts[i].iov_len)
+			launch_fail("cannot write the runtime");
 	if (too_low && setrlimit(RLIMIT_FSIZE, &limit) < 0)
 		launch_fail("cannot restore RLIMIT_FSIZE");
 }
@@ -171,9 +175,13 @@ int runtime_image_write(const struct runtime_image *image, const struct settings
 
 	struct headers headers = placed_headers(image->base, (Elf64_Phdr){PT_LOAD, PF_R, payload_offset, payload,
 	                                                                  payload, payload_size, payload_size, page()});
+	const Elf64_Phdr *regex = &linked->segments[REGEX_HEADER];
+	size_t regex_end = regex->p_offset + regex->p_filesz;
 	const struct iovec parts[] = {
 	        {&headers, sizeof headers},
-	        {(void *)(embedded_runtime + sizeof headers), exports_offset() - sizeof headers},
+	        {(void *)(embedded_runtime + sizeof headers), regex->p_offset - sizeof headers},
+	        {settings->policy->regex_count ? (void *)(embedded_runtime + regex->p_offset) : NULL, regex->p_filesz},
+	        {(void *)(embedded_runtime + regex_end), exports_offset() - regex_end},
 	        {changed, changed_size},
 	        {(void *)settings->policy, policy_size},
 	};

@@ -7,6 +7,7 @@ ENTRY(_start)
 PHDRS {
 	exports PT_NULL;
 	text    PT_LOAD FILEHDR PHDRS FLAGS(5);
+	regex   PT_LOAD FLAGS(5);
 	gate    PT_LOAD FLAGS(1);
 	rodata  PT_LOAD FLAGS(4);
 	data    PT_LOAD FLAGS(6);
@@ -16,7 +17,10 @@ PHDRS {
 
 SECTIONS {
 	. = SIZEOF_HEADERS;
-	.text : { *(.text .text.*) } :text
+	.text : { EXCLUDE_FILE(*libpcre2*:*) *(.text .text.*) } :text
+
+	/* Half of the image. The launcher leaves it out for a policy without regular expressions. */
+	.regex ALIGN(CONSTANT(MAXPAGESIZE)) : { *libpcre2*:*(.text .text.* .rodata .rodata.*) } :regex
 
 	.gate ALIGN(CONSTANT(MAXPAGESIZE)) : { KEEP(*(.gate)) } :gate
 	ASSERT(SIZEOF(.gate) <= 4096, "the seccomp filters expect the gate to lie within one page")
