@@ -4,12 +4,14 @@ import os
 import pty
 import socket
 import ssl
+import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import pytest
-from harness import DENIED, DETOX, detox, rules, run
+from guest.debian import Archive, cached
+from harness import DENIED, DETOX, IN_GUEST, detox, rules, run
 
 PLAIN = {"PATH": "/usr/bin:/bin", "TZ": "Asia/Tokyo", "TERM": "xterm"}
 NAMESPACES = ["unshare", "--user", "--map-root-user", "--mount", "--net"]
@@ -150,3 +152,25 @@ def test_escapes():
     assert detox(*rules("sync:deny"), *command).returncode == 0
     for statement in ("include <escapes>", 'open("/x"):deny'):
         assert "Operation not permitted" in detox(*rules(statement), *command, env=os.environ | {"LC_ALL": "C"}).stderr
+
+
+@pytest.fixture(scope="session")
+def new_glibc():
+    """The folder of Debian 13's C library."""
+    if IN_GUEST:
+        pytest.skip("a guest runs on its own C library alone")
+    try:
+        root = cached(
+            "glibc-dev", "trixie amd64", lambda to: Archive("trixie", "amd64").unpack(["libc6", "libc6-dev"], to)
+        )
+    except subprocess.CalledProcessError as error:
+        pytest.skip(f"cannot download Debian 13's C library: {error}")
+    return root / "usr/lib/x86_64-linux-gnu"
+
+
+def test_the_base_and_the_includes_serve_a_newer_c_library(program, new_glibc):
+    dynamic = f"-Wl,--dynamic-linker={new_glibc}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={new_glibc}"
+    assert confined([], program("policy/empty.c", dynamic)).returncode == 0
+    assert confined([], program("policy/empty.c", "-static", f"-B{new_glibc}", f"-L{new_glibc}")).returncode == 0
+    for include in ["threads", "time-zone", "users", "subprocess"]:
+        needs(include, ['@path-exec("/bin/true"):allow'], program("policy/needs.c", dynamic), include)
