@@ -1,4 +1,4 @@
-/* What the rewriter needs of a CPU. Each folder of arch/ supplies this, and rewrite_emit() and rewrite_apply(). */
+/* What the rewriter needs of a CPU. Each CPU's folder supplies one struct cpu, and builds on any host. */
 #pragma once
 
 #include "rewriter/rewriter.h"
@@ -34,32 +34,38 @@ enum {
 	INSTRUCTION_LIMIT = 15
 };
 
-extern const uint16_t cpu_elf_machine;
-
-/* False if the bytes are no instruction, or are cut off. */
-bool cpu_decode(struct instruction *instruction, const uint8_t *bytes, size_t available);
-
-/*
- * A shortcut for common instructions that refer nowhere and go on to the next: the length, or 0 for any other, and for
- * as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
- */
-size_t cpu_plain_length(const uint8_t *bytes);
-
-/* Whether the instruction is one of those that assemblers pad with. */
-bool cpu_is_padding(const uint8_t *bytes, size_t length);
-
-/* The offsets at which the bytes of a system call instruction stand, ascending. Returns how many, at most `limit`. */
-size_t cpu_search(const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
-
-/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
-void cpu_mark_far_targets(const uint8_t *code, size_t size, uint8_t *bitmap);
-
 struct region;
 
-/* The scratch memory that one element of rewrite->patches takes. */
-extern const size_t cpu_patch_size;
-/* At most this many detours serve one patch. */
-extern const size_t cpu_patch_detours;
+struct cpu {
+	uint16_t elf_machine;
 
-/* Routes those of a region's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
-void cpu_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);
+	/* False if the bytes are no instruction, or are cut off. */
+	bool (*decode)(struct instruction *instruction, const uint8_t *bytes, size_t available);
+	/*
+	 * NULL, or a shortcut for common instructions that refer nowhere and go on to the next: the length, or 0 for
+	 * any other, and for as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
+	 */
+	size_t (*plain_length)(const uint8_t *bytes);
+	/* Whether the instruction is one of those that assemblers pad with. */
+	bool (*is_padding)(const uint8_t *bytes, size_t length);
+
+	/* The offsets at which the bytes of a system call instruction stand, ascending: at most `limit`. */
+	size_t (*search)(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
+	/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
+	void (*mark_far_targets)(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
+
+	size_t patch_size;    /* the scratch memory that one element of rewrite->patches takes */
+	size_t patch_detours; /* at most this many detours serve one patch */
+
+	/* Routes those of a region's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
+	void (*plan_patches)(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);
+	/* NULL, or shares the patches out among the islands once all are known. `bias` is that of the file. */
+	void (*plan_islands)(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
+	/* For rewrite_emit() and rewrite_apply(). */
+	void (*emit)(struct rewrite *rewrite, const struct rewrite_target *target);
+	void (*apply)(const struct rewrite *rewrite);
+
+	const struct trampoline_form *form; /* for the code in arch/risc/ */
+};
+
+extern const struct cpu cpu_x86_64, cpu_aarch64, cpu_riscv64;

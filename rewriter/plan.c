@@ -29,22 +29,23 @@ static size_t candidate_limit(size_t code_size)
 	return smaller(code_size / 2, CANDIDATE_LIMIT);
 }
 
-static size_t scratch_needed(size_t code_size)
+static size_t scratch_needed(const struct code *code)
 {
 	enum {
 		ALIGNMENT_SLACK = 256
 	};
-	size_t each_candidate = sizeof(uint32_t) + sizeof(struct anchor) + sizeof(struct site) + cpu_patch_size +
-	                        sizeof(uintptr_t) + cpu_patch_detours * sizeof(struct detour);
+	size_t code_size = code->size;
+	size_t each_candidate = sizeof(uint32_t) + sizeof(struct anchor) + sizeof(struct site) + code->cpu->patch_size +
+	                        2 * sizeof(uintptr_t) + code->cpu->patch_detours * sizeof(struct detour);
 	size_t region = smaller(code_size, REGION_LIMIT) * (1 + sizeof(uint32_t));
 	size_t far_targets = smaller(code_size, FAR_SEARCH_LIMIT) / 8;
 
 	return candidate_limit(code_size) * each_candidate + region + far_targets + ALIGNMENT_SLACK;
 }
 
-size_t rewrite_scratch_size(size_t code_size)
+size_t rewrite_scratch_size(const struct code *code)
 {
-	return align_up(scratch_needed(code_size), 4096);
+	return align_up(scratch_needed(code), 4096);
 }
 
 /* Unlike arena_take(), it touches no page. rewrite_plan() has checked that there is room. */
@@ -61,7 +62,8 @@ static bool clip_to_segment(struct text_range *text, const struct code *code)
 {
 	Elf64_Phdr segment;
 
-	if (code->file->header.e_machine != cpu_elf_machine || !elf_code_segment(code->file, code->offset, &segment))
+	if (code->file->header.e_machine != code->cpu->elf_machine ||
+	    !elf_code_segment(code->file, code->offset, &segment))
 		return false;
 
 	uint64_t start = larger(code->offset, segment.p_offset);
@@ -112,7 +114,7 @@ static void list_sites(struct planner *planner, struct region *region, const str
 			continue;
 		rewrite->sites[rewrite->found++] = site;
 	}
-	cpu_plan_patches(rewrite, region, rewrite->sites + first, rewrite->found - first);
+	rewrite->cpu->plan_patches(rewrite, region, rewrite->sites + first, rewrite->found - first);
 }
 
 /* The anchors share their start. */
@@ -157,14 +159,15 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 	struct rewrite *rewrite = planner->rewrite;
 	struct text_range *text = &planner->text;
 	uint32_t *offsets = reserve(scratch, 0);
-	size_t count = cpu_search(text->bytes, text->size, offsets, candidate_limit(text->size));
+	size_t count = code->cpu->search(code->cpu, text->bytes, text->size, offsets, candidate_limit(text->size));
 
 	if (!count)
 		return;
 	reserve(scratch, count * sizeof *offsets);
 	rewrite->sites = reserve(scratch, count * sizeof *rewrite->sites);
 	rewrite->resumes = reserve(scratch, count * sizeof *rewrite->resumes);
-	rewrite->patches = reserve(scratch, count * cpu_patch_size);
+	rewrite->returns = reserve(scratch, count * sizeof *rewrite->returns);
+	rewrite->patches = reserve(scratch, count * code->cpu->patch_size);
 
 	/* The detours later take the place of what follows, whose pages are touched by then. */
 	size_t kept = scratch->used;
@@ -180,6 +183,8 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 	planner->done = text->address;
 	planner->may_patch = !elf_has_text_relocations(code->file);
 	plan_regions(planner, anchors, count);
+	if (code->cpu->plan_islands)
+		code->cpu->plan_islands(rewrite, code->file, (uintptr_t)text->bytes - text->address);
 
 	scratch->used = kept;
 	rewrite->detours = reserve(scratch, rewrite->detour_count * sizeof *rewrite->detours);
@@ -187,12 +192,24 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 
 int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch)
 {
-	struct planner planner = {.rewrite = rewrite};
+	struct planner planner = {.rewrite = rewrite, .text.cpu = code->cpu};
 
-	*rewrite = (struct rewrite){.code = code->start, .island_high = UINTPTR_MAX};
-	if (scratch->size - scratch->used < scratch_needed(code->size))
+	*rewrite = (struct rewrite){
+	        .cpu = code->cpu, .code = code->start, .islands = {[0 ... ISLAND_LIMIT - 1].high = UINTPTR_MAX}};
+	if (scratch->size - scratch->used < scratch_needed(code))
 		return -ENOMEM;
 	if (clip_to_segment(&planner.text, code))
 		plan_candidates(&planner, code, scratch);
 	return 0;
+}
+
+void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target)
+{
+	rewrite->detour_count = 0;
+	rewrite->cpu->emit(rewrite, target);
+}
+
+void rewrite_apply(const struct rewrite *rewrite)
+{
+	rewrite->cpu->apply(rewrite);
 }

@@ -15,7 +15,8 @@ static bool returns_to_code(const struct region *region, uint32_t at, const stru
 	if (instruction->flow == FLOW_CALL && next == region->function_size)
 		return false;
 	/* Nothing says where this function ends, so take padding for its end. */
-	return region_decode(region, next, &following) && !cpu_is_padding(region->bytes + next, following.length);
+	return region_decode(region, next, &following) &&
+	       !region->text->cpu->is_padding(region->bytes + next, following.length);
 }
 
 static bool goes_on(const struct region *region, uint32_t at, const struct instruction *instruction)
@@ -36,12 +37,15 @@ static void join(struct region *region, uint32_t at, size_t *pending)
 
 static uint32_t follow_plain(const struct region *region, uint32_t at)
 {
+	size_t (*plain_length)(const uint8_t *bytes) = region->text->cpu->plain_length;
 	const uint8_t *bytes = region->bytes;
 	uint8_t *marks = region->marks;
 
+	if (!plain_length)
+		return at;
 	for (size_t size = region->size, length; at + INSTRUCTION_LIMIT <= size && !(marks[at] & MARK_LENGTH);
 	     at += length) {
-		length = cpu_plain_length(bytes + at);
+		length = plain_length(bytes + at);
 		if (!length)
 			break;
 		marks[at] |= length;

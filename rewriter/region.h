@@ -21,6 +21,7 @@ enum mark {
 
 /* The code of one segment. */
 struct text_range {
+	const struct cpu *cpu;
 	const uint8_t *bytes;
 	size_t size;
 	uint64_t address;
@@ -52,7 +53,7 @@ static inline bool region_has(const struct region *region, int64_t at)
 
 static inline bool region_decode(const struct region *region, uint32_t at, struct instruction *instruction)
 {
-	return cpu_decode(instruction, region->bytes + at, region->size - at);
+	return region->text->cpu->decode(instruction, region->bytes + at, region->size - at);
 }
 
 /* Proves all that control can reach from `root`, which must be known to be code. */

@@ -5,8 +5,8 @@
  * registers. Whatever it leaves unpatched stays on the trap, so leaving a site alone is always correct.
  *
  * A trampoline enters the dispatcher with the stack, the flags and the registers as they were at the site, but for the
- * two that the system call instruction destroys: on x86-64 rcx holds the address just after the site, where the
- * dispatcher resumes, and r11 is free.
+ * two. On x86-64 these are the two that the system call instruction destroys: rcx holds the address just after the
+ * site, where the dispatcher returns, and r11 is free. arch/risc/trampoline.h has the other CPUs' way.
  */
 #pragma once
 
@@ -19,6 +19,13 @@ struct code {
 	uint64_t offset; /* in the file */
 	uint8_t *start;
 	size_t size;
+	const struct cpu *cpu; /* a file for another has no sites */
+};
+
+enum detour_kind {
+	DETOUR_PLAIN,
+	DETOUR_SAVING,    /* it writes to the program's stack, and so may fault */
+	DETOUR_BORROWING, /* the registers that it has borrowed are on the stack */
 };
 
 /* A thread that stands in [start, start + size), in a trampoline or on the way to one, would natively be at `native`.
@@ -27,6 +34,7 @@ struct detour {
 	uintptr_t start;
 	uintptr_t native;
 	uint32_t size;
+	uint8_t kind; /* enum detour_kind */
 };
 
 /* Where trampolines lead. */
@@ -42,7 +50,9 @@ enum site_route {
 	ROUTE_NO_ROOM,          /* by the trap: there is no place for a jump */
 	ROUTE_RESTORER,         /* by the trap: unwinders know a signal frame by these bytes */
 	ROUTE_TEXT_RELOCATIONS, /* by the trap: the loader writes to this code */
-	ROUTE_JUMP,             /* an instruction on the only known way to the site becomes a jump */
+	ROUTE_OUT_OF_REACH,     /* by the trap: a jump cannot reach past either end of the file */
+	ROUTE_NO_STACK,         /* by the trap: a thread ends here, and may have given its stack away */
+	ROUTE_JUMP,             /* the site, or an instruction on the only known way to it, becomes a jump */
 	ROUTE_HOP,              /* the site becomes a short jump to a long one */
 	ROUTE_PARTIAL,          /* as ROUTE_JUMP, but another known way to the site ends in the trap */
 };
@@ -52,31 +62,43 @@ struct site {
 	uint8_t route;   /* enum site_route */
 };
 
+/* Where trampolines lie. */
+struct island {
+	size_t size;         /* 0 if it is not needed */
+	uintptr_t low, high; /* the whole of it must lie between these */
+	uint8_t *start;      /* the user sets it, to zeroed memory */
+};
+
+enum {
+	ISLAND_LIMIT = 2
+};
+
 struct rewrite {
 	size_t found;       /* sites */
 	size_t patched;     /* those that get a trampoline */
-	uintptr_t *resumes; /* the address just after each patched site, ascending */
+	uintptr_t *resumes; /* the address just after each patched site, ascending; whole after rewrite_emit() */
+	uintptr_t *returns; /* for each of those, where the dispatcher returns to; filled by rewrite_emit() */
 
-	size_t island_size;                /* bytes of trampolines */
-	uintptr_t island_low, island_high; /* the whole island must lie between these */
+	struct island islands[ISLAND_LIMIT];
 
 	struct detour *detours; /* ascending; filled by rewrite_emit() */
 	size_t detour_count;    /* an upper bound until then */
 
 	struct site *sites; /* `found` of them, ascending */
 
+	const struct cpu *cpu;
 	uint8_t *code;
 	struct patch *patches; /* the CPU's own */
 };
 
-/* The scratch memory that is enough for a mapping of this size; most of it is never touched. */
-size_t rewrite_scratch_size(size_t code_size);
+/* The scratch memory that is enough for the code; most of it is never touched. */
+size_t rewrite_scratch_size(const struct code *code);
 
 /* Finds the sites and decides how to patch each. 0 or -ENOMEM. The arrays live in `scratch`. */
 MUST_CHECK int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
 
-/* Writes the trampolines to `island`, where they will run. */
-void rewrite_emit(struct rewrite *rewrite, uint8_t *island, const struct rewrite_target *target);
+/* Writes the trampolines where they will run. The sites of an island that has no start no longer count as patched. */
+void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 
 /*
  * Patches the code, which must now be writable. All the edits that serve one site lie within one page, so a page that

@@ -1,7 +1,8 @@
 /*
  * Proves code that no known function start leads to: the cases of a switch, landing pads, and nearly all of a stripped
  * musl. That the bytes decode is not enough, since a table may. A block must also be tied to the code around it by a
- * far displacement, to it or from it, which data matches about once in 2^32 / (size of the code) tries.
+ * far displacement, to it or from it, which data seldom matches: on x86-64, about once in 2^32 / (size of the code)
+ * tries. The other CPUs' displacements are shorter, but there data must first match all 32 bits of the site.
  */
 #include "rewriter/region.h"
 
@@ -14,13 +15,15 @@ static bool is_direct(const struct instruction *instruction)
 
 static bool mark_boundaries(struct region *region, uint32_t size)
 {
+	size_t (*plain_length)(const uint8_t *bytes) = region->text->cpu->plain_length;
 	struct instruction instruction;
 	size_t branches = 0;
 	uint32_t at = 0;
 
 	for (; at < size; at += instruction.length) {
 		region->marks[at] |= MARK_SWEPT;
-		instruction.length = size - at >= INSTRUCTION_LIMIT ? cpu_plain_length(region->bytes + at) : 0;
+		instruction.length =
+		        plain_length && size - at >= INSTRUCTION_LIMIT ? plain_length(region->bytes + at) : 0;
 		if (instruction.length)
 			continue;
 		if (!region_decode(region, at, &instruction))
@@ -46,7 +49,7 @@ static void find_far_targets(struct text_range *text)
 	if (!text->far_targets || text->far_targets_known)
 		return;
 	memset(text->far_targets, 0, text->size / 8 + 1);
-	cpu_mark_far_targets(text->bytes, text->size, text->far_targets);
+	text->cpu->mark_far_targets(text->cpu, text->bytes, text->size, text->far_targets);
 	if (text->entry < text->size)
 		text->far_targets[text->entry / 8] |= 1 << text->entry % 8;
 	text->far_targets_known = true;
@@ -82,7 +85,7 @@ static uint32_t try_block(struct region *region, uint32_t start, uint32_t size)
 	do {
 		if (!region_decode(region, at, &instruction))
 			return size;
-		if (at == start && cpu_is_padding(region->bytes + at, instruction.length))
+		if (at == start && region->text->cpu->is_padding(region->bytes + at, instruction.length))
 			return at + instruction.length;
 		is_tied |= leads_far(region, at, &instruction);
 		at += instruction.length;

@@ -21,6 +21,8 @@ static const struct {
         [ROUTE_NO_ROOM] = {"trap", "no room for a jump"},
         [ROUTE_RESTORER] = {"trap", "signal restorer"},
         [ROUTE_TEXT_RELOCATIONS] = {"trap", "text relocations"},
+        [ROUTE_OUT_OF_REACH] = {"trap", "no island in reach"},
+        [ROUTE_NO_STACK] = {"trap", "the thread's stack may be gone"},
         [ROUTE_JUMP] = {"jump", NULL},
         [ROUTE_HOP] = {"hop", NULL},
         [ROUTE_PARTIAL] = {"partial", "another way to it traps"},
@@ -31,6 +33,16 @@ struct scan {
 	bool json;
 	size_t found, patched;
 };
+
+static const struct cpu *cpu_of(const Elf64_Ehdr *header)
+{
+	static const struct cpu *const cpus[] = {&cpu_x86_64, &cpu_aarch64, &cpu_riscv64};
+
+	for (size_t i = 0; i < COUNT(cpus); i++)
+		if (cpus[i]->elf_machine == header->e_machine)
+			return cpus[i];
+	return NULL;
+}
 
 /* Names come from the file. In JSON a byte outside ASCII stands as the code point of the same number. */
 static void print_escaped(const uint8_t *bytes, size_t length, bool json)
@@ -79,8 +91,8 @@ static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 {
 	/* Planning writes nothing to the code. */
 	struct code code = {&scan->file, segment->p_offset, (uint8_t *)scan->file.bytes + segment->p_offset,
-	                    segment->p_filesz};
-	struct arena scratch = {.size = rewrite_scratch_size(code.size)};
+	                    segment->p_filesz, cpu_of(&scan->file.header)};
+	struct arena scratch = {.size = rewrite_scratch_size(&code)};
 	struct rewrite rewrite;
 
 	scratch.base = malloc(scratch.size);
@@ -114,8 +126,8 @@ static const char *check_header(const uint8_t *bytes, size_t size)
 	if (size < sizeof header)
 		return "truncated: the ELF header is cut off";
 	memcpy(&header, bytes, sizeof header);
-	if (bytes[EI_DATA] != ELFDATA2LSB || header.e_machine != cpu_elf_machine)
-		return "an ELF file for another CPU";
+	if (bytes[EI_DATA] != ELFDATA2LSB || !cpu_of(&header))
+		return "an ELF file for another CPU than x86-64, AArch64 or RISC-V";
 	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
 		return "neither a program nor a shared library";
 	if (header.e_phentsize != sizeof(Elf64_Phdr))

@@ -5,7 +5,7 @@
  * Seeds: /usr/bin/true /usr/lib/x86_64-linux-gnu/libdl.so.2 /usr/lib/x86_64-linux-gnu/libcap.so.2
  */
 #include "base/elf/symbols.h"
-#include "rewriter/rewriter.h"
+#include "rewriter/cpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,10 +19,11 @@ static bool constant_result(uint32_t number, int64_t *result)
 static void patch(struct rewrite *rewrite)
 {
 	const struct rewrite_target target = {1, constant_result};
-	uint8_t *island = malloc(rewrite->island_size);
 	size_t room = rewrite->detour_count;
 
-	rewrite_emit(rewrite, island, &target);
+	for (struct island *island = rewrite->islands; island < rewrite->islands + ISLAND_LIMIT; island++)
+		island->start = island->size ? malloc(island->size) : NULL;
+	rewrite_emit(rewrite, &target);
 	rewrite_apply(rewrite);
 	if (rewrite->detour_count > room)
 		abort();
@@ -32,14 +33,17 @@ static void patch(struct rewrite *rewrite)
 	for (size_t i = 1; i < rewrite->patched; i++)
 		if (rewrite->resumes[i - 1] >= rewrite->resumes[i])
 			abort();
-	free(island);
+	for (size_t i = 0; i < ISLAND_LIMIT; i++)
+		free(rewrite->islands[i].start);
 }
 
 static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segment)
 {
+	uint16_t machine = file->header.e_machine;
+	const struct cpu *cpu = machine == EM_AARCH64 ? &cpu_aarch64 : machine == EM_RISCV ? &cpu_riscv64 : &cpu_x86_64;
 	size_t size = smaller(segment->p_filesz, file->size - segment->p_offset);
-	struct code code = {file, segment->p_offset, malloc(size), size};
-	struct arena scratch = {malloc(rewrite_scratch_size(size)), rewrite_scratch_size(size), 0};
+	struct code code = {file, segment->p_offset, malloc(size), size, cpu};
+	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 	struct rewrite rewrite;
 	struct symbol symbol;
 

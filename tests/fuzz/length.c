@@ -3,7 +3,7 @@
  *
  * Longest input: 48
  */
-#include "rewriter/cpu.h"
+#include "rewriter/arch/x86_64/decode.h"
 
 #include <Zydis/Zydis.h>
 #include <stdlib.h>
@@ -15,12 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct instruction instruction;
 	ZydisDecoder decoder;
 
-	if (!cpu_decode(&instruction, bytes, size))
+	if (!x86_decode(&instruction, bytes, size))
 		return 0;
-	cpu_is_padding(bytes, instruction.length);
+	x86_is_padding(bytes, instruction.length);
 	if (!instruction.length || instruction.length > size || instruction.displacement_at >= instruction.length)
 		abort();
-	if (size >= INSTRUCTION_LIMIT && cpu_plain_length(bytes) && cpu_plain_length(bytes) != instruction.length)
+	if (size >= INSTRUCTION_LIMIT && x86_plain_length(bytes) && x86_plain_length(bytes) != instruction.length)
 		abort();
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* Zydis also knows the Xeon Phi coprocessor, whose instructions no x86-64 CPU runs. */

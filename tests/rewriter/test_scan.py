@@ -124,7 +124,7 @@ def test_names_are_escaped(program, tmp_path):
         (lambda whole: whole[:9000], "a segment is cut off"),
         (lambda whole: whole[:-1], "the section headers are cut off"),
         (lambda whole: whole[:4] + b"\1" + whole[5:], "not a 64-bit"),
-        (lambda whole: whole[:18] + b"\xb7" + whole[19:], "another CPU"),
+        (lambda whole: whole[:18] + b"\x15" + whole[19:], "another CPU"),
         (lambda whole: whole[:16] + b"\1" + whole[17:], "neither a program nor a shared library"),
     ],
 )

@@ -1,7 +1,7 @@
 /* The length decoder against Zydis, and the vector searches against a plain one. */
 #include "base/elf/eh_frame.h"
+#include "rewriter/arch/x86_64/decode.h"
 #include "rewriter/arch/x86_64/search.h"
-#include "rewriter/cpu.h"
 #include "tests/unit/mapped_elf.h"
 
 #include <Zydis/Zydis.h>
@@ -29,10 +29,10 @@ static bool agrees(const ZydisDecodedInstruction *expected, struct cursor code)
 	bool is_branch = expected->raw.imm[0].is_relative;
 	ZydisInstructionCategory category = expected->meta.category;
 
-	if (!cpu_decode(&found, code.at, code.left) || found.length != expected->length)
+	if (!x86_decode(&found, code.at, code.left) || found.length != expected->length)
 		return false;
-	if (code.left >= INSTRUCTION_LIMIT && cpu_plain_length(code.at) &&
-	    (cpu_plain_length(code.at) != found.length || found.flow != FLOW_NEXT || is_relative))
+	if (code.left >= INSTRUCTION_LIMIT && x86_plain_length(code.at) &&
+	    (x86_plain_length(code.at) != found.length || found.flow != FLOW_NEXT || is_relative))
 		return false;
 	if (is_relative != (found.reference != REFERS_NOWHERE) ||
 	    (category == ZYDIS_CATEGORY_CALL) != (found.flow == FLOW_CALL))
@@ -143,12 +143,12 @@ TEST(refuses_what_is_cut_off_too_long_or_ambiguous)
 	uint8_t prefixed[40];
 
 	for (size_t size = 0; size <= 10; size++)
-		assert_int_equal(cpu_decode(&found, load, size), size == 10);
+		assert_int_equal(x86_decode(&found, load, size), size == 10);
 	memset(prefixed, 0x66, sizeof prefixed);
 	prefixed[15] = 0x90;
-	assert_false(cpu_decode(&found, prefixed, sizeof prefixed));
-	assert_true(cpu_decode(&found, prefixed + 1, sizeof prefixed - 1));
-	assert_false(cpu_decode(&found, (const uint8_t *)"\x66\xe8\0\0\0\0", 6));
+	assert_false(x86_decode(&found, prefixed, sizeof prefixed));
+	assert_true(x86_decode(&found, prefixed + 1, sizeof prefixed - 1));
+	assert_false(x86_decode(&found, (const uint8_t *)"\x66\xe8\0\0\0\0", 6));
 }
 
 static void check_search(size_t (*search)(const uint8_t *, size_t, uint32_t *, size_t))

@@ -2,7 +2,7 @@
  * Patches a copy of this program, and single-steps the samples in it from every original instruction start. At each
  * step, the registers and the address that the detours give must be ones that the unpatched code passes through.
  */
-#include "rewriter/cpu.h"
+#include "rewriter/arch/x86_64/decode.h"
 #include "tests/unit/mapped_elf.h"
 #include "tests/unit/rewrite_samples.h"
 
@@ -126,14 +126,15 @@ static void patch_copy(bool island_above, bool with_constants)
 	island = island_above ? patched + size : room;
 	assert_true(elf_code_segment(&original, offset_of(single_step_end), &segment));
 
-	struct code code = {&original, segment.p_offset, patched + segment.p_offset, segment.p_filesz};
-	struct arena scratch = {malloc(rewrite_scratch_size(code.size)), rewrite_scratch_size(code.size), 0};
+	struct code code = {&original, segment.p_offset, patched + segment.p_offset, segment.p_filesz, &cpu_x86_64};
+	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 
 	assert_int_equal(rewrite_plan(&rewrite, &code, &(struct arena){scratch.base, 64, 0}), -ENOMEM);
 	assert_int_equal(rewrite_plan(&rewrite, &code, &scratch), 0);
-	assert_in_range((uintptr_t)island, rewrite.island_low, rewrite.island_high - rewrite.island_size);
-	assert_true(rewrite.island_high - rewrite.island_low < UINT32_MAX);
-	rewrite_emit(&rewrite, island, &target);
+	assert_in_range((uintptr_t)island, rewrite.islands->low, rewrite.islands->high - rewrite.islands->size);
+	assert_true(rewrite.islands->high - rewrite.islands->low < UINT32_MAX);
+	rewrite.islands->start = island;
+	rewrite_emit(&rewrite, &target);
 	rewrite_apply(&rewrite);
 	for (size_t i = 1; i < rewrite.detour_count; i++)
 		assert_true(rewrite.detours[i - 1].start + rewrite.detours[i - 1].size <= rewrite.detours[i].start);
@@ -161,7 +162,7 @@ static void compare_samples(bool island_above, bool with_constants)
 	patch_copy(island_above, with_constants);
 	for (const struct sample *sample = __start_samples; sample < __stop_samples; sample++) {
 		for (const uint8_t *at = sample->start; at < sample->data; at += instruction.length) {
-			assert_true(cpu_decode(&instruction, at, sample->data - at));
+			assert_true(x86_decode(&instruction, at, sample->data - at));
 			compare_from(sample, offset_of(at), 0, with_constants);
 			compare_from(sample, offset_of(at), 1000, with_constants);
 		}
@@ -197,7 +198,7 @@ TEST(sites_get_their_routes_and_data_is_untouched)
 		for (size_t i = 0, count = 0; i < rewrite.found; i++)
 			if ((size_t)(rewrite.code + rewrite.sites[i].offset - patched) - offset_of(sample->start) <
 			    (size_t)(sample->end - sample->start))
-				routes[count++] = "UNRTJHP"[rewrite.sites[i].route];
+				routes[count++] = "UNRTOSJHP"[rewrite.sites[i].route];
 		if (strcmp(routes, sample->routes) != 0)
 			fail_msg("%s has the routes %s", sample->name, routes);
 		if (*sample->data != 0xcc)

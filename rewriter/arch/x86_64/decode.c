@@ -2,11 +2,9 @@
  * The length of an x86-64 instruction, and where control goes from it. It does not check that the CPU defines an
  * opcode in a map whose layout is regular. Encodings on whose length CPUs disagree are refused.
  */
-#include "rewriter/cpu.h"
+#include "rewriter/arch/x86_64/decode.h"
 
 #include <string.h>
-
-const uint16_t cpu_elf_machine = EM_X86_64;
 
 /* What follows an opcode. The names are short so that the tables can have the shape of the manuals' maps. */
 enum form {
@@ -296,7 +294,7 @@ static bool decode(struct instruction *instruction, const uint8_t *bytes)
 	return true;
 }
 
-bool cpu_decode(struct instruction *instruction, const uint8_t *bytes, size_t available)
+bool x86_decode(struct instruction *instruction, const uint8_t *bytes, size_t available)
 {
 	if (available >= READ_LIMIT)
 		return decode(instruction, bytes);
@@ -319,7 +317,7 @@ static const uint8_t operand_sizes[256] = {
 };
 
 /* Most instructions are a one-byte opcode, perhaps after REX. Without a branch on their form, none is mispredicted. */
-size_t cpu_plain_length(const uint8_t *bytes)
+size_t x86_plain_length(const uint8_t *bytes)
 {
 	static const uint8_t immediate_sizes[2][8] = {{0, 1, 2, 3, 4, 4, 4, 8}, {0, 1, 2, 3, 4, 4, 8, 8}};
 	uint32_t word;
@@ -341,7 +339,7 @@ size_t cpu_plain_length(const uint8_t *bytes)
 }
 
 /* int3, nop, or the long nop with an operand of zeros, after any 66 and 2e prefixes. */
-bool cpu_is_padding(const uint8_t *bytes, size_t length)
+bool x86_is_padding(const uint8_t *bytes, size_t length)
 {
 	for (; length > 1 && (*bytes == 0x66 || *bytes == 0x2e); length--)
 		bytes++;

@@ -46,7 +46,7 @@ static void advance(struct emitter *emitter, uint8_t *end, const uint8_t *native
 	struct rewrite *rewrite = emitter->rewrite;
 
 	rewrite->detours[rewrite->detour_count++] =
-	        (struct detour){(uintptr_t)emitter->next, (uintptr_t)native, end - emitter->next};
+	        (struct detour){(uintptr_t)emitter->next, (uintptr_t)native, end - emitter->next, DETOUR_PLAIN};
 	emitter->next = end;
 }
 
@@ -98,7 +98,7 @@ static bool move_next(struct emitter *emitter, const uint8_t **native, const uin
 {
 	struct instruction instruction;
 
-	if (!cpu_decode(&instruction, *native, end - *native) || emitter->next + moved_size(&instruction) > limit)
+	if (!x86_decode(&instruction, *native, end - *native) || emitter->next + moved_size(&instruction) > limit)
 		return false;
 	emit_moved(emitter, *native, &instruction);
 	*native += instruction.length;
@@ -142,7 +142,7 @@ static void add_hop_detours(struct rewrite *rewrite)
 			continue;
 
 		struct detour detour = {(uintptr_t)rewrite->code + hop_offset(patch),
-		                        (uintptr_t)rewrite->code + patch->site, JUMP_SIZE};
+		                        (uintptr_t)rewrite->code + patch->site, JUMP_SIZE, DETOUR_PLAIN};
 		size_t position = rewrite->detour_count++;
 
 		for (; position && rewrite->detours[position - 1].start > detour.start; position--)
@@ -151,14 +151,17 @@ static void add_hop_detours(struct rewrite *rewrite)
 	}
 }
 
-void rewrite_emit(struct rewrite *rewrite, uint8_t *island, const struct rewrite_target *target)
+void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target)
 {
+	uint8_t *island = rewrite->islands->start;
 	bool island_is_above = (uintptr_t)island > (uintptr_t)rewrite->code;
 
-	rewrite->detour_count = 0;
+	if (!island)
+		rewrite->patched = 0;
 	if (!rewrite->patched)
 		return;
-	memset(island, BREAKPOINT, rewrite->island_size);
+	rewrite->returns = rewrite->resumes;
+	memset(island, BREAKPOINT, rewrite->islands->size);
 	if (island_is_above)
 		add_hop_detours(rewrite);
 	for (struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++) {
@@ -175,7 +178,7 @@ void rewrite_emit(struct rewrite *rewrite, uint8_t *island, const struct rewrite
 		add_hop_detours(rewrite);
 }
 
-void rewrite_apply(const struct rewrite *rewrite)
+void x86_apply(const struct rewrite *rewrite)
 {
 	for (size_t i = 0; i < rewrite->patched; i++) {
 		const struct patch *patch = &rewrite->patches[i];

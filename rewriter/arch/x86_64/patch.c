@@ -1,18 +1,16 @@
 /* Chooses a patch for each proven site. */
 #include "rewriter/arch/x86_64/patch.h"
 
-#include <asm/unistd.h>
+#include "rewriter/arch/x86_64/search.h"
 
 enum {
 	PAGE = 4096,
-	SHORT_REACH = 127
+	SHORT_REACH = 127,
+	NUMBER_SIGRETURN = 15, /* whatever the CPU that scans */
 };
 
 /* A little less than a displacement spans, so that instruction lengths need no thought. */
 #define LONG_REACH ((uintptr_t)0x7fff0000)
-
-const size_t cpu_patch_size = sizeof(struct patch);
-const size_t cpu_patch_detours = MOVED_LIMIT + 1;
 
 struct chooser {
 	struct rewrite *rewrite;
@@ -34,7 +32,7 @@ static bool is_restorer(const struct region *region, uint32_t site)
 	uint32_t at, number;
 
 	return region_previous(region, site, &at) && loads_number(region->bytes + at, site - at, &number) &&
-	       number == __NR_rt_sigreturn;
+	       number == NUMBER_SIGRETURN;
 }
 
 static bool in_one_page(const struct region *region, uint32_t start, uint32_t end)
@@ -56,12 +54,12 @@ static bool decode_movable(const struct region *region, uint32_t at, struct inst
 
 static void keep_in_reach(struct chooser *chooser, int64_t at)
 {
-	struct rewrite *rewrite = chooser->rewrite;
+	struct island *island = chooser->rewrite->islands;
 	intptr_t address = (intptr_t)chooser->region->bytes + at;
 
 	if (address > (intptr_t)LONG_REACH)
-		rewrite->island_low = larger(rewrite->island_low, address - LONG_REACH);
-	rewrite->island_high = smaller(rewrite->island_high, address + LONG_REACH);
+		island->low = larger(island->low, address - LONG_REACH);
+	island->high = smaller(island->high, address + LONG_REACH);
 }
 
 /* `patch` has offsets in the region. */
@@ -80,7 +78,7 @@ static void add_patch(struct chooser *chooser, struct patch patch)
 	chooser->region->marks[patch.host] |= MARK_TAKEN;
 	patch.site += chooser->base;
 	patch.host += chooser->base;
-	rewrite->island_size += trampoline_size(&patch);
+	rewrite->islands->size += trampoline_size(&patch);
 	rewrite->detour_count += patch.moved + 1 + (patch.kind != PATCH_JUMP) + (patch.kind == PATCH_HOP_IN_EVICTED);
 
 	size_t position = rewrite->patched++;
@@ -126,7 +124,7 @@ static uint32_t padding_length(const struct region *region, uint32_t start)
 	if (!region_previous(region, start, &at))
 		return 0;
 	for (at = start; at < region->size && !(region->marks[at] & MARK_LENGTH); at += instruction.length) {
-		if (!region_decode(region, at, &instruction) || !cpu_is_padding(region->bytes + at, instruction.length))
+		if (!region_decode(region, at, &instruction) || !x86_is_padding(region->bytes + at, instruction.length))
 			return 0;
 		first = first ? first : instruction.length;
 	}
@@ -154,7 +152,7 @@ static uint32_t host_length(const struct region *region, uint32_t at, enum patch
 		return length >= 2 * JUMP_SIZE && decode_movable(region, at, &instruction) ? length : 0;
 	if (!length && (region->bytes[at] == 0x66 || region->bytes[at] == 0x0f))
 		length = padding_length(region, at);
-	return length >= SHORT_JUMP_SIZE + JUMP_SIZE && cpu_is_padding(region->bytes + at, length) ? length : 0;
+	return length >= SHORT_JUMP_SIZE + JUMP_SIZE && x86_is_padding(region->bytes + at, length) ? length : 0;
 }
 
 static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind)
@@ -187,7 +185,7 @@ static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind
 }
 
 /* Jumps come first: each has one possible host, which a hop might otherwise take. */
-void cpu_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
+static void plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
 {
 	struct chooser chooser = {rewrite, region, region->bytes - rewrite->code};
 
@@ -211,3 +209,17 @@ void cpu_plan_patches(struct rewrite *rewrite, struct region *region, struct sit
 			site->route = ROUTE_PARTIAL;
 	}
 }
+
+const struct cpu cpu_x86_64 = {
+        .elf_machine = EM_X86_64,
+        .decode = x86_decode,
+        .plain_length = x86_plain_length,
+        .is_padding = x86_is_padding,
+        .search = x86_search,
+        .mark_far_targets = x86_mark_far_targets,
+        .patch_size = sizeof(struct patch),
+        .patch_detours = MOVED_LIMIT + 1,
+        .plan_patches = plan_patches,
+        .emit = x86_emit,
+        .apply = x86_apply,
+};

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "rewriter/arch/x86_64/decode.h"
 #include "rewriter/region.h"
 
 enum {
@@ -61,3 +62,7 @@ static inline uint32_t hop_offset(const struct patch *patch)
 
 /* Whether the instruction is `mov $number, %eax` or `mov $number, %rax`. */
 bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number);
+
+/* For struct cpu. */
+void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target);
+void x86_apply(const struct rewrite *rewrite);

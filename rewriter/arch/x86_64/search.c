@@ -1,8 +1,6 @@
 /* Searches code for the bytes 0f 05. The runtime is built without vector registers, so each function asks for them. */
 #include "rewriter/arch/x86_64/search.h"
 
-#include "rewriter/cpu.h"
-
 #include <cpuid.h>
 #include <immintrin.h>
 
@@ -97,20 +95,23 @@ bool search_has_avx2(void)
 	return b & bit_AVX2;
 }
 
-size_t cpu_search(const uint8_t *code, size_t size, uint32_t *offsets, size_t limit)
+size_t x86_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit)
 {
+	(void)cpu;
 	if (size >= WORTH_ASKING && search_has_avx2())
 		return search_with_avx2(code, size, offsets, limit);
 	return search_with_sse2(code, size, offsets, limit);
 }
 
 /* Calls are e8 and jumps e9. One in the last few bytes is missed, which only proves less. */
-__attribute__((target("sse2"))) void cpu_mark_far_targets(const uint8_t *code, size_t size, uint8_t *bitmap)
+__attribute__((target("sse2"))) void x86_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size,
+                                                          uint8_t *bitmap)
 {
 	enum {
 		LENGTH = 5
 	};
 
+	(void)cpu;
 	for (size_t base = 0; base + sizeof(__m128i) + LENGTH <= size; base += sizeof(__m128i)) {
 		__m128i odd = _mm_or_si128(_mm_loadu_si128((const void *)(code + base)), _mm_set1_epi8(1));
 

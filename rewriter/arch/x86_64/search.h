@@ -1,8 +1,13 @@
-/* The two forms of cpu_search(). */
+/* Searches code for system call instructions and far calls. */
 #pragma once
 
-#include "base/common.h"
+#include "rewriter/cpu.h"
 
+/* For struct cpu. search.c has them for an x86-64 host, and plain_search.c for any other. */
+size_t x86_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
+void x86_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
+
+/* The two forms that search.c chooses between. */
 size_t search_with_sse2(const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
 size_t search_with_avx2(const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
 

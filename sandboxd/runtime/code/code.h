@@ -17,9 +17,8 @@ struct loaded {
 	struct elf_file file; /* has no bytes while the file is not mapped */
 	uint64_t device, inode;
 
-	uint8_t *island; /* or NULL */
-	size_t island_size;
-	uintptr_t *resumes;
+	struct island islands[ISLAND_LIMIT];
+	uintptr_t *resumes, *returns;
 	size_t resume_count;
 	struct detour *detours;
 	size_t detour_count;
@@ -51,6 +50,9 @@ bool code_covers(uintptr_t start, size_t size);
 void code_remove(uintptr_t start, size_t size);
 /* Gives the range the file's own bytes again, before the program changes or moves it. */
 void code_restore(uintptr_t start, size_t size);
+
+/* Where a thread that stands in a trampoline would natively be; any other address is plain, and stands for itself. */
+struct detour code_detour(uintptr_t address);
 
 /* In patch.c. */
 void patch_object(struct loaded *loaded, const struct code *code);

@@ -1,3 +1,5 @@
+#include "rewriter/cpu.h"
+#include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/lock.h"
@@ -65,31 +67,28 @@ struct object *object_at(uintptr_t address)
 	return region && !region->is_island ? &region->owner->object : NULL;
 }
 
-static uintptr_t native_address(const struct loaded *loaded, uintptr_t address)
+struct detour code_detour(uintptr_t address)
 {
-	size_t low = 0, high = loaded->detour_count;
+	const struct region *region = region_at(address);
+	size_t low = 0, high = region ? region->owner->detour_count : 0;
 
 	while (low < high) {
-		const struct detour *detour = &loaded->detours[(low + high) / 2];
+		const struct detour *detour = &region->owner->detours[(low + high) / 2];
 
 		if (address < detour->start)
 			high = (low + high) / 2;
 		else if (address - detour->start >= detour->size)
 			low = (low + high) / 2 + 1;
 		else
-			return detour->native;
+			return *detour;
 	}
-	return address;
+	return (struct detour){.native = address};
 }
 
 uintptr_t objects_native_address(uintptr_t address)
 {
 	objects_lock();
-
-	const struct region *region = region_at(address);
-
-	if (region)
-		address = native_address(region->owner, address);
+	address = code_detour(address).native;
 	objects_unlock();
 	return address;
 }
@@ -194,9 +193,10 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 	loaded->protection = protection;
 	loaded->device = status.st_dev;
 	loaded->inode = status.st_ino;
-	if (file.bytes && offset < file.size && is_private && protection == (PROT_READ | PROT_EXEC))
+	if (file.bytes && offset < file.size && is_private &&
+	    (protection & ~CPU_CODE_PROTECTIONS) == (PROT_READ | PROT_EXEC))
 		patch_object(loaded, &(struct code){&loaded->file, offset, (uint8_t *)start,
-		                                    smaller(size, file.size - offset)});
+		                                    smaller(size, file.size - offset), &CPU_REWRITER});
 	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
 	if (!sandbox.settings->walks_stacks)
 		drop_view(loaded);

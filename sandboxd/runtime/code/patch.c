@@ -2,7 +2,7 @@
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
-#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/islands.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/foreign.h"
@@ -16,9 +16,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define PLACEMENT_TRIES 8
-#define PLACEMENT_SPREAD (256UL << 20)
-#define LOWEST_ADDRESS (64UL << 10)
 #define MADVISE_DONTNEED_LOCKED 24
 #define UNDONE (1UL << 63) /* marks a resume address whose page has the file's bytes again */
 
@@ -63,33 +60,6 @@ int patch_admit(uintptr_t resume)
 	return caller_bitmap_add(caller_bitmap, &resume, 1);
 }
 
-/* At a random place in reach. Below the code is preferred, as a program's heap grows above it. */
-static uint8_t *place_island(const struct rewrite *rewrite, const struct object *object, size_t size)
-{
-	uint32_t dice[PLACEMENT_TRIES];
-
-	if (RAW(getrandom, dice, sizeof dice) != sizeof dice)
-		return NULL;
-	for (unsigned try = 0; try < PLACEMENT_TRIES; try++) {
-		bool below = try < PLACEMENT_TRIES / 2;
-		uintptr_t low = below ? larger(object->start, PLACEMENT_SPREAD) - PLACEMENT_SPREAD : object->end;
-		uintptr_t high = below ? object->start : rewrite->island_high;
-
-		low = align_up(larger(larger(low, rewrite->island_low), LOWEST_ADDRESS), page_size);
-		high = smaller(high, rewrite->island_high);
-		if (high < low + size)
-			continue;
-
-		uintptr_t start = low + dice[try] % ((high - low - size) / page_size + 1) * page_size;
-
-		if (!memory_is_ours(start, size) &&
-		    !raw_failed(RAW(mmap, start, size, PROT_READ | PROT_WRITE,
-		                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0)))
-			return (uint8_t *)start;
-	}
-	return NULL;
-}
-
 static void *keep(const void *array, size_t size)
 {
 	void *copy = memory_take(size);
@@ -97,24 +67,16 @@ static void *keep(const void *array, size_t size)
 	return copy ? memcpy(copy, array, size) : NULL;
 }
 
-static bool build_island(struct loaded *loaded, struct rewrite *rewrite)
+static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 {
 	const struct rewrite_target target = {(uintptr_t)lane_entry, dispatch_constant};
-	size_t size = align_up(rewrite->island_size, page_size);
-	uint8_t *island = place_island(rewrite, &loaded->object, size);
 
-	if (!island)
+	islands_place(loaded, rewrite);
+	rewrite_emit(rewrite, &target);
+	if (!rewrite->patched)
 		return false;
-	if (!regions_add((struct region){(uintptr_t)island, (uintptr_t)island + size, loaded, true})) {
-		RAW(munmap, island, size);
-		return false;
-	}
-	loaded->island = island;
-	loaded->island_size = size;
-	rewrite_emit(rewrite, island, &target);
 
-	/* Without PROT_READ, the kernel makes it execute-only if the CPU has protection keys. */
-	long error = RAW(mprotect, island, size, PROT_EXEC);
+	long error = islands_protect(loaded);
 
 	if (error == -EACCES || error == -EPERM) {
 		host_refuses = true;
@@ -134,8 +96,11 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 	size_t size = loaded->object.end - loaded->object.start;
 
 	loaded->resumes = keep(rewrite->resumes, rewrite->patched * sizeof *rewrite->resumes);
-	loaded->resume_count = loaded->resumes ? rewrite->patched : 0;
-	if (!loaded->resumes || caller_bitmap_add(caller_bitmap, loaded->resumes, loaded->resume_count) < 0)
+	loaded->returns = keep(sandbox.has_page_zero ? rewrite->resumes : rewrite->returns,
+	                       rewrite->patched * sizeof *rewrite->returns);
+	loaded->resume_count = rewrite->patched;
+	if (!loaded->resumes || !loaded->returns ||
+	    caller_bitmap_add(caller_bitmap, loaded->returns, loaded->resume_count) < 0)
 		return false;
 	if (RAW(mprotect, loaded->object.start, size, PROT_READ | PROT_WRITE) < 0) {
 		patch_forget_sites(loaded, loaded->object.start, loaded->object.end);
@@ -146,6 +111,9 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 			cpu_zpoline_patch(rewrite->resumes[i]);
 	else
 		rewrite_apply(rewrite);
+	for (size_t i = 0; i < rewrite->patched; i++)
+		cpu_clean_code((uint8_t *)rewrite->resumes[i] - CPU_CALL_SIZE, CPU_CALL_SIZE);
+	cpu_sync_code();
 
 	long error = RAW(mprotect, loaded->object.start, size, loaded->protection);
 
@@ -168,7 +136,7 @@ static long run_job(void *context)
 	if (rewrite_plan(&rewrite, job->code, &job->scratch) < 0)
 		return 0;
 
-	bool done = rewrite.patched && (sandbox.has_page_zero || build_island(job->loaded, &rewrite)) &&
+	bool done = rewrite.patched && (sandbox.has_page_zero || build_islands(job->loaded, &rewrite)) &&
 	            switch_over(job->loaded, &rewrite);
 
 	if (!done)
@@ -182,7 +150,7 @@ void patch_object(struct loaded *loaded, const struct code *code)
 	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses)
 		return;
 
-	size_t size = rewrite_scratch_size(code->size);
+	size_t size = rewrite_scratch_size(code);
 	struct job job = {loaded, code, {.base = memory_map(size), .size = size}};
 
 	if (job.scratch.base)
@@ -201,10 +169,10 @@ void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t 
 
 	while (first < loaded->resume_count && site_of(loaded, first) < start)
 		first++;
-	for (; first + count < loaded->resume_count && site_of(loaded, first + count) < end; count++)
-		loaded->resumes[first + count] &= ~UNDONE;
+	while (first + count < loaded->resume_count && site_of(loaded, first + count) < end)
+		count++;
 
-	long error = count ? caller_bitmap_remove(caller_bitmap, loaded->resumes + first, count) : 0;
+	long error = count ? caller_bitmap_remove(caller_bitmap, loaded->returns + first, count) : 0;
 
 	if (error)
 		sandbox_fail("cannot update the caller bitmap", error);
@@ -230,14 +198,11 @@ void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end)
 
 void patch_release(struct loaded *loaded)
 {
-	if (loaded->island) {
-		regions_delete(regions_from((uintptr_t)loaded->island));
-		RAW(munmap, loaded->island, loaded->island_size);
-	}
+	islands_release(loaded);
 	memory_give(loaded->detours, loaded->detour_count * sizeof *loaded->detours);
 	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
-	loaded->island = NULL;
+	memory_give(loaded->returns, loaded->resume_count * sizeof *loaded->returns);
 	loaded->detours = NULL;
-	loaded->resumes = NULL;
+	loaded->resumes = loaded->returns = NULL;
 	loaded->detour_count = loaded->resume_count = 0;
 }

@@ -6,6 +6,8 @@
 #include <signal.h>
 
 #define CPU_CALL_SIZE 2 /* of the system call instruction */
+#define CPU_REWRITER cpu_x86_64
+#define CPU_CODE_PROTECTIONS 0 /* flags that code may be mapped with, beside PROT_READ and PROT_EXEC */
 #define CPU_SMALLEST_SIGNAL_STACK 2048
 
 /* In the order of the kernel's sigcontext. */
@@ -107,4 +109,18 @@ static inline void registers_restart(struct registers *registers, const struct l
 static inline struct registers registers_at_start(uintptr_t pc, uintptr_t sp)
 {
 	return (struct registers){.rip = pc, .rsp = sp, .rflags = 0x202};
+}
+
+/*
+ * Code that has been written is cleaned, piece by piece while it is readable, and then synced once, so that no core
+ * runs what its instruction cache held before. This CPU sees to that by itself.
+ */
+static inline void cpu_clean_code(const uint8_t *start, size_t size)
+{
+	(void)start;
+	(void)size;
+}
+
+static inline void cpu_sync_code(void)
+{
 }

@@ -1,6 +1,6 @@
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
-#include "rewriter/cpu.h"
+#include "rewriter/arch/x86_64/decode.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/callers/arch/x86_64/columns.h"
 #include "sandboxd/runtime/program_memory.h"
@@ -66,7 +66,7 @@ bool cpu_follows_call(const struct elf_file *file, uint64_t address)
 	for (unsigned length = 2; length <= 7; length++) {
 		struct cursor code = elf_bytes_at(file, address - length);
 
-		if (!code.failed && cpu_decode(&instruction, code.at, code.left) && instruction.length == length &&
+		if (!code.failed && x86_decode(&instruction, code.at, code.left) && instruction.length == length &&
 		    instruction.flow == FLOW_CALL)
 			return true;
 	}

@@ -2,7 +2,7 @@
  * Unwinds code that has no unwind information, as musl's has none: follows it to a `ret`, and notes on the way what it
  * does to the stack pointer. The walk checks that the return address so found follows a call.
  */
-#include "rewriter/cpu.h"
+#include "rewriter/arch/x86_64/decode.h"
 #include "sandboxd/runtime/callers/arch/x86_64/columns.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
@@ -135,7 +135,7 @@ static bool follow(struct search *search, struct path *path, unsigned *steps)
 	struct cursor code = elf_bytes_at(search->file, path->address);
 	struct instruction instruction;
 
-	for (; !code.failed && ++*steps < STEP_LIMIT && cpu_decode(&instruction, code.at, code.left);
+	for (; !code.failed && ++*steps < STEP_LIMIT && x86_decode(&instruction, code.at, code.left);
 	     cursor_skip(&code, instruction.length)) {
 		if (instruction.flow == FLOW_END)
 			return code.at[instruction.length - 1] == 0xc3 && instruction.length <= 2 &&
@@ -183,7 +183,7 @@ static bool is_indirect_call(const struct elf_file *file, uint64_t address, size
 	struct cursor code = elf_bytes_at(file, address);
 	struct instruction instruction;
 
-	return !code.failed && cpu_decode(&instruction, code.at, code.left) && instruction.length == length &&
+	return !code.failed && x86_decode(&instruction, code.at, code.left) && instruction.length == length &&
 	       instruction.flow == FLOW_CALL && instruction.reference == REFERS_NOWHERE;
 }
 

@@ -1,0 +1,78 @@
+/*
+ * What AArch64 and RISC-V share. Their system call instruction has room for a jump, so it alone is replaced, and every
+ * way to it stays correct. It destroys no register, so a trampoline borrows two:
+ *
+ *	      save both, BORROWED_DEPTH bytes below the stack pointer
+ *	      if the number is that of a call with a constant result: set the result, and go to tail
+ *	      jump to the dispatcher, with the address of tail in the second
+ *	tail: load both, and jump to the instruction after the site
+ */
+#pragma once
+
+/* Go keeps a frame pointer in the word below the stack pointer, so the first 16 bytes are left alone. */
+#define BORROWED_DEPTH 32
+
+#ifndef __ASSEMBLER__
+#include "rewriter/cpu.h"
+
+enum {
+	WORD_SIZE = 4, /* of the system call, and of every instruction in a trampoline */
+	RISC_PATCH_SIZE = 24,
+	RISC_PATCH_DETOURS = 5,
+};
+
+struct trampoline_form {
+	uint32_t system_call;
+	uint32_t reach; /* of a jump, either way */
+	uint32_t largest_page;
+	uint8_t alignment; /* of instructions */
+
+	/* Whether the instruction puts a small constant in the register that names the call. */
+	bool (*loads_number)(const uint8_t *bytes, size_t length, uint32_t *number);
+	uint32_t (*jump)(int32_t distance);
+
+	uint8_t save_words, fold_words, dispatch_words;
+	uint32_t save[2], load[2];
+	/* For another number it skips itself and the word that follows. Only its last instruction sets the result. */
+	void (*fold)(uint32_t *words, uint32_t number, int32_t result);
+	void (*dispatch)(uint32_t *words, uintptr_t dispatcher);
+};
+
+static inline uint32_t word_at(const uint8_t *bytes)
+{
+	return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+/* `count` bits of an instruction, from bit `low` up. */
+static inline uint32_t bits(uint32_t word, unsigned low, unsigned count)
+{
+	return word >> low & ((1U << count) - 1);
+}
+
+static inline int32_t signed_bits(uint32_t word, unsigned low, unsigned count)
+{
+	return (int32_t)(word << (32 - low - count)) >> (32 - count);
+}
+
+/* These CPUs count a distance from the start of the instruction. Its length must be set. */
+static inline void instruction_refers(struct instruction *instruction, enum flow flow, enum reference reference,
+                                      int64_t distance)
+{
+	instruction->flow = flow;
+	instruction->reference = reference;
+	instruction->displacement = (int32_t)(distance - instruction->length);
+}
+
+/* For struct cpu. */
+size_t risc_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
+void risc_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
+void risc_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);
+void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
+void risc_emit(struct rewrite *rewrite, const struct rewrite_target *target);
+void risc_apply(const struct rewrite *rewrite);
+
+#define RISC_CPU(trampoline_form)                                                                                      \
+	.form = (trampoline_form), .search = risc_search, .mark_far_targets = risc_mark_far_targets,                   \
+	.patch_size = RISC_PATCH_SIZE, .patch_detours = RISC_PATCH_DETOURS, .plan_patches = risc_plan_patches,         \
+	.plan_islands = risc_plan_islands, .emit = risc_emit, .apply = risc_apply
+#endif

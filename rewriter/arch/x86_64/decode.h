@@ -1,0 +1,8 @@
+/* The length decoder. struct cpu says what each function does. */
+#pragma once
+
+#include "rewriter/cpu.h"
+
+bool x86_decode(struct instruction *instruction, const uint8_t *bytes, size_t available);
+size_t x86_plain_length(const uint8_t *bytes);
+bool x86_is_padding(const uint8_t *bytes, size_t length);

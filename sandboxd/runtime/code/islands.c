@@ -1,0 +1,90 @@
+#include "sandboxd/runtime/code/islands.h"
+
+#include "base/raw.h"
+#include "runtime_arch.h"
+#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/memory.h"
+
+#include <sys/mman.h>
+
+#define TRIES 6 /* on each side of the code */
+#define RANDOM_TRIES 4
+#define SPREAD (256UL << 20)
+#define LOWEST_ADDRESS (64UL << 10)
+
+/* At random. Where the reach is short, what is free lies at an end of the range, so those are tried last. */
+static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_t high, const uint32_t *dice)
+{
+	low = align_up(larger(larger(low, island->low), LOWEST_ADDRESS), page_size);
+	high = smaller(high, island->high);
+	if (high < low + island->size)
+		return NULL;
+
+	size_t last = (high - low - island->size) / page_size;
+
+	for (unsigned try = 0; try < TRIES; try++) {
+		size_t page = try < RANDOM_TRIES ? dice[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
+		uintptr_t start = low + page * page_size;
+
+		if (!memory_is_ours(start, island->size) &&
+		    !raw_failed(RAW(mmap, start, island->size, PROT_READ | PROT_WRITE,
+		                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0)))
+			return (uint8_t *)start;
+	}
+	return NULL;
+}
+
+/* Below the code is preferred, as a program's heap grows above it. */
+static uint8_t *place(struct loaded *loaded, const struct island *island)
+{
+	const struct object *object = &loaded->object;
+	uint32_t dice[RANDOM_TRIES];
+
+	if (RAW(getrandom, dice, sizeof dice) != sizeof dice)
+		return NULL;
+
+	uint8_t *start = map_between(island, larger(object->start, SPREAD) - SPREAD, object->start, dice);
+
+	if (!start)
+		start = map_between(island, object->end, island->high, dice);
+	if (!start || regions_add((struct region){(uintptr_t)start, (uintptr_t)start + island->size, loaded, true}))
+		return start;
+	RAW(munmap, start, island->size);
+	return NULL;
+}
+
+void islands_place(struct loaded *loaded, struct rewrite *rewrite)
+{
+	for (size_t i = 0; i < ISLAND_LIMIT; i++) {
+		struct island *island = &loaded->islands[i];
+
+		*island = rewrite->islands[i];
+		island->size = align_up(island->size, page_size);
+		island->start = rewrite->islands[i].start = island->size ? place(loaded, island) : NULL;
+	}
+}
+
+long islands_protect(const struct loaded *loaded)
+{
+	long error = 0;
+
+	for (const struct island *island = loaded->islands; island < loaded->islands + ISLAND_LIMIT && !error;
+	     island++) {
+		if (!island->start)
+			continue;
+		cpu_clean_code(island->start, island->size);
+		error = RAW(mprotect, island->start, island->size, PROT_EXEC);
+	}
+	return error;
+}
+
+void islands_release(struct loaded *loaded)
+{
+	for (struct island *island = loaded->islands; island < loaded->islands + ISLAND_LIMIT; island++) {
+		if (!island->start)
+			continue;
+		regions_delete(regions_from((uintptr_t)island->start));
+		RAW(munmap, island->start, island->size);
+		island->start = NULL;
+	}
+}
