@@ -1,4 +1,4 @@
-/* measure [-m MECHANISM] [-f] [-b] [-t THREADS] [-s SLICES] OPERATION [ARG...] prints the nanoseconds that it takes once.
+/* measure [-m MECHANISM] [-f] [-b] [-t THREADS] [-s SLICES] OPERATION [ARG...] prints the nanoseconds that one takes.
  * measure memory FIELD prints a field of /proc/self/smaps_rollup, in KiB.
  *
  * The time is the median of many short slices, few of which another process interrupts. What takes too

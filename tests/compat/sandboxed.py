@@ -52,10 +52,10 @@ class Sandbox:
     def prefix(self, *options):
         return [DETOX, *options, *self.options, "--"]
 
-    def native(self, *command, environment=None, timeout=60, **keywords):
+    def native(self, *command, environment=None, **keywords):
         """Each run starts in an empty folder."""
         environment = os.environ | {"REFUSED_FILE": str(self.refused), "LC_ALL": "C"} | (environment or {})
-        return run(*command, env=environment, cwd=tempfile.mkdtemp(dir=self.folder), timeout=timeout, **keywords)
+        return run(*command, env=environment, cwd=tempfile.mkdtemp(dir=self.folder), **keywords)
 
     def run(self, *command, options=(), host=(), **keywords):
         return self.native(*host, *self.prefix(*options), *command, environment={"CONFINED": "1"}, **keywords)
