@@ -42,12 +42,13 @@ CPUS = {
 
 
 def host_tools():
+    wanted = ["qemu-system-x86", "qemu-system-arm", "qemu-system-riscv", f"{PYTHON}-minimal"]
+
     def fill(root):
         archive = Archive(SUITE, "amd64")
-        wanted = ["qemu-system-x86", "qemu-system-arm", "qemu-system-riscv", f"{PYTHON}-minimal"]
         archive.unpack(archive.with_dependencies(wanted), root)
 
-    return cached("tools", (SUITE, PYTHON), fill)
+    return cached("tools", (SUITE, wanted), fill)
 
 
 def host_tool(name):
