@@ -11,7 +11,13 @@ rm -rf "$out"
 mkdir -p "$out/source"
 git ls-files -z -co --exclude-standard | tar --null --ignore-failed-read -cT - | tar -xC "$out/source"
 cp -r packaging/debian "$out/source"
-cp LICENSE "$out/source/debian/copyright"
+{
+	cat LICENSE
+	for library in libyaml-dev libpcre2-dev libcap-dev libelf-dev zlib1g-dev; do
+		printf '\n\n---- %s, whose library may be linked into detox ----\n\n' $library
+		cat /usr/share/doc/$library/copyright
+	done
+} >"$out/source/debian/copyright"
 cat >"$out/source/debian/changelog" <<END
 detox-sandbox ($version) unstable; urgency=medium
 

@@ -40,7 +40,7 @@ def assert_runs_the_nmap_example(prefix):
 def test_the_package(tmp_path):
     package = succeed(ROOT / "dev", "package")
     fields = succeed("dpkg-deb", "--field", package, "Package", "Conflicts", "Depends").splitlines()
-    assert fields[:2] == ["Package: detox-sandbox", "Conflicts: detox"] and "libyaml" in fields[2]
+    assert fields[:2] == ["Package: detox-sandbox", "Conflicts: detox"] and "libc6" in fields[2]
     succeed("dpkg-deb", "-x", package, tmp_path)
     assert [name for name in SHIPPED if not (tmp_path / "usr" / name).is_file()] == []
     assert_runs_the_nmap_example(tmp_path / "usr")
