@@ -1,4 +1,6 @@
 subdir('exec')
+# The floor is told what the runtime needs from the runtime's own table.
+hosted_sources += files('launch/own_calls.c', 'runtime/mediate/forms.c')
 
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,
   c_args: strict, include_directories: includes, dependencies: hosted_dependencies)

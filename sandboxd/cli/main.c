@@ -37,6 +37,8 @@ void print_help(void)
 	      "  -r, --rule TEXT       one more statement, tried before the file's; alone, a blacklist\n"
 	      "  -D NAME=VALUE         a value for ${NAME}\n"
 	      "  --log FILE|-          record every verdict but a plain allow: JSON lines, or prose on stderr\n"
+	      "  --floor on|strict|off what the kernel enforces beneath the monitor; default on\n"
+	      "  --user NAME           run as this user, with only the capabilities that the policy names\n"
 	      "  --rewrite auto|trap|zpoline\n"
 	      "                        rewrite system call sites, only trap them, or rewrite them to call page zero\n"
 	      "  --stats               count sites and calls, and print that at exit\n"

@@ -10,16 +10,19 @@
 
 enum {
 	OPTION_LOG = 256,
+	OPTION_FLOOR,
+	OPTION_USER,
 	OPTION_REWRITE,
 	OPTION_STATS,
 	OPTION_VERSION,
 };
 
 static const struct option options[] = {
-        {"policy", required_argument, NULL, 'p'},       {"rule", required_argument, NULL, 'r'},
-        {"log", required_argument, NULL, OPTION_LOG},   {"rewrite", required_argument, NULL, OPTION_REWRITE},
-        {"stats", no_argument, NULL, OPTION_STATS},     {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, OPTION_VERSION}, {0},
+        {"floor", required_argument, NULL, OPTION_FLOOR}, {"user", required_argument, NULL, OPTION_USER},
+        {"policy", required_argument, NULL, 'p'},         {"rule", required_argument, NULL, 'r'},
+        {"log", required_argument, NULL, OPTION_LOG},     {"rewrite", required_argument, NULL, OPTION_REWRITE},
+        {"stats", no_argument, NULL, OPTION_STATS},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, OPTION_VERSION},   {0},
 };
 
 PRINTF_LIKE(1, 2) static _Noreturn void misused(const char *format, ...)
@@ -65,6 +68,12 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		break;
 	case OPTION_LOG:
 		launch->log = optarg;
+		break;
+	case OPTION_FLOOR:
+		launch->floor = choose("--floor", optarg, "on|strict|off");
+		break;
+	case OPTION_USER:
+		launch->user = optarg;
 		break;
 	case OPTION_REWRITE:
 		launch->rewrite = choose("--rewrite", optarg, "auto|trap|zpoline");

@@ -1,14 +1,13 @@
 #include "sandboxd/launch/launch.h"
 
-#include "guards/trap_filter.h"
 #include "policy/eval/image.h"
 #include "sandboxd/exec/handover.h"
+#include "sandboxd/launch/confine.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -146,12 +145,7 @@ int launch_program(struct launch *launch)
 	}
 
 	struct runtime_image image = runtime_image_place();
-	struct sock_filter filter[TRAP_FILTER_LENGTH + 1];
-
-	trap_filter_write(filter, &image.gate);
-	filter[TRAP_FILTER_LENGTH] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-	settings.filter = (struct sock_fprog){COUNT(filter), filter};
-
+	int ruleset = confine_prepare(launch, &settings, &image.gate, &executable);
 	struct handover handover = {.is_first = true, .loader = executable.loader};
 
 	open_descriptors(handover.descriptors, launch, &settings);
@@ -159,7 +153,6 @@ int launch_program(struct launch *launch)
 	handover.descriptors[DESCRIPTOR_RUNTIME] = runtime_image_write(&image, &settings, policy_size);
 	read_signal_state(&handover);
 
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		launch_fail("cannot set no_new_privs");
+	confine_enter(launch, &settings, ruleset, &executable);
 	execute_runtime(&executable, &handover);
 }

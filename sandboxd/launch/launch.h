@@ -1,6 +1,7 @@
 /* Turns the detox process into the sandboxed program. */
 #pragma once
 
+#include "guards/floor/floor.h"
 #include "policy/compile/load.h"
 #include "sandboxd/launch/settings.h"
 
@@ -12,6 +13,8 @@ enum {
 struct launch {
 	struct policy_request policy;
 	enum rewrite_mode rewrite;
+	enum floor_mode floor;
+	const char *user; /* or NULL */
 	const char *log; /* a file, "-" or NULL */
 	bool stats;
 	char **argv;

@@ -1,0 +1,149 @@
+/*
+ * The seccomp filter: the trap prefix, a search tree over the numbers, and the tests on arguments. What the policy
+ * permits passes from either gate, so only a refusal has to ask which gate it is.
+ *
+ * The monitor never forwards a refused call, so one that arrives at the forwarding gate ends the process. The runtime's
+ * gate gets EPERM, because the runtime makes some calls in a form that must fail, to learn which error comes first.
+ */
+#include "guards/floor/parts.h"
+#include "guards/trap_filter.h"
+
+#include <linux/seccomp.h>
+#include <stdlib.h>
+
+#define NUMBER offsetof(struct seccomp_data, nr)
+#define CALLER offsetof(struct seccomp_data, instruction_pointer)
+
+/* Numbers from `first` up to the next range's. */
+struct range {
+	uint32_t first;
+	decision decision;
+};
+
+/* Copies decisions, with other ends. */
+struct copier {
+	struct decisions *decisions;
+	decision *copies; /* by the original; valid where `rounds` is `round` */
+	uint32_t *rounds, round;
+	size_t budget; /* of decisions that may still be copied */
+	decision allow, kill;
+};
+
+static decision copy(struct copier *copier, decision original)
+{
+	if (original < END_COUNT)
+		return original == END_ALLOW ? copier->allow : copier->kill;
+	if (copier->rounds[original] == copier->round)
+		return copier->copies[original];
+	if (!copier->budget)
+		return END_KILL;
+	copier->budget--;
+
+	struct node node = copier->decisions->nodes[original];
+
+	node.yes = copy(copier, node.yes);
+	node.no = copy(copier, node.no);
+	copier->rounds[original] = copier->round;
+	copier->copies[original] = decide_by(copier->decisions, node.comparison, node.yes, node.no);
+	return copier->copies[original];
+}
+
+static decision with_ends(struct copier *copier, decision original, decision allow, decision kill)
+{
+	copier->round++;
+	copier->allow = allow;
+	copier->kill = kill;
+	return copy(copier, original);
+}
+
+bool floor_hides_clone3(const struct floor *floor)
+{
+	return floor->calls[CALL_clone].policy >= END_COUNT && floor->calls[CALL_clone3].policy != END_KILL;
+}
+
+static decision call_decision(struct floor *floor, struct copier *copier, enum call_id call, uint32_t own_gate)
+{
+	struct decisions *decisions = &floor->decisions;
+	decision own_only = decide_at_least(decisions, CALLER, UINT32_MAX, own_gate, END_ALLOW, END_KILL);
+	decision refused = decide_at_least(decisions, CALLER, UINT32_MAX, own_gate, END_EPERM, END_KILL);
+
+	/* The kernel makes this one itself, from whichever gate the interrupted call used. */
+	if (call == CALL_restart_syscall)
+		return END_ALLOW;
+	if (call == CALL_clone3 && floor_hides_clone3(floor))
+		return END_ENOSYS;
+	return with_ends(copier, floor->calls[call].policy, END_ALLOW,
+	                 with_ends(copier, floor->calls[call].own, own_only, refused));
+}
+
+static decision search(struct decisions *decisions, const struct range *ranges, size_t count)
+{
+	if (count == 1)
+		return ranges[0].decision;
+	/* One number amid others that all fare alike takes one comparison. */
+	if (count == 3 && ranges[0].decision == ranges[2].decision && ranges[1].first + 1 == ranges[2].first)
+		return decide_bits(decisions, NUMBER, UINT32_MAX, ranges[1].first, ranges[1].decision,
+		                   ranges[0].decision);
+
+	size_t half = count == 4 || count == 5 || count == 7 ? 3 : count / 2;
+	decision above = search(decisions, ranges + half, count - half);
+
+	return decide_at_least(decisions, NUMBER, UINT32_MAX, ranges[half].first, above,
+	                       search(decisions, ranges, half));
+}
+
+/* Returns the length, or 0 and the call with the most tests. */
+static size_t write_tree(struct floor *floor, struct copier *copier, const struct gate *gate, struct sock_filter *tree,
+                         size_t room, enum call_id *largest)
+{
+	struct range ranges[CALL_NUMBER_LIMIT + 1];
+	size_t count = 0, most = 0, total = 0;
+
+	for (uint32_t number = 0; number <= CALL_NUMBER_LIMIT; number++) {
+		enum call_id call = call_from_number(number);
+
+		copier->budget = room;
+
+		decision next = call_decision(floor, copier, call, gate->own);
+
+		total += room - copier->budget;
+		if (room - copier->budget > most) {
+			most = room - copier->budget;
+			*largest = call;
+		}
+		if (!count || ranges[count - 1].decision != next)
+			ranges[count++] = (struct range){number, next};
+	}
+	return total < room
+	               ? decisions_emit(&floor->decisions, search(&floor->decisions, ranges, count), NUMBER, tree, room)
+	               : 0;
+}
+
+static void widen(struct floor_call *call)
+{
+	call->is_widened = true;
+	if (call->policy >= END_COUNT)
+		call->policy = END_ALLOW;
+	else
+		call->own = END_ALLOW;
+}
+
+size_t floor_write_filter(struct floor *floor, const struct gate *gate, struct sock_filter *filter, size_t room)
+{
+	size_t count = floor->decisions.count + 1, length = 0;
+	decision *table = calloc(2 * count, sizeof *table);
+	struct copier copier = {.decisions = &floor->decisions, .copies = table, .rounds = table + count};
+
+	trap_filter_write(filter, gate);
+	while (table && !floor->decisions.out_of_memory) {
+		enum call_id largest = CALL_UNKNOWN;
+
+		length = write_tree(floor, &copier, gate, filter + TRAP_FILTER_LENGTH, room - TRAP_FILTER_LENGTH,
+		                    &largest);
+		if (length || largest == CALL_UNKNOWN)
+			break;
+		widen(&floor->calls[largest]);
+	}
+	free(table);
+	return length && !floor->decisions.out_of_memory ? TRAP_FILTER_LENGTH + length : 0;
+}

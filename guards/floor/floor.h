@@ -1,0 +1,71 @@
+/*
+ * The floor: the policy as far as the kernel can hold it, plus the calls that the runtime makes itself.
+ *
+ * Wherever the kernel cannot see what a rule tests, a permitting rule is taken to match and a refusing one not to. So
+ * the floor refuses nothing that the evaluator allows, but for floor_exceptions().
+ *
+ * Use: floor_create(), what the runtime needs, floor_write_filter(); then landlock.h, and marks.h.
+ */
+#pragma once
+
+#include "guards/gate.h"
+#include "policy/eval/eval.h"
+
+#include <linux/filter.h>
+
+enum floor_mode {
+	FLOOR_ON,
+	FLOOR_STRICT, /* single files are pinned, where FLOOR_ON grants the folder above */
+	FLOOR_OFF,
+};
+
+struct floor;
+
+/* (the low 32 bits of the argument & mask) == value */
+struct argument_test {
+	uint8_t argument;
+	uint32_t mask, value;
+};
+
+/* A call that the runtime's own gate may make, whatever the policy says. */
+struct grant {
+	enum call_id call;
+	const char *purpose;
+	struct argument_test tests[3];
+};
+
+/* A call that the runtime's own gate makes in place of an allowed one. */
+struct substitute {
+	enum call_id call, original;
+	uint8_t from[CALL_ARGUMENTS]; /* the original's argument that each one repeats, or one of the next two */
+	uint8_t flags;                /* the argument that `set` and `clear` change */
+	uint32_t set, clear;
+};
+
+enum {
+	FROM_RUNTIME = CALL_ARGUMENTS,
+	FROM_ZERO,
+};
+
+/*
+ * `altered` has a bit for each argument of each call that the runtime may change after it is judged. It and the policy
+ * must outlast the floor. NULL if there is no memory.
+ */
+struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode, const uint8_t altered[CALL_COUNT]);
+void floor_free(struct floor **floor);
+
+/* False if the policy surely refuses every call with such an argument; a mask of 0 asks about them all. */
+bool floor_may_permit(struct floor *floor, enum call_id call, struct argument_test argument);
+
+void floor_grant(struct floor *floor, struct grant grant);
+void floor_substitute(struct floor *floor, const struct substitute *substitute);
+
+/*
+ * Writes a whole filter of at most `room` instructions, and returns its length, or 0 if there is no memory. To fit, it
+ * lets some calls pass with any arguments: floor_is_widened().
+ */
+size_t floor_write_filter(struct floor *floor, const struct gate *gate, struct sock_filter *filter, size_t room);
+bool floor_is_widened(const struct floor *floor, enum call_id call);
+
+/* clone3's flags lie in memory, so where clone's are restricted it gets ENOSYS. The C libraries then use clone. */
+bool floor_hides_clone3(const struct floor *floor);

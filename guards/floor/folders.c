@@ -1,0 +1,305 @@
+/*
+ * From the patterns of permitting clauses to Landlock's rules. A rule binds to an inode and holds for all below it, so
+ * whatever may be replaced, or is not there yet, is granted by the folder above.
+ */
+#include "guards/floor/ruleset.h"
+#include "policy/eval/pattern.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OWN_DESCRIPTORS "/proc/self/fd"
+
+/* A path without a final slash, so the root's is empty. */
+struct granted {
+	struct bytes path;
+	unsigned rights;
+	bool is_missing;
+};
+
+/* The pattern at hand. */
+struct want {
+	struct landlock *landlock;
+	struct clause_grant *clause;
+	unsigned rights;
+	bool pins;    /* nothing widens that does not have to */
+	bool is_base; /* the rule is the base's */
+};
+
+static int compare(const void *left, const void *right)
+{
+	const struct bytes *a = &((const struct granted *)left)->path, *b = &((const struct granted *)right)->path;
+
+	return a->length != b->length ? (a->length < b->length ? -1 : 1) : memcmp(a->start, b->start, a->length);
+}
+
+static struct granted *find(const struct landlock *landlock, struct bytes path)
+{
+	struct granted **found = tfind(&(struct granted){.path = path}, &landlock->folders, compare);
+
+	return found ? *found : NULL;
+}
+
+/* The path lies in the policy's image, or is a constant. */
+static void remember(struct landlock *landlock, struct granted news)
+{
+	struct granted *known = find(landlock, news.path);
+
+	if (known) {
+		known->rights |= news.rights;
+		return;
+	}
+	known = malloc(sizeof *known);
+	if (known)
+		*known = news;
+	if (!known || !tsearch(known, &landlock->folders, compare)) {
+		free(known);
+		landlock->error = -ENOMEM;
+	}
+}
+
+void folders_free(struct landlock *landlock)
+{
+	tdestroy(landlock->folders, free);
+}
+
+static struct bytes above(struct bytes path)
+{
+	const char *slash = memrchr(path.start, '/', path.length);
+
+	return (struct bytes){path.start, slash ? (size_t)(slash - path.start) : 0};
+}
+
+unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length)
+{
+	unsigned rights = 0;
+
+	for (struct bytes path = {start, length};; path = above(path)) {
+		const struct granted *granted = find(landlock, path);
+
+		rights |= granted ? granted->rights : 0;
+		if (!path.length)
+			return rights;
+	}
+}
+
+static bool is_within(struct bytes path, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	return path.length >= length && memcmp(path.start, folder, length) == 0 &&
+	       (path.length == length || path.start[length] == '/');
+}
+
+static const char *as_string(struct bytes path, char name[PATH_MAX])
+{
+	size_t length = smaller(path.length, PATH_MAX - 1);
+
+	memcpy(name, path.start, length);
+	name[length] = '\0';
+	return length ? name : "/";
+}
+
+/* Returns false if there is nothing of that name that this user can reach. */
+static bool grant_existing(struct landlock *landlock, struct bytes path, unsigned rights, int flags)
+{
+	char name[PATH_MAX];
+	int fd = open(as_string(path, name), O_PATH | O_CLOEXEC | flags);
+
+	if (fd < 0) {
+		if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+			landlock->error = -errno;
+		return false;
+	}
+	ruleset_add_file(landlock, fd, rights);
+	close(fd);
+	remember(landlock, (struct granted){path, rights, false});
+	return true;
+}
+
+static bool grant_folder(struct landlock *landlock, struct bytes path, unsigned rights)
+{
+	const struct granted *known = find(landlock, path);
+
+	if (known && known->is_missing)
+		return false;
+	rights &= ~folders_rights_at(landlock, path.start, path.length);
+	if (!rights || grant_existing(landlock, path, rights, O_DIRECTORY))
+		return true;
+	remember(landlock, (struct granted){path, 0, true});
+	return false;
+}
+
+static void widen_to(const struct want *want, struct bytes folder, unsigned rights)
+{
+	if (!rights)
+		return;
+	want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
+	while (!grant_folder(want->landlock, folder, rights) && folder.length)
+		folder = above(folder);
+}
+
+/* What the program may make itself has to be granted by the folder above, even where nothing else widens. */
+static void grant_missing(const struct want *want, struct bytes path)
+{
+	if (!want->pins || want->rights & FILE_NAMES)
+		widen_to(want, above(path), want->rights);
+	else
+		want->landlock->misses_paths |= !want->is_base;
+}
+
+static void grant_single(const struct want *want, struct bytes path)
+{
+	char name[PATH_MAX];
+	struct stat status;
+	unsigned rights = want->rights;
+	struct bytes folder = above(path);
+
+	if (!(rights & ~folders_rights_at(want->landlock, folder.start, folder.length))) {
+		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
+	} else if (stat(as_string(path, name), &status) < 0) {
+		if (is_within(path, "/dev") && !is_within(folder, "/dev/shm"))
+			want->landlock->misses_paths = true; /* the disks are there too */
+		else
+			grant_missing(want, path);
+	} else if (S_ISDIR(status.st_mode)) {
+		/* An open for writing can make a nameless file in it. */
+		widen_to(want, path, rights & FILE_WRITE ? rights & ~FILE_NAMES : rights & FILE_LIST);
+		widen_to(want, folder, rights & (FILE_REMOVE_FOLDER | FILE_MAKE_FOLDER) ? rights & FILE_NAMES : 0);
+	} else if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
+		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);
+	} else if (want->pins) {
+		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);
+		widen_to(want, folder, rights & FILE_NAMES);
+	} else {
+		widen_to(want, folder, rights);
+	}
+}
+
+static void grant_tree(const struct want *want, struct bytes path)
+{
+	char name[PATH_MAX];
+
+	if (grant_folder(want->landlock, path, want->rights))
+		return;
+	if (access(as_string(path, name), F_OK) == 0)
+		grant_single(want, path);
+	else
+		grant_missing(want, path);
+}
+
+/* The loader's own files in /etc, which would otherwise open all of /etc to every whitelist. */
+static void grant_matches(const struct want *want, struct bytes start)
+{
+	char name[PATH_MAX + 1];
+	glob_t found;
+
+	as_string(start, name);
+	memcpy(name + strlen(name), "*", sizeof "*");
+	if (glob(name, GLOB_NOSORT, NULL, &found) != 0)
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int fd = open(found.gl_pathv[i], O_PATH | O_CLOEXEC);
+
+		ruleset_add_file(want->landlock, fd, want->rights & FILE_CONTENTS);
+		close(fd);
+	}
+	globfree(&found);
+}
+
+/* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */
+static void grant_descriptors(const struct want *want, const struct pattern *pattern)
+{
+	DIR *listing = opendir(OWN_DESCRIPTORS);
+	struct stat status;
+
+	want->landlock->names_descriptors = true;
+	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+		char name[sizeof OWN_DESCRIPTORS + sizeof entry->d_name];
+		struct text text = TEXT_OVER(name);
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		text_format(&text, OWN_DESCRIPTORS "/%s", entry->d_name);
+		/* Those of detox itself close at exec. */
+		if (entry->d_name[0] != '.' && fcntl(fd, F_GETFD) == 0 && fstat(fd, &status) == 0 &&
+		    pattern_matches(want->landlock->floor->policy, pattern, (struct bytes){name, text.length}))
+			ruleset_add_file(want->landlock, fd,
+			                 want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
+	}
+	if (listing)
+		closedir(listing);
+}
+
+static bool is_tree(const struct policy_image *policy, const struct pattern *pattern)
+{
+	const uint16_t *tail = (const uint16_t *)image_section(policy, SECTION_TAILS) + pattern->tail;
+
+	return pattern->tail_length && tail[0] == STEP_OPTION && tail[1] == '/';
+}
+
+static void grant_pattern(const struct want *want, const struct test *test)
+{
+	const struct policy_image *policy = want->landlock->floor->policy;
+	struct bytes literal = {image_string(policy, test->pattern.literal), test->pattern.literal_length};
+	bool is_whole = test->kind != TEST_REGEX && !test->pattern.tail_length;
+
+	if (test->kind == TEST_LINK_PATTERN) {
+		grant_descriptors(want, &test->pattern);
+	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, OWN_DESCRIPTORS)) {
+		return; /* an abstract socket, or a file that has no name */
+	} else if (is_within(literal, "/proc")) {
+		/* Its other inodes come and go with the kernel's caches. */
+		widen_to(want, (struct bytes){literal.start, strlen("/proc")}, want->rights);
+	} else if (is_whole) {
+		grant_single(want, (struct bytes){literal.start, literal.length == 1 ? 0 : literal.length});
+	} else if (is_tree(policy, &test->pattern)) {
+		grant_tree(want, literal);
+	} else if (want->is_base) {
+		grant_matches(want, literal);
+	} else {
+		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
+		grant_tree(want, above(literal));
+	}
+}
+
+static void grant_test(const struct want *want, const struct test *test)
+{
+	const struct policy_image *policy = want->landlock->floor->policy;
+	bool has_path = test->type == VALUE_PATH || test->type == VALUE_ADDRESS;
+
+	if (test->kind == TEST_ALL || test->kind == TEST_ANY)
+		for (uint32_t one = test->operand; one; one = image_test(policy, one)->next)
+			grant_test(want, image_test(policy, one));
+	else if (has_path && (test->kind == TEST_PATTERN || test->kind == TEST_LINK_PATTERN ||
+	                      (test->kind == TEST_REGEX && test->pattern.literal_length)))
+		grant_pattern(want, test);
+}
+
+void folders_grant(struct landlock *landlock)
+{
+	const struct policy_image *policy = landlock->floor->policy;
+
+	if (!(landlock->wanted.files & FILE_REFER))
+		grant_folder(landlock, (struct bytes){"", 0}, FILE_REFER);
+	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
+		const struct clause *clause = image_clause(policy, index);
+		bool is_base = image_rule(policy, clause->rule)->origin == ORIGIN_BASE;
+		const struct want want = {landlock, &landlock->clauses[index],
+		                          landlock->clauses[index].rights & landlock->held.files,
+		                          is_base || landlock->floor->mode == FLOOR_STRICT, is_base};
+
+		if (!want.rights || !clause_permits(policy, clause))
+			continue;
+		if (clause->key)
+			grant_test(&want, image_test(policy, clause->key));
+		for (uint32_t test = clause->tests; test; test = image_test(policy, test)->next)
+			grant_test(&want, image_test(policy, test));
+	}
+}

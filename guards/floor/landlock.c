@@ -1,0 +1,128 @@
+#include "base/raw.h"
+#include "guards/floor/ruleset.h"
+
+#include <errno.h>
+#include <linux/landlock.h>
+#include <stdlib.h>
+
+#define RULE_NET_PORT 2
+
+int landlock_abi(void)
+{
+	return (int)RAW(landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+}
+
+static void add_rule(struct landlock *landlock, int kind, const void *rule)
+{
+	long error = RAW(landlock_add_rule, landlock->ruleset, kind, rule);
+
+	/* Pipes, sockets and memfds need no rule and take none; nor do ports in a kernel without TCP. */
+	if (error < 0 && error != -EBADFD && error != -EAFNOSUPPORT && !landlock->error)
+		landlock->error = (int)error;
+}
+
+void ruleset_add_file(struct landlock *landlock, int fd, unsigned rights)
+{
+	const struct landlock_path_beneath_attr rule = {rights & landlock->held.files, fd};
+
+	if (rule.allowed_access && fd >= 0)
+		add_rule(landlock, LANDLOCK_RULE_PATH_BENEATH, &rule);
+}
+
+void ruleset_add_port(struct landlock *landlock, unsigned right, unsigned port)
+{
+	add_rule(landlock, RULE_NET_PORT, (const uint64_t[]){right, port});
+}
+
+static struct restrictions within_abi(struct restrictions wanted, int abi)
+{
+	uint64_t files = abi > 0 ? wanted.files : 0;
+
+	if (abi < ABI_TRUNCATE)
+		files &= ~(uint64_t)FILE_TRUNCATE;
+	/* Once any right on files is restricted, this one is too, unless it is granted. Alone it gives nothing. */
+	files &= ~(uint64_t)FILE_REFER;
+	if (files && abi >= ABI_REFER)
+		files |= FILE_REFER;
+	return (struct restrictions){files, abi >= ABI_PORTS ? wanted.ports : 0, abi >= ABI_SCOPES ? wanted.scopes : 0};
+}
+
+static bool is_empty(struct restrictions restrictions)
+{
+	return !restrictions.files && !restrictions.ports && !restrictions.scopes;
+}
+
+static void build(struct landlock *landlock)
+{
+	/* An older kernel takes a longer structure if the rest is zero. */
+	landlock->ruleset = (int)RAW(landlock_create_ruleset, &landlock->held, sizeof landlock->held, 0);
+	if (landlock->ruleset < 0) {
+		landlock->error = landlock->ruleset;
+		landlock->ruleset = -1;
+		return;
+	}
+	if (landlock->held.files)
+		folders_grant(landlock);
+	network_grant(landlock);
+}
+
+struct landlock *landlock_plan(struct floor *floor)
+{
+	struct landlock *landlock = calloc(1, sizeof *landlock);
+
+	if (landlock)
+		landlock->clauses =
+		        calloc(floor->policy->sections[SECTION_CLAUSES].count + 1, sizeof *landlock->clauses);
+	if (!landlock || !landlock->clauses) {
+		free(landlock);
+		return NULL;
+	}
+	landlock->floor = floor;
+	landlock->ruleset = -1;
+	landlock->wanted.files = rights_restricted(landlock);
+	network_restricted(landlock);
+	/* An outer filter may end the process for the mere question. */
+	if (!is_empty(within_abi(landlock->wanted, ABI_SCOPES)))
+		landlock->abi = landlock_abi();
+	landlock->held = within_abi(landlock->wanted, landlock->abi);
+	if (!is_empty(landlock->held))
+		build(landlock);
+	if (landlock->abi < 0 && floor->mode == FLOOR_STRICT)
+		landlock->error = landlock->abi;
+	if (floor->decisions.out_of_memory)
+		landlock->error = -ENOMEM;
+	return landlock;
+}
+
+void landlock_free(struct landlock **landlock)
+{
+	if (!*landlock)
+		return;
+	raw_close(&(*landlock)->ruleset);
+	folders_free(*landlock);
+	free((*landlock)->clauses);
+	free(*landlock);
+}
+
+void landlock_grant_reading(struct landlock *landlock, int fd)
+{
+	ruleset_add_file(landlock, fd, FILE_READ);
+}
+
+int landlock_error(const struct landlock *landlock)
+{
+	return landlock->error;
+}
+
+int landlock_take_ruleset(struct landlock *landlock)
+{
+	int ruleset = landlock->ruleset;
+
+	landlock->ruleset = -1;
+	return ruleset;
+}
+
+int landlock_enforce(int ruleset)
+{
+	return (int)RAW(landlock_restrict_self, ruleset, 0);
+}

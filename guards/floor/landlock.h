@@ -1,0 +1,32 @@
+/* The part of the floor that Landlock holds: the contents and names of files, TCP ports, and scopes. */
+#pragma once
+
+#include "guards/floor/floor.h"
+
+/* The running kernel's ABI version, or a negative errno. */
+int landlock_abi(void);
+
+struct landlock;
+
+/* Builds a ruleset of whatever would restrict the sandbox and this kernel can hold. NULL if there is no memory. */
+struct landlock *landlock_plan(struct floor *floor);
+void landlock_free(struct landlock **landlock);
+
+/* Lets the sandbox read this open file, or all below this folder. A negative descriptor is passed over. */
+void landlock_grant_reading(struct landlock *landlock, int fd);
+
+/* The negative errno of the first rule that the kernel refused, or of a missing Landlock under FLOOR_STRICT; or 0. */
+int landlock_error(const struct landlock *landlock);
+
+/* The caller's to close; -1 if there is nothing to enforce, or no Landlock to do it. */
+int landlock_take_ruleset(struct landlock *landlock);
+
+/* 0 or a negative errno. It takes no_new_privs. */
+int landlock_enforce(int ruleset);
+
+/* Fills the list with sentences, and returns their number. */
+#define LANDLOCK_NOTES_LIMIT 16
+/* What the policy allows and the floor refuses all the same. */
+size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT]);
+/* What the floor would hold on a newer host. */
+size_t landlock_lacks(const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT]);

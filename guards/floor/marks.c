@@ -1,0 +1,244 @@
+#include "guards/floor/marks.h"
+
+#include "guards/floor/ruleset.h"
+
+#include <stdlib.h>
+
+#define WHY_OWN "the runtime makes this call too"
+#define WHY_CALLER "the kernel cannot see who calls"
+#define WHY_MEMORY "seccomp cannot see what it tests"
+#define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
+#define WHY_NO_PATHS "Landlock does not hold this call's paths"
+
+/* One of the operations of one call. */
+struct survey {
+	struct floor *floor;
+	const struct landlock *landlock;
+	struct mark *marks;
+	struct view view;
+	enum operation_id operation;
+	const char *blur; /* why the kernel may pass what a refusing clause decides, or NULL */
+};
+
+static struct mark mark_of(enum hold hold, const char *why)
+{
+	return (struct mark){.hold = hold, .why = why};
+}
+
+static void merge(struct mark *mark, struct mark news)
+{
+	bool fails_strict = mark->fails_strict || news.fails_strict;
+
+	/* The reason that matters most is kept. */
+	if (!mark->why || (news.fails_strict && !mark->fails_strict))
+		mark->why = news.why;
+	mark->hold = !mark->hold || mark->hold == news.hold ? news.hold : HOLD_WIDER;
+	mark->fails_strict = fails_strict;
+}
+
+static const char *why_unrestricted(const struct landlock *landlock, const struct clause_grant *grant, unsigned rights)
+{
+	if (grant->fit == FIT_ANYWHERE)
+		return "no folder bounds its paths";
+	if (rights & landlock->wanted.files)
+		return landlock->abi > 0 ? "this kernel's Landlock is too old" : "this host has no Landlock";
+	return "Landlock cannot refuse within what the mode or another rule permits";
+}
+
+static bool is_under_grant(const struct landlock *landlock, const struct clause *clause, unsigned rights)
+{
+	const struct policy_image *policy = landlock->floor->policy;
+	const struct pattern *key = &image_test(policy, clause->key)->pattern;
+
+	return folders_rights_at(landlock, image_string(policy, key->literal), key->literal_length) & rights;
+}
+
+static bool tests_only_access(const struct policy_image *policy, const struct clause *clause)
+{
+	const struct test *test = image_test(policy, clause->tests);
+
+	return !clause->tests ||
+	       (clause->operation == OP_open && test->kind == TEST_MASK && !test->next &&
+	        test->field == FIELD_open_flags && !test->value && clause->access == (ACCESS_READ | ACCESS_LOOKUP));
+}
+
+/* For a clause that has a say in the contents or the names of files. */
+static struct mark mark_files(const struct survey *survey, const struct clause *clause,
+                              const struct clause_grant *grant)
+{
+	const struct landlock *landlock = survey->landlock;
+	const struct policy_image *policy = survey->floor->policy;
+	/* Truncation and moves follow from the others. */
+	unsigned rights = grant->rights & ~(FILE_TRUNCATE | FILE_REFER) ?: grant->rights;
+	unsigned loose = rights & (~landlock->held.files | folders_rights_at(landlock, "", 0));
+	struct mark mark = mark_of(HOLD_MONITOR_ONLY, why_unrestricted(landlock, grant, loose));
+
+	if (loose & landlock->held.files)
+		mark.why = "a rule has been widened to the root";
+	if (!loose && !clause_permits(policy, clause) && clause->key && is_under_grant(landlock, clause, rights)) {
+		mark.why = "it lies within a folder that Landlock grants";
+		loose = rights;
+	}
+	/* A permission is not a restriction; where the mode refuses the rest, that is. */
+	mark.fails_strict = loose & FILE_CONTENTS && !clause_permits(policy, clause);
+	if (loose)
+		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
+	if (!clause_permits(policy, clause))
+		return mark_of(HOLD_WIDER, "Landlock holds contents and names, outside the folders that it grants");
+	if (grant->fit != FIT_EXACT)
+		return mark_of(HOLD_WIDER, "Landlock grants the whole folder");
+	if (image_rule(policy, clause->rule)->conditions)
+		return mark_of(HOLD_WIDER, WHY_CALLER);
+	if (clause->by_access || clause->operation == OP_execve)
+		return mark_of(HOLD_WIDER,
+		               "Landlock holds contents and names exactly, but not look-ups, attributes or exec");
+	return tests_only_access(policy, clause) ? mark_of(HOLD_EXACT, NULL)
+	                                         : mark_of(HOLD_WIDER, "Landlock holds the path, but not the flags");
+}
+
+static struct mark mark_address(const struct survey *survey, const struct clause *clause)
+{
+	const struct landlock *landlock = survey->landlock;
+	unsigned right = survey->operation == OP_bind ? PORT_BIND : PORT_CONNECT;
+	bool permits = clause_permits(survey->floor->policy, clause);
+	struct mark mark =
+	        mark_of(HOLD_MONITOR_ONLY, "of an address, Landlock holds only a list of permitted TCP ports");
+
+	if (landlock->held.ports & right && permits && !(clause->needs & NEED_PATHS))
+		return mark_of(HOLD_WIDER, "Landlock holds the TCP ports, but not hosts or other protocols");
+	if (landlock->wanted.ports & ~landlock->held.ports & right)
+		mark.why = landlock->abi > 0 ? "this kernel's Landlock has no TCP ports" : "this host has no Landlock";
+	/* To refuse one unix socket, as includes do with nscd's, is not to restrict the network. */
+	mark.fails_strict = !(clause->needs & NEED_PATHS) && (!permits || !mode_permits(survey->floor->policy));
+	return mark;
+}
+
+static struct mark mark_clause(struct survey *survey, const struct clause *clause)
+{
+	struct floor *floor = survey->floor;
+	const struct floor_call *call = &floor->calls[survey->view.call];
+	const struct clause_grant *grant = &survey->landlock->clauses[clause - image_clause(floor->policy, 0)];
+	decision may = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, true});
+	decision must = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, false});
+	bool permits = clause_permits(floor->policy, clause), is_seen = may == must;
+	const char *why = image_rule(floor->policy, clause->rule)->conditions ? WHY_CALLER
+	                  : clause->needs & NEED_PATHS                        ? WHY_NO_PATHS
+	                                                                      : WHY_MEMORY;
+
+	if (may == END_KILL)
+		return mark_of(HOLD_NOT_NEEDED, NULL);
+	if (permits && !is_seen && !survey->blur)
+		survey->blur = WHY_OVERLAP;
+	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->own == END_KILL)
+		return mark_of(HOLD_EXACT, NULL);
+	if (grant->rights &&
+	    (survey->operation == OP_open || (clause->needs & NEED_PATHS && !(clause->needs & NEED_ADDRESS))))
+		return mark_files(survey, clause, grant);
+	if (clause->needs & NEED_ADDRESS)
+		return mark_address(survey, clause);
+	if (call->is_widened)
+		return mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter");
+	if (call->own == END_ALLOW)
+		return mark_of(HOLD_MONITOR_ONLY, is_seen ? WHY_OWN : why);
+	if (!is_seen)
+		return mark_of(call->policy == END_ALLOW || (permits ? may == END_ALLOW : must == END_KILL)
+		                       ? HOLD_MONITOR_ONLY
+		                       : HOLD_WIDER,
+		               why);
+	if (!permits && survey->blur)
+		return mark_of(call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER, survey->blur);
+	return call->own == END_KILL ? mark_of(HOLD_EXACT, NULL) : mark_of(HOLD_WIDER, WHY_OWN);
+}
+
+static void survey_operation(struct survey *survey)
+{
+	const struct policy_image *policy = survey->floor->policy;
+	unsigned kinds = operation_access(survey->operation);
+	struct clause_walk walk = clause_walk_start(policy, survey->operation, kinds);
+
+	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
+		if (!clause_applies(policy, clause, survey->view.call, survey->operation, kinds))
+			continue;
+
+		struct mark mark = mark_clause(survey, clause);
+
+		if (mark.hold)
+			merge(&survey->marks[clause->rule], mark);
+	}
+}
+
+/* seccomp sees which operation these calls perform; for others that have two, it does not. */
+static bool shows_operation(enum call_id call)
+{
+	return call == CALL_unlinkat || call == CALL_prlimit64 || call == CALL_preadv2 || call == CALL_pwritev2;
+}
+
+static void survey_call(struct survey *survey, enum call_id call)
+{
+	const uint16_t *operations = call_operations(call);
+	struct value arguments[CALL_ARGUMENTS];
+
+	for (size_t i = 0; operations[i]; i++) {
+		bool is_implied = i && (operations[i] == OP_connect || operations[i] == OP_bind);
+
+		/* A send's destination, or the address that listen binds, matters only if the call may be made. */
+		if (is_implied && survey->floor->calls[call].policy == END_KILL)
+			continue;
+		plain_arguments(arguments, is_implied ? ~0U : survey->floor->altered[call]);
+		survey->view = view_of(is_implied ? CALL_connect : call, arguments);
+		survey->view.call = call;
+		survey->operation = operations[i];
+		survey->blur = NULL;
+		if (is_implied || (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind &&
+		                   !shows_operation(call)))
+			survey->blur = "another call can do the same, and seccomp cannot see when";
+		survey_operation(survey);
+	}
+}
+
+static struct mark mark_mode(const struct floor *floor, const struct landlock *landlock)
+{
+	unsigned loose = ~landlock->held.files | folders_rights_at(landlock, "", 0);
+	const struct policy_image *policy = floor->policy;
+
+	if (mode_permits(policy))
+		return mark_of(HOLD_EXACT, NULL);
+	/* A right that a rule gives everywhere in so many words is not restricted at all. */
+	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
+		const struct clause *clause = image_clause(policy, index);
+
+		if (landlock->clauses[index].fit == FIT_ANYWHERE && (clause->key || !(clause->needs & NEED_PATHS)) &&
+		    !image_rule(policy, clause->rule)->conditions)
+			loose &= ~landlock->clauses[index].rights;
+	}
+	if (loose & (FILE_READ | FILE_WRITE))
+		return (struct mark){HOLD_WIDER, true,
+		                     landlock->abi < 0 ? "this host has no Landlock to bound the files that are opened"
+		                                       : "no folder bounds the files that a rule permits"};
+	return mark_of(HOLD_WIDER, "the runtime's own calls pass, and so does what the wider rules let through");
+}
+
+struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
+{
+	struct mark *marks = calloc(floor->policy->sections[SECTION_RULES].count, sizeof *marks);
+	struct survey survey = {.floor = floor, .landlock = landlock, .marks = marks};
+
+	if (!marks)
+		return NULL;
+	marks[0] = mark_mode(floor, landlock);
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (call_number(call) >= 0 && !(call == CALL_clone3 && floor_hides_clone3(floor)))
+			survey_call(&survey, call);
+	/* What detox implies is not the author's to mend. */
+	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
+		marks[rule].fails_strict &= image_rule(floor->policy, rule)->origin == ORIGIN_POLICY;
+	if (!floor->decisions.out_of_memory)
+		return marks;
+	free(marks);
+	return NULL;
+}
+
+const struct grant *floor_own_call(const struct floor *floor, size_t index)
+{
+	return index < floor->grant_count ? &floor->grants[index] : NULL;
+}

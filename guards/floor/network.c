@@ -1,0 +1,120 @@
+/* TCP ports, and the scopes: abstract unix sockets and signals that leave the sandbox. */
+#include "guards/floor/ruleset.h"
+
+#include <sys/socket.h>
+
+#define PORT_COUNT (UINT16_MAX + 1)
+/* Each port is a rule of its own, which takes the kernel about a microsecond. */
+#define USUAL_PORTS_LIMIT 2048
+
+/* What a test on an address can let pass. */
+enum reach {
+	REACH_ANY_PORT = 1,
+	REACH_ABSTRACT = 2,
+	REACH_ALL = 3,
+};
+
+static unsigned chain_reach(const struct policy_image *policy, uint32_t chain, uint64_t *ports);
+
+/* Adds the ports that the test names. */
+static unsigned test_reach(const struct policy_image *policy, const struct test *test, uint64_t *ports)
+{
+	unsigned reach = 0;
+
+	switch (test->kind) {
+	case TEST_ALL:
+		return chain_reach(policy, test->operand, ports);
+	case TEST_ANY:
+		for (uint32_t one = test->operand; one; one = image_test(policy, one)->next)
+			reach |= test_reach(policy, image_test(policy, one), ports);
+		return reach;
+	case TEST_PORT:
+		if (test->span >= UINT16_MAX)
+			return REACH_ANY_PORT;
+		for (uint64_t port = test->low; port <= test->low + test->span && port < PORT_COUNT; port++)
+			ports[port / 64] |= 1UL << port % 64;
+		return 0;
+	case TEST_NETWORK:
+		return REACH_ANY_PORT;
+	case TEST_FAMILY:
+		if (test->operand == AF_UNIX)
+			return REACH_ABSTRACT;
+		return test->operand == AF_INET || test->operand == AF_INET6 ? REACH_ANY_PORT : 0;
+	case TEST_PATTERN:
+		return test->pattern.literal_length && *image_string(policy, test->pattern.literal) == '/'
+		               ? 0
+		               : REACH_ABSTRACT;
+	case TEST_REGEX:
+		return REACH_ABSTRACT;
+	default:
+		return REACH_ALL;
+	}
+}
+
+static unsigned chain_reach(const struct policy_image *policy, uint32_t chain, uint64_t *ports)
+{
+	unsigned reach = REACH_ALL;
+
+	for (; chain; chain = image_test(policy, chain)->next)
+		reach &= test_reach(policy, image_test(policy, chain), ports);
+	return reach;
+}
+
+static unsigned operation_reach(const struct policy_image *policy, enum operation_id operation, uint64_t *ports)
+{
+	struct clause_walk walk = clause_walk_start(policy, operation, false);
+	unsigned reach = 0;
+
+	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));)
+		if (clause_permits(policy, clause))
+			reach |= chain_reach(policy, clause->tests, ports);
+		else if (!clause->tests && !clause->call && !image_rule(policy, clause->rule)->conditions)
+			return reach;
+	return mode_permits(policy) ? REACH_ALL : reach;
+}
+
+static bool has_few_ports(const struct landlock *landlock, const uint64_t *ports)
+{
+	unsigned count = 0;
+
+	for (size_t word = 0; word < PORT_COUNT / 64; word++)
+		count += ports[word] ? __builtin_popcountl(ports[word]) : 0;
+	return count <= USUAL_PORTS_LIMIT || landlock->floor->mode == FLOOR_STRICT;
+}
+
+static bool may_signal(const struct floor *floor)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (floor->calls[call].policy != END_KILL &&
+		    (call_spelling(call)->operation == OP_kill || call_spelling(call)->operation == OP_tgkill))
+			return true;
+	return false;
+}
+
+void network_restricted(struct landlock *landlock)
+{
+	const struct floor *floor = landlock->floor;
+	unsigned binds = operation_reach(floor->policy, OP_bind, landlock->ports[0]);
+	unsigned connects = operation_reach(floor->policy, OP_connect, landlock->ports[1]);
+
+	/* Where seccomp refuses the call, there is nothing to add. */
+	if (floor->calls[CALL_bind].policy != END_KILL && !(binds & REACH_ANY_PORT) &&
+	    has_few_ports(landlock, landlock->ports[0]))
+		landlock->wanted.ports |= PORT_BIND;
+	if (floor->calls[CALL_connect].policy != END_KILL && !(connects & REACH_ANY_PORT) &&
+	    has_few_ports(landlock, landlock->ports[1]))
+		landlock->wanted.ports |= PORT_CONNECT;
+	/* These two also bound the runtime's own sendmsg and signals. */
+	if (!(connects & REACH_ABSTRACT))
+		landlock->wanted.scopes |= SCOPE_ABSTRACT_SOCKETS;
+	if (!may_signal(floor))
+		landlock->wanted.scopes |= SCOPE_SIGNALS;
+}
+
+void network_grant(struct landlock *landlock)
+{
+	for (unsigned right = PORT_BIND; right <= PORT_CONNECT; right++)
+		for (unsigned word = 0; landlock->held.ports & right && word < PORT_COUNT / 64; word++)
+			for (uint64_t rest = landlock->ports[right - 1][word]; rest; rest &= rest - 1)
+				ruleset_add_port(landlock, right, word * 64 + __builtin_ctzl(rest));
+}

@@ -1,0 +1,75 @@
+/* Where the floor differs from the policy, in words. */
+#include "guards/floor/ruleset.h"
+
+struct note {
+	bool applies;
+	const char *text;
+};
+
+static size_t choose(const struct note *notes, size_t count, const char **list)
+{
+	size_t chosen = 0;
+
+	for (size_t i = 0; i < count && chosen < LANDLOCK_NOTES_LIMIT; i++)
+		if (notes[i].applies)
+			list[chosen++] = notes[i].text;
+	return chosen;
+}
+
+static bool may(const struct floor *floor, enum operation_id operation)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (floor->calls[call].policy != END_KILL && call_spelling(call)->operation == operation)
+			return true;
+	return false;
+}
+
+size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT])
+{
+	bool files = landlock->held.files, moves = files && (may(floor, OP_rename) || may(floor, OP_link));
+	bool reading = landlock->held.files & FILE_READ;
+	const struct note notes[] = {
+	        {floor_hides_clone3(floor),
+	         "clone3 gets ENOSYS, because seccomp cannot read its flags; libraries then use clone"},
+	        {landlock->ruleset >= 0,
+	         "a process outside the sandbox cannot be traced, nor its private files in /proc be read"},
+	        {files,
+	         "a granted folder or device cannot be removed, and loses its grant if it is replaced or mounted over"},
+	        {files && floor->mode == FLOOR_STRICT, "a single file loses its grant if it is replaced"},
+	        {landlock->misses_paths,
+	         "a granted path that is missing at launch stays closed, if it is in /dev or the floor is strict"},
+	        {reading && floor->policy->settings.has_base,
+	         "the loader's files in /etc and its folders are granted as they are at launch, and not if made or "
+	         "replaced later"},
+	        {reading && may(floor, OP_execve),
+	         "the loader of a later program must be a file that a rule lets be read"},
+	        {landlock->names_descriptors,
+	         "/dev/stdout and its kin reach only pipes, sockets, granted files and what was open at launch"},
+	        {files && (may(floor, OP_mount) || may(floor, OP_umount) || may(floor, OP_pivot_root)),
+	         "nothing can be mounted or unmounted"},
+	        {moves && landlock->abi >= ABI_REFER, "a rename or link by which a file would gain rights gets EXDEV"},
+	        {moves && landlock->abi < ABI_REFER, "a rename or link between folders gets EXDEV"},
+	        {files, "a file that the kernel opens itself (a core dump, swap, by a handle or a ring) must be in a "
+	                "granted folder"},
+	        {landlock->held.scopes & SCOPE_SIGNALS, "F_SETOWN cannot aim a signal outside the sandbox"},
+	};
+
+	_Static_assert(COUNT(notes) <= LANDLOCK_NOTES_LIMIT, "no exception may go unlisted");
+	return choose(notes, COUNT(notes), list);
+}
+
+size_t landlock_lacks(const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT])
+{
+	const struct restrictions *wanted = &landlock->wanted;
+	int abi = landlock->abi;
+	const struct note notes[] = {
+	        {abi < 0, "Landlock: files, TCP ports and scopes are left to the monitor"},
+	        {abi > 0 && abi < ABI_TRUNCATE && wanted->files & FILE_TRUNCATE,
+	         "Landlock ABI 3: truncation is left to the monitor"},
+	        {abi > 0 && abi < ABI_PORTS && wanted->ports, "Landlock ABI 4: TCP ports are left to the monitor"},
+	        {abi > 0 && abi < ABI_SCOPES && wanted->scopes, "Landlock ABI 6: the runtime's own calls can reach "
+	                                                        "abstract sockets and processes outside the sandbox"},
+	};
+
+	return choose(notes, COUNT(notes), list);
+}

@@ -1,0 +1,55 @@
+/* What the files of the floor share. */
+#pragma once
+
+#include "guards/floor/floor.h"
+#include "guards/floor/view.h"
+
+#define GRANT_LIMIT 128
+#define ACCESS_KINDS 4
+
+struct floor {
+	const struct policy_image *policy;
+	enum floor_mode mode;
+	const uint8_t *altered;
+	struct decisions decisions;
+
+	/* Of @path-read and its kin, the first clauses that could permit, and that refuse, each kind of access to any
+	 * path. */
+	uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
+	bool permits_paths; /* so the folders that lead to them may be looked up */
+
+	struct floor_call {
+		decision policy; /* ends in END_ALLOW or END_KILL */
+		decision own;    /* the same, for what the runtime's own gate may do besides */
+		bool is_widened;
+	} calls[CALL_COUNT];
+	struct grant grants[GRANT_LIMIT];
+	unsigned grant_count;
+};
+
+/* permits.c */
+void permits_start(struct floor *floor);
+/* Whether the evaluator could permit the call with these arguments. */
+decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
+                        decision yes, decision no);
+/* Whether a clause that applies also matches. */
+decision clause_matches(struct floor *floor, const struct view *view, const struct clause *clause, struct outcomes to);
+
+static inline bool clause_permits(const struct policy_image *policy, const struct clause *clause)
+{
+	/* A handler may let the call through. */
+	return image_rule(policy, clause->rule)->action >= ACTION_HANDLER;
+}
+
+/* `kinds` are those of enum access that are being asked about. */
+static inline bool clause_applies(const struct policy_image *policy, const struct clause *clause, enum call_id call,
+                                  enum operation_id operation, unsigned kinds)
+{
+	return (!clause->call || clause->call == call) &&
+	       (!clause->by_access || clause_governs(policy, clause, operation, kinds));
+}
+
+static inline bool mode_permits(const struct policy_image *policy)
+{
+	return image_rule(policy, 0)->action >= ACTION_HANDLER;
+}

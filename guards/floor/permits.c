@@ -1,0 +1,275 @@
+/* For which integer arguments the evaluator could permit a call. This follows policy/eval/judge.c and policy/request.
+ */
+#include "guards/floor/parts.h"
+#include "policy/request/steps.h"
+#include "policy/tables/recipes.h"
+
+#include <string.h>
+
+/* More clauses with tests than this would not fit into a filter. */
+#define CLAUSES_LIMIT BPF_MAXINSNS
+#define NO_CLAUSE UINT32_MAX
+#define OPEN_WRITES (O_ACCMODE | O_TRUNC | OPEN_CREATES)
+
+/* One of the things that a call is judged on. */
+struct question {
+	const struct view *view;
+	enum operation_id operation;
+	unsigned kind;   /* one bit of enum access, or 0 */
+	bool named_only; /* asks only whether <escapes> overrules a group */
+};
+
+/* Among the rules that name a call, only <escapes> has a say against a group that permits it. */
+static bool favours(const struct policy_image *policy, const struct question *question, const struct clause *clause)
+{
+	return clause_permits(policy, clause) ||
+	       (question->named_only && image_rule(policy, clause->rule)->origin != ORIGIN_ESCAPES);
+}
+
+static uint32_t index_of(const struct policy_image *policy, const struct clause *clause)
+{
+	return clause - image_clause(policy, 0);
+}
+
+static bool permits_any_path(const struct policy_image *policy)
+{
+	const struct index_node *nodes = image_section(policy, SECTION_NODES);
+
+	for (uint32_t i = 0; i < policy->sections[SECTION_NODES].count; i++)
+		if (nodes[i].leads)
+			return true;
+	for (uint32_t i = 1; i < policy->sections[SECTION_CLAUSES].count; i++) {
+		const struct clause *clause = image_clause(policy, i);
+
+		if (clause->key && clause_permits(policy, clause) &&
+		    image_rule(policy, clause->rule)->origin == ORIGIN_POLICY)
+			return true;
+	}
+	return policy->sections[SECTION_LEADING_REGEX].count;
+}
+
+/* There may be thousands of these clauses, and they have no test on an integer, so they are summed up once. */
+void permits_start(struct floor *floor)
+{
+	const struct policy_image *policy = floor->policy;
+	struct clause_walk walk = clause_walk_start(policy, OP_ANY_PATH, false);
+
+	for (unsigned kind = 0; kind < ACCESS_KINDS; kind++)
+		floor->first_permit[kind] = floor->first_refusal[kind] = NO_CLAUSE;
+	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
+		bool permits = clause_permits(policy, clause);
+		uint32_t *first = permits ? floor->first_permit : floor->first_refusal;
+
+		if (!permits && (clause->key || clause->tests || image_rule(policy, clause->rule)->conditions))
+			continue;
+		for (unsigned kind = 0; kind < ACCESS_KINDS; kind++)
+			if (clause->access >> kind & 1)
+				first[kind] = smaller(first[kind], index_of(policy, clause));
+	}
+	floor->permits_paths = permits_any_path(policy);
+}
+
+static bool may_name_no_path(enum call_id call)
+{
+	return call == CALL_quotactl || call == CALL_acct || call == CALL_fanotify_mark;
+}
+
+decision clause_matches(struct floor *floor, const struct view *view, const struct clause *clause, struct outcomes to)
+{
+	if (!to.doubt_holds && (clause->key || image_rule(floor->policy, clause->rule)->conditions ||
+	                        (clause->by_access && may_name_no_path(view->call))))
+		return to.no;
+	return view_passes(&floor->decisions, floor->policy, view, clause->tests, to);
+}
+
+/* The clause of @path-read or its kin that settles the question if nothing before it does. */
+static uint32_t group_clause(const struct floor *floor, const struct question *question)
+{
+	if (!question->kind || question->named_only)
+		return NO_CLAUSE;
+
+	uint32_t permit = floor->first_permit[__builtin_ctz(question->kind)];
+	uint32_t refusal = floor->first_refusal[__builtin_ctz(question->kind)];
+
+	if (permit != NO_CLAUSE &&
+	    !clause_governs(floor->policy, image_clause(floor->policy, permit), question->operation, question->kind))
+		permit = NO_CLAUSE;
+	return may_name_no_path(question->view->call) ? permit : smaller(permit, refusal);
+}
+
+/* Long policies repeat one test, such as `readonly`, with path after path. */
+static bool repeats(const struct policy_image *policy, const struct clause *clause, const struct clause *earlier)
+{
+	return earlier && clause_permits(policy, earlier) && !earlier->by_group &&
+	       memcmp(image_test(policy, clause->tests), image_test(policy, earlier->tests), sizeof(struct test)) == 0;
+}
+
+/* Lists the clauses that seccomp can tell apart. The last may be one that always matches. */
+static size_t gather(struct floor *floor, const struct question *question, const struct clause **list)
+{
+	const struct policy_image *policy = floor->policy;
+	struct clause_walk walk = clause_walk_start(policy, question->operation, false);
+	uint32_t last = group_clause(floor, question);
+	size_t count = 0;
+
+	for (const struct clause *clause;
+	     (clause = clause_walk_next(policy, &walk)) && index_of(policy, clause) < last;) {
+		if (!clause_applies(policy, clause, question->view->call, question->operation, question->kind) ||
+		    (question->named_only && clause->by_group) ||
+		    repeats(policy, clause, count ? list[count - 1] : NULL))
+			continue;
+
+		struct outcomes alone = {END_ALLOW, END_KILL, favours(policy, question, clause)};
+		decision matches = clause_matches(floor, question->view, clause, alone);
+
+		if (matches != END_KILL)
+			list[count++] = clause;
+		if (matches == END_ALLOW || count == CLAUSES_LIMIT)
+			return count;
+	}
+	if (last != NO_CLAUSE)
+		list[count++] = image_clause(policy, last);
+	return count;
+}
+
+static decision answer(struct floor *floor, struct question question, decision yes, decision no)
+{
+	const struct policy_image *policy = floor->policy;
+	const struct clause *list[CLAUSES_LIMIT];
+	size_t count = gather(floor, &question, list);
+	bool may_lead = question.kind == ACCESS_LOOKUP && floor->permits_paths;
+	decision next = mode_permits(policy) || may_lead ? yes : no;
+
+	if (count == CLAUSES_LIMIT) {
+		floor->calls[question.view->call].is_widened = true;
+		return yes;
+	}
+	while (count--) {
+		const struct clause *clause = list[count];
+		bool permits = favours(policy, &question, clause);
+		decision verdict = permits ? yes : no;
+
+		/* It takes a rule that names the call to permit an escape. */
+		if (clause->by_group && !clause->by_access && permits && policy->settings.implies_escapes &&
+		    !image_rule(policy, clause->rule)->conditions)
+			verdict =
+			        answer(floor, (struct question){question.view, question.operation, question.kind, true},
+			               yes, no);
+		next = clause_matches(floor, question.view, clause, (struct outcomes){verdict, next, permits});
+	}
+	return next;
+}
+
+/* A call that writes is asked about that whatever else it is asked about; any other has one kind of access. */
+static decision operation_permitted(struct floor *floor, const struct view *view, enum operation_id operation,
+                                    decision yes, decision no)
+{
+	unsigned kinds = operation_access(operation);
+	unsigned kind = kinds & ACCESS_WRITE ? ACCESS_WRITE : kinds & ACCESS_LOOKUP ? ACCESS_LOOKUP : kinds;
+
+	return answer(floor, (struct question){view, operation, kind, false}, yes, no);
+}
+
+static decision branch(struct floor *floor, struct value value, uint64_t mask, uint64_t bits, decision then,
+                       decision otherwise)
+{
+	return value_has(&floor->decisions, value, mask, bits, (struct outcomes){then, otherwise, true});
+}
+
+static decision open_asked(struct floor *floor, struct view view, unsigned kind, decision yes, decision no)
+{
+	const struct question question = {&view, OP_open, kind, false};
+	struct value *mode = &view.fields[FIELD_open_mode];
+
+	if (view.call == CALL_openat2)
+		return answer(floor, question, yes, no);
+	value_fix(mode, ~07777UL, 0);
+
+	decision with_mode = answer(floor, question, yes, no);
+
+	value_fix(mode, UINT64_MAX, 0);
+	return branch(floor, view.fields[FIELD_open_flags], OPEN_CREATES, 0, answer(floor, question, yes, no),
+	              with_mode);
+}
+
+static decision open_permitted(struct floor *floor, struct view view, decision yes, decision no)
+{
+	struct value flags = view.fields[FIELD_open_flags];
+
+	if (flags.unknown & O_PATH) {
+		no = open_asked(floor, view, ACCESS_READ, yes, open_asked(floor, view, ACCESS_WRITE, yes, no));
+		return open_asked(floor, view, ACCESS_LOOKUP, yes, no);
+	}
+
+	decision contents = branch(floor, flags, OPEN_WRITES, 0, yes, open_asked(floor, view, ACCESS_WRITE, yes, no));
+
+	contents =
+	        branch(floor, flags, O_ACCMODE, O_WRONLY, contents, open_asked(floor, view, ACCESS_READ, contents, no));
+	value_fix(&view.fields[FIELD_open_flags],
+	          ~(uint64_t)(O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC | O_EMPTYPATH), 0);
+	return branch(floor, flags, O_PATH, O_PATH, open_asked(floor, view, ACCESS_LOOKUP, yes, no), contents);
+}
+
+/* Of a send's destination, seccomp sees only whether sendto names one. */
+static decision destination_permitted(struct floor *floor, decision yes, decision no)
+{
+	struct value arguments[CALL_ARGUMENTS];
+
+	plain_arguments(arguments, ~0U);
+
+	struct view view = view_of(CALL_connect, arguments);
+
+	view.call = CALL_sendto;
+	no = operation_permitted(floor, &view, OP_connect, yes, no);
+	/* The runtime changes the address and its length, but neither from nor to zero. */
+	plain_arguments(arguments, 0);
+	return branch(floor, arguments[4], UINT64_MAX, 0, yes, branch(floor, arguments[5], UINT32_MAX, 0, yes, no));
+}
+
+/* For a call whose arguments choose between its own operation and another. */
+static decision either_permitted(struct floor *floor, const struct view *view, decision yes, decision no)
+{
+	const uint16_t *operations = call_operations(view->call);
+	const struct value *fields = view->fields;
+	decision own = operation_permitted(floor, view, operations[0], yes, no);
+	decision other = operation_permitted(floor, view, operations[1], yes, no);
+
+	if (own == other)
+		return own;
+	switch (view->call) {
+	case CALL_unlinkat:
+		return branch(floor, fields[FIELD_unlink_flags], AT_REMOVEDIR, AT_REMOVEDIR, other, own);
+	case CALL_preadv2:
+	case CALL_pwritev2:
+		return branch(floor, fields[FIELD_preadv_offset], UINT64_MAX, UINT64_MAX, other, own);
+	case CALL_prlimit64:
+		other = branch(floor, fields[FIELD_getrlimit_old], UINT64_MAX, 0, other,
+		               operation_permitted(floor, view, OP_setrlimit, own, no));
+		return branch(floor, fields[FIELD_getrlimit_new], UINT64_MAX, 0, own, other);
+	default:
+		/* An empty path chooses the other, and only the flag that permits one can be seen. */
+		other = operation_permitted(floor, view, operations[1], yes, own);
+		return branch(floor, fields[FIELD_ARGUMENT + path_rules[recipe_table[view->call].first_path].flags],
+		              AT_EMPTY_PATH, AT_EMPTY_PATH, other, own);
+	}
+}
+
+decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
+                        decision yes, decision no)
+{
+	const struct plan *plan = policy_plan(floor->policy, call);
+
+	if (plan->settled)
+		return plan->verdict.action >= ACTION_HANDLER ? yes : no;
+
+	const uint16_t *operations = call_operations(call);
+	struct view view = view_of(call, arguments);
+
+	if (operations[0] == OP_open)
+		return open_permitted(floor, view, yes, no);
+	if (call == CALL_sendto)
+		yes = destination_permitted(floor, yes, no);
+	if (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind)
+		return either_permitted(floor, &view, yes, no);
+	return operation_permitted(floor, &view, operations[0], yes, no);
+}

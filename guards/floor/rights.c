@@ -1,0 +1,138 @@
+/* Which of Landlock's rights on files each clause deals in, and which of them the policy gives everywhere. */
+#include "guards/floor/ruleset.h"
+#include "policy/eval/pattern.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#define MAKE_NODE (FILE_MAKE_REGULAR | FILE_MAKE_CHARACTER | FILE_MAKE_BLOCK | FILE_MAKE_PIPE | FILE_MAKE_SOCKET)
+#define WRITE_ANYHOW (FILE_WRITE | FILE_TRUNCATE) /* ftruncate's right is taken when the file is opened */
+
+/* What Landlock asks of an operation; for an open, of one whose flags are `flags` within `mask`. */
+static const struct use {
+	uint16_t operation;
+	uint8_t kind; /* enum access */
+	uint16_t rights;
+	uint32_t mask, flags;
+} uses[] = {
+        {OP_open, ACCESS_READ, FILE_READ | FILE_LIST, O_ACCMODE, O_RDONLY},
+        {OP_open, ACCESS_READ, FILE_READ, O_ACCMODE, O_RDWR},
+        {OP_open, ACCESS_WRITE, WRITE_ANYHOW, O_ACCMODE, O_RDWR},
+        {OP_open, ACCESS_WRITE, WRITE_ANYHOW, O_ACCMODE, O_WRONLY},
+        {OP_open, ACCESS_WRITE, FILE_TRUNCATE, O_TRUNC, O_TRUNC},
+        {OP_open, ACCESS_WRITE, FILE_MAKE_REGULAR, O_CREAT, O_CREAT},
+        {OP_execve, ACCESS_EXEC, FILE_READ, 0, 0},
+        {OP_truncate, ACCESS_WRITE, FILE_TRUNCATE, 0, 0},
+        {OP_mkdir, ACCESS_WRITE, FILE_MAKE_FOLDER, 0, 0},
+        {OP_mknod, ACCESS_WRITE, MAKE_NODE, 0, 0},
+        {OP_symlink, ACCESS_WRITE, FILE_MAKE_LINK, 0, 0},
+        {OP_bind, 0, FILE_MAKE_SOCKET, 0, 0},
+        {OP_unlink, ACCESS_WRITE, FILE_REMOVE, 0, 0},
+        {OP_rmdir, ACCESS_WRITE, FILE_REMOVE_FOLDER, 0, 0},
+        {OP_link, ACCESS_WRITE, MAKE_NODE | FILE_MAKE_LINK | FILE_REFER, 0, 0},
+        {OP_rename, ACCESS_WRITE, FILE_NAMES, 0, 0},
+};
+
+static bool test_bounds_path(const struct policy_image *policy, const struct test *test, uint8_t field)
+{
+	switch (test->kind) {
+	case TEST_ALL:
+		return tests_bound_path(policy, test->operand, field);
+	case TEST_ANY:
+		for (uint32_t one = test->operand; one; one = image_test(policy, one)->next)
+			if (!test_bounds_path(policy, image_test(policy, one), field))
+				return false;
+		return true;
+	case TEST_PATTERN:
+	case TEST_LINK_PATTERN:
+		return test->field == field || test->field == FIELD_JUDGED_PATH;
+	case TEST_REGEX:
+		return test->pattern.literal_length && (test->field == field || test->field == FIELD_JUDGED_PATH);
+	case TEST_FAMILY: /* these match no address that has a path */
+		return test->operand != AF_UNIX;
+	default:
+		return test->kind == TEST_NETWORK || test->kind == TEST_PORT;
+	}
+}
+
+bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t field)
+{
+	for (; chain; chain = image_test(policy, chain)->next)
+		if (test_bounds_path(policy, image_test(policy, chain), field))
+			return true;
+	return false;
+}
+
+static bool bounds_every_path(const struct policy_image *policy, const struct clause *clause,
+                              const struct operation *operation)
+{
+	const struct test *key = image_test(policy, clause->key);
+
+	for (unsigned field = 0; field < operation->count; field++) {
+		enum value_kind kind = operation->fields[field].kind;
+
+		if ((kind == VALUE_PATH || kind == VALUE_ADDRESS) &&
+		    !(clause->key && test_bounds_path(policy, key, field)) &&
+		    !tests_bound_path(policy, clause->tests, field))
+			return false;
+	}
+	return true;
+}
+
+static bool has_every_path(const struct policy_image *policy, const struct pattern *pattern)
+{
+	return pattern_below(policy, pattern, (struct bytes){"", 0}).all;
+}
+
+static bool refuses_everywhere(struct floor *floor, const struct clause *clause, const struct view *view)
+{
+	struct clause keyless = *clause;
+
+	keyless.key = 0;
+	return !clause->call &&
+	       (!clause->key || has_every_path(floor->policy, &image_test(floor->policy, clause->key)->pattern)) &&
+	       clause_matches(floor, view, &keyless, (struct outcomes){END_ALLOW, END_KILL, false}) == END_ALLOW;
+}
+
+/* Returns whether the policy may permit this use at any path at all. */
+static bool is_unbounded(struct landlock *landlock, const struct use *use)
+{
+	struct floor *floor = landlock->floor;
+	const struct policy_image *policy = floor->policy;
+	struct clause_walk walk = clause_walk_start(policy, use->operation, use->kind);
+	struct view view = {0};
+	bool unbounded = false;
+
+	for (size_t field = 0; field < COUNT(view.fields); field++)
+		view.fields[field] = VALUE_UNKNOWN;
+	if (use->operation == OP_open)
+		value_fix(&view.fields[FIELD_open_flags], use->mask | O_PATH, use->flags);
+
+	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
+		struct clause_grant *grant = &landlock->clauses[clause - image_clause(policy, 0)];
+
+		if (!clause_applies(policy, clause, clause->call, use->operation, use->kind) ||
+		    clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL)
+			continue;
+		grant->rights |= use->rights;
+		if (!clause_permits(policy, clause)) {
+			if (refuses_everywhere(floor, clause, &view))
+				return unbounded;
+		} else if (!bounds_every_path(policy, clause, operation_info(use->operation)) ||
+		           (clause->key && has_every_path(policy, &image_test(policy, clause->key)->pattern))) {
+			grant->fit = FIT_ANYWHERE;
+			unbounded = true;
+		}
+	}
+	return unbounded || mode_permits(policy);
+}
+
+unsigned rights_restricted(struct landlock *landlock)
+{
+	unsigned everywhere = 0;
+
+	for (const struct use *use = uses; use < uses + COUNT(uses); use++)
+		if (is_unbounded(landlock, use))
+			everywhere |= use->rights;
+	return FILE_RIGHTS & ~everywhere;
+}

@@ -1,0 +1,94 @@
+/* A Landlock ruleset in the making. Private to the floor. */
+#pragma once
+
+#include "guards/floor/landlock.h"
+#include "guards/floor/parts.h"
+
+/* The kernel's numbers; the oldest headers that we build with lack half of them. */
+enum {
+	FILE_WRITE = 1 << 1,
+	FILE_READ = 1 << 2,
+	FILE_LIST = 1 << 3,
+	FILE_REMOVE_FOLDER = 1 << 4,
+	FILE_REMOVE = 1 << 5,
+	FILE_MAKE_CHARACTER = 1 << 6,
+	FILE_MAKE_FOLDER = 1 << 7,
+	FILE_MAKE_REGULAR = 1 << 8,
+	FILE_MAKE_SOCKET = 1 << 9,
+	FILE_MAKE_PIPE = 1 << 10,
+	FILE_MAKE_BLOCK = 1 << 11,
+	FILE_MAKE_LINK = 1 << 12,
+	FILE_REFER = 1 << 13,
+	FILE_TRUNCATE = 1 << 14,
+
+	/* Not executing, as what can be read can be mapped; nor ioctl on devices, on which no rule has a path. */
+	FILE_RIGHTS = (FILE_TRUNCATE << 1) - FILE_WRITE,
+	/* The rights that a rule on a single file can have. */
+	FILE_CONTENTS = FILE_READ | FILE_WRITE | FILE_TRUNCATE,
+	/* Those that are checked on the folder that holds a name. */
+	FILE_NAMES = FILE_RIGHTS & ~(FILE_CONTENTS | FILE_LIST),
+};
+
+enum {
+	PORT_BIND = 1,
+	PORT_CONNECT = 2,
+};
+
+enum {
+	SCOPE_ABSTRACT_SOCKETS = 1,
+	SCOPE_SIGNALS = 2,
+};
+
+/* The version that brought each. */
+enum {
+	ABI_REFER = 2,
+	ABI_TRUNCATE = 3,
+	ABI_PORTS = 4,
+	ABI_SCOPES = 6,
+};
+
+/* struct landlock_ruleset_attr */
+struct restrictions {
+	uint64_t files, ports, scopes;
+};
+
+/* How a clause's paths were granted; a later one is wider. */
+enum fit {
+	FIT_EXACT,
+	FIT_FOLDER, /* by a folder above */
+	FIT_ANYWHERE,
+};
+
+struct landlock {
+	struct floor *floor;
+	int abi; /* 0 if it was not needed */
+	int ruleset, error;
+	struct restrictions wanted, held; /* what the policy restricts, and what of that this kernel can */
+
+	struct clause_grant {
+		uint16_t rights; /* that the clause permits somewhere, or refuses */
+		uint8_t fit;     /* enum fit */
+	} * clauses;
+	void *folders; /* a tsearch() tree of what has been granted, by path */
+	bool names_descriptors, misses_paths;
+	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to */
+};
+
+/* landlock.c */
+void ruleset_add_file(struct landlock *landlock, int fd, unsigned rights);
+void ruleset_add_port(struct landlock *landlock, unsigned right, unsigned port);
+
+/* rights.c: fills in `clauses`, and returns the rights that the policy does not give everywhere. */
+unsigned rights_restricted(struct landlock *landlock);
+/* Whether a chain of tests confines the field to what its patterns match. */
+bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t field);
+
+/* folders.c */
+void folders_grant(struct landlock *landlock);
+void folders_free(struct landlock *landlock);
+/* The rights that rules on this path and on the folders above it give. */
+unsigned folders_rights_at(const struct landlock *landlock, const char *path, size_t length);
+
+/* network.c */
+void network_restricted(struct landlock *landlock);
+void network_grant(struct landlock *landlock);

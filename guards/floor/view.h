@@ -1,0 +1,45 @@
+/* A call as seccomp sees it, and the policy's tests as decisions on that. */
+#pragma once
+
+#include "guards/floor/decision.h"
+#include "policy/eval/image.h"
+
+/* An integer. Each bit is an argument's, or out of seccomp's sight, or else as in `fixed`. */
+struct value {
+	uint8_t argument;
+	uint64_t live, unknown, fixed;
+};
+
+#define VALUE_UNKNOWN ((struct value){.unknown = UINT64_MAX})
+
+struct view {
+	enum call_id call;
+	/* Indexed like a test's field: the operation's, and then the call's arguments. */
+	struct value fields[FIELD_ARGUMENT + CALL_ARGUMENTS];
+};
+
+/* Makes these bits of the value known. */
+static inline void value_fix(struct value *value, uint64_t mask, uint64_t bits)
+{
+	value->live &= ~mask;
+	value->unknown &= ~mask;
+	value->fixed = (value->fixed & ~mask) | (bits & mask);
+}
+
+/* Each argument is seccomp's of the same place, but those with a bit in `hidden`, which are unknown. */
+void plain_arguments(struct value arguments[CALL_ARGUMENTS], unsigned hidden);
+
+/* Fills the fields from the arguments, as request_read() does. */
+struct view view_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS]);
+
+/* Where a test leads. */
+struct outcomes {
+	decision yes, no;
+	bool doubt_holds; /* what seccomp cannot tell leads to `yes` */
+};
+
+decision value_has(struct decisions *decisions, struct value value, uint64_t mask, uint64_t bits, struct outcomes to);
+
+/* Whether all of a chain of tests hold. */
+decision view_passes(struct decisions *decisions, const struct policy_image *policy, const struct view *view,
+                     uint32_t chain, struct outcomes to);

@@ -1,0 +1,137 @@
+#include "sandboxd/launch/confine.h"
+
+#include "guards/floor/landlock.h"
+#include "guards/floor/marks.h"
+#include "guards/floor/privileges.h"
+#include "guards/trap_filter.h"
+#include "policy/eval/image.h"
+#include "sandboxd/launch/own_calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static _Noreturn void out_of_memory(void)
+{
+	errno = ENOMEM;
+	launch_fail("cannot build the floor");
+}
+
+static void tell_of_widening(const struct floor *floor)
+{
+	bool any = false;
+
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (floor_is_widened(floor, call)) {
+			fputs(any ? ", "
+			          : "detox: the policy is too large for one seccomp filter; the monitor alone judges "
+			            "the arguments of ",
+			      stderr);
+			fputs(call_spelling(call)->name, stderr);
+			any = true;
+		}
+	if (any)
+		fputc('\n', stderr);
+}
+
+static void demand_whole_floor(struct floor *floor, const struct landlock *landlock, const struct policy_image *policy)
+{
+	struct mark *marks = floor_marks(floor, landlock);
+	bool is_whole = true;
+
+	if (!marks)
+		out_of_memory();
+	for (uint32_t rule = 0; rule < policy->sections[SECTION_RULES].count; rule++) {
+		char place[PATH_MAX + 16];
+		struct text text = TEXT_OVER(place);
+
+		if (!marks[rule].fails_strict)
+			continue;
+		policy_print_rule(&text, policy, image_verdict(policy, rule, REASON_RULE));
+		fprintf(stderr, "detox: --floor strict: %s is left to the monitor alone: %s\n", place, marks[rule].why);
+		is_whole = false;
+	}
+	free(marks);
+	if (!is_whole)
+		exit(EXIT_SANDBOX_FAILED);
+}
+
+static int make_ruleset(const struct launch *launch, struct floor *floor, const struct settings *settings,
+                        const struct executable *executable)
+{
+	CLEANUP(landlock_free) struct landlock *landlock = landlock_plan(floor);
+
+	if (!landlock)
+		out_of_memory();
+	/* The runtime reads them again for their symbols, and when the program executes itself. */
+	landlock_grant_reading(landlock, executable->program);
+	landlock_grant_reading(landlock, executable->loader);
+	errno = -landlock_error(landlock);
+	if (errno)
+		launch_fail("cannot set up Landlock");
+	if (launch->floor == FLOOR_STRICT)
+		demand_whole_floor(floor, landlock, settings->policy);
+	return landlock_take_ruleset(landlock);
+}
+
+int confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
+                    const struct executable *executable)
+{
+	/* It lasts until the exec. */
+	static struct sock_filter filter[BPF_MAXINSNS];
+
+	settings->filter.filter = filter;
+	if (launch->floor == FLOOR_OFF) {
+		trap_filter_write(filter, gate);
+		filter[TRAP_FILTER_LENGTH] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+		settings->filter.len = TRAP_FILTER_LENGTH + 1;
+		return -1;
+	}
+
+	CLEANUP(floor_free) struct floor *floor = floor_for_runtime(settings, launch->floor);
+
+	settings->filter.len = floor ? floor_write_filter(floor, gate, filter, filter_room(settings->policy)) : 0;
+	if (!settings->filter.len)
+		out_of_memory();
+	tell_of_widening(floor);
+	return make_ruleset(launch, floor, settings, executable);
+}
+
+static void drop_privileges(const struct launch *launch, const struct settings *settings, int program)
+{
+	const char *failed = privileges_drop(launch->user, settings->policy->settings.capabilities);
+
+	if (failed && !errno) {
+		fprintf(stderr, "detox: --user %s: %s\n", launch->user, failed);
+		exit(EXIT_SANDBOX_FAILED);
+	}
+	if (failed)
+		launch_fail("%s", failed);
+	/* The program was opened with the rights that detox started with. */
+	if (launch->user && faccessat(program, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0 && errno == EACCES) {
+		fprintf(stderr, "detox: %s: %s may not execute it\n", launch->argv[0], launch->user);
+		exit(EXIT_CANNOT_EXECUTE);
+	}
+}
+
+void confine_enter(const struct launch *launch, const struct settings *settings, int ruleset,
+                   const struct executable *executable)
+{
+	drop_privileges(launch, settings, executable->program);
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		launch_fail("cannot set no_new_privs");
+	if (ruleset < 0)
+		return;
+	errno = -landlock_enforce(ruleset);
+	/* An outer filter may let the probe pass and refuse this; and sixteen domains are the most that nest. */
+	if (errno && (launch->floor == FLOOR_STRICT || (errno != EPERM && errno != ENOSYS && errno != E2BIG)))
+		launch_fail("cannot enforce Landlock");
+	if (errno)
+		fprintf(stderr, "detox: running without Landlock: %s\n", strerror(errno));
+	close(ruleset);
+}

@@ -1,0 +1,207 @@
+/* tests/floor/test_own_calls.py fails if the runtime's source makes a call that is not named here. */
+#include "sandboxd/launch/own_calls.h"
+
+#include "policy/eval/image.h"
+#include "policy/tables/names.h"
+#include "sandboxd/runtime/mediate/forms.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ipc.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define ADVICE_DONTNEED_LOCKED 24
+
+/* clang-format off */
+#define IS(argument, value) {argument, UINT32_MAX, (uint32_t)(value)}
+#define GRANT(name, purpose, ...) floor_grant(floor, (struct grant){CALL_##name, purpose, {__VA_ARGS__}})
+#define MAY(name, ...) floor_may_permit(floor, CALL_##name, (struct argument_test)__VA_ARGS__)
+#define ANY {0}
+
+/* A bit for each argument that may differ between the call that is judged and the one that is forwarded. The pointers
+ * to paths, strings and addresses always may. */
+static const uint8_t altered[CALL_COUNT] = {
+	[CALL_mmap] = 1 << 0, [CALL_close_range] = 1 << 0 | 1 << 1,
+	[CALL_clone3] = 1 << 0 | 1 << 1, [CALL_openat2] = 1 << 2 | 1 << 3,
+	[CALL_setxattrat] = 1 << 4 | 1 << 5, [CALL_getxattrat] = 1 << 4 | 1 << 5,
+	[CALL_seccomp] = 1 << 2, [CALL_prctl] = 1 << 2, [CALL_ioctl] = 1 << 2,
+	[CALL_process_vm_writev] = 1 << 3, [CALL_process_madvise] = 1 << 1,
+	[CALL_connect] = 1 << 1 | 1 << 2, [CALL_bind] = 1 << 1 | 1 << 2, [CALL_sendto] = 1 << 4 | 1 << 5,
+	[CALL_sendmsg] = 1 << 1, [CALL_sendmmsg] = 1 << 1 | 1 << 2,
+	[CALL_rt_sigprocmask] = 1 << 1 | 1 << 2, [CALL_rt_sigpending] = 1 << 0, [CALL_rt_sigsuspend] = 1 << 0,
+	[CALL_ppoll] = 1 << 3, [CALL_pselect6] = 1 << 5, [CALL_io_pgetevents] = 1 << 5,
+	[CALL_epoll_pwait] = 1 << 4, [CALL_epoll_pwait2] = 1 << 4, [CALL_io_uring_enter] = 1 << 4,
+};
+/* clang-format on */
+
+/* Each exec starts the runtime again, under the filter. */
+static void grant_start(struct floor *floor)
+{
+	GRANT(getrandom, "chooses addresses", IS(2, 0));
+	GRANT(personality, "asks whether addresses are random", IS(0, UINT32_MAX));
+	GRANT(prctl, "gives the process the program's name", IS(0, PR_SET_NAME));
+	GRANT(prctl, "gives the process the program's arguments", IS(0, PR_SET_MM), IS(1, PR_SET_MM_MAP));
+	GRANT(pread64, "reads a program's headers", ANY);
+	GRANT(exit_group, "gives up", ANY);
+}
+
+/* Where a CPU keeps the thread's state and its thread pointer by a call of its own. */
+static void grant_thread_state(struct floor *floor)
+{
+	static const char *const requests[] = {"ARCH_SET_GS", "ARCH_SET_FS", "ARCH_GET_FS"};
+
+	for (size_t i = 0; i < COUNT(requests); i++)
+		if (constant_find(requests[i]))
+			GRANT(arch_prctl, "finds each thread's state", IS(0, constant_find(requests[i])->value));
+}
+
+static void grant_memory(struct floor *floor)
+{
+	GRANT(mmap, "loads code and takes memory", {3, MAP_TYPE, MAP_PRIVATE});
+	GRANT(mprotect, "rewrites code", ANY);
+	GRANT(munmap, "gives memory back", ANY);
+	GRANT(mseal, "seals itself", ANY);
+	GRANT(madvise, "undoes a rewrite", IS(2, MADV_DONTNEED));
+	GRANT(madvise, "undoes a rewrite in locked memory", IS(2, ADVICE_DONTNEED_LOCKED));
+	GRANT(futex, "takes and releases its locks", {1, ~(uint32_t)FUTEX_WAKE, FUTEX_WAIT_PRIVATE});
+	if (MAY(shmat, ANY))
+		GRANT(shmctl, "finds a segment's size", IS(1, IPC_STAT));
+	if (MAY(ptrace, ANY))
+		GRANT(process_vm_readv, "keeps ptrace off the trampolines", ANY);
+}
+
+static bool may_fork(struct floor *floor)
+{
+	return MAY(fork, ANY) || MAY(vfork, ANY) || MAY(clone, {0, CLONE_THREAD, 0}) ||
+	       (MAY(clone3, ANY) && !floor_hides_clone3(floor));
+}
+
+static void grant_signals(struct floor *floor)
+{
+	GRANT(rt_sigaction, "stands between the kernel and the handlers", ANY);
+	GRANT(rt_sigprocmask, "holds signals back", ANY);
+	GRANT(rt_sigreturn, "returns from its handler", ANY);
+	GRANT(sigaltstack, "gives its handler a stack", ANY);
+	GRANT(rt_sigpending, "sees whether a report raised a signal", ANY);
+	GRANT(rt_sigtimedwait, "takes that signal back", ANY);
+	GRANT(getpid, "names the process", ANY);
+	GRANT(gettid, "names the thread", ANY);
+	/* Without children, the sandbox has one process ID for good. */
+	GRANT(rt_tgsigqueueinfo, "puts a signal off", {0, may_fork(floor) ? 0 : UINT32_MAX, (uint32_t)getpid()});
+	if (MAY(seccomp, IS(0, SECCOMP_SET_MODE_STRICT)) || MAY(prctl, IS(0, PR_SET_SECCOMP)))
+		GRANT(tkill, "ends a thread that breaks strict seccomp mode", IS(1, SIGKILL));
+}
+
+static void grant_descriptors(struct floor *floor)
+{
+	GRANT(close, "closes what it opened", ANY);
+	GRANT(fcntl, "keeps its descriptors out of the way", IS(1, F_DUPFD));
+	GRANT(fcntl, "keeps its descriptors out of the way", IS(1, F_DUPFD_CLOEXEC));
+	GRANT(fcntl, "sees whether a descriptor is open", IS(1, F_GETFD));
+	GRANT(fcntl, "recognises a memfd", IS(1, F_GET_SEALS));
+	GRANT(prlimit64, "finds room for its descriptors", IS(0, 0), IS(1, RLIMIT_NOFILE));
+	if (MAY(close_range, ANY))
+		GRANT(close_range, "closes around its descriptors", ANY);
+}
+
+/* Landlock bounds what the opens reach. openat2's flags lie in memory, so narrowing openat's would gain nothing. */
+static void grant_paths(struct floor *floor)
+{
+	GRANT(openat, "opens what was judged", ANY);
+	GRANT(openat2, "opens what was judged, through no link", ANY);
+	GRANT(newfstatat, "resolves a path", ANY);
+	GRANT(statx, "resolves a path", ANY);
+	GRANT(readlinkat, "resolves a path", ANY);
+	GRANT(faccessat, "resolves a path", IS(2, F_OK));
+	GRANT(getcwd, "resolves a path", ANY);
+	GRANT(fstat, "identifies a file", ANY);
+	GRANT(fstatfs, "recognises /proc", ANY);
+	GRANT(geteuid, "learns who makes a call", ANY);
+	GRANT(getresuid, "answers access for the real user", ANY);
+	GRANT(getresgid, "answers access for the real group", ANY);
+}
+
+static void grant_sockets(struct floor *floor)
+{
+	if (MAY(bind, ANY) || MAY(sendto, ANY) || MAY(sendmsg, ANY) || MAY(sendmmsg, ANY))
+		GRANT(getsockopt, "finds a socket's family", IS(1, SOL_SOCKET), IS(2, SO_DOMAIN));
+	if (MAY(listen, ANY))
+		GRANT(getsockname, "sees whether listen would bind", ANY);
+}
+
+static void grant_reports(struct floor *floor, const struct settings *settings)
+{
+	if (settings->log == LOG_TO_FILE || settings->stats)
+		GRANT(write, "writes the log", ANY);
+	else
+		GRANT(write, "reports on stderr", IS(0, STDERR_FILENO));
+	GRANT(ppoll, "waits to write a report", ANY);
+	GRANT(clock_gettime, "dates a report", ANY);
+	GRANT(socket, "reports to syslog", IS(0, AF_UNIX), IS(1, SOCK_DGRAM | SOCK_CLOEXEC));
+	GRANT(sendmsg, "reports to syslog", IS(2, MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+static void grant_exec(struct floor *floor)
+{
+	if (!MAY(execve, ANY) && !MAY(execveat, ANY))
+		return;
+	GRANT(execveat, "executes itself with the next program", IS(4, AT_EMPTY_PATH));
+	GRANT(faccessat2, "sees whether a program may be executed", IS(2, X_OK));
+	GRANT(faccessat, "the same, where an outer filter lacks faccessat2", IS(2, X_OK));
+	GRANT(fcntl, "hands a program on", IS(1, F_SETFD), IS(2, 0));
+	GRANT(getegid, "warns of a privilege that is lost", ANY);
+	GRANT(fgetxattr, "warns of a privilege that is lost", IS(3, 0));
+}
+
+static void allow_form(struct floor *floor, enum call_id original, const struct form *form)
+{
+	struct substitute substitute = {form->call, original, {0}, form->flags, form->set, form->clear};
+
+	for (unsigned i = 0; i < CALL_ARGUMENTS; i++) {
+		enum source source = form->arguments[i];
+
+		substitute.from[i] = source == ZERO ? FROM_ZERO : source < FOLDER ? source - A0 : FROM_RUNTIME;
+	}
+	if (form->style != STYLE_NONE)
+		floor_substitute(floor, &substitute);
+}
+
+static void allow_substitutes(struct floor *floor)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		allow_form(floor, call, &forms[call]);
+	allow_form(floor, CALL_mount, &form_of_bind_mount);
+	allow_form(floor, CALL_access, &forms_of_old_access[0]);
+	allow_form(floor, CALL_faccessat, &forms_of_old_access[1]);
+}
+
+size_t filter_room(const struct policy_image *policy)
+{
+	return BPF_MAXINSNS - (policy->settings.guards[GUARD_CALLER] ? 0 : FILTER_SHORTCUTS_LIMIT);
+}
+
+struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode)
+{
+	struct floor *floor = floor_create(settings->policy, mode, altered);
+
+	if (!floor)
+		return NULL;
+	grant_start(floor);
+	grant_thread_state(floor);
+	grant_memory(floor);
+	grant_signals(floor);
+	grant_descriptors(floor);
+	grant_paths(floor);
+	grant_sockets(floor);
+	grant_reports(floor, settings);
+	grant_exec(floor);
+	/* Grants go above, where they can spare a substitute its tests. */
+	allow_substitutes(floor);
+	return floor;
+}
