@@ -1,6 +1,7 @@
 #include "guards/floor/marks.h"
 
 #include "guards/floor/ruleset.h"
+#include "policy/tables/recipes.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@
 #define WHY_CALLER "the kernel cannot see who calls"
 #define WHY_MEMORY "seccomp cannot see what it tests"
 #define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
+#define WHY_DISGUISE "another call can do the same, and seccomp cannot see when"
 #define WHY_NO_PATHS "Landlock does not hold this call's paths"
 
 /* One of the operations of one call. */
@@ -17,7 +19,8 @@ struct survey {
 	struct mark *marks;
 	struct view view;
 	enum operation_id operation;
-	const char *blur; /* why the kernel may pass what a refusing clause decides, or NULL */
+	bool is_disguised; /* seccomp cannot tell it from the call's first operation */
+	const char *blur;  /* why the kernel may pass what a refusing clause decides, or NULL */
 };
 
 static struct mark mark_of(enum hold hold, const char *why)
@@ -57,9 +60,8 @@ static bool tests_only_access(const struct policy_image *policy, const struct cl
 {
 	const struct test *test = image_test(policy, clause->tests);
 
-	return !clause->tests ||
-	       (clause->operation == OP_open && test->kind == TEST_MASK && !test->next &&
-	        test->field == FIELD_open_flags && !test->value && clause->access == (ACCESS_READ | ACCESS_LOOKUP));
+	return !clause->tests || (clause->operation == OP_open && test->kind == TEST_MASK && !test->next &&
+	                          test->field == FIELD_open_flags && !test->value && !(clause->access & ACCESS_WRITE));
 }
 
 /* For a clause that has a say in the contents or the names of files. */
@@ -129,6 +131,8 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 		return mark_of(HOLD_NOT_NEEDED, NULL);
 	if (permits && !is_seen && !survey->blur)
 		survey->blur = WHY_OVERLAP;
+	if (permits && survey->is_disguised && call->policy != END_ALLOW && call->own != END_ALLOW)
+		return mark_of(HOLD_WIDER, WHY_DISGUISE);
 	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->own == END_KILL)
 		return mark_of(HOLD_EXACT, NULL);
 	if (grant->rights &&
@@ -167,10 +171,10 @@ static void survey_operation(struct survey *survey)
 	}
 }
 
-/* seccomp sees which operation these calls perform; for others that have two, it does not. */
-static bool shows_operation(enum call_id call)
+/* Whether an empty path, which seccomp cannot see, turns the call into another operation. */
+static bool hides_choice(enum call_id call)
 {
-	return call == CALL_unlinkat || call == CALL_prlimit64 || call == CALL_preadv2 || call == CALL_pwritev2;
+	return recipe_table[call].path_count && call_operations(call)[1] && call != CALL_unlinkat;
 }
 
 static void survey_call(struct survey *survey, enum call_id call)
@@ -188,10 +192,8 @@ static void survey_call(struct survey *survey, enum call_id call)
 		survey->view = view_of(is_implied ? CALL_connect : call, arguments);
 		survey->view.call = call;
 		survey->operation = operations[i];
-		survey->blur = NULL;
-		if (is_implied || (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind &&
-		                   !shows_operation(call)))
-			survey->blur = "another call can do the same, and seccomp cannot see when";
+		survey->is_disguised = i && !is_implied && hides_choice(call);
+		survey->blur = is_implied || hides_choice(call) ? WHY_DISGUISE : NULL;
 		survey_operation(survey);
 	}
 }

@@ -37,8 +37,8 @@ decision clause_matches(struct floor *floor, const struct view *view, const stru
 
 static inline bool clause_permits(const struct policy_image *policy, const struct clause *clause)
 {
-	/* A handler may let the call through. */
-	return image_rule(policy, clause->rule)->action >= ACTION_HANDLER;
+	/* What a handler lets through is judged by the rules after it. */
+	return action_permits(image_rule(policy, clause->rule)->action);
 }
 
 /* `kinds` are those of enum access that are being asked about. */
@@ -51,5 +51,5 @@ static inline bool clause_applies(const struct policy_image *policy, const struc
 
 static inline bool mode_permits(const struct policy_image *policy)
 {
-	return image_rule(policy, 0)->action >= ACTION_HANDLER;
+	return action_permits(image_rule(policy, 0)->action);
 }

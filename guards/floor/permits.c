@@ -150,8 +150,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 		decision verdict = permits ? yes : no;
 
 		/* It takes a rule that names the call to permit an escape. */
-		if (clause->by_group && !clause->by_access && permits && policy->settings.implies_escapes &&
-		    !image_rule(policy, clause->rule)->conditions)
+		if (clause->by_group && permits && policy->settings.implies_escapes)
 			verdict =
 			        answer(floor, (struct question){question.view, question.operation, question.kind, true},
 			               yes, no);
@@ -260,7 +259,7 @@ decision call_permitted(struct floor *floor, enum call_id call, const struct val
 	const struct plan *plan = policy_plan(floor->policy, call);
 
 	if (plan->settled)
-		return plan->verdict.action >= ACTION_HANDLER ? yes : no;
+		return action_permits(plan->verdict.action) ? yes : no;
 
 	const uint16_t *operations = call_operations(call);
 	struct view view = view_of(call, arguments);

@@ -102,7 +102,7 @@ int confine_prepare(const struct launch *launch, struct settings *settings, cons
 	return make_ruleset(launch, floor, settings, executable);
 }
 
-static void drop_privileges(const struct launch *launch, const struct settings *settings, int program)
+static void drop_privileges(const struct launch *launch, const struct settings *settings, const struct executable *executable)
 {
 	const char *failed = privileges_drop(launch->user, settings->policy->settings.capabilities);
 
@@ -113,7 +113,7 @@ static void drop_privileges(const struct launch *launch, const struct settings *
 	if (failed)
 		launch_fail("%s", failed);
 	/* The program was opened with the rights that detox started with. */
-	if (launch->user && faccessat(program, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0 && errno == EACCES) {
+	if (launch->user && faccessat(AT_FDCWD, executable->name, X_OK, AT_EACCESS) < 0 && errno == EACCES) {
 		fprintf(stderr, "detox: %s: %s may not execute it\n", launch->argv[0], launch->user);
 		exit(EXIT_CANNOT_EXECUTE);
 	}
@@ -122,7 +122,7 @@ static void drop_privileges(const struct launch *launch, const struct settings *
 void confine_enter(const struct launch *launch, const struct settings *settings, int ruleset,
                    const struct executable *executable)
 {
-	drop_privileges(launch, settings, executable->program);
+	drop_privileges(launch, settings, executable);
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		launch_fail("cannot set no_new_privs");
 	if (ruleset < 0)

@@ -1,0 +1,9 @@
+/* detox check --floor: what the kernel of this host would hold of a policy. */
+#pragma once
+
+#include "guards/floor/floor.h"
+#include "policy/compile/compiler.h"
+
+/* As lines, or as a JSON object. Returns false, with a message, if the floor cannot be built, or a strict one would be
+ * refused. */
+bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json);

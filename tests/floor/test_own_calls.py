@@ -1,0 +1,41 @@
+"""The list of the runtime's own calls, against its source."""
+
+import re
+
+from harness import ROOT
+
+LIST = ROOT / "sandboxd/launch/own_calls.c"
+# The first runtime installs the filter, before it holds.
+UNFILTERED = {"seccomp"}
+
+
+def runtime_sources():
+    """All but the folders that only the detox command is built from."""
+    hosted = ("guards/floor/", "policy/compile/", "policy/syntax/", "sandboxd/cli/", "sandboxd/launch/")
+    for room in ("base", "guards", "policy", "rewriter", "sandboxd"):
+        for path in (ROOT / room).rglob("*.[ch]"):
+            if not str(path.relative_to(ROOT)).startswith(hosted):
+                yield path
+
+
+def calls_made():
+    """Each call that is made by name, and a file that makes it."""
+    made = re.compile(r"\b(?:RAW\(|SUBSTITUTE\([^,]+,)\s*(\w+)")
+    return {
+        name: path.relative_to(ROOT)
+        for path in runtime_sources()
+        for name in made.findall(re.sub(r"/\*.*?\*/|#define.*?\n", "", path.read_text(), flags=re.DOTALL))
+    }
+
+
+def calls_granted():
+    return set(re.findall(r"^\s+GRANT\(\s*(\w+)", LIST.read_text(), re.MULTILINE))
+
+
+def test_every_call_of_the_runtime_is_granted():
+    missing = {name: path for name, path in calls_made().items() if name not in calls_granted() | UNFILTERED}
+    assert not missing, f"add a GRANT to {LIST.name}, as narrow as can be"
+
+
+def test_no_call_is_granted_without_need():
+    assert calls_granted() - set(calls_made()) == {"rt_sigreturn"}  # which is made in assembly
