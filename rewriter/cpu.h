@@ -65,6 +65,12 @@ struct cpu {
 	void (*emit)(struct rewrite *rewrite, const struct rewrite_target *target);
 	void (*apply)(const struct rewrite *rewrite);
 
+	/* For rewrite_pack() and rewrite_unpack(), which also fills in the resumes. The size is 0 if a CPU has neither.
+	 */
+	size_t packed_patch_size;
+	void (*pack)(const struct rewrite *rewrite, uint8_t *bytes);
+	void (*unpack)(struct rewrite *rewrite, const uint8_t *bytes);
+
 	const struct trampoline_form *form; /* for the code in arch/risc/ */
 };
 

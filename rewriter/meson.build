@@ -1,4 +1,4 @@
-shared_sources += files('plan.c', 'region.c', 'sweep.c')
+shared_sources += files('pack.c', 'plan.c', 'region.c', 'sweep.c')
 
 risc = files('arch/risc/emit.c', 'arch/risc/patch.c')
 rewriters = {

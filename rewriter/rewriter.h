@@ -97,6 +97,15 @@ size_t rewrite_scratch_size(const struct code *code);
 /* Finds the sites and decides how to patch each. 0 or -ENOMEM. The arrays live in `scratch`. */
 MUST_CHECK int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
 
+/*
+ * A plan can be packed before it is emitted, and unpacked for the same part of the same file at another address. The
+ * size is 0 for one that is not worth it or cannot be. The bytes are aligned to 8. Unpacking gives 0 or -ENOMEM.
+ */
+size_t rewrite_packed_size(const struct rewrite *rewrite);
+void rewrite_pack(const struct rewrite *rewrite, void *bytes);
+MUST_CHECK int rewrite_unpack(struct rewrite *rewrite, const struct code *code, struct arena *scratch,
+                              const void *bytes);
+
 /* Writes the trampolines where they will run. The sites of an island that has no start no longer count as patched. */
 void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 

@@ -12,6 +12,7 @@
 enum record_kind {
 	RECORD_NAME = 'N',     /* the path that the program was executed by, terminated */
 	RECORD_PATHS = 'P',    /* mediate_state() */
+	RECORD_PLANS = 'R',    /* plans_state() */
 	RECORD_FILTER = 'F',   /* one of the program's own seccomp filters, oldest first */
 	RECORD_HANDOVER = 'H', /* always the last */
 };

@@ -3,6 +3,7 @@
 #include "base/raw.h"
 #include "guards/exec.h"
 #include "sandboxd/exec/executable.h"
+#include "sandboxd/runtime/code/plans.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mediate/mediate.h"
@@ -20,9 +21,9 @@
 #include <string.h>
 
 #define LONGEST_ARGUMENT (32 * page_size)
-#define USUAL_SCRATCH (120UL << 10)
+#define USUAL_SCRATCH (200UL << 10)
 #define LARGEST_SCRATCH (16UL << 20) /* the kernel takes at most 6 MiB of arguments */
-#define FIXED_RECORDS 3
+#define FIXED_RECORDS 4
 #define SCRATCH_FULL (-ENOBUFS)
 #define EXECVEAT_CHECK 0x10000 /* AT_EXECVE_CHECK */
 
@@ -171,7 +172,7 @@ static bool add_filters(struct exec *exec, struct handover *handover)
 
 static size_t records_size(void)
 {
-	size_t size = 3UL * PATH_MAX;
+	size_t size = 3UL * PATH_MAX + PLANS_SIZE;
 
 	for (const struct own_filter *filter = thread_self()->filters; filter; filter = filter->older)
 		size += (filter->length + 2) * sizeof *filter->steps;
@@ -187,7 +188,7 @@ static void report_about(const char *file, const char *what)
 	report_message("%s: %s", name, what);
 }
 
-static long replace_process(struct exec *exec, uint64_t mask)
+static long execute_runtime(struct exec *exec, uint64_t mask, bool with_plans)
 {
 	const struct executable *executable = &exec->executable;
 	const struct thread_signals *signals = &thread_self()->signals;
@@ -199,23 +200,37 @@ static long replace_process(struct exec *exec, uint64_t mask)
 	        .pending = signals->held,
 	        .stats = stats_total(),
 	};
-	const void *state;
-	size_t state_size = mediate_state(&state);
+	const void *state, *plans;
+	size_t state_size = mediate_state(&state), plans_size = plans_state(&plans);
 
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++)
 		handover.descriptors[which] = which == DESCRIPTOR_PROGRAM ? executable->program : descriptor(which);
 	if (!add_record(exec, &handover, RECORD_NAME, executable->name, strlen(executable->name) + 1) ||
 	    !add_record(exec, &handover, RECORD_PATHS, state, state_size) || !add_filters(exec, &handover) ||
+	    (with_plans && !add_record(exec, &handover, RECORD_PLANS, plans, plans_size)) ||
 	    !add_record(exec, &handover, RECORD_HANDOVER, &handover, sizeof handover))
 		return -E2BIG;
-	if (executable->loses_privilege)
-		report_about(executable->argv[0], EXECUTABLE_LOSES_PRIVILEGE);
+	exec->envp[exec->envp_count + handover.records] = NULL;
 	/* As late as can be: another thread's fork would keep them from here on. */
 	RAW(fcntl, executable->program, F_SETFD, 0);
 	if (executable->loader >= 0)
 		RAW(fcntl, executable->loader, F_SETFD, 0);
 	return SUBSTITUTE(exec->call, execveat, (uint64_t)handover.descriptors[DESCRIPTOR_RUNTIME], (uintptr_t) "",
 	                  (uintptr_t)executable->argv, (uintptr_t)exec->envp, AT_EMPTY_PATH);
+}
+
+static long replace_process(struct exec *exec, uint64_t mask)
+{
+	size_t used = exec->scratch.used;
+
+	if (exec->executable.loses_privilege)
+		report_about(exec->executable.argv[0], EXECUTABLE_LOSES_PRIVILEGE);
+
+	long result = execute_runtime(exec, mask, true);
+
+	/* The plans are only a convenience, and must not take room that the program's arguments need. */
+	exec->scratch.used = used;
+	return result == -E2BIG ? execute_runtime(exec, mask, false) : result;
 }
 
 static bool is_refused_as_code(const struct executable *executable)

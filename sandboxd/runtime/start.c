@@ -6,6 +6,7 @@
 #include "base_arch.h"
 #include "policy/paths/naming.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/plans.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/dispatch.h"
@@ -125,6 +126,8 @@ static struct handover take_handover(struct vectors *vectors)
 			memcpy(name, *record, size);
 		else if (kind == RECORD_PATHS)
 			mediate_start(*record, size);
+		else if (kind == RECORD_PLANS)
+			plans_start(*record, size);
 		else if (kind == RECORD_FILTER)
 			require(own_filter_adopt((void *)*record, size / sizeof(struct sock_filter)),
 			        "cannot keep the program's seccomp filter");

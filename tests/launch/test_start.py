@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import time
 
 import pytest
 from harness import DETOX, detox, rules, run
@@ -64,3 +65,39 @@ def test_a_low_file_size_limit_is_the_programs_alone():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1024, resource.RLIM_INFINITY))
 
     assert detox(*QUIET, "sh", "-c", "exec sh -c 'ulimit -f'", preexec_fn=lower).stdout == "2\n"
+
+
+def test_arguments_that_just_fit_natively_fit_in_an_exec():
+    """The plans that one runtime hands the next must give way to them."""
+    script = (
+        "import os; room = os.sysconf('SC_ARG_MAX') - 2000\n"
+        "os.execve('/bin/sh', ['sh', '-c', 'echo fits', *['x' * 991] * (room // 1000)], {})"
+    )
+    assert run("/usr/bin/python3", "-c", script).stdout == "fits\n"
+    assert detox(*QUIET, "/usr/bin/python3", "-c", script).stdout == "fits\n"
+
+
+@pytest.mark.cpu("x86_64")
+def test_a_remembered_plan_serves_only_the_file_that_it_was_made_for(program, tmp_path):
+    def sites(*command):
+        result = detox("--stats", *QUIET, *command)
+        assert result.returncode == 0
+        return [int(word.split("=")[1]) for word in result.stderr.split()[2:4]]
+
+    once = sites("true")
+    assert sites("env", "env", "true") == [3 * count for count in once]
+
+    # The same inode and size, with other code in it.
+    first, second = (program("launch/stepper.c", "-static-pie", flag).read_bytes() for flag in ("-O1", "-Os"))
+    size = max(len(first), len(second))
+    (tmp_path / "other").write_bytes(second.ljust(size, b"\0"))
+    (tmp_path / "file").write_bytes(first.ljust(size, b"\0"))
+    (tmp_path / "file").chmod(0o755)
+    time.sleep(3.1)  # until the file has settled
+    result = detox(*QUIET, "./file", "/bin/sh", "-c", "cat other 1<>file && exec ./file", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "stepped\nstepped\n")
+
+
+@pytest.mark.cpu("x86_64")
+def test_a_program_can_single_step_itself_through_calls(program, rewrite):
+    assert detox(*rewrite, *QUIET, program("launch/stepper.c"), timeout=30).stdout == "stepped\n"

@@ -210,6 +210,25 @@ static void plan_patches(struct rewrite *rewrite, struct region *region, struct 
 	}
 }
 
+/* All of a patch but its trampoline. */
+#define PACKED_PATCH_SIZE (offsetof(struct patch, moved_size) + 1 - offsetof(struct patch, site))
+
+static void pack(const struct rewrite *rewrite, uint8_t *bytes)
+{
+	for (size_t i = 0; i < rewrite->patched; i++, bytes += PACKED_PATCH_SIZE)
+		__builtin_memcpy(bytes, (const uint8_t *)&rewrite->patches[i] + offsetof(struct patch, site),
+		                 PACKED_PATCH_SIZE);
+}
+
+static void unpack(struct rewrite *rewrite, const uint8_t *bytes)
+{
+	for (size_t i = 0; i < rewrite->patched; i++, bytes += PACKED_PATCH_SIZE) {
+		__builtin_memcpy((uint8_t *)&rewrite->patches[i] + offsetof(struct patch, site), bytes,
+		                 PACKED_PATCH_SIZE);
+		rewrite->resumes[i] = (uintptr_t)rewrite->code + rewrite->patches[i].site + SITE_SIZE;
+	}
+}
+
 const struct cpu cpu_x86_64 = {
         .elf_machine = EM_X86_64,
         .decode = x86_decode,
@@ -222,4 +241,7 @@ const struct cpu cpu_x86_64 = {
         .plan_patches = plan_patches,
         .emit = x86_emit,
         .apply = x86_apply,
+        .packed_patch_size = PACKED_PATCH_SIZE,
+        .pack = pack,
+        .unpack = unpack,
 };

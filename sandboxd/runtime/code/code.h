@@ -7,6 +7,8 @@
 #include "rewriter/rewriter.h"
 #include "sandboxd/runtime/objects.h"
 
+#include <sys/stat.h>
+
 /* An object, and what the runtime has made for it. */
 struct loaded {
 	struct object object;
@@ -55,7 +57,7 @@ void code_restore(uintptr_t start, size_t size);
 struct detour code_detour(uintptr_t address);
 
 /* In patch.c. */
-void patch_object(struct loaded *loaded, const struct code *code);
+void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file);
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
 void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end);
 void patch_release(struct loaded *loaded);

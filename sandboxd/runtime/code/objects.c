@@ -195,8 +195,10 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 	loaded->inode = status.st_ino;
 	if (file.bytes && offset < file.size && is_private &&
 	    (protection & ~CPU_CODE_PROTECTIONS) == (PROT_READ | PROT_EXEC))
-		patch_object(loaded, &(struct code){&loaded->file, offset, (uint8_t *)start,
-		                                    smaller(size, file.size - offset), &CPU_REWRITER});
+		patch_object(loaded,
+		             &(struct code){&loaded->file, offset, (uint8_t *)start, smaller(size, file.size - offset),
+		                            &CPU_REWRITER},
+		             &status);
 	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
 	if (!sandbox.settings->walks_stacks)
 		drop_view(loaded);

@@ -3,6 +3,7 @@
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/islands.h"
+#include "sandboxd/runtime/code/plans.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/foreign.h"
@@ -91,6 +92,19 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 	return loaded->detours;
 }
 
+/* Has the kernel copy each run of pages that are about to be patched in one go, rather than fault by fault. */
+static void copy_pages(const struct rewrite *rewrite)
+{
+	for (size_t i = 0; i < rewrite->patched;) {
+		uintptr_t start = align_down(rewrite->resumes[i] - 1, page_size), end = start + page_size;
+
+		for (; i < rewrite->patched && rewrite->resumes[i] <= end + page_size; i++)
+			end = align_up(rewrite->resumes[i], page_size);
+		if (end - start > page_size)
+			RAW(madvise, start, end - start, MADV_POPULATE_WRITE);
+	}
+}
+
 static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 {
 	size_t size = loaded->object.end - loaded->object.start;
@@ -106,6 +120,7 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 		patch_forget_sites(loaded, loaded->object.start, loaded->object.end);
 		return false;
 	}
+	copy_pages(rewrite);
 	if (sandbox.has_page_zero)
 		for (size_t i = 0; i < rewrite->patched; i++)
 			cpu_zpoline_patch(rewrite->resumes[i]);
@@ -125,6 +140,7 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 struct job {
 	struct loaded *loaded;
 	const struct code *code;
+	const struct stat *file;
 	struct arena scratch;
 };
 
@@ -133,7 +149,7 @@ static long run_job(void *context)
 	struct job *job = context;
 	struct rewrite rewrite;
 
-	if (rewrite_plan(&rewrite, job->code, &job->scratch) < 0)
+	if (plans_get(&rewrite, job->code, job->file, &job->scratch) < 0)
 		return 0;
 
 	bool done = rewrite.patched && (sandbox.has_page_zero || build_islands(job->loaded, &rewrite)) &&
@@ -145,13 +161,13 @@ static long run_job(void *context)
 	return 0;
 }
 
-void patch_object(struct loaded *loaded, const struct code *code)
+void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file)
 {
 	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses)
 		return;
 
 	size_t size = rewrite_scratch_size(code);
-	struct job job = {loaded, code, {.base = memory_map(size), .size = size}};
+	struct job job = {loaded, code, file, {.base = memory_map(size), .size = size}};
 
 	if (job.scratch.base)
 		foreign_call(run_job, &job);

@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/guarding.h"
+#include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -194,6 +195,12 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 	context_interrupt(context);
 }
 
+/* A program that single-steps itself hears of none of our instructions. Each would send it back to the site. */
+static bool is_our_step(uintptr_t pc)
+{
+	return memory_is_ours(pc, 1) || (sandbox.has_page_zero && pc < page_size) || objects_native_address(pc) != pc;
+}
+
 void signals_receive(int signal, siginfo_t *info, struct context *context)
 {
 	struct registers *registers = &context->registers;
@@ -203,6 +210,8 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	uintptr_t pc = registers_pc(registers);
 
 	if (forced && (context_fail_copy(context) || (signal == SIGSEGV && cpu_zpoline_far_call(context))))
+		return;
+	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_our_step(pc))
 		return;
 	if (trap && !context_is_doorbell(context)) {
 		take_trap(context, info);

@@ -1,0 +1,96 @@
+#include "sandboxd/runtime/code/plans.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/memory.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+/* No program can set a file's change time, so a file that has been written to never matches. */
+struct key {
+	uint64_t device, inode, file_size, offset, size;
+	struct timespec changed;
+};
+
+struct entry {
+	struct key key;
+	size_t size; /* with its plan */
+	uint64_t plan[];
+};
+
+static char *entries;
+static size_t used;
+
+static bool open_for_adding(void)
+{
+	if (entries)
+		return RAW(mprotect, entries, PLANS_SIZE, PROT_READ | PROT_WRITE) == 0;
+	entries = memory_map(PLANS_SIZE);
+	return entries;
+}
+
+static void close_after_adding(size_t size)
+{
+	if (RAW(mprotect, entries, PLANS_SIZE, PROT_READ) == 0)
+		__atomic_store_n(&used, used + size, __ATOMIC_RELEASE);
+}
+
+void plans_start(const void *state, size_t size)
+{
+	if (size <= PLANS_SIZE && open_for_adding()) {
+		memcpy(entries, state, size);
+		close_after_adding(size);
+	}
+}
+
+size_t plans_state(const void **state)
+{
+	size_t size = __atomic_load_n(&used, __ATOMIC_ACQUIRE);
+
+	*state = entries;
+	return size;
+}
+
+/* Change times move in ticks of the kernel's clock, and on some file systems of seconds. Within one, a file could be
+ * written again unnoticed. */
+static bool has_settled(const struct stat *file)
+{
+	struct timespec now;
+
+	return RAW(clock_gettime, CLOCK_REALTIME_COARSE, &now) == 0 && now.tv_sec - file->st_ctim.tv_sec > 2;
+}
+
+static void remember(const struct key *key, const struct rewrite *rewrite, const struct stat *file)
+{
+	size_t plan_size = rewrite_packed_size(rewrite);
+	size_t size = align_up(sizeof(struct entry) + plan_size, sizeof(uint64_t));
+
+	if (!plan_size || size > PLANS_SIZE - used || !has_settled(file) || !open_for_adding())
+		return;
+
+	struct entry *entry = (struct entry *)(entries + used);
+
+	*entry = (struct entry){*key, size};
+	rewrite_pack(rewrite, entry->plan);
+	close_after_adding(size);
+}
+
+int plans_get(struct rewrite *rewrite, const struct code *code, const struct stat *file, struct arena *scratch)
+{
+	const struct key key = {file->st_dev, file->st_ino, file->st_size, code->offset, code->size, file->st_ctim};
+
+	for (size_t at = 0; at < used;) {
+		const struct entry *entry = (const struct entry *)(entries + at);
+
+		if (memcmp(&entry->key, &key, sizeof key) == 0)
+			return rewrite_unpack(rewrite, code, scratch, entry->plan);
+		at += entry->size;
+	}
+
+	int error = rewrite_plan(rewrite, code, scratch);
+
+	if (!error)
+		remember(&key, rewrite, file);
+	return error;
+}
