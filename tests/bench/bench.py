@@ -20,7 +20,7 @@ NOT_APPLICABLE = 3  # the subject does not do to the call what the case is about
 Samples = dict[str, list[float]]  # by subject, one for each round
 
 
-def sample(case: Case, subject: str, folder: Path) -> float | None:
+def sample(case: Case, subject: str, folder: Path) -> list[float] | None:
     """None if the subject has no figure for this case. A failure of detox or of a native run ends the benchmark."""
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(everywhere)} if case.pinned else everywhere)
@@ -28,7 +28,7 @@ def sample(case: Case, subject: str, folder: Path) -> float | None:
     try:
         result = subprocess.run(case.commands[subject], capture_output=True, text=True, env=environment, timeout=120)
         if result.returncode == 0:
-            return float(result.stdout)
+            return [float(word) for word in result.stdout.split()]
         failure = "not applicable" if result.returncode == NOT_APPLICABLE else f"exit status {result.returncode}"
         failure = result.stderr.strip() or failure
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
@@ -41,16 +41,20 @@ def sample(case: Case, subject: str, folder: Path) -> float | None:
     return None
 
 
-def measure(case: Case, rounds: int, folder: Path) -> Samples:
-    samples: Samples = {subject: [] for subject in case.commands}
+def measure(case: Case, rounds: int, folder: Path) -> dict[str, Samples]:
+    """The samples of the case, and of its twin if it has one."""
+    printed: dict[str, list[list[float]]] = {subject: [] for subject in case.commands}
     for _ in range(rounds):
-        for subject in random.sample(list(samples), len(samples)):
-            value = sample(case, subject, folder)
-            if value is None:
-                del samples[subject]
+        for subject in random.sample(list(printed), len(printed)):
+            values = sample(case, subject, folder)
+            if values is None:
+                del printed[subject]
             else:
-                samples[subject].append(value)
-    return samples
+                printed[subject].append(values)
+    return {
+        each.name: {subject: [values[column] for values in lines] for subject, lines in printed.items()}
+        for column, each in enumerate(case.with_twin())
+    }
 
 
 def spread(values: list[float]) -> Spread:
@@ -60,7 +64,7 @@ def spread(values: list[float]) -> Spread:
 
 def summarise(case: Case, samples: Samples) -> CaseResult:
     reference = next(iter(samples.values()))
-    scale = 1e6 if case.unit == "ms" else 1
+    scale = {"ms": 1e6, "µs": 1e3}.get(case.unit, 1)
     subjects = {
         subject: SubjectResult(
             value=spread([value / scale for value in values]),
@@ -116,9 +120,11 @@ def main() -> None:
             if not any(fnmatchcase(case.name, pattern) for case in cases):
                 parser.error(f"no case matches {pattern}; the cases are {' '.join(case.name for case in cases)}")
         cases = [case for case in cases if any(fnmatchcase(case.name, each) for each in arguments.patterns or "*")]
-        samples = {case.name: measure(case, arguments.rounds, folder) for case in cases}
+        samples = {}
+        for case in cases:
+            samples |= measure(case, arguments.rounds, folder)
 
-    results = {case.name: summarise(case, samples[case.name]) for case in cases}
+    results = {each.name: summarise(each, samples[each.name]) for case in cases for each in case.with_twin()}
     report = Report(machine=machine(), rounds=arguments.rounds, cases=results, targets=judge(samples))
     print(json.dumps(report, indent=1) if arguments.json else markdown(report))
     if arguments.update_docs:

@@ -1,8 +1,10 @@
 """What the benchmark compares, and the targets. A case is a command for each subject; each prints one number."""
 
 import os
+import shutil
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
@@ -12,6 +14,10 @@ FAKE = "getppid():return(7654321)"
 STRACE = ["strace", "-f", "-o", "/dev/null"]
 BUBBLEWRAP = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
 MECHANISMS = {"seccomp by number": "number", "seccomp by caller": "caller", "user dispatch": "dispatch"}
+
+APPLICATION = [sys.executable, str(Path(__file__).with_name("applications.py"))]
+SERVERS = {"nginx": "nginx under wrk", "redis": "redis under redis-benchmark", "apache": "Apache under ab"}
+PROGRAMS = {"nmap": ["nmap", "--version"], "python": [sys.executable, "-c", ""], "node": ["node", "-e", ""]}
 
 Commands = dict[str, list[str]]
 
@@ -23,6 +29,11 @@ class Case:
     unit: str  # of the table; commands print nanoseconds or KiB
     commands: Commands  # the first is what the others are compared with
     pinned: bool = True  # to one CPU
+    prints_cpu_time: bool = False  # as a second number
+
+    def with_twin(self) -> list["Case"]:
+        twin = replace(self, name=f"{self.name}-cpu", title="The same, in CPU time")
+        return [self, twin] if self.prints_cpu_time else [self]
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,48 @@ class Catalogue:
         refusals = [f'@path-any("{self.folder}/refused-{number}/*"):errno(EACCES)' for number in range(count - 1)]
         policy.write_text("\n".join(["mode:blacklist", *refusals, f'@path-read("{self.folder}/allowed/*"):allow\n']))
         return [DETOX, *self.options, "-p", str(policy), "--"]
+
+    def whitelist(self) -> list[str]:
+        """Unlike a blacklist, it has Landlock beneath it."""
+        policy = self.folder / "whitelist.pol"
+        lines = [
+            "mode:whitelist",
+            f'@path-read("{self.folder}/allowed/*", "/proc/self/stat"), @path-write("/dev/zero"), getppid:allow',
+            "include <stdio>\n",
+        ]
+        policy.write_text("\n".join(lines))
+        return [DETOX, *self.options, "-p", str(policy), "--"]
+
+    def scaling(self, name: str, title: str, detox: list[str], small: list[str], large: list[str]) -> Case:
+        sizes = {"1x": [MEASURE, "-s", "1", *small], "10x": [MEASURE, "-s", "1", *large]}
+        commands = {f"native, {size}": command for size, command in sizes.items()}
+        return Case(name, title, "ms", commands | {f"detox, {size}": [*detox, *each] for size, each in sizes.items()})
+
+    def scalings(self, detox: list[str]) -> list[Case]:
+        library = str(BUILD / "tests/bench/library{}.so").format
+        copies = [shutil.copy(library(10), str(self.folder / f"library{number}.so")) for number in range(200)]
+        return [
+            self.scaling("libraries", "Loading 20 libraries", detox, ["load", *copies[:20]], ["load", *copies]),
+            self.scaling("text", "Loading 1 MB of code", detox, ["load", library(1000)], ["load", library(10000)]),
+            self.scaling("live-threads", "Starting 100 live threads", detox, ["threads", "100"], ["threads", "1000"]),
+        ]
+
+    def programs(self, detox: list[str]) -> list[Case]:
+        def start(name: str, command: list[str]) -> Case:
+            spawn = [MEASURE, "-b", "-s", "3", "spawn"]
+            commands = {"native": [*spawn, *command], "detox": [*spawn, *detox, *command]}
+            return Case(f"start-{name}", f"Start of {name}", "ms", commands)
+
+        def application(name: str, title: str, unit: str) -> Case:
+            commands = {"native": [*APPLICATION, name], "detox": [*APPLICATION, name, DETOX, *self.options]}
+            return Case(name, title, unit, commands, pinned=name != "build", prints_cpu_time=True)
+
+        return [
+            *(start(name, command) for name, command in PROGRAMS.items()),
+            *(application(name, f"A request to {title}", "µs") for name, title in SERVERS.items()),
+            application("sqlite", "5,000 SQLite transactions", "ms"),
+            application("build", "`make -j2` of 8 C files", "ms"),
+        ]
 
     def wrapped(self, detox: list[str], command: list[str]) -> Commands:
         wrappers: Commands = {"native": [], "detox": detox, "strace": STRACE, "bubblewrap": BUBBLEWRAP}
@@ -87,13 +140,17 @@ class Catalogue:
         # Judged by its argument and then faked: all of its cost is the slow lane's, and none the kernel's.
         judged = [*self.detox("getpgid(0):return(1)"), MEASURE, "-s", "101"]
         threads = {"1 thread": [*judged, "getpgid"], "2 threads": [*judged, "-t", "2", "getpgid"]}
+        caller_off = self.detox("reboot():errno(EPERM)", "guard caller:off")
+        unchecked = {"detox, caller:off": [*caller_off, MEASURE, "getppid"]}
+        opening = "open", self.file
+        bare = {"detox, no Landlock": [*paths, MEASURE, *opening]}
         return [
             Case("faked", "A faked `getppid`", "ns", self.faked("faked-getppid")),
             Case("faked-syscall", "The same through `syscall()`", "ns", self.faked("faked-syscall")),
-            Case("getppid", "An allowed `getppid`", "ns", self.call(plain, "getppid")),
+            Case("getppid", "An allowed `getppid`", "ns", self.call(plain, "getppid") | unchecked),
             Case("read", "`read` of a byte", "ns", self.call(plain, "read")),
             Case("write", "`write` of a byte", "ns", self.call(plain, "write")),
-            Case("open", "`open` and `close` under path rules", "ns", self.call(paths, "open", self.file)),
+            Case("open", "`open` and `close` under path rules", "ns", self.call(self.whitelist(), *opening) | bare),
             Case("stat", "`stat` under path rules", "ns", self.call(paths, "stat", self.file)),
             Case("clock", "`clock_gettime` in the vDSO", "ns", self.call(plain, "clock")),
             Case("start", "Start of `/bin/true`", "ms", start),
@@ -104,6 +161,8 @@ class Catalogue:
             Case("compile", "Start of `/bin/true` by number of path rules", "ms", compiling),
             Case("from", "`getppid` under a warm `from` rule", "ns", callers),
             Case("threads", "A call judged by its argument and faked, in each thread", "ns", threads, pinned=False),
+            *self.scalings(paths),
+            *self.programs(paths),
         ]
 
 
@@ -117,13 +176,43 @@ def excess(title: str, case: str, subject: str, reference: str, most: float, uni
 
 
 TARGETS = [
-    ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.05),
+    ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.03),
     *(
-        ratio(f"An allowed `{call}`, against the filter by caller", call, "detox", "seccomp by caller", 1.10)
+        ratio(f"An allowed `{call}`, against the filter by caller", call, "detox", "seccomp by caller", 1.05)
         for call in ("getppid", "read", "write")
     ),
-    ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.15),
-    ratio("Start of `/bin/true`, against bubblewrap", "start", "detox", "bubblewrap", 1.0),
+    ratio("The same with `guard caller:off`, against minijail", "getppid", "detox, caller:off", "minijail", 1.03),
+    ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.40),
+    ratio("The same without Landlock", "open", "detox, no Landlock", "native", 1.15),
+    excess("Start of `/bin/true`, over native", "start", "detox", "native", 2, "ms"),
+    *(ratio(f"The same, against {peer}", "start", "detox", peer, 1.0) for peer in ("bubblewrap", "minijail")),
+    excess("An exec inside, over native", "exec", "detox", "native", 0.6, "ms"),
+    *(
+        Target(
+            f"Start of {name}, against the greater of 1.15x native and 2 ms more",
+            f"start-{name}",
+            ("detox", "native"),
+            lambda pair: pair[0] / max(1.15 * pair[1], pair[1] + 2e6),
+            1.0,
+            "x",
+        )
+        for name in PROGRAMS
+    ),
+    *(ratio(f"{title}, against native", name, "detox", "native", 1.03) for name, title in SERVERS.items()),
+    ratio("The build, against native", "build", "detox", "native", 1.05),
+    excess("Added private memory", "private", "detox", "native", 1024, "KiB"),
+    ratio("A checked call beside a second thread, against alone", "threads", "2 threads", "1 thread", 1.1),
+    *(
+        Target(
+            f"Ten times the {what}: the added cost (linear is 10)",
+            name,
+            ("detox, 10x", "native, 10x", "detox, 1x", "native, 1x"),
+            lambda times: (times[0] - times[1]) / (times[2] - times[3]),
+            12,
+            "x",
+        )
+        for name, what in (("libraries", "libraries"), ("text", "code"), ("live-threads", "threads"))
+    ),
     excess("Added resident memory", "rss", "detox", "native", 2048, "KiB"),
     ratio("10,000 path rules, against 10", "rules", "10,000 rules", "10 rules", 1.15),
     excess("Compiling 10,000 path rules", "compile", "10,000 rules", "10 rules", 50, "ms"),

@@ -1,2 +1,8 @@
 executable('measure', 'measure.c', 'operations.c', 'mechanisms.c', 'arch' / cpu / 'user_dispatch.c',
   c_args: strict, include_directories: includes, dependencies: dependency('threads'))
+
+if cpu == 'x86_64'
+  foreach functions : ['10', '1000', '10000']
+    shared_module('library' + functions, 'arch/x86_64/library.S', c_args: '-DFUNCTIONS=' + functions, name_prefix: '')
+  endforeach
+endif

@@ -1,7 +1,9 @@
 /* What the benchmark times. Each operation checks its result, so that a failing call is never taken for a fast one. */
 #include "tests/bench/bench.h"
+#include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +30,36 @@ static bool spawn_and_wait(void)
 {
 	pid_t child;
 	int status;
-	return posix_spawnp(&child, operands[0], NULL, NULL, operands, environ) == 0 &&
-	       waitpid(child, &status, 0) == child && status == 0;
+	posix_spawn_file_actions_t quiet;
+	posix_spawn_file_actions_init(&quiet);
+	posix_spawn_file_actions_adddup2(&quiet, zero_device, STDOUT_FILENO);
+	int error = posix_spawnp(&child, operands[0], &quiet, NULL, operands, environ);
+	posix_spawn_file_actions_destroy(&quiet);
+	return !error && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* Each file named is loaded, and then all are unloaded. */
+static bool load_all(char **files)
+{
+	if (!*files)
+		return true;
+
+	void *library = dlopen(*files, RTLD_NOW);
+	return library && load_all(files + 1) && dlclose(library) == 0;
+}
+
+static void *start_rest(void *left)
+{
+	pthread_attr_t small;
+	pthread_t next;
+	void *result = NULL;
+	if (!left)
+		return operands;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	if (pthread_create(&next, &small, start_rest, (char *)left - 1) == 0)
+		pthread_join(next, &result);
+	return result;
 }
 
 /* A faked getppid may give anything, so `applies` checks these two. */
@@ -42,6 +72,8 @@ OPERATION(open, close(open(operands[0], O_RDONLY)) == 0)
 OPERATION(stat, stat(operands[0], &(struct stat){0}) == 0)
 OPERATION(clock, clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0}) == 0)
 OPERATION(spawn, spawn_and_wait())
+OPERATION(load, load_all(operands))
+OPERATION(threads, start_rest((void *)strtol(operands[0], NULL, 10)))
 
 static bool parent_is_real(void)
 {
@@ -64,6 +96,8 @@ static const struct operation operations[] = {
         {"stat", repeat_stat, NULL},
         {"clock", repeat_clock, NULL},
         {"spawn", repeat_spawn, NULL},
+        {"load", repeat_load, NULL},
+        {"threads", repeat_threads, NULL},
 };
 
 static pid_t read_real_parent(void)

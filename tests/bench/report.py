@@ -5,8 +5,11 @@ import re
 from pathlib import Path
 from typing import TypedDict
 
+from chart import chart
+
 DOCS = Path(__file__).resolve().parents[2] / "docs/performance.md"
 BEGIN, END = "<!-- ./dev bench --update-docs writes from here -->", "<!-- to here -->"
+CHARTED = "faked", "getppid", "open", "start"
 
 
 class Spread(TypedDict):
@@ -80,3 +83,8 @@ def markdown(report: Report) -> str:
 def update_docs(report: Report) -> None:
     before, rest = DOCS.read_text().split(BEGIN)
     DOCS.write_text(f"{before}{BEGIN}\n\n{markdown(report)}\n\n{END}{rest.split(END)[1]}")
+    panels = {}
+    for case in map(report["cases"].__getitem__, CHARTED):
+        others = list(case["subjects"].items())[1:]
+        panels[case["title"]] = {subject: result["ratio"]["median"] for subject, result in others}
+    DOCS.with_suffix(".svg").write_text(chart(panels))

@@ -10,7 +10,7 @@ BENCH = "/usr/bin/python3", ROOT / "tests/bench/bench.py", "--rounds", "2"
 
 
 def test_every_case_gives_a_figure():
-    result = run(*BENCH, "--json", "--peer", "plain=env", timeout=600)
+    result = run(*BENCH, "--json", "--peer", "plain=env", timeout=900)
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     assert all(len(case["subjects"]) > 1 for case in report["cases"].values())
