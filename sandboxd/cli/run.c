@@ -10,6 +10,7 @@
 
 enum {
 	OPTION_LOG = 256,
+	OPTION_AUDIT,
 	OPTION_FLOOR,
 	OPTION_USER,
 	OPTION_REWRITE,
@@ -18,11 +19,17 @@ enum {
 };
 
 static const struct option options[] = {
-        {"floor", required_argument, NULL, OPTION_FLOOR}, {"user", required_argument, NULL, OPTION_USER},
-        {"policy", required_argument, NULL, 'p'},         {"rule", required_argument, NULL, 'r'},
-        {"log", required_argument, NULL, OPTION_LOG},     {"rewrite", required_argument, NULL, OPTION_REWRITE},
-        {"stats", no_argument, NULL, OPTION_STATS},       {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, OPTION_VERSION},   {0},
+        {"audit", no_argument, NULL, OPTION_AUDIT},
+        {"floor", required_argument, NULL, OPTION_FLOOR},
+        {"user", required_argument, NULL, OPTION_USER},
+        {"policy", required_argument, NULL, 'p'},
+        {"rule", required_argument, NULL, 'r'},
+        {"log", required_argument, NULL, OPTION_LOG},
+        {"rewrite", required_argument, NULL, OPTION_REWRITE},
+        {"stats", no_argument, NULL, OPTION_STATS},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, OPTION_VERSION},
+        {0},
 };
 
 PRINTF_LIKE(1, 2) static _Noreturn void misused(const char *format, ...)
@@ -69,6 +76,9 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 	case OPTION_LOG:
 		launch->log = optarg;
 		break;
+	case OPTION_AUDIT:
+		launch->audit = true;
+		break;
 	case OPTION_FLOOR:
 		launch->floor = choose("--floor", optarg, "on|strict|off");
 		break;
@@ -113,6 +123,8 @@ int run_program(int argc, char **argv)
 		misused("no program to run");
 	if (!launch.policy.file && !launch.policy.rule_count)
 		misused("no policy for '%s': give --policy FILE or --rule TEXT", argv[optind]);
+	if (launch.audit && launch.floor == FLOOR_STRICT)
+		misused("--audit has no floor, so it cannot have a strict one");
 	launch.argv = argv + optind;
 	return launch_program(&launch);
 }

@@ -86,7 +86,7 @@ int confine_prepare(const struct launch *launch, struct settings *settings, cons
 	static struct sock_filter filter[BPF_MAXINSNS];
 
 	settings->filter.filter = filter;
-	if (launch->floor == FLOOR_OFF) {
+	if (launch->floor == FLOOR_OFF || launch->audit) {
 		trap_filter_write(filter, gate);
 		filter[TRAP_FILTER_LENGTH] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 		settings->filter.len = TRAP_FILTER_LENGTH + 1;
@@ -102,9 +102,11 @@ int confine_prepare(const struct launch *launch, struct settings *settings, cons
 	return make_ruleset(launch, floor, settings, executable);
 }
 
-static void drop_privileges(const struct launch *launch, const struct settings *settings, const struct executable *executable)
+static void drop_privileges(const struct launch *launch, const struct settings *settings,
+                            const struct executable *executable)
 {
-	const char *failed = privileges_drop(launch->user, settings->policy->settings.capabilities);
+	uint64_t kept = launch->audit && !launch->user ? UINT64_MAX : settings->policy->settings.capabilities;
+	const char *failed = privileges_drop(launch->user, kept);
 
 	if (failed && !errno) {
 		fprintf(stderr, "detox: --user %s: %s\n", launch->user, failed);

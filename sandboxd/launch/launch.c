@@ -3,6 +3,7 @@
 #include "policy/eval/image.h"
 #include "sandboxd/exec/handover.h"
 #include "sandboxd/launch/confine.h"
+#include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
 
@@ -14,10 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define DEFAULT_SYSLOG "/dev/log"
 
 void launch_fail(const char *format, ...)
 {
@@ -35,22 +33,9 @@ void launch_fail(const char *format, ...)
 static struct settings settings_for(const struct launch *launch)
 {
 	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
-	const char *syslog = getenv("DETOX_SYSLOG");
-	struct stat status;
 
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
-	if (launch->log)
-		settings.log = strcmp(launch->log, "-") == 0 ? LOG_TO_STDERR : LOG_TO_FILE;
-	if (fstat(STDERR_FILENO, &status) == 0) {
-		settings.stderr_device = status.st_dev;
-		settings.stderr_inode = status.st_ino;
-	}
-	syslog = syslog && *syslog ? syslog : DEFAULT_SYSLOG;
-	if (strlen(syslog) >= sizeof settings.syslog_socket) {
-		errno = ENAMETOOLONG;
-		launch_fail("DETOX_SYSLOG");
-	}
-	memcpy(settings.syslog_socket, syslog, strlen(syslog));
+	log_target_choose(&settings, launch);
 	return settings;
 }
 
@@ -71,12 +56,7 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 	descriptors[DESCRIPTOR_PROC] = open("/proc", O_PATH | O_DIRECTORY);
 	if (descriptors[DESCRIPTOR_PROC] < 0)
 		launch_fail("cannot open /proc");
-	descriptors[DESCRIPTOR_LOG] = -1;
-	if (settings->log == LOG_TO_FILE) {
-		descriptors[DESCRIPTOR_LOG] = open(launch->log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0600);
-		if (descriptors[DESCRIPTOR_LOG] < 0)
-			launch_fail("cannot open the log %s", launch->log);
-	}
+	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
 }
 
 static void read_signal_state(struct handover *handover)
@@ -141,7 +121,8 @@ int launch_program(struct launch *launch)
 	take_guards(&settings);
 	if (settings.guard_exec && executable.has_loose_code) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_HAS_LOOSE_CODE "\n");
-		return EXIT_CANNOT_EXECUTE;
+		if (!launch->audit)
+			return EXIT_CANNOT_EXECUTE;
 	}
 
 	struct runtime_image image = runtime_image_place();

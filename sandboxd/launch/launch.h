@@ -15,8 +15,10 @@ struct launch {
 	enum rewrite_mode rewrite;
 	enum floor_mode floor;
 	const char *user; /* or NULL */
-	const char *log; /* a file, "-" or NULL */
+	const char *log;  /* a file, "-", "journal" or NULL */
 	bool stats;
+	bool audit;
+	bool learns; /* the audit's log is for `detox learn`, which needs no repeats */
 	char **argv;
 };
 

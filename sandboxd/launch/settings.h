@@ -9,7 +9,7 @@ enum descriptor {
 	DESCRIPTOR_RUNTIME, /* the runtime's image, to execute again */
 	DESCRIPTOR_PROGRAM, /* the running program's file: what /proc/self/exe stands for */
 	DESCRIPTOR_PROC,    /* /proc, which a chroot would take away */
-	DESCRIPTOR_LOG,     /* --log FILE, open for appending */
+	DESCRIPTOR_LOG,     /* --log FILE, open for appending; or the journal */
 	DESCRIPTOR_STATS,   /* stderr, kept under --stats by the launched process alone */
 	DESCRIPTOR_COUNT,
 };
@@ -24,17 +24,24 @@ enum log_target {
 	LOG_TO_NOWHERE,
 	LOG_TO_FILE,
 	LOG_TO_STDERR,
+	LOG_TO_JOURNAL,
 };
+
+#define SOCKET_NAME_SIZE 108
 
 struct settings {
 	uint8_t rewrite; /* enum rewrite_mode */
 	uint8_t log;     /* enum log_target */
 	bool stats;
+	bool audit;         /* refusals are recorded, and not carried out */
+	bool drops_repeats; /* an audit records only the first of those that are alike */
 	bool guard_exec, guard_stack, guard_caller;
 	bool may_seal;                        /* not under an outer filter, which may kill for a call as new as mseal */
 	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
-	char syslog_socket[108];              /* takes the messages once descriptor 2 is another file */
+	bool stderr_is_journal;
+	char journal_socket[SOCKET_NAME_SIZE];
+	char syslog_socket[SOCKET_NAME_SIZE]; /* takes the messages once descriptor 2 is another file */
 
 	/* Where the launcher has put the rest. */
 	struct sock_fprog filter; /* the first runtime installs it, as only its calls come from the gate */

@@ -69,7 +69,7 @@ static long decide(struct call *call)
 	const struct plan *plan = policy_plan(sandbox.policy, call->id);
 	long result;
 
-	if (plan->settled && !verdict_permits(plan->verdict)) {
+	if (plan->settled && !verdict_permits(plan->verdict) && !report_spares(plan->verdict)) {
 		if (report_wants(plan->verdict.action))
 			report_verdict(call, NULL, plan->verdict);
 		return plan->verdict.result;
@@ -108,6 +108,7 @@ void dispatch(void)
 	call.id = call_from_number((uint64_t)call.number);
 	registers_arguments(registers, call.arguments);
 	thread->slow_calls++;
+	report_leaving(&call);
 
 	long result = decide(&call);
 

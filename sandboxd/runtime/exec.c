@@ -264,7 +264,7 @@ static long attempt(struct exec *exec, uint64_t mask)
 	/* AT_EXECVE_CHECK asks only whether it could be done. */
 	if (is_refused_as_code(executable))
 		result = guarding_refuse_code(exec->call, &exec->request);
-	else if (exec->call->id == CALL_execve || !(exec->call->arguments[4] & EXECVEAT_CHECK))
+	if (!result && (exec->call->id == CALL_execve || !(exec->call->arguments[4] & EXECVEAT_CHECK)))
 		result = replace_process(exec, mask);
 	executable_close(executable);
 	return result;

@@ -23,14 +23,21 @@ bool guarding_watches(enum call_id call)
 	return sandbox.settings->guard_stack && stack_guard_watches(call);
 }
 
-__attribute__((noinline)) static _Noreturn void deny_stack(const struct call *call, const char *what, uintptr_t address)
+static const char *denied(void)
+{
+	return sandbox.settings->audit ? "would have denied" : "denied";
+}
+
+__attribute__((noinline)) static void deny_stack(const struct call *call, const char *what, uintptr_t address)
 {
 	char site[512];
 	struct text text = TEXT_OVER(site);
 
 	walk_print(&text, (struct position){call->site, false});
-	report_message("denied %s at %s: 0x%lx %s (guard stack)", call_spelling(call->id)->name, site, address, what);
-	sandbox_kill();
+	report_message("%s %s at %s: 0x%lx %s (guard stack)", denied(), call_spelling(call->id)->name, site, address,
+	               what);
+	if (!sandbox.settings->audit)
+		sandbox_kill();
 }
 
 /* Go keeps its stacks on the heap and forges return addresses by design. */
@@ -55,9 +62,9 @@ void guarding_check_stack(const struct call *call)
 	if (!stack_guard_applies(call->id, call->arguments))
 		return;
 	if (!altstack_holds(sp) && !stack_guard_holds(&thread_self()->stack, sp)) {
-		if (is_go(call->site))
-			return;
-		deny_stack(call, "is the stack pointer, but is not in the thread's stack", sp);
+		if (!is_go(call->site))
+			deny_stack(call, "is the stack pointer, but is not in the thread's stack", sp);
+		return;
 	}
 	for (walk_start(&walk, call); walk.status == WALK_FRAME;)
 		walk_next(&walk);
@@ -68,6 +75,8 @@ void guarding_check_stack(const struct call *call)
 
 void guarding_check_trap(uintptr_t site)
 {
+	static bool was_audited;
+
 	if (!sandbox.settings->guard_exec || vdso_stub_at(site))
 		return;
 	objects_lock();
@@ -75,10 +84,11 @@ void guarding_check_trap(uintptr_t site)
 	bool known = object_at(site);
 
 	objects_unlock();
-	if (known)
+	if (known || (sandbox.settings->audit && __atomic_exchange_n(&was_audited, true, __ATOMIC_RELAXED)))
 		return;
-	report_message("denied a system call at 0x%lx, which is in no loaded object's code (guard exec)", site);
-	sandbox_kill();
+	report_message("%s a system call at 0x%lx, which is in no loaded object's code (guard exec)", denied(), site);
+	if (!sandbox.settings->audit)
+		sandbox_kill();
 }
 
 long guarding_refuse_code(const struct call *call, const struct request *request)
@@ -86,7 +96,7 @@ long guarding_refuse_code(const struct call *call, const struct request *request
 	struct verdict verdict = policy_exec_guard_verdict(sandbox.policy);
 
 	report_verdict(call, request, verdict);
-	return verdict.result;
+	return report_spares(verdict) ? 0 : verdict.result;
 }
 
 void guarding_stray_entry(void)

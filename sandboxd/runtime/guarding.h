@@ -13,7 +13,7 @@ void guarding_check_stack(const struct call *call);
 /* Ends the process if guard exec allows no call from where this one was trapped. */
 void guarding_check_trap(uintptr_t site);
 
-/* Records that guard exec refuses the call, and gives its result. */
+/* Records that guard exec refuses the call, and gives its result; 0 in an audit. */
 long guarding_refuse_code(const struct call *call, const struct request *request);
 
 /* The slow lane for an entry from no rewritten site. It ends the process. */

@@ -64,8 +64,12 @@ long handle_mmap(struct call *call)
 	int protection = (int)call->arguments[2], flags = (int)call->arguments[3], fd = (int)call->arguments[4];
 	bool is_code = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS);
 
-	if (is_code && sandbox.settings->guard_exec && exec_guard_refuses_file(fd))
-		return guarding_refuse_code(call, NULL);
+	long refusal = is_code && sandbox.settings->guard_exec && exec_guard_refuses_file(fd)
+	                       ? guarding_refuse_code(call, NULL)
+	                       : 0;
+
+	if (refusal)
+		return refusal;
 	if (hint && memory_is_ours(hint, size)) {
 		if (flags & MAP_FIXED_NOREPLACE)
 			return -EEXIST;
@@ -102,12 +106,15 @@ long handle_mprotect(struct call *call)
 	bool refused = sandbox.settings->guard_exec && size &&
 	               exec_guard_refuses_protection(protection, has_code, has_code && code_covers(start, size));
 
-	if (has_code && !refused && protection & PROT_WRITE)
+	if (has_code && (!refused || sandbox.settings->audit) && protection & PROT_WRITE)
 		code_restore(start, size);
 	if (has_code)
 		objects_unlock();
-	if (refused)
-		return guarding_refuse_code(call, NULL);
+
+	long refusal = refused ? guarding_refuse_code(call, NULL) : 0;
+
+	if (refusal)
+		return refusal;
 	code_protected(start, size);
 	return call_forward(call);
 }

@@ -12,6 +12,8 @@ bool decide(const struct call *call, const struct plan *plan, const struct reque
 
 	if (report_wants(verdict.action))
 		report_verdict(call, request, verdict);
+	if (report_spares(verdict))
+		return true;
 	if (verdict.action == ACTION_DENY)
 		sandbox_kill();
 	*result = verdict.result;

@@ -4,10 +4,12 @@
 #include "policy/tables/families.h"
 #include "policy/tables/recipes.h"
 #include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/report/json.h"
 #include "sandboxd/runtime/report/record.h"
 #include "sandboxd/runtime/sandbox.h"
 
+#include <sys/stat.h>
 #include <time.h>
 
 #define LOG_VERSION 1
@@ -129,7 +131,13 @@ static void put_file(struct text *text, const struct path *path)
 	text_string(text, ",\"access\":[");
 	for (unsigned bits = path->access; bits; bits &= bits - 1)
 		text_format(text, "%s\"%s\"", bits == path->access ? "" : ",", kinds[__builtin_ctz(bits)]);
-	text_format(text, "],\"exists\":%s}", path->state == PATH_MISSING ? "false" : "true");
+	text_format(text, "],\"exists\":%s", path->state == PATH_MISSING ? "false" : "true");
+	if (path->state == PATH_EXISTS && (S_ISDIR(path->type) || S_ISLNK(path->type) || S_ISBLK(path->type)))
+		text_format(text, ",\"type\":\"%s\"",
+		            S_ISDIR(path->type)   ? "folder"
+		            : S_ISLNK(path->type) ? "link"
+		                                  : "block");
+	text_char(text, '}');
 }
 
 static void put_files(struct text *text, const struct request *request)
@@ -146,13 +154,12 @@ static void put_files(struct text *text, const struct request *request)
 	text_char(text, ']');
 }
 
-static void put_suggestion(struct text *text, struct record *record)
+void record_print_suggestion(struct text *text, const struct record *record)
 {
 	for (unsigned i = 0; record->call->id != CALL_UNKNOWN && i < record->request->act_count; i++) {
-		text_string(&record->piece, i ? "\n" : "");
-		request_suggest(&record->piece, record->request, &record->request->acts[i]);
+		text_string(text, i ? "\n" : "");
+		request_suggest(text, record->request, &record->request->acts[i]);
 	}
-	put_piece(text, "suggest", record);
 }
 
 void record_print_json(struct text *text, struct record *record)
@@ -161,7 +168,8 @@ void record_print_json(struct text *text, struct record *record)
 	RAW(clock_gettime, CLOCK_REALTIME, &now);
 	text_format(text, "{\"version\":%d,\"time\":", LOG_VERSION);
 	json_time(text, (uint64_t)now.tv_sec, (uint64_t)now.tv_nsec);
-	text_format(text, ",\"pid\":%ld,\"tid\":%ld,\"program\":", RAW(getpid), RAW(gettid));
+	text_format(text, ",\"pid\":%ld,\"tid\":%ld,\"uid\":%u,\"program\":", RAW(getpid), RAW(gettid),
+	            (uint32_t)RAW(geteuid));
 	json_string(text, sandbox.program);
 
 	print_call_name(&record->piece, record->call);
@@ -181,6 +189,13 @@ void record_print_json(struct text *text, struct record *record)
 	put_piece(text, "site", record);
 	callers_print_caller(&record->piece, record->call);
 	put_piece(text, "caller", record);
-	put_suggestion(text, record);
+	if (objects_in_loader(record->call->site))
+		text_string(text, ",\"loader\":true");
+	if (record->is_audited)
+		text_string(text, ",\"audit\":true");
+	if (record->dropped)
+		text_format(text, ",\"dropped\":%u", record->dropped);
+	record_print_suggestion(&record->piece, record);
+	put_piece(text, "suggest", record);
 	text_string(text, "}\n");
 }

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define BRIEF_SECONDS 2
+#define LINGER_MILLISECONDS 100
 #define SYSLOG_WARNING "<12>" /* user.warning */
 #define SYSLOG_LIMIT 8192
 
@@ -69,28 +70,75 @@ static bool stderr_is_unchanged(void)
 	       status.st_ino == sandbox.settings->stderr_inode;
 }
 
-static void send_to_syslog(const struct text *text)
+static void sleep_for(long milliseconds)
+{
+	RAW(ppoll, NULL, 0, &(struct timespec){.tv_nsec = milliseconds * 1000000});
+}
+
+/* `address` is NULL for a socket that is connected. */
+static long send_parts(int fd, struct sockaddr_un *address, struct iovec *parts, size_t count)
+{
+	struct msghdr message = {.msg_name = address,
+	                         .msg_namelen = address ? sizeof *address : 0,
+	                         .msg_iov = parts,
+	                         .msg_iovlen = count};
+
+	return RAW(sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static long send_to(const char *name, struct iovec *parts, size_t count)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	memcpy(address.sun_path, sandbox.settings->syslog_socket, sizeof address.sun_path);
-	if (!address.sun_path[0])
-		return;
+	CLEANUP(raw_close) int fd = (int)RAW(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
+
+	memcpy(address.sun_path, name, sizeof address.sun_path);
+	return fd < 0 ? fd : send_parts(fd, &address, parts, count);
+}
+
+bool output_message(const struct text *text, enum patience patience)
+{
 	struct iovec parts[] = {
 	        {(void *)SYSLOG_WARNING, sizeof SYSLOG_WARNING - 1},
 	        {text->bytes, smaller(text->length, SYSLOG_LIMIT)},
 	};
-	struct msghdr message = {
-	        .msg_name = &address, .msg_namelen = sizeof address, .msg_iov = parts, .msg_iovlen = COUNT(parts)};
-	CLEANUP(raw_close) int fd = (int)RAW(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
-	if (fd >= 0)
-		RAW(sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+	size_t done;
+
+	if (stderr_is_unchanged() && write_whole(STDERR_FILENO, text, patience, &done) == 0)
+		return true;
+	send_to(sandbox.settings->syslog_socket, parts, COUNT(parts));
+	return false;
 }
 
-void output_message(const struct text *text, enum patience patience)
+bool output_message_goes_to_journal(void)
 {
-	size_t done;
-	if (!stderr_is_unchanged() || write_whole(STDERR_FILENO, text, patience, &done) < 0)
-		send_to_syslog(text);
+	return sandbox.settings->stderr_is_journal || !stderr_is_unchanged();
+}
+
+static long send_to_journal(const struct text *text)
+{
+	struct iovec whole = {text->bytes, text->length};
+	long result = send_parts(descriptor(DESCRIPTOR_LOG), NULL, &whole, 1);
+
+	/* A journal that has been started again has another socket. */
+	return result >= 0 || result == -EAGAIN ? result : send_to(sandbox.settings->journal_socket, &whole, 1);
+}
+
+bool output_journal(const struct text *text)
+{
+	/* Atomic. A journal that has stopped reading is waited for once, not for each record. */
+	static bool is_stuck;
+	unsigned patience = __atomic_load_n(&is_stuck, __ATOMIC_RELAXED) ? 0 : BRIEF_SECONDS * 1000;
+	long result;
+
+	for (unsigned waited = 0; (result = send_to_journal(text)) == -EAGAIN && waited < patience; waited++)
+		sleep_for(1);
+	__atomic_store_n(&is_stuck, result == -EAGAIN, __ATOMIC_RELAXED);
+	return result >= 0;
+}
+
+void output_linger(void)
+{
+	sleep_for(LINGER_MILLISECONDS);
 }
 
 void output_record(const struct text *text, enum patience patience)

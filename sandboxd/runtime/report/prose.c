@@ -36,7 +36,7 @@ static void print_headline(struct text *text, const struct record *record)
 	        [ACTION_DENY] = "denied",     [ACTION_ERRNO] = "refused", [ACTION_RETURN] = "faked",
 	        [ACTION_HANDLER] = "handled", [ACTION_LOG] = "logged",    [ACTION_ALLOW] = "allowed",
 	};
-	text_format(text, "detox: %s ", verbs[record->verdict.action]);
+	text_format(text, "detox: %s%s ", record->is_audited ? "would have " : "", verbs[record->verdict.action]);
 	if (record->call->id == CALL_UNKNOWN) {
 		print_call_name(text, record->call);
 		text_string(text, "()");
@@ -59,6 +59,11 @@ void record_print_prose(struct text *text, const struct record *record)
 {
 	const struct request *request = record->request;
 
+	if (record->dropped)
+		text_format(text, "detox: dropped %u %s of process %ld\n", record->dropped,
+		            sandbox.settings->audit ? "repeated records" : "records", RAW(getpid));
+	if (record->verdict.action == ACTION_ALLOW)
+		return;
 	print_headline(text, record);
 	text_string(text, "\n  called from ");
 	callers_print_caller(text, record->call);

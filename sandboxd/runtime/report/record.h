@@ -1,4 +1,4 @@
-/* One verdict with all that is known of its call, and the two ways to write it down. */
+/* One verdict with all that is known of its call, and the ways to write it down. */
 #pragma once
 
 #include "policy/eval/eval.h"
@@ -9,6 +9,8 @@ struct record {
 	const struct request *request; /* with every copy that could be made, and its paths resolved */
 	struct verdict verdict;
 	bool is_argv_cut;
+	bool is_audited;   /* a refusal that was not carried out */
+	uint32_t dropped;  /* records that the process lost just before this one */
 	struct text piece; /* room for a part that is to be escaped */
 };
 
@@ -16,7 +18,11 @@ struct record {
 void record_print_prose(struct text *text, const struct record *record);
 /* One line, in the format of docs/logging.md. */
 void record_print_json(struct text *text, struct record *record);
+/* One datagram for the journal. */
+void record_print_journal(struct text *text, struct record *record);
 
+/* The rules that would allow the call, one a line. */
+void record_print_suggestion(struct text *text, const struct record *record);
 /* "openat", or "syscall_600" for a number that has no name. */
 void print_call_name(struct text *text, const struct call *call);
 /* The action as a policy spells it: "errno(EACCES)". */

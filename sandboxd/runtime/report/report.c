@@ -1,8 +1,10 @@
 #include "sandboxd/runtime/report/report.h"
 
 #include "base/raw.h"
+#include "policy/eval/refusal.h"
 #include "policy/paths/resolve.h"
 #include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/report/flood.h"
 #include "sandboxd/runtime/report/output.h"
 #include "sandboxd/runtime/report/record.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -112,21 +114,41 @@ static struct record gather(struct workspace *workspace, const struct call *call
 	return record;
 }
 
+static bool write_to_journal(struct workspace *workspace, struct record *record)
+{
+	struct text entry = TEXT_OVER(workspace->line);
+
+	record_print_journal(&entry, record);
+	if (output_journal(&entry))
+		return true;
+	flood_count(record->dropped + 1);
+	return false;
+}
+
 static void write_record(struct workspace *workspace, struct record *record)
 {
-	bool is_denial = record->verdict.action == ACTION_DENY;
-	enum patience patience = is_denial ? WAIT_BRIEFLY : WAIT_FOR_READER;
+	enum log_target target = sandbox.settings->log;
+	bool is_fatal = record->verdict.action == ACTION_DENY && !record->is_audited;
+	enum patience patience = is_fatal ? WAIT_BRIEFLY : WAIT_FOR_READER;
+	bool wants_prose = is_fatal || target == LOG_TO_NOWHERE || target == LOG_TO_STDERR, by_datagram = false;
 
-	if (sandbox.settings->log == LOG_TO_FILE) {
+	if (target == LOG_TO_FILE) {
 		struct text line = TEXT_OVER(workspace->line);
 		record_print_json(&line, record);
 		output_record(&line, patience);
+	} else if (target == LOG_TO_JOURNAL) {
+		by_datagram = write_to_journal(workspace, record);
+		/* An audit's findings, and the count of what was lost, are worth a message if the journal is down. */
+		wants_prose = by_datagram ? is_fatal && !output_message_goes_to_journal()
+		                          : is_fatal || record->is_audited || record->verdict.action == ACTION_ALLOW;
 	}
-	if (sandbox.settings->log != LOG_TO_FILE || is_denial) {
+	if (wants_prose) {
 		struct text prose = TEXT_OVER(workspace->line);
 		record_print_prose(&prose, record);
-		output_message(&prose, patience);
+		by_datagram |= !output_message(&prose, patience);
 	}
+	if (is_fatal && by_datagram)
+		output_linger();
 }
 
 static void report_without_memory(const struct call *call, struct verdict verdict)
@@ -139,29 +161,61 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
 }
 
+static void report(const struct call *call, const struct request *request, struct verdict verdict)
+{
+	struct workspace *workspace = take_workspace();
+
+	if (!workspace) {
+		report_without_memory(call, verdict);
+		return;
+	}
+
+	struct record record = gather(workspace, call, request);
+
+	record.verdict = verdict;
+	record.is_audited = report_spares(verdict);
+	if (verdict.action == ACTION_ALLOW || flood_admits(&record)) {
+		/* Where every repeat is dropped, one sum at the end says enough. */
+		if (verdict.action == ACTION_ALLOW || !sandbox.settings->drops_repeats)
+			record.dropped = flood_take_count();
+		if (verdict.action != ACTION_ALLOW || record.dropped)
+			write_record(workspace, &record);
+	}
+	/* Even before a kill: a vfork child's memory is its parent's. */
+	return_workspace(workspace);
+}
+
+static bool is_recorded(enum action action)
+{
+	if (action == ACTION_DENY || action == ACTION_LOG)
+		return true;
+	return action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE;
+}
+
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
-	if (!report_wants(verdict.action))
-		return;
-	struct workspace *workspace = take_workspace();
-	if (workspace) {
-		struct record record = gather(workspace, call, request);
-		record.verdict = verdict;
-		write_record(workspace, &record);
-		/* Even before a kill: a vfork child's memory is its parent's. */
-		return_workspace(workspace);
-	} else {
-		report_without_memory(call, verdict);
-	}
-	if (verdict.action == ACTION_DENY)
+	if (is_recorded(verdict.action) || report_spares(verdict))
+		report(call, request, verdict);
+	if (verdict.action == ACTION_DENY && !report_spares(verdict))
 		sandbox_kill();
 }
 
 bool report_wants(enum action action)
 {
-	if (action == ACTION_DENY || action == ACTION_LOG)
-		return true;
-	return action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE;
+	return is_recorded(action) || (sandbox.settings->audit && action != ACTION_ALLOW);
+}
+
+bool report_spares(struct verdict verdict)
+{
+	return sandbox.settings->audit && verdict_is_refusal(verdict);
+}
+
+void report_leaving(const struct call *call)
+{
+	bool leaves = call->id == CALL_exit_group || call->id == CALL_execve || call->id == CALL_execveat;
+
+	if (leaves && flood_has_count())
+		report(call, NULL, (struct verdict){.action = ACTION_ALLOW});
 }
 
 __attribute__((noinline)) void report_message(const char *format, ...)

@@ -5,13 +5,19 @@
 #include "sandboxd/runtime/call.h"
 
 /*
- * Records a verdict as the settings ask, and does not return from a deny. `request` may be NULL or lack copies; what
- * the record needs is then read for it alone.
+ * Records a verdict as the settings ask, and does not return from a deny that holds. `request` may be NULL or lack
+ * copies; what the record needs is then read for it alone.
  */
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict);
 
 /* Whether report_verdict() has anything to do for this action. If not, the call can stay in the fast lane. */
 bool report_wants(enum action action);
+
+/* Whether this is a refusal under --audit, which is recorded and not carried out. */
+bool report_spares(struct verdict verdict);
+
+/* If the call ends the running program, writes the count of its dropped records. */
+void report_leaving(const struct call *call);
 
 /* "detox: MESSAGE\n", to stderr while it is the file that it was at launch, and to syslog otherwise. */
 PRINTF_LIKE(1, 2) void report_message(const char *format, ...);

@@ -1,0 +1,79 @@
+#include "sandboxd/launch/log_target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static void choose_socket(char name[SOCKET_NAME_SIZE], const char *variable, const char *usual)
+{
+	const char *path = getenv(variable);
+
+	path = path && *path ? path : usual;
+	if (snprintf(name, SOCKET_NAME_SIZE, "%s", path) >= SOCKET_NAME_SIZE) {
+		errno = ENAMETOOLONG;
+		launch_fail("%s", variable);
+	}
+}
+
+/* systemd names the stream that it connects to a service's output. */
+static bool is_journal_stream(const struct stat *status)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	char identity[48];
+
+	snprintf(identity, sizeof identity, "%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+	return stream && strcmp(stream, identity) == 0;
+}
+
+void log_target_choose(struct settings *settings, const struct launch *launch)
+{
+	struct stat status;
+
+	if (launch->log)
+		settings->log = strcmp(launch->log, "-") == 0         ? LOG_TO_STDERR
+		                : strcmp(launch->log, "journal") == 0 ? LOG_TO_JOURNAL
+		                                                      : LOG_TO_FILE;
+	settings->audit = launch->audit;
+	settings->drops_repeats =
+	        launch->audit && (launch->learns || settings->log == LOG_TO_NOWHERE || settings->log == LOG_TO_STDERR);
+	if (fstat(STDERR_FILENO, &status) == 0) {
+		settings->stderr_device = status.st_dev;
+		settings->stderr_inode = status.st_ino;
+		settings->stderr_is_journal = is_journal_stream(&status);
+	}
+	choose_socket(settings->syslog_socket, "DETOX_SYSLOG", "/dev/log");
+	choose_socket(settings->journal_socket, "DETOX_JOURNAL", "/run/systemd/journal/socket");
+}
+
+/* A connection outlasts a chroot. A journal that is down does not stop the program, and may come back. */
+static int connect_journal(const struct settings *settings)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+
+	memcpy(address.sun_path, settings->journal_socket, sizeof address.sun_path);
+	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+		return fd;
+	fprintf(stderr, "detox: cannot reach the journal at %s: %m\n", address.sun_path);
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+int log_target_open(const struct settings *settings, const struct launch *launch)
+{
+	if (settings->log != LOG_TO_FILE)
+		return settings->log == LOG_TO_JOURNAL ? connect_journal(settings) : -1;
+
+	int fd = open(launch->log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0600);
+
+	if (fd < 0)
+		launch_fail("cannot open the log %s", launch->log);
+	return fd;
+}

@@ -1,0 +1,129 @@
+#include "sandboxd/runtime/report/flood.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <time.h>
+
+#define BURST 10000
+#define MICROSECONDS_A_RECORD 2000
+#define SEEN_SLOTS 8192
+#define SEEN_PROBES 4
+#define HASH_START 0xcbf29ce484222325 /* FNV-1a */
+#define HASH_PRIME 0x100000001b3
+
+/* All atomic. A count has its PID in the upper half: a forked child has a copy of these, and a vfork child these. */
+static uint64_t seen[SEEN_SLOTS], counts[8], paid_until;
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	return (hash ^ value) * HASH_PRIME;
+}
+
+/* Two records are alike if the same rule decided them, they ask for the same rule, and they reach the same files. */
+static uint64_t fingerprint(struct record *record)
+{
+	const struct request *request = record->request;
+	struct text rules = record->piece;
+	uint64_t hash = mix(mix(HASH_START, (uint64_t)record->call->number), record->verdict.rule);
+
+	hash = mix(mix(hash, record->verdict.reason), objects_in_loader(record->call->site));
+	record_print_suggestion(&rules, record);
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (request->paths[i].state != PATH_NAMED)
+			text_format(&rules, "\n%u %s", request->paths[i].state, request->paths[i].resolved);
+	for (size_t i = 0; i < rules.length; i++)
+		hash = mix(hash, (uint8_t)rules.bytes[i]);
+	return hash | 1;
+}
+
+/* A crowded table forgets, which repeats a record and never loses one. */
+static bool was_seen(uint64_t hash)
+{
+	uint64_t *slot = NULL;
+
+	for (unsigned i = 0; i < SEEN_PROBES; i++) {
+		slot = &seen[((hash >> 32) + i) % SEEN_SLOTS];
+		uint64_t found = __atomic_load_n(slot, __ATOMIC_RELAXED);
+		if (found == hash)
+			return true;
+		if (!found)
+			break;
+	}
+	__atomic_store_n(slot, hash, __ATOMIC_RELAXED);
+	return false;
+}
+
+/* Each record puts `paid_until` off, and that may be at most a burst ahead of the clock. */
+static bool within_allowance(void)
+{
+	struct timespec time = {0};
+	RAW(clock_gettime, CLOCK_MONOTONIC, &time);
+	uint64_t now = (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
+	uint64_t old = __atomic_load_n(&paid_until, __ATOMIC_RELAXED);
+
+	do {
+		if (old >= now + (uint64_t)BURST * MICROSECONDS_A_RECORD)
+			return false;
+	} while (!__atomic_compare_exchange_n(&paid_until, &old, larger(old, now) + MICROSECONDS_A_RECORD, true,
+	                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	return true;
+}
+
+bool flood_admits(struct record *record)
+{
+	const struct settings *settings = sandbox.settings;
+
+	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
+		return true;
+	if (!settings->drops_repeats && within_allowance())
+		return true;
+	flood_count(1);
+	return false;
+}
+
+/* The caller's own; or else one that is free, or an ancestor's. */
+static uint64_t *count_of(uint64_t pid)
+{
+	uint64_t *other = &counts[pid % COUNT(counts)];
+
+	for (size_t i = COUNT(counts); i-- > 0;) {
+		uint64_t count = __atomic_load_n(&counts[i], __ATOMIC_RELAXED);
+		if (count >> 32 == pid)
+			return &counts[i];
+		if (!count)
+			other = &counts[i];
+	}
+	return other;
+}
+
+void flood_count(uint32_t dropped)
+{
+	uint64_t pid = (uint64_t)RAW(getpid), *count = count_of(pid);
+	uint64_t old = __atomic_load_n(count, __ATOMIC_RELAXED), sum;
+
+	do
+		sum = smaller((old >> 32 == pid ? (uint32_t)old : 0) + (uint64_t)dropped, UINT32_MAX);
+	while (!__atomic_compare_exchange_n(count, &old, pid << 32 | sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+}
+
+bool flood_has_count(void)
+{
+	for (size_t i = 0; i < COUNT(counts); i++)
+		if (__atomic_load_n(&counts[i], __ATOMIC_RELAXED))
+			return true;
+	return false;
+}
+
+uint32_t flood_take_count(void)
+{
+	if (!flood_has_count())
+		return 0;
+
+	uint64_t pid = (uint64_t)RAW(getpid), *count = count_of(pid);
+
+	if (__atomic_load_n(count, __ATOMIC_RELAXED) >> 32 != pid)
+		return 0;
+	return (uint32_t)__atomic_exchange_n(count, 0, __ATOMIC_RELAXED);
+}
