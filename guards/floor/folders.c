@@ -2,17 +2,18 @@
  * From the patterns of permitting clauses to Landlock's rules. A rule binds to an inode and holds for all below it, so
  * whatever may be replaced, or is not there yet, is granted by the folder above.
  */
+#include "base/raw.h"
 #include "guards/floor/ruleset.h"
 #include "policy/eval/pattern.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
@@ -195,23 +196,20 @@ static void grant_tree(const struct want *want, struct bytes path)
 		grant_missing(want, path);
 }
 
-/* The loader's own files in /etc, which would otherwise open all of /etc to every whitelist. */
-static void grant_matches(const struct want *want, struct bytes start)
+/* The base's one wildcard within a name stands for this file. To widen it would open all of /etc to every whitelist. */
+static void grant_musl_folders(const struct want *want, struct bytes start)
 {
-	char name[PATH_MAX + 1];
-	glob_t found;
+	char name[PATH_MAX];
+	struct text text = TEXT_OVER(name);
+	struct utsname host = {0};
 
-	as_string(start, name);
-	memcpy(name + strlen(name), "*", sizeof "*");
-	if (glob(name, GLOB_NOSORT, NULL, &found) != 0)
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		int fd = open(found.gl_pathv[i], O_PATH | O_CLOEXEC);
+	uname(&host);
+	text_bytes(&text, start.start, start.length);
+	text_format(&text, "%s.path", host.machine);
 
-		ruleset_add_file(want->landlock, fd, want->rights & FILE_CONTENTS);
-		close(fd);
-	}
-	globfree(&found);
+	CLEANUP(raw_close) int fd = open(name, O_PATH | O_CLOEXEC);
+
+	ruleset_add_file(want->landlock, fd, want->rights & FILE_CONTENTS);
 }
 
 /* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */
@@ -262,7 +260,7 @@ static void grant_pattern(const struct want *want, const struct test *test)
 	} else if (is_tree(policy, &test->pattern)) {
 		grant_tree(want, literal);
 	} else if (want->is_base) {
-		grant_matches(want, literal);
+		grant_musl_folders(want, literal);
 	} else {
 		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
 		grant_tree(want, above(literal));

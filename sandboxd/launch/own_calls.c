@@ -65,6 +65,7 @@ static void grant_memory(struct floor *floor)
 {
 	GRANT(mmap, "loads code and takes memory", {3, MAP_TYPE, MAP_PRIVATE});
 	GRANT(mprotect, "rewrites code", ANY);
+	GRANT(riscv_flush_icache, "makes rewritten code visible", ANY);
 	GRANT(munmap, "gives memory back", ANY);
 	GRANT(mseal, "seals itself", ANY);
 	GRANT(madvise, "undoes a rewrite", IS(2, MADV_DONTNEED));

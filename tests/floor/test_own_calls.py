@@ -38,4 +38,4 @@ def test_every_call_of_the_runtime_is_granted():
 
 
 def test_no_call_is_granted_without_need():
-    assert calls_granted() - set(calls_made()) == {"rt_sigreturn"}  # which is made in assembly
+    assert calls_granted() - set(calls_made()) <= {"rt_sigreturn", "riscv_flush_icache"}  # made in assembly
