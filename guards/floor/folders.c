@@ -162,19 +162,22 @@ static void grant_single(const struct want *want, struct bytes path)
 	struct stat status;
 	unsigned rights = want->rights;
 	struct bytes folder = above(path);
+	/* The disks are there too, so nothing widens to /dev: not even /dev/stdout, when it leads to an ordinary file.
+	 */
+	bool is_among_devices = rights & FILE_CONTENTS && is_within(folder, "/dev") && !is_within(folder, "/dev/shm");
 
 	if (!(rights & ~folders_rights_at(want->landlock, folder.start, folder.length))) {
 		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
 	} else if (stat(as_string(path, name), &status) < 0) {
-		if (is_within(path, "/dev") && !is_within(folder, "/dev/shm"))
-			want->landlock->misses_paths = true; /* the disks are there too */
+		if (is_among_devices)
+			want->landlock->misses_paths = true;
 		else
 			grant_missing(want, path);
 	} else if (S_ISDIR(status.st_mode)) {
 		/* An open for writing can make a nameless file in it. */
 		widen_to(want, path, rights & FILE_WRITE ? rights & ~FILE_NAMES : rights & FILE_LIST);
 		widen_to(want, folder, rights & (FILE_REMOVE_FOLDER | FILE_MAKE_FOLDER) ? rights & FILE_NAMES : 0);
-	} else if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
+	} else if (is_among_devices || S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
 		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);
 	} else if (want->pins) {
 		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);

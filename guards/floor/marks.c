@@ -81,8 +81,10 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 		mark.why = "it lies within a folder that Landlock grants";
 		loose = rights;
 	}
-	/* A permission is not a restriction; where the mode refuses the rest, that is. */
-	mark.fails_strict = loose & FILE_CONTENTS && !clause_permits(policy, clause);
+	/* What a permission leaves out counts against the mode. The shipped includes refuse paths only to answer
+	 * probes. */
+	mark.fails_strict = loose & FILE_CONTENTS && !clause_permits(policy, clause) &&
+	                    *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
 	if (loose)
 		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
 	if (!clause_permits(policy, clause))
@@ -106,7 +108,8 @@ static struct mark mark_address(const struct survey *survey, const struct clause
 	struct mark mark =
 	        mark_of(HOLD_MONITOR_ONLY, "of an address, Landlock holds only a list of permitted TCP ports");
 
-	if (landlock->held.ports & right && permits && !(clause->needs & NEED_PATHS))
+	if (landlock->held.ports & right && (permits || refuses_all_but(survey->floor->policy, clause)) &&
+	    !(clause->needs & NEED_PATHS))
 		return mark_of(HOLD_WIDER, "Landlock holds the TCP ports, but not hosts or other protocols");
 	if (landlock->wanted.ports & ~landlock->held.ports & right)
 		mark.why = landlock->abi > 0 ? "this kernel's Landlock has no TCP ports" : "this host has no Landlock";
@@ -209,7 +212,8 @@ static struct mark mark_mode(const struct floor *floor, const struct landlock *l
 	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(policy, index);
 
-		if (landlock->clauses[index].fit == FIT_ANYWHERE && (clause->key || !(clause->needs & NEED_PATHS)) &&
+		if (landlock->clauses[index].fit == FIT_ANYWHERE &&
+		    (clause->key || !clause->tests || !(clause->needs & NEED_PATHS)) &&
 		    !image_rule(policy, clause->rule)->conditions)
 			loose &= ~landlock->clauses[index].rights;
 	}

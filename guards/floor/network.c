@@ -60,17 +60,31 @@ static unsigned chain_reach(const struct policy_image *policy, uint32_t chain, u
 	return reach;
 }
 
+static bool always_applies(const struct policy_image *policy, const struct clause *clause)
+{
+	return !clause->call && !image_rule(policy, clause->rule)->conditions;
+}
+
+bool refuses_all_but(const struct policy_image *policy, const struct clause *clause)
+{
+	const struct test *test = image_test(policy, clause->tests);
+
+	return clause->tests && test->kind == TEST_NOT && !test->next && always_applies(policy, clause);
+}
+
 static unsigned operation_reach(const struct policy_image *policy, enum operation_id operation, uint64_t *ports)
 {
 	struct clause_walk walk = clause_walk_start(policy, operation, false);
-	unsigned reach = 0;
+	unsigned reach = 0, left = REACH_ALL;
 
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));)
 		if (clause_permits(policy, clause))
-			reach |= chain_reach(policy, clause->tests, ports);
-		else if (!clause->tests && !clause->call && !image_rule(policy, clause->rule)->conditions)
+			reach |= chain_reach(policy, clause->tests, ports) & left;
+		else if (refuses_all_but(policy, clause))
+			left &= chain_reach(policy, image_test(policy, clause->tests)->operand, ports);
+		else if (!clause->tests && always_applies(policy, clause))
 			return reach;
-	return mode_permits(policy) ? REACH_ALL : reach;
+	return mode_permits(policy) ? reach | left : reach;
 }
 
 static bool has_few_ports(const struct landlock *landlock, const uint64_t *ports)

@@ -90,5 +90,7 @@ void folders_free(struct landlock *landlock);
 unsigned folders_rights_at(const struct landlock *landlock, const char *path, size_t length);
 
 /* network.c */
+/* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */
+bool refuses_all_but(const struct policy_image *policy, const struct clause *clause);
 void network_restricted(struct landlock *landlock);
 void network_grant(struct landlock *landlock);

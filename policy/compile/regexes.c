@@ -18,6 +18,35 @@ static void report(struct compiler *compiler, const struct term *term, int error
 	error_at(&compiler->workspace, location, "bad regular expression: %s", (const char *)message);
 }
 
+/* In doubt it answers yes: after a class, an escape or a comment, a parenthesis may not be one. */
+static bool has_outer_alternative(const char *text)
+{
+	bool is_sure = true;
+
+	for (int depth = 0; *text; text++) {
+		if (*text == '|' && (depth <= 0 || !is_sure))
+			return true;
+		is_sure &= !strchr("[\\#", *text);
+		depth += (*text == '(') - (*text == ')');
+	}
+	return false;
+}
+
+/* How many bytes after the ^ stand for themselves and must all be there. */
+static size_t literal_start(const char *text)
+{
+	if (text[0] != '^' || has_outer_alternative(text))
+		return 0;
+
+	size_t length = strcspn(text + 1, "\\^$.[|()?*+{");
+	const char *rest = text + 1 + length;
+	/* A quantifier takes the last of them, also from behind a comment or an empty quotation. */
+	bool is_optional = *rest == '?' || *rest == '*' || *rest == '{' || strstr(rest, "(?#") || strstr(rest, "(?x") ||
+	                   strstr(rest, "\\E");
+
+	return length && is_optional ? length - 1 : length;
+}
+
 uint32_t compile_regex(struct compiler *compiler, struct term *term, struct test test)
 {
 	struct workspace *workspace = &compiler->workspace;
@@ -44,6 +73,8 @@ uint32_t compile_regex(struct compiler *compiler, struct term *term, struct test
 	test.kind = TEST_REGEX;
 	test.operand = compiler->regexes.count - 1;
 	test.is_anchored = options & PCRE2_ANCHORED;
+	test.start_length = literal_start(text);
+	test.start = add_string(compiler, text + 1, test.start_length);
 	if (text[0] == '^' && test.type == VALUE_PATH && test.field != FIELD_PROGRAM && compiler->permits &&
 	    !compiler->negated)
 		*VECTOR_ADD(workspace, &compiler->leading_regexes, uint32_t) = test.operand;

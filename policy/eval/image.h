@@ -107,7 +107,11 @@ struct test {
 		};
 		struct pattern pattern;
 		uint8_t network[16];
-		bool is_anchored; /* the regular expression can match only from the start */
+		struct {
+			/* The same place as a pattern's literal: what every match starts with, if that is known. */
+			uint32_t start, start_length;
+			bool is_anchored; /* the regular expression can match only from the start */
+		};
 	};
 };
 

@@ -1,6 +1,7 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
 #include "policy/syntax/print.h"
 #include "policy/tables/names.h"
+#include "sandboxd/cli/check_floor.h"
 #include "sandboxd/cli/policy_command.h"
 
 #include <ctype.h>
@@ -149,16 +150,28 @@ static void print_json(struct compiler *compiler, bool expand)
 		print_rules(compiler, true);
 		putchar(']');
 	}
-	puts("}");
+}
+
+static bool check_floor(const struct policy_command *self)
+{
+	if (!self->compiler || !self->compiler->image)
+		return false;
+	if (!self->floor)
+		return true;
+	fputs(self->json ? ", \"floor\": " : "", stdout);
+	return print_floor(self->compiler, strcmp(self->floor, "strict") == 0 ? FLOOR_STRICT : FLOOR_ON, self->json);
 }
 
 static int check(int argc, char **argv)
 {
 	CLEANUP(policy_command_free) struct policy_command self = {0};
-	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_EXPAND | OPTION_RULE, NULL);
+	int misuse =
+	        policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_EXPAND | OPTION_FLOOR | OPTION_RULE, NULL);
 
 	if (misuse)
 		return misuse;
+	if (self.floor && strcmp(self.floor, "on") != 0 && strcmp(self.floor, "strict") != 0)
+		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (self.json) {
 		self.compiler = compile(&self.request, COMPILE_WARNINGS);
 		if (self.compiler)
@@ -167,8 +180,15 @@ static int check(int argc, char **argv)
 		print_whole(print_settings, self.compiler->image, false);
 		print_rules(self.compiler, false);
 	}
-	return policy_command_finish(argv[0], self.compiler && self.compiler->image);
+
+	bool succeeded = check_floor(&self);
+
+	if (self.json && self.compiler)
+		puts("}");
+	return policy_command_finish(argv[0], succeeded);
 }
 
-COMMAND("check", "FILE [--expand] [--json] [-D NAME=VALUE]... [-r RULE]...",
-        "Report a policy's errors and warnings; with --expand, print the rules in force", check);
+COMMAND("check", "FILE [--expand] [--floor[=strict]] [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Report a policy's errors and warnings; with --expand, print the rules in force; with --floor, "
+        "what the kernel holds of each",
+        check);

@@ -7,16 +7,17 @@
 
 static unsigned option_of(int letter)
 {
+	if (letter == 'f')
+		return OPTION_FLOOR;
 	return letter == 'j' ? OPTION_JSON : letter == 'e' ? OPTION_EXPAND : letter == 't' ? OPTION_TO : OPTION_RULE;
 }
 
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand)
 {
-	static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-	                                        {"expand", no_argument, NULL, 'e'},
-	                                        {"to", required_argument, NULL, 't'},
-	                                        {"rule", required_argument, NULL, 'r'},
-	                                        {0}};
+	static const struct option options[] = {
+	        {"json", no_argument, NULL, 'j'},        {"expand", no_argument, NULL, 'e'},
+	        {"floor", optional_argument, NULL, 'f'}, {"to", required_argument, NULL, 't'},
+	        {"rule", required_argument, NULL, 'r'},  {0}};
 	struct policy_request *request = &command->request;
 	const char **rules = calloc(argc, sizeof *rules), **definitions = calloc(argc, sizeof *definitions);
 
@@ -38,6 +39,8 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 			rules[request->rule_count++] = optarg;
 		if (letter == 't')
 			command->to = optarg;
+		if (letter == 'f')
+			command->floor = optarg ?: "on";
 		command->json |= letter == 'j';
 		command->expand |= letter == 'e';
 	}

@@ -9,6 +9,7 @@ enum policy_option {
 	OPTION_EXPAND = 2,
 	OPTION_TO = 4,
 	OPTION_RULE = 8,
+	OPTION_FLOOR = 16,
 };
 
 struct policy_command {
@@ -16,6 +17,7 @@ struct policy_command {
 	struct compiler *compiler;
 	bool json, expand;
 	const char *to;
+	const char *floor;   /* "on" for a bare --floor, or NULL */
 	const char *operand; /* the word after FILE */
 };
 

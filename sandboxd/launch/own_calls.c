@@ -16,6 +16,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define ADVICE_POPULATE_WRITE 23
 #define ADVICE_DONTNEED_LOCKED 24
 
 /* clang-format off */
@@ -70,6 +71,7 @@ static void grant_memory(struct floor *floor)
 	GRANT(mseal, "seals itself", ANY);
 	GRANT(madvise, "undoes a rewrite", IS(2, MADV_DONTNEED));
 	GRANT(madvise, "undoes a rewrite in locked memory", IS(2, ADVICE_DONTNEED_LOCKED));
+	GRANT(madvise, "faults in the pages that it will rewrite", IS(2, ADVICE_POPULATE_WRITE));
 	GRANT(futex, "takes and releases its locks", {1, ~(uint32_t)FUTEX_WAKE, FUTEX_WAIT_PRIVATE});
 	if (MAY(shmat, ANY))
 		GRANT(shmctl, "finds a segment's size", IS(1, IPC_STAT));

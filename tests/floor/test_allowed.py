@@ -35,6 +35,13 @@ def test_a_strict_floor_lets_a_granted_file_be_made(tmp_path, landlock):
     assert shell("echo x >report; cat report", granted, options=["--floor", "strict"], cwd=tmp_path) == "x\n"
 
 
+def test_the_shipped_includes_suit_a_strict_floor(landlock):
+    landlock(4)
+    names = "stdio threads locale time-zone users dns tls terminal subprocess systemd no-network escapes".split()
+    result = detox("--floor", "strict", *rules("mode:whitelist", *(f"include <{name}>" for name in names)), "true")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_dev_stdout_reaches_a_file_that_no_rule_names(tmp_path):
     with open(tmp_path / "out", "w") as out:
         shell("echo x >/dev/stdout", 'open("/dev/stdout"):allow', stdout=out)
@@ -67,6 +74,7 @@ def test_a_policy_too_large_for_a_filter_widens_and_says_so(policy, count, calle
     result = detox("-p", file, "python3", "-ISc", "import os; os.lseek(1, 3, 0)")
     assert "too large for one seccomp filter; the monitor alone judges the arguments of lseek\n" in result.stderr
     assert "Input/output error" in result.stderr
+    assert "with any arguments:\n  lseek\n" in detox("check", "--floor", file).stdout
 
 
 def test_a_host_without_landlock(outer_filter):

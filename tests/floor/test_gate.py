@@ -121,7 +121,7 @@ def test_truncating_a_file_that_may_only_be_read(skip_monitor, folders, tmp_path
 @pytest.mark.parametrize("path", ["/etc/passwd", "/proc/self/status", "/dev/zero"])
 def test_the_base_and_a_device_open_no_folder(skip_monitor, landlock, path):
     landlock(1)
-    assert skip_monitor("own", [WHITELIST, 'open("/dev/null"):allow'], ("openat", CWD, path)) == -errno.EACCES
+    assert skip_monitor("own", [WHITELIST, 'open(any("/dev/null", "/dev/stdout", "/dev/absent")):allow'], ("openat", CWD, path)) == -errno.EACCES
 
 
 def test_a_blacklist_that_refuses_all_other_writes(skip_monitor, tmp_path, folders, landlock):
@@ -130,6 +130,13 @@ def test_a_blacklist_that_refuses_all_other_writes(skip_monitor, tmp_path, folde
     assert skip_monitor("own", policy, ("openat", CWD, tmp_path / "write/file", os.O_RDWR)) > 2
     assert skip_monitor("own", policy, ("openat", CWD, tmp_path / "other/file", os.O_RDONLY)) > 2
     assert skip_monitor("own", policy, ("openat", CWD, tmp_path / "other/file", os.O_RDWR)) == -errno.EACCES
+
+
+def test_a_regular_expression_is_bounded_by_its_start(skip_monitor, tmp_path, folders, landlock):
+    landlock(1)
+    policy = [WHITELIST, f'open(re"^{tmp_path}/read/f[a-z]+$", readonly):allow']
+    assert skip_monitor("own", policy, ("openat", CWD, tmp_path / "read/file")) > 2
+    assert skip_monitor("own", policy, ("openat", CWD, tmp_path / "other/file")) == -errno.EACCES
 
 
 def test_strict_pins_a_single_file(skip_monitor, tmp_path, landlock):
@@ -160,6 +167,16 @@ def test_tcp_ports(skip_monitor, gate, landlock):
         assert attempt("connect", ports[1], floor="off") == 0
         assert attempt("bind", 0) == 0
         assert attempt("bind", ports[1]) == -errno.EACCES
+
+
+def test_a_blacklist_of_all_other_ports(skip_monitor, landlock):
+    landlock(4)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        calls = ("socket", 2, 1), ("connect", "%", loopback(port), 16)
+        for spared, result in ((port, 0), (port - 1, -errno.EACCES)):
+            policy = [f'connect(*, not(inet("*", {spared}))):deny']
+            assert skip_monitor("own", policy, *calls, floor="strict") == result
 
 
 def test_abstract_sockets(skip_monitor, tmp_path, landlock):
