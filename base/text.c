@@ -31,6 +31,20 @@ void text_char(struct text *text, char c)
 	text_bytes(text, &c, 1);
 }
 
+void text_decimal(struct text *text, int64_t value)
+{
+	char digits[24], *start = digits + sizeof digits;
+	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+
+	do {
+		*--start = (char)('0' + magnitude % 10);
+		magnitude /= 10;
+	} while (magnitude);
+	if (value < 0)
+		*--start = '-';
+	text_bytes(text, start, (size_t)(digits + sizeof digits - start));
+}
+
 struct conversion {
 	char fill;
 	size_t width;

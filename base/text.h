@@ -19,6 +19,8 @@ struct text text_over(char *buffer, size_t size);
 void text_bytes(struct text *text, const char *bytes, size_t length);
 void text_string(struct text *text, const char *string);
 void text_char(struct text *text, char c);
+/* As "%ld", but several times as fast. */
+void text_decimal(struct text *text, int64_t value);
 
 /* Knows %s, %.*s, %c, %%, and %d, %u, %x and %o with a width, a leading 0, and l or z. */
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);

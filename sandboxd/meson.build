@@ -9,4 +9,5 @@ hosted_dependency = declare_dependency(link_with: hosted, sources: generated_hea
 
 subdir('runtime')
 subdir('launch')
+subdir('trace')
 subdir('cli')

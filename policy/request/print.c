@@ -34,20 +34,27 @@ static const char *copied_string(const struct request *request, unsigned index)
 	return request->empty_argument == index ? "" : NULL;
 }
 
-struct argument request_argument(const struct request *request, unsigned index)
+struct argument act_argument(const struct act *act, enum call_id call, const uint64_t *arguments, unsigned index)
 {
-	const struct parameter *parameter = &call_spelling(request->call)->arguments[index];
-	const struct act *act = &request->acts[0];
+	const struct parameter *parameter = &call_spelling(call)->arguments[index];
 	return (struct argument){
 	        .parameter = parameter,
-	        .value = parameter_value(parameter, request->arguments[index]),
+	        .value = parameter_value(parameter, arguments[index]),
 	        .family = act_family(act, parameter),
-	        .string = copied_string(request, index),
-	        .address = parameter->kind == VALUE_ADDRESS && request->address.length ? &request->address : NULL,
-	        .argv = parameter->kind == VALUE_ARGV ? request->argv : NULL,
 	        .unused = act->operation == OP_open && parameter->field == FIELD_open_mode &&
 	                  !(act->fields[FIELD_open_flags] & OPEN_CREATES),
 	};
+}
+
+struct argument request_argument(const struct request *request, unsigned index)
+{
+	struct argument argument = act_argument(&request->acts[0], request->call, request->arguments, index);
+	enum value_kind kind = argument.parameter->kind;
+
+	argument.string = copied_string(request, index);
+	argument.address = kind == VALUE_ADDRESS && request->address.length ? &request->address : NULL;
+	argument.argv = kind == VALUE_ARGV ? request->argv : NULL;
+	return argument;
 }
 
 static void print_string(struct text *text, const char *string)
@@ -73,17 +80,25 @@ static void print_member(struct text *text, const char *opening, enum constant_f
 	family_print(text, family, (int64_t)value);
 }
 
+void open_how_print(struct text *text, const struct open_how *how)
+{
+	print_member(text, "{flags=", FAMILY_OPEN, how->flags);
+	if (how->mode || how->flags & OPEN_CREATES)
+		print_member(text, ", mode=", FAMILY_MODE, how->mode);
+	print_member(text, ", resolve=", FAMILY_RESOLVE, how->resolve);
+	text_char(text, '}');
+}
+
 /* Returns false if the argument is no structure that the request copied. */
 static bool print_struct(struct text *text, const struct request *request, unsigned index)
 {
 	if (!request->has_struct)
 		return false;
 	if (request->call == CALL_openat2 && index == 2) {
-		print_member(text, "{flags=", FAMILY_OPEN, request->how.flags);
-		if (request->how.mode || request->how.flags & OPEN_CREATES)
-			print_member(text, ", mode=", FAMILY_MODE, request->how.mode);
-		print_member(text, ", resolve=", FAMILY_RESOLVE, request->how.resolve);
-	} else if (request->call == CALL_clone3 && index == 0) {
+		open_how_print(text, &request->how);
+		return true;
+	}
+	if (request->call == CALL_clone3 && index == 0) {
 		print_member(text, "{flags=", FAMILY_CLONE, request->acts[0].fields[FIELD_clone_flags]);
 	} else if (request->acts[0].operation == OP_sendmsg && index == 1) {
 		text_string(text, "{msg_name=");
@@ -99,7 +114,7 @@ static bool print_struct(struct text *text, const struct request *request, unsig
 	return true;
 }
 
-static void print_number(struct text *text, const struct argument *argument)
+void argument_print_number(struct text *text, const struct argument *argument)
 {
 	bool is_pointer = argument->parameter->kind != VALUE_INTEGER && argument->parameter->kind != VALUE_FD;
 	if (is_pointer && !argument->value)
@@ -109,7 +124,7 @@ static void print_number(struct text *text, const struct argument *argument)
 	else if (is_pointer || argument->value > UINT32_MAX)
 		text_format(text, "0x%lx", argument->value);
 	else
-		text_format(text, "%lu", argument->value);
+		text_decimal(text, (int64_t)argument->value);
 }
 
 void request_print_argument(struct text *text, const struct request *request, unsigned index)
@@ -122,7 +137,7 @@ void request_print_argument(struct text *text, const struct request *request, un
 	else if (argument.argv)
 		print_argv(text, argument.argv);
 	else if (!print_struct(text, request, index))
-		print_number(text, &argument);
+		argument_print_number(text, &argument);
 }
 
 void request_print(struct text *text, const struct request *request)

@@ -17,6 +17,13 @@ struct argument {
 struct argument request_argument(const struct request *request, unsigned index);
 void request_print_argument(struct text *text, const struct request *request, unsigned index);
 
+/* The same without any copy, for a call of which act_fill() made this act. */
+struct argument act_argument(const struct act *act, enum call_id call, const uint64_t *arguments, unsigned index);
+/* Its value, even if that is a pointer. */
+void argument_print_number(struct text *text, const struct argument *argument);
+
+void open_how_print(struct text *text, const struct open_how *how);
+
 /* The names that a field of this act goes by. */
 enum constant_family act_family(const struct act *act, const struct parameter *parameter);
 

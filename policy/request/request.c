@@ -4,20 +4,21 @@
 #include <errno.h>
 #include <string.h>
 
-static void fill_first_act(struct request *request, const struct spelling *spelling, const struct recipe *recipe)
+void act_fill(struct act *act, enum call_id call, const uint64_t *arguments)
 {
-	struct act *act = &request->acts[0];
+	const struct spelling *spelling = &spelling_table[call];
+	const struct recipe *recipe = &recipe_table[call];
+
 	*act = (struct act){.operation = spelling->operation};
 	for (unsigned i = 0; i < spelling->count; i++) {
 		const struct parameter *parameter = &spelling->arguments[i];
 		if (parameter->field != NO_FIELD)
-			act->fields[parameter->field] = parameter_value(parameter, request->arguments[i]);
+			act->fields[parameter->field] = parameter_value(parameter, arguments[i]);
 	}
 	for (unsigned i = 0; i < recipe->fixed_count; i++) {
 		const struct fixed_field *fixed = &fixed_fields[recipe->first_fixed + i];
 		act->fields[fixed->field] = (uint64_t)(int64_t)fixed->value;
 	}
-	request->act_count = 1;
 }
 
 static int string_too_long(const struct request *request)
@@ -66,7 +67,8 @@ int request_read(struct request *request, enum call_id call, const uint64_t *arg
 	request->argv = NULL;
 	request->path_count = 0;
 	request->string_count = 0;
-	fill_first_act(request, &spelling_table[call], recipe);
+	request->act_count = 1;
+	act_fill(&request->acts[0], call, arguments);
 
 	int error = request_read_fields(request);
 	if (!error && recipe->strings && needs & NEED_STRINGS)

@@ -28,6 +28,9 @@ struct act {
 	uint64_t fields[OPERATION_FIELDS];
 };
 
+/* The call's usual operation, with the fields that its arguments give. It reads no memory. */
+void act_fill(struct act *act, enum call_id call, const uint64_t *arguments);
+
 struct address {
 	uint32_t length; /* 0 if the call names none */
 	struct sockaddr_storage bytes;

@@ -53,5 +53,5 @@ void family_print(struct text *text, enum constant_family family, int64_t value)
 	else if (family == FAMILY_IOCTL)
 		text_format(text, "0x%lx", (uint64_t)value);
 	else
-		text_format(text, "%ld", value);
+		text_decimal(text, value);
 }

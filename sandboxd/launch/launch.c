@@ -34,6 +34,7 @@ static struct settings settings_for(const struct launch *launch)
 {
 	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
 
+	settings.walks_stacks = launch->walks_stacks;
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	log_target_choose(&settings, launch);
 	return settings;
@@ -46,7 +47,7 @@ static void take_guards(struct settings *settings)
 	settings->guard_exec = guards[GUARD_EXEC];
 	settings->guard_stack = guards[GUARD_STACK];
 	settings->guard_caller = guards[GUARD_CALLER];
-	settings->walks_stacks = settings->guard_stack || policy_place_count(settings->policy) > 0;
+	settings->walks_stacks |= settings->guard_stack || policy_place_count(settings->policy) > 0;
 }
 
 static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct launch *launch,
@@ -56,6 +57,7 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 	descriptors[DESCRIPTOR_PROC] = open("/proc", O_PATH | O_DIRECTORY);
 	if (descriptors[DESCRIPTOR_PROC] < 0)
 		launch_fail("cannot open /proc");
+	descriptors[DESCRIPTOR_TRACE] = launch->trace ? *launch->trace : -1;
 	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
 }
 

@@ -18,7 +18,9 @@ struct launch {
 	const char *log;  /* a file, "-", "journal" or NULL */
 	bool stats;
 	bool audit;
-	bool learns; /* the audit's log is for `detox learn`, which needs no repeats */
+	bool learns;       /* the audit's log is for `detox learn`, which needs no repeats */
+	const int *trace;  /* the descriptor of a trace's buffers, or NULL */
+	bool walks_stacks; /* even if no rule asks */
 	char **argv;
 };
 

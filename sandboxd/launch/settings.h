@@ -11,6 +11,7 @@ enum descriptor {
 	DESCRIPTOR_PROC,    /* /proc, which a chroot would take away */
 	DESCRIPTOR_LOG,     /* --log FILE, open for appending; or the journal */
 	DESCRIPTOR_STATS,   /* stderr, kept under --stats by the launched process alone */
+	DESCRIPTOR_TRACE,   /* the memfd that `detox trace` reads */
 	DESCRIPTOR_COUNT,
 };
 

@@ -13,6 +13,7 @@
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/spawn.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/trace/trace.h"
 
 FROZEN struct lane lanes[CALL_NUMBER_LIMIT];
 
@@ -26,7 +27,7 @@ static struct lane lane_for(enum call_id call)
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 	struct verdict verdict = plan->verdict;
 
-	if (!is_silent(plan) || call == CALL_UNKNOWN)
+	if (!is_silent(plan) || call == CALL_UNKNOWN || trace_wants(call))
 		return (struct lane){LANE_SLOW, 0};
 	if ((verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN) &&
 	    verdict.result == (int32_t)verdict.result)
@@ -61,7 +62,8 @@ bool dispatch_is_plain(enum call_id call)
 {
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 
-	return is_silent(plan) && plan->verdict.action == ACTION_ALLOW && !own_filter_has_objection(call);
+	return is_silent(plan) && plan->verdict.action == ACTION_ALLOW && !own_filter_has_objection(call) &&
+	       !trace_wants(call);
 }
 
 static long decide(struct call *call)
@@ -110,7 +112,7 @@ void dispatch(void)
 	thread->slow_calls++;
 	report_leaving(&call);
 
-	long result = decide(&call);
+	long result = trace_wants(call.id) ? trace_call(&call, decide) : decide(&call);
 
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (result == CALL_RESTART && thread->attention)

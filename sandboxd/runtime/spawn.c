@@ -14,6 +14,7 @@
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/stats.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/trace/trace.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -98,6 +99,7 @@ void spawn_child(struct thread *thread)
 		thread->signals.held = thread->signals.forced = 0;
 		thread->is_lent = false;
 		thread->process = thread;
+		thread->channel = NULL;
 	}
 	if (birth->flags & CLONE_CLEAR_SIGHAND)
 		actions_clear_handlers();
@@ -178,6 +180,7 @@ long handle_exit(struct call *call)
 		signals_resume(mask);
 		return CALL_RESTART;
 	}
+	trace_exit(call);
 	if (call->id == CALL_exit_group || thread->descriptors->users == 1)
 		stats_print();
 	if (!thread->is_lent)

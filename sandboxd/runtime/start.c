@@ -20,6 +20,7 @@
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/stats.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/trace/trace.h"
 #include "sandboxd/runtime/vdso.h"
 #include "sandboxd/runtime/vectors.h"
 
@@ -224,6 +225,7 @@ void start_program(uintptr_t *sp)
 	struct handover handover = take_handover(&vectors);
 	uint64_t dice[2];
 
+	trace_start(&vectors);
 	/* The lanes come first: the filter and the rewriter both ask what is in them. */
 	dispatch_start();
 	/* The filter lasts through every exec. */

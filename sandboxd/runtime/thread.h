@@ -28,6 +28,7 @@ struct thread {
 	bool uses_descriptor; /* holds a number that descriptor() gave */
 	struct thread_signals signals;
 	const struct own_filter *filters;
+	struct channel *channel; /* to `detox trace` */
 
 	struct birth birth;
 	struct stack_extent stack; /* the program's */

@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/trace/trace.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -16,9 +17,10 @@ bool vdso_stub_at(uintptr_t address)
 
 static bool is_ruled(long number)
 {
-	const struct plan *plan = policy_plan(sandbox.policy, call_from_number((uint64_t)number));
+	enum call_id call = call_from_number((uint64_t)number);
+	const struct plan *plan = policy_plan(sandbox.policy, call);
 
-	return !plan->settled || plan->verdict.action != ACTION_ALLOW;
+	return !plan->settled || plan->verdict.action != ACTION_ALLOW || trace_wants(call);
 }
 
 static bool any_is_ruled(void)

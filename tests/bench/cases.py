@@ -124,6 +124,21 @@ class Catalogue:
             "user dispatch": [MEASURE, "-f", "-m", "dispatch", operation],
         } | {name: [*prefix, MEASURE, operation] for name, prefix in self.peers.items()}
 
+    def tracing(self) -> list[Case]:
+        log = str(self.folder / "trace")
+        copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=50000", "status=none"]
+        tracers = {"native": [], "detox": [DETOX, "trace", "-o", log], "strace": ["strace", "-o", log]}
+        traced = {name: [MEASURE, "-s", "1", "spawn", *tracer, *copy] for name, tracer in tracers.items()}
+        left_out = {
+            "allowed": [*self.detox("reboot():errno(EPERM)"), MEASURE, "getppid"],
+            "detox": [*tracers["detox"], "-e", "reboot", MEASURE, "getppid"],
+            "strace": [*tracers["strace"], "-f", "--seccomp-bpf", "-e", "reboot", MEASURE, "getppid"],
+        }
+        return [
+            Case("trace", "Tracing 100,000 calls of `dd bs=1` to a file", "ms", traced),
+            Case("trace-e", "A `getppid` that `trace -e` leaves out", "ns", left_out),
+        ]
+
     def cases(self) -> list[Case]:
         plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
         spawn = [MEASURE, "-b", "-s", "9", "spawn"]
@@ -161,6 +176,7 @@ class Catalogue:
             Case("compile", "Start of `/bin/true` by number of path rules", "ms", compiling),
             Case("from", "`getppid` under a warm `from` rule", "ns", callers),
             Case("threads", "A call judged by its argument and faked, in each thread", "ns", threads, pinned=False),
+            *self.tracing(),
             *self.scalings(paths),
             *self.programs(paths),
         ]
@@ -217,6 +233,8 @@ TARGETS = [
     ratio("10,000 path rules, against 10", "rules", "10,000 rules", "10 rules", 1.15),
     excess("Compiling 10,000 path rules", "compile", "10,000 rules", "10 rules", 50, "ms"),
     ratio("Compiling 100,000 rules, against 10,000 (linear is 10)", "compile", "100,000 rules", "10,000 rules", 12),
+    ratio("Tracing `dd bs=1`, against strace", "trace", "detox", "strace", 0.05),
+    ratio("A call that `trace -e` leaves out, against an allowed one", "trace-e", "detox", "allowed", 1.05),
     Target(
         "What a warm `from` rule adds, against a native `getppid`",
         "from",

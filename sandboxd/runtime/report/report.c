@@ -200,6 +200,20 @@ void report_verdict(const struct call *call, const struct request *request, stru
 		sandbox_kill();
 }
 
+void report_print_record(const struct call *call, void (*take)(const struct text *record))
+{
+	struct workspace *workspace = take_workspace();
+	if (!workspace)
+		return;
+	struct record record = gather(workspace, call, NULL);
+	struct text line = TEXT_OVER(workspace->line);
+
+	record.verdict = policy_plan(sandbox.policy, call->id)->verdict;
+	record_print_json(&line, &record);
+	take(&line);
+	return_workspace(workspace);
+}
+
 bool report_wants(enum action action)
 {
 	return is_recorded(action) || (sandbox.settings->audit && action != ACTION_ALLOW);

@@ -10,6 +10,9 @@
  */
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict);
 
+/* Hands `take` the log's record of an allowed call, which no log gets. It does nothing if memory is short. */
+void report_print_record(const struct call *call, void (*take)(const struct text *record));
+
 /* Whether report_verdict() has anything to do for this action. If not, the call can stay in the fast lane. */
 bool report_wants(enum action action);
 

@@ -11,6 +11,7 @@
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/trace/trace.h"
 
 #include <errno.h>
 
@@ -83,6 +84,7 @@ static bool deliver(struct context *context, const siginfo_t *info, bool forced,
 	uint64_t bit = SIGNAL_BIT(info->si_signo);
 	struct signal_action action = actions_take(info->si_signo);
 
+	trace_signal(info);
 	if (action_has_handler(&action) && !(forced && masks->in_force & bit)) {
 		if (frame_push(context, &action, info, masks->to_restore)) {
 			masks->in_force |= action.mask | (action.flags & SA_NODEFER ? 0 : bit);
