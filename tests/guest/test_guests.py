@@ -8,7 +8,9 @@ from harness import ROOT, run
 pytestmark = pytest.mark.host_only("it starts guests")
 
 
-@pytest.mark.parametrize("arguments", ["x86_64 --smoke --kernel bookworm", "aarch64 --smoke", "riscv64 --smoke"])
+@pytest.mark.parametrize(
+    "arguments", ["x86_64 --smoke --kernel bookworm", "aarch64 --smoke", "riscv64 --smoke", "x86_64 --systemd"]
+)
 def test_guest(arguments):
     cpu = arguments.split()[0]
     if not (ROOT / "sandboxd/runtime/arch" / cpu).exists():
