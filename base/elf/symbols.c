@@ -58,7 +58,7 @@ static void open_by_dynamic(struct symbol_walk *walk)
 	walk->strings = elf_bytes_at(file, strings);
 }
 
-static bool open_next_table(struct symbol_walk *walk)
+bool symbols_open(struct symbol_walk *walk)
 {
 	if (walk->tables_opened++)
 		return walk->tables_opened == 2 && open_by_section(walk, SHT_SYMTAB);
@@ -81,9 +81,10 @@ bool symbols_next(struct symbol_walk *walk, struct symbol *symbol)
 			symbol->end = larger(entry.st_value, entry.st_value + entry.st_size);
 			symbol->name = cursor_after(walk->strings, entry.st_name);
 			symbol->is_global = ELF64_ST_BIND(entry.st_info) != STB_LOCAL;
+			symbol->is_indirect = type == STT_GNU_IFUNC;
 			return true;
 		}
-	} while (open_next_table(walk));
+	} while (symbols_open(walk));
 	return false;
 }
 
@@ -120,7 +121,7 @@ static bool go_symbol_at(const struct elf_file *file, uint64_t address, struct s
 
 	if (!go_table_open(&table, file) || !go_table_find(&table, address, &function))
 		return false;
-	*symbol = (struct symbol){function.start, function.end, function.name, true};
+	*symbol = (struct symbol){function.start, function.end, function.name, true, false};
 	return true;
 }
 

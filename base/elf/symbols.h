@@ -7,6 +7,7 @@ struct symbol {
 	uint64_t start, end; /* equal if assembly code left the size out */
 	struct cursor name;  /* from its first byte to the end of the string table */
 	bool is_global;
+	bool is_indirect; /* an IFUNC: the code here returns the function's address */
 };
 
 /* Walks over the function symbols of .dynsym and .symtab. Set `file` and zero the rest. */
@@ -16,6 +17,8 @@ struct symbol_walk {
 	struct cursor entries, strings;
 };
 
+/* Moves on to the next table, for those who read `entries` themselves. symbols_next() needs no help. */
+bool symbols_open(struct symbol_walk *walk);
 bool symbols_next(struct symbol_walk *walk, struct symbol *symbol);
 
 /* The function that holds an address, under the plainest of its names. Here `name` is just the name, unversioned. */

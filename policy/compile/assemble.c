@@ -1,7 +1,9 @@
 /* Links the clauses into their chains and the index, and lays the sections out as one image. */
 #include "policy/compile/compiler.h"
+#include "policy/eval/handlers.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void guard(struct compiler *compiler, enum operation_id operation, unsigned access)
 {
@@ -85,6 +87,9 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	        [SECTION_GUARDED] = {&compiler->guarded, sizeof(struct guarded)},
 	        [SECTION_LEADING_REGEX] = {&compiler->leading_regexes, sizeof(uint32_t)},
 	        [SECTION_REGEXES] = {&compiler->serialized_regexes, 1},
+	        [SECTION_HANDLERS] = {&compiler->handlers, sizeof(struct image_handler)},
+	        [SECTION_HANDLER_FILES] = {&compiler->handler_bytes, 1},
+	        [SECTION_HOOKS] = {&compiler->hooks, sizeof(struct image_hook)},
 	};
 	size_t size = align_up(sizeof(struct policy_image), 16);
 
@@ -96,6 +101,8 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	link_clauses(compiler, compiler->image);
 
 	for (unsigned i = 0; i < SECTION_COUNT; i++) {
+		if (i == SECTION_HANDLER_FILES && sections[i].vector->count)
+			size = align_up(size, getpagesize());
 		compiler->image->sections[i].offset = size;
 		compiler->image->sections[i].count = sections[i].vector->count;
 		size += align_up(sections[i].vector->count * sections[i].item_size, 16);
@@ -104,9 +111,11 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	for (unsigned i = 0; i < SECTION_COUNT; i++) {
 		char *start = (char *)image_section(compiler->image, i);
 		size_t length = sections[i].vector->count * sections[i].item_size;
+		const char *end =
+		        i + 1 < SECTION_COUNT ? image_section(compiler->image, i + 1) : (char *)compiler->image + size;
 
 		if (length)
 			memcpy(start, sections[i].vector->items, length);
-		memset(start + length, 0, align_up(length, 16) - length);
+		memset(start + length, 0, end - start - length);
 	}
 }

@@ -68,21 +68,30 @@ static bool add_place(struct compiler *compiler, struct term *term, char *string
 	return true;
 }
 
-static uint32_t compile_place(struct compiler *compiler, struct term *term, const void *context)
+uint32_t compile_place_number(struct compiler *compiler, struct term *term)
 {
-	enum relation relation = *(const enum relation *)context;
-
-	if (relation == RELATION_AT && term_is(term, TERM_NAME, "loader"))
-		return add_test(compiler, (struct test){.kind = TEST_LOADER});
-
 	char *string = value_string(compiler, term);
+
 	if (!string)
 		return 0;
 	const char *key = value_expanded(compiler, term);
 	uint32_t *number = trie_value(&compiler->workspace, &compiler->place_names, key, strlen(key));
 	if (!*number && add_place(compiler, term, string))
 		*number = compiler->places.count;
-	return add_test(compiler, (struct test){.kind = TEST_CALLER, .field = relation, .operand = *number - 1});
+	return *number - 1;
+}
+
+static uint32_t compile_place(struct compiler *compiler, struct term *term, const void *context)
+{
+	enum relation relation = *(const enum relation *)context;
+
+	if (relation == RELATION_AT && term_is(term, TERM_NAME, "loader"))
+		return add_test(compiler, (struct test){.kind = TEST_LOADER});
+	if (relation == RELATION_AT && term_is(term, TERM_NAME, "handler"))
+		return add_test(compiler, (struct test){.kind = TEST_IN_HANDLER});
+
+	uint32_t place = compile_place_number(compiler, term);
+	return add_test(compiler, (struct test){.kind = TEST_CALLER, .field = relation, .operand = place});
 }
 
 static uint32_t compile_program(struct compiler *compiler, struct term *term, const void *unused)

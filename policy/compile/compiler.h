@@ -53,7 +53,11 @@ struct compiler {
 
 	/* The image's sections. */
 	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;
+	struct vector handlers, handler_bytes, hooks;
 	struct trie index;
+
+	struct vector handler_objects;
+	struct trie handler_identities, handler_keys; /* to indexes in `handler_objects` and `handlers`, from 1 */
 
 	struct vector regexes; /* of pcre2_code pointers */
 	size_t regex_bytes;
@@ -146,10 +150,25 @@ void compile_rule(struct compiler *compiler, const struct statement *statement);
 /* Only the action and the result are set. */
 struct verdict compile_action(struct compiler *compiler, struct term *term);
 
+/* handlers.c */
+/* Returns the handler's number. */
+uint32_t compile_handler(struct compiler *compiler, struct term *term);
+/* A handler's rule steps aside for a call that has been through it. Adds that to the chain of a rule's conditions. */
+uint32_t unless_handled(struct compiler *compiler, struct verdict verdict, uint32_t conditions);
+/* In a whitelist, a handler's rule also lists its calls: it stands once more, as an allow, after all the others. */
+void permit_handled(struct compiler *compiler);
+
+/* hooks.c */
+bool is_hook(const struct statement *rule);
+/* Gives a function's OBJECT and SYMBOL, or a NULL object for the counter. False after an error. */
+bool hook_subject(struct compiler *compiler, const struct statement *rule, char **object, const char **symbol);
+void compile_hook(struct compiler *compiler, const struct statement *rule, uint32_t number);
+
 /* callers.c: a chain of tests. */
 uint32_t compile_conditions(struct compiler *compiler, const struct term *conditions);
 /* "OBJECT:SYMBOL" or "OBJECT+0xOFFSET": cuts the string down to its OBJECT. */
 struct place split_place(char *string);
+uint32_t compile_place_number(struct compiler *compiler, struct term *term);
 bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
 
 /* libraries.c: a rule that lets the loader read the library folders. */

@@ -1,6 +1,7 @@
 /* Stands in for the runtime: the witness of a call that is only written down. */
 #include "base/raw.h"
 #include "policy/compile/sample.h"
+#include "policy/eval/handlers.h"
 #include "policy/eval/regex.h"
 #include "policy/paths/resolve.h"
 
@@ -39,14 +40,41 @@ static enum answer match(struct witness *witness, uint32_t regex, const char *su
 	return regex_match(((struct sample_witness *)witness)->compiler->regexes.items, NULL, regex, subject, length);
 }
 
+static struct verdict judge_hook(const struct policy_image *image, const struct sample *sample, struct witness *witness)
+{
+	struct hook_set hooks = {0};
+	uint32_t hook;
+
+	for (hook = 0; hook < image_hook_count(image); hook++) {
+		uint32_t place = image_hook(image, hook)->place;
+
+		if (place == HOOK_COUNTER ? !sample->object
+		                          : sample->object && policy_place_names(image, place, sample->object, "") &&
+		                                    strcmp(policy_place(image, place).symbol, sample->symbol) == 0)
+			hook_set_add(&hooks, hook);
+	}
+	return policy_judge_hooks(image, &hooks, witness, &hook);
+}
+
 int judge_sample(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
 {
-	struct sample_witness self = {{sample->program, sample->in_loader, user_of, called, match}, compiler, sample};
+	struct sample_witness self = {{.program = sample->program,
+	                               .in_loader = sample->in_loader,
+	                               .in_handler = sample->in_handler,
+	                               .user = user_of,
+	                               .called = called,
+	                               .regex = match},
+	                              compiler,
+	                              sample};
 	const struct plan *plan = policy_plan(compiler->image, sample->call);
 	CLEANUP(raw_close) int fd = sample->opened ? open(sample->opened, O_PATH | O_CLOEXEC) : -1;
 	uint64_t arguments[CALL_ARGUMENTS];
 	struct request request;
 
+	if (sample->is_hook) {
+		*verdict = judge_hook(compiler->image, sample, &self.witness);
+		return 0;
+	}
 	if (sample->opened && fd < 0)
 		return -errno;
 	memcpy(arguments, sample->arguments, sizeof arguments);

@@ -44,6 +44,8 @@ static void compile_options(struct compiler *compiler)
 
 static void compile_implied(struct compiler *compiler, struct policy_settings settings)
 {
+	if (settings.whitelist)
+		permit_handled(compiler);
 	if (settings.implies_escapes)
 		compile_shipped(compiler, "<escapes>", ORIGIN_ESCAPES);
 	compile_shipped(compiler, "<always>", ORIGIN_ALWAYS);

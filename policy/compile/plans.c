@@ -6,6 +6,7 @@
 struct outcomes {
 	struct plan plan;
 	bool any;
+	struct verdict first_handler; /* if the first clause is a handler's, and asks nothing */
 };
 
 static void note(struct outcomes *outcomes, struct verdict verdict)
@@ -35,6 +36,10 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 		    (clause->by_access && !clause_governs(image, clause, operation, access)))
 			continue;
 		outcomes->plan.needs |= clause->needs;
+		outcomes->plan.has_handler |= rule->action == ACTION_HANDLER;
+		if (rule->action == ACTION_HANDLER && !outcomes->any && !clause->key && !clause->tests &&
+		    !clause->by_access && !image_test(image, rule->conditions)->next)
+			outcomes->first_handler = image_verdict(image, clause->rule, REASON_RULE);
 		if (!group_permits || rule->origin == ORIGIN_ESCAPES)
 			note(outcomes, image_verdict(image, clause->rule, REASON_RULE));
 		if (clause->by_access && !outcomes->plan.settled)
@@ -69,6 +74,12 @@ static struct plan plan_call(const struct policy_image *image, enum call_id call
 		plan->settled = false;
 		plan->needs |= NEED_PATHS;
 	}
+	/* What a handler is shown must be checked to be what the call reaches. */
+	if (plan->has_handler)
+		*plan = (struct plan){.has_handler = true,
+		                      .starts_with_handler = outcomes.first_handler.action && !operations[1],
+		                      .needs = NEED_ALL,
+		                      .verdict = outcomes.first_handler};
 	if (!plan->settled || plan->needs)
 		plan->needs |= NEED_STRUCTS;
 	return *plan;
@@ -76,7 +87,8 @@ static struct plan plan_call(const struct policy_image *image, enum call_id call
 
 void plan_calls(struct policy_image *image)
 {
-	image->plans[CALL_UNKNOWN] = (struct plan){true, 0, {ACTION_ERRNO, REASON_UNKNOWN_CALL, 0, -ENOSYS}};
+	image->plans[CALL_UNKNOWN] =
+	        (struct plan){.settled = true, .verdict = {ACTION_ERRNO, REASON_UNKNOWN_CALL, 0, -ENOSYS}};
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		image->plans[call] = plan_call(image, call);
 }

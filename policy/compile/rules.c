@@ -21,8 +21,8 @@ struct verdict compile_action(struct compiler *compiler, struct term *term)
 	bool has_result = action == ACTION_ERRNO || action == ACTION_RETURN;
 
 	if (action == ACTION_HANDLER)
-		ERROR(compiler, term, "'handler' is not supported: this release has no handlers");
-	if (action < 0 || action == ACTION_HANDLER || !check_count(compiler, term, has_result, has_result))
+		return (struct verdict){.action = ACTION_HANDLER, .result = compile_handler(compiler, term)};
+	if (action < 0 || !check_count(compiler, term, has_result, has_result))
 		return verdict;
 	verdict.action = action;
 	if (!has_result || !value_integer(compiler, term->children, action == ACTION_ERRNO ? FAMILY_ERRNO : FAMILY_NONE,
@@ -259,9 +259,14 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 	struct draft draft = {.statement = statement};
 
 	compiler->permits = action_permits(verdict.action);
-	uint32_t conditions = compile_conditions(compiler, statement->conditions);
+	uint32_t conditions = unless_handled(compiler, verdict, compile_conditions(compiler, statement->conditions));
 	draft.conditional = conditions;
 	draft.rule = add_rule(compiler, statement, verdict, conditions);
+	if (is_hook(statement)) {
+		compile_hook(compiler, statement, draft.rule);
+		keep_text(compiler, &draft);
+		return;
+	}
 	for (const struct term *term = statement->exceptions; term && !compiler->workspace.halted; term = term->next)
 		add_operations(compiler, term, &draft.excepted);
 

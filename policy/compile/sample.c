@@ -220,6 +220,8 @@ static void read_condition(struct compiler *compiler, const struct term *conditi
 		sample->program = resolved(compiler, value_string(compiler, value));
 	} else if (term_is(condition, TERM_FORM, "at") && term_is(value, TERM_NAME, "loader")) {
 		sample->in_loader = true;
+	} else if (term_is(condition, TERM_FORM, "at") && term_is(value, TERM_NAME, "handler")) {
+		sample->in_handler = true;
 	} else {
 		struct sample_frame *frame = NEW(&compiler->workspace, struct sample_frame);
 		char *object = value_string(compiler, value);
@@ -236,9 +238,17 @@ static void read_condition(struct compiler *compiler, const struct term *conditi
 	}
 }
 
-bool compile_sample(struct compiler *compiler, const struct statement *statement, struct sample *sample)
+static bool read_hook(struct compiler *compiler, const struct statement *statement, struct sample *sample)
 {
-	unsigned errors = compiler->workspace.error_count;
+	char *object;
+
+	sample->is_hook = hook_subject(compiler, statement, &object, &sample->symbol);
+	sample->object = resolved(compiler, object);
+	return sample->is_hook;
+}
+
+static bool read_call(struct compiler *compiler, const struct statement *statement, struct sample *sample)
+{
 	struct term *subject = statement->subjects;
 
 	if (subject->next || statement->exceptions || subject->text[0] == '@') {
@@ -251,9 +261,19 @@ bool compile_sample(struct compiler *compiler, const struct statement *statement
 
 	enum call_id call = signature.name->call ?: operation_info(signature.name->covers[0])->classic;
 	struct layout layout = {.compiler = compiler, .sample = sample, .spelling = call_spelling(call)};
-	*sample = (struct sample){.call = call, .program = "", .user = geteuid()};
+	sample->call = call;
 	read_arguments(&layout, &signature, subject->children);
 	lay_out_structures(&layout);
+	return true;
+}
+
+bool compile_sample(struct compiler *compiler, const struct statement *statement, struct sample *sample)
+{
+	unsigned errors = compiler->workspace.error_count;
+
+	*sample = (struct sample){.program = "", .user = geteuid()};
+	if (!(is_hook(statement) ? read_hook : read_call)(compiler, statement, sample))
+		return false;
 	for (const struct term *condition = statement->conditions; condition; condition = condition->next)
 		read_condition(compiler, condition, sample);
 	return compiler->workspace.error_count == errors;

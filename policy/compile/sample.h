@@ -15,7 +15,9 @@ struct sample {
 	struct sample_frame *frames;
 	const char *program;
 	uint32_t user;
-	bool in_loader;
+	bool in_loader, in_handler;
+	bool is_hook; /* the next two say which; no object means the counter */
+	const char *object, *symbol;
 };
 
 struct sample_frame {

@@ -73,6 +73,9 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 	} else if (statement->kind == STATEMENT_DEFAULT) {
 		struct verdict verdict = compile_action(compiler, statement->value);
 
+		if (verdict.action == ACTION_HANDLER)
+			ERROR(compiler, statement->value,
+			      "the default cannot be a handler; give the handler a group of calls");
 		new.value = verdict.action;
 		new.result = verdict.result;
 		set(compiler, &compiler->unlisted, new);

@@ -1,4 +1,5 @@
 /* What the image tells others: its places, and its verdicts in words. */
+#include "policy/eval/handlers.h"
 #include "policy/eval/pattern.h"
 
 #include <string.h>
@@ -44,6 +45,11 @@ struct verdict policy_exec_guard_verdict(const struct policy_image *image)
 	return image_verdict(image, 1, REASON_RULE);
 }
 
+const char *policy_handler_text(const struct policy_image *image, struct verdict verdict)
+{
+	return image_string(image, image_handler(image, verdict.result)->text);
+}
+
 static const char *mode_of(const struct policy_image *image)
 {
 	return image->settings.whitelist ? "mode:whitelist" : "mode:blacklist";
@@ -57,6 +63,8 @@ void policy_print_rule(struct text *text, const struct policy_image *image, stru
 		text_string(text, "probe");
 	else if (verdict.reason == REASON_UNKNOWN_CALL)
 		text_string(text, "unknown-call");
+	else if (verdict.reason == REASON_NO_HOOK)
+		text_string(text, "no-hook");
 	else if (rule->origin == ORIGIN_EXEC_GUARD)
 		text_string(text, "guard exec");
 	else if (rule->origin == ORIGIN_MODE)
@@ -87,6 +95,8 @@ static const char *remark(enum reason reason)
 		return ", but the path does not exist";
 	case REASON_LEADS:
 		return ", but the path leads to one that is permitted";
+	case REASON_MOVED:
+		return ", but the call no longer reaches what was judged at first";
 	case REASON_MATCH_LIMIT:
 		return "; its regular expression exceeded the match limit, which refuses the call";
 	case REASON_STACK_ASSUMED:
@@ -102,6 +112,10 @@ void policy_print_reason(struct text *text, const struct policy_image *image, st
 {
 	if (verdict.reason == REASON_UNKNOWN_CALL) {
 		text_string(text, "this release does not know the call");
+		return;
+	}
+	if (verdict.reason == REASON_NO_HOOK) {
+		text_string(text, "no rule hooks it");
 		return;
 	}
 	if (verdict.reason == REASON_UNRESOLVED) {

@@ -20,13 +20,16 @@ struct verdict {
 	uint8_t action; /* enum action */
 	uint8_t reason; /* why, where the rule alone does not say: policy_print_reason() */
 	uint32_t rule;  /* the evaluator's own index */
-	int64_t result; /* what the call returns under ACTION_ERRNO (negative) and ACTION_RETURN */
+	int64_t result; /* what the call returns under ACTION_ERRNO (negative) and ACTION_RETURN; or the handler's
+	                   number */
 };
 
 /* What is known of a call from its number alone. */
 struct plan {
-	bool settled;   /* the verdict is the same whatever the arguments and the caller */
-	unsigned needs; /* enum need, if not */
+	bool settled; /* the verdict is the same whatever the arguments and the caller */
+	bool has_handler;
+	bool starts_with_handler; /* `verdict` is the handler that every such call goes to first */
+	unsigned needs;           /* enum need, if not settled */
 	struct verdict verdict;
 };
 
@@ -50,6 +53,9 @@ struct witness {
 	enum answer (*called)(struct witness *witness, enum relation relation, uint32_t place);
 	/* ANSWER_UNKNOWN if the match limit is exceeded. */
 	enum answer (*regex)(struct witness *witness, uint32_t regex, const char *subject, size_t length);
+	/* Whether the call has been through this handler. NULL if it has been through none. */
+	bool (*has_met)(struct witness *witness, uint32_t handler);
+	bool in_handler; /* the call is a handler's own; never so in a run */
 };
 
 /* A PLACE of the policy; they are numbered from 0. */
@@ -69,6 +75,9 @@ uint32_t policy_place_count(const struct policy_image *image);
 struct place policy_place(const struct policy_image *image, uint32_t place);
 /* Whether the place's OBJECT names this file. `soname` may be empty. */
 bool policy_place_names(const struct policy_image *image, uint32_t place, const char *path, const char *soname);
+
+/* The action of a verdict that leads to a handler, as it was written. */
+const char *policy_handler_text(const struct policy_image *image, struct verdict verdict);
 
 /* The deciding rule as FILE:LINE, or a word for what decided in its stead. */
 void policy_print_rule(struct text *text, const struct policy_image *image, struct verdict verdict);

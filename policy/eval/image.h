@@ -66,7 +66,9 @@ enum test_kind {
 
 	TEST_CALLER, /* `field` is the enum relation, and `operand` the place */
 	TEST_LOADER,
-	TEST_USER, /* is `operand` */
+	TEST_IN_HANDLER,
+	TEST_UNHANDLED, /* the call has not been through handler `operand`; every handler's rule starts with this */
+	TEST_USER,      /* is `operand` */
 };
 
 /* Where a test looks, besides the fields of the operation. */
@@ -140,6 +142,9 @@ enum section {
 	SECTION_GUARDED,       /* from 0 */
 	SECTION_LEADING_REGEX, /* from 0: the numbers of the regular expressions that permit paths */
 	SECTION_REGEXES,       /* as PCRE2 serializes them */
+	SECTION_HANDLERS,      /* from 0, as are the next two; see handlers.h */
+	SECTION_HANDLER_FILES, /* starts on a page, unless it is empty */
+	SECTION_HOOKS,
 	SECTION_COUNT,
 };
 
@@ -180,6 +185,8 @@ enum reason {
 	REASON_MATCH_LIMIT,
 	REASON_STACK_ASSUMED, /* the rule refuses, and the stack could not clear the caller */
 	REASON_STACK_DOUBTED, /* an earlier rule permits, but the stack could not show that it applies */
+	REASON_MOVED,         /* the call no longer reaches what the rule's handler was shown */
+	REASON_NO_HOOK,
 };
 
 static inline const void *image_section(const struct policy_image *image, enum section section)

@@ -168,6 +168,10 @@ static enum answer match_one(struct question *question, const struct test *test)
 		return witness->called(witness, test->field, test->operand);
 	case TEST_LOADER:
 		return answer_of(witness->in_loader);
+	case TEST_IN_HANDLER:
+		return answer_of(witness->in_handler);
+	case TEST_UNHANDLED:
+		return answer_of(!witness->has_met || !witness->has_met(witness, test->operand));
 	case TEST_USER:
 		return answer_of(witness->user(witness) == test->operand);
 	}

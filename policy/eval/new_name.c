@@ -211,8 +211,8 @@ bool new_name_refused(struct question *question, struct verdict *verdict)
 		return false;
 	*verdict = image_verdict(question->image, rule, REASON_NEW_NAME);
 
-	/* A faked result is meant for the refused call. Here it would claim a move that did not happen. */
-	if (verdict->action == ACTION_RETURN)
+	/* A faked result or a handler is meant for the refused call. Here it would claim a move that did not happen. */
+	if (verdict->action == ACTION_RETURN || verdict->action == ACTION_HANDLER)
 		*verdict = (struct verdict){ACTION_ERRNO, REASON_NEW_NAME, rule, -EPERM};
 	return true;
 }

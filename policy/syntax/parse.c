@@ -2,7 +2,7 @@
  * The .pol grammar:
  *
  *   statement = SETTING ":" list | "guard" WORD ":" list | "include" atom | ["expect"] call ":" term
- *   call      = list {"except" list | CONDITION atom}
+ *   call      = (list | "function" STRING) {"except" list | CONDITION atom}
  *   list      = term {"," term}
  *   term      = flags [".." flags]
  *   flags     = atom {"|" atom}
@@ -173,6 +173,10 @@ static bool parse_call_into(struct lexer *lexer, struct statement *statement)
 		return expected(lexer, "a call or a group");
 	if (!(statement->subjects = parse_list(lexer)))
 		return false;
+	if (term_is(statement->subjects, TERM_NAME, "function") && lexer->token.kind == TOKEN_STRING) {
+		statement->subjects->kind = TERM_FORM;
+		statement->subjects->children = take_term(lexer, TERM_STRING);
+	}
 	while (lexer->token.kind == TOKEN_WORD)
 		if (!statement->exceptions && accept_word(lexer, "except")) {
 			if (!(statement->exceptions = parse_list(lexer)))

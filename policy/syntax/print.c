@@ -74,7 +74,9 @@ void print_statement(struct text *text, const struct statement *statement, bool 
 	};
 
 	text_string(text, openings[statement->kind]);
-	print_terms(text, statement->subjects, ", ", expand);
+	if (hooked_function(statement->subjects))
+		text_string(text, "function ");
+	print_terms(text, hooked_function(statement->subjects) ?: statement->subjects, ", ", expand);
 	if (statement->exceptions)
 		text_string(text, " except ");
 	print_terms(text, statement->exceptions, ", ", expand);

@@ -32,7 +32,8 @@ static void quote_since(struct text *text, size_t start)
 /* Whether YAML's quotes alone are enough to make this a string again. */
 static bool reads_as_text(const struct term *term)
 {
-	if (term->kind != TERM_STRING || yaml_is_expression(term->text) || strcasecmp(term->text, "loader") == 0)
+	if (term->kind != TERM_STRING || yaml_is_expression(term->text) || strcasecmp(term->text, "loader") == 0 ||
+	    strcasecmp(term->text, "handler") == 0)
 		return false;
 	for (const char *at = term->text; *at; at++)
 		if (!isprint((uint8_t)*at) || *at == ' ')
@@ -83,8 +84,11 @@ static void print_mapping(struct text *text, const struct statement *rule)
 {
 	const struct term *subject = rule->subjects;
 
-	text_string(text, "call: ");
-	if (subject->next) {
+	text_string(text, hooked_function(subject) ? "function: " : "call: ");
+	if (hooked_function(subject)) {
+		print_value(text, subject->children, true);
+		text_char(text, '\n');
+	} else if (subject->next) {
 		print_list(text, subject, NULL);
 	} else {
 		text_format(text, subject->text[0] == '@' ? "'%s'\n" : "%s\n", subject->text);

@@ -61,6 +61,15 @@ static inline bool term_is(const struct term *term, enum term_kind kind, const c
 	return term->kind == kind && strcasecmp(term->text, name) == 0;
 }
 
+/* The string of `function "OBJECT:SYMBOL"`, or NULL for any other subjects. */
+static inline const struct term *hooked_function(const struct term *subjects)
+{
+	const struct term *name =
+	        subjects && !subjects->next && term_is(subjects, TERM_FORM, "function") ? subjects->children : NULL;
+
+	return name && !name->next && name->kind == TERM_STRING ? name : NULL;
+}
+
 static inline size_t term_count(const struct term *list)
 {
 	size_t count = 0;

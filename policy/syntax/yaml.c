@@ -52,7 +52,8 @@ static bool read_names(struct workspace *workspace, const struct node *node, str
 
 static struct term *read_condition(struct workspace *workspace, const char *name, const struct node *node)
 {
-	bool is_word = node->kind == NODE_SCALAR && !node->quoted && strcasecmp(node->text, "loader") == 0;
+	bool is_word = node->kind == NODE_SCALAR && !node->quoted &&
+	               (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
 	struct term *condition = term_new(workspace, TERM_FORM, node->location, name);
 
 	condition->children = yaml_value(workspace, node, !is_word);
@@ -64,12 +65,14 @@ enum {
 	KEY_ARGS,
 	KEY_EXCEPT,
 	KEY_ACTION,
+	KEY_FUNCTION,
 	KEY_CONDITIONS
 };
 
 static void read_rule(struct document *document, const struct node *mapping)
 {
-	static const char *const keys[] = {"call", "args", "except", "action", "at", "from", "via", "in", "as", NULL};
+	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",
+	                                   "from", "via",  "in",     "as",     NULL};
 	struct workspace *workspace = document->workspace;
 	const struct node *values[COUNT(keys)] = {0};
 	struct statement rule = {.kind = STATEMENT_RULE, .location = mapping->location};
@@ -77,6 +80,10 @@ static void read_rule(struct document *document, const struct node *mapping)
 	bool known = yaml_keys(workspace, mapping, "key", keys, values);
 	bool valid = read_names(workspace, values[KEY_CALL], &rule.subjects);
 
+	if (values[KEY_FUNCTION] && (values[KEY_CALL] || values[KEY_ARGS]))
+		error_at(workspace, mapping->location, "a rule on a function has no 'call' or 'args'");
+	else if (values[KEY_FUNCTION])
+		valid = (rule.subjects = read_condition(workspace, "function", values[KEY_FUNCTION])) != NULL;
 	if (known && valid && (!rule.subjects || is_empty(values[KEY_ACTION])))
 		error_at(workspace, mapping->location, "this rule has no '%s'", rule.subjects ? "action" : "call");
 	for (struct term *subject = rule.subjects; subject && values[KEY_ARGS]; subject = subject->next)

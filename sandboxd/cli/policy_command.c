@@ -144,14 +144,19 @@ void explain_verdict(struct explanation *words, const struct policy_image *image
 {
 	struct text action = TEXT_OVER(words->action), rule = TEXT_OVER(words->rule), reason = TEXT_OVER(words->reason);
 
-	print_action(&action, verdict);
+	if (verdict.action == ACTION_HANDLER)
+		text_string(&action, policy_handler_text(image, verdict));
+	else
+		print_action(&action, verdict);
 	policy_print_rule(&rule, image, verdict);
 	policy_print_reason(&reason, image, verdict);
 }
 
 void print_explanation_members(const struct explanation *words)
 {
-	printf("\"action\": \"%s\", \"rule\": ", words->action);
+	fputs("\"action\": ", stdout);
+	print_json_string(words->action);
+	fputs(", \"rule\": ", stdout);
 	print_json_string(words->rule);
 	fputs(", \"reason\": ", stdout);
 	print_json_string(words->reason);

@@ -40,7 +40,7 @@ int policy_command_finish(const char *name, bool succeeded);
 
 /* A verdict in words. */
 struct explanation {
-	char action[32];
+	char action[256];
 	char rule[PATH_MAX + 16];
 	char reason[PATH_MAX + 512];
 };

@@ -3,6 +3,7 @@
 #include "policy/eval/image.h"
 #include "sandboxd/exec/handover.h"
 #include "sandboxd/launch/confine.h"
+#include "sandboxd/launch/handlers.h"
 #include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
@@ -58,6 +59,7 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 	if (descriptors[DESCRIPTOR_PROC] < 0)
 		launch_fail("cannot open /proc");
 	descriptors[DESCRIPTOR_TRACE] = launch->trace ? *launch->trace : -1;
+	descriptors[DESCRIPTOR_SHARED] = handlers_open_shared(settings->policy);
 	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
 }
 

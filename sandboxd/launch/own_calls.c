@@ -1,7 +1,7 @@
 /* tests/floor/test_own_calls.py fails if the runtime's source makes a call that is not named here. */
 #include "sandboxd/launch/own_calls.h"
 
-#include "policy/eval/image.h"
+#include "policy/eval/handlers.h"
 #include "policy/tables/names.h"
 #include "sandboxd/runtime/mediate/forms.h"
 
@@ -162,6 +162,13 @@ static void grant_exec(struct floor *floor)
 	GRANT(fgetxattr, "warns of a privilege that is lost", IS(3, 0));
 }
 
+static void grant_handlers(struct floor *floor, const struct policy_image *policy)
+{
+	if (image_handler_count(policy))
+		GRANT(mmap, "maps what the handlers share", IS(2, PROT_READ | PROT_WRITE),
+		      IS(3, MAP_SHARED | MAP_FIXED));
+}
+
 static void allow_form(struct floor *floor, enum call_id original, const struct form *form)
 {
 	struct substitute substitute = {form->call, original, {0}, form->flags, form->set, form->clear};
@@ -204,6 +211,7 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_sockets(floor);
 	grant_reports(floor, settings);
 	grant_exec(floor);
+	grant_handlers(floor, settings->policy);
 	/* Grants go above, where they can spare a substitute its tests. */
 	allow_substitutes(floor);
 	return floor;

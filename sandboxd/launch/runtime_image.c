@@ -1,7 +1,7 @@
 #include "sandboxd/launch/runtime_image.h"
 
 #include "base_arch.h"
-#include "policy/eval/image.h"
+#include "policy/eval/handlers.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -146,7 +146,8 @@ int runtime_image_write(const struct runtime_image *image, const struct settings
 	/* The payload follows the runtime in the file, and lies just below it in memory. */
 	size_t payload_offset = align_up(loaded_size(), page());
 	size_t filter_size = settings->filter.len * sizeof *settings->filter.filter;
-	size_t policy_offset = align_up(sizeof *settings + filter_size, 64);
+	size_t policy_offset =
+	        align_up(sizeof *settings + filter_size, image_handler_count(settings->policy) ? page() : 64);
 	size_t payload_size = policy_offset + policy_size;
 	uintptr_t payload = image->base - align_up(payload_size, page());
 
@@ -170,6 +171,7 @@ int runtime_image_write(const struct runtime_image *image, const struct settings
 
 	placed.filter.filter = (struct sock_filter *)(payload + sizeof placed);
 	placed.policy = (const struct policy_image *)(payload + policy_offset);
+	placed.policy_offset = payload_offset + policy_offset;
 	memcpy(payload_copy, &placed, sizeof placed);
 	memcpy(payload_copy + sizeof placed, settings->filter.filter, filter_size);
 

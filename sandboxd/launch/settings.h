@@ -12,6 +12,7 @@ enum descriptor {
 	DESCRIPTOR_LOG,     /* --log FILE, open for appending; or the journal */
 	DESCRIPTOR_STATS,   /* stderr, kept under --stats by the launched process alone */
 	DESCRIPTOR_TRACE,   /* the memfd that `detox trace` reads */
+	DESCRIPTOR_SHARED,  /* the memory that the handlers of all processes share */
 	DESCRIPTOR_COUNT,
 };
 
@@ -47,6 +48,7 @@ struct settings {
 	/* Where the launcher has put the rest. */
 	struct sock_fprog filter; /* the first runtime installs it, as only its calls come from the gate */
 	const struct policy_image *policy;
+	uint64_t policy_offset; /* in the runtime's file, from which handlers' code is mapped */
 };
 
 /* The runtime's first program header points to this. */

@@ -12,6 +12,7 @@
  * the handler. Release what you hold and return it. */
 #define CALL_RESTART (-513L)
 
+struct detox_call;
 struct registers;
 
 struct call {
@@ -20,6 +21,7 @@ struct call {
 	uint64_t arguments[CALL_ARGUMENTS]; /* may be replaced by checked copies */
 	uintptr_t site;                     /* the system call instruction */
 	struct registers *registers;        /* the program's */
+	const struct detox_call *handled;   /* the last handler that has let it through, or NULL */
 	bool supervised;                    /* the program's own filter hands this call to a supervisor or a tracer */
 };
 

@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/exec.h"
 #include "sandboxd/runtime/guarding.h"
+#include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/own_filter.h"
@@ -95,6 +96,13 @@ static long decide(struct call *call)
 	return call_perform(call);
 }
 
+static long decide_or_handle(struct call *call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call->id);
+
+	return plan->has_handler ? handlers_dispatch(call, plan, decide) : decide(call);
+}
+
 void dispatch(void)
 {
 	struct thread *thread = thread_self();
@@ -112,7 +120,7 @@ void dispatch(void)
 	thread->slow_calls++;
 	report_leaving(&call);
 
-	long result = trace_wants(call.id) ? trace_call(&call, decide) : decide(&call);
+	long result = trace_wants(call.id) ? trace_call(&call, decide_or_handle) : decide_or_handle(&call);
 
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (result == CALL_RESTART && thread->attention)

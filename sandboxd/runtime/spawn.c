@@ -62,6 +62,7 @@ static struct birth birth_of(const struct call *call)
 /* No other thread may be half-way through what the child of a fork gets a copy of. This is the order of the locks. */
 static void lock_all(void)
 {
+	handlers_lock();
 	objects_lock();
 	own_filter_lock();
 	thread_list_lock();
@@ -76,6 +77,7 @@ static void unlock_all(void)
 	thread_list_unlock();
 	own_filter_unlock();
 	objects_unlock();
+	handlers_unlock();
 }
 
 static void forget_other_threads(const struct thread *self)

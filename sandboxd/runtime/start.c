@@ -11,6 +11,7 @@
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/filter.h"
+#include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/own_filter.h"
@@ -238,6 +239,7 @@ void start_program(uintptr_t *sp)
 	require(code_start(), "cannot set up the caller bitmap");
 	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
 	thread_self()->stack.top = (uintptr_t)sp;
+	handlers_start();
 
 	freeze();
 	thread_self()->uses_descriptor = false;

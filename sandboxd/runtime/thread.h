@@ -3,6 +3,7 @@
 
 #include "guards/stack.h"
 #include "runtime_arch.h"
+#include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/signals/signals.h"
 #include "sandboxd/runtime/thread_cache.h"
 
@@ -27,6 +28,7 @@ struct thread {
 	uint64_t slow_calls, trapped_calls;
 	bool uses_descriptor; /* holds a number that descriptor() gave */
 	struct thread_signals signals;
+	struct thread_handlers handlers;
 	const struct own_filter *filters;
 	struct channel *channel; /* to `detox trace` */
 

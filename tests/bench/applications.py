@@ -48,7 +48,9 @@ SQLITE = [
 ]
 
 MAKEFILE = "all: $(patsubst %.c,%.o,$(wildcard *.c))\nCFLAGS = -O2\nCC = /usr/bin/gcc\n"
-FUNCTION = 'int f{0}(char **v, int n) {{ int s = 0; while (n--) s += printf("%s", v[n]) * atoi(v[n / {0}]); return s; }}\n'
+FUNCTION = (
+    'int f{0}(char **v, int n) {{ int s = 0; while (n--) s += printf("%s", v[n]) * atoi(v[n / {0}]); return s; }}\n'
+)
 
 
 class Run:
@@ -89,7 +91,9 @@ class Run:
         start = time.perf_counter_ns()
         environment = os.environ | {"TMPDIR": str(self.top), "HOME": str(self.top)}
         words = [*self.confined(policy), *command]
-        subprocess.run(words, cwd=self.top, env=environment, input=script.encode(), stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            words, cwd=self.top, env=environment, input=script.encode(), stdout=subprocess.DEVNULL, check=True
+        )
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.perf_counter_ns() - start, (usage.ru_utime + usage.ru_stime) * 1e9
 
@@ -141,7 +145,9 @@ def sqlite(run: Run) -> tuple[float, float]:
 def build(run: Run) -> tuple[float, float]:
     run.write("Makefile", MAKEFILE)
     for unit in range(8):
-        run.write(f"{unit}.c", "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(map(FUNCTION.format, range(1, 41))))
+        run.write(
+            f"{unit}.c", "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(map(FUNCTION.format, range(1, 41)))
+        )
     return run.job("build.pol", "make", "-j2")
 
 

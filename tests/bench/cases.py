@@ -139,6 +139,16 @@ class Catalogue:
             Case("trace-e", "A `getppid` that `trace -e` leaves out", "ns", left_out),
         ]
 
+    def handled(self) -> Commands:
+        def through(file: str) -> list[str]:
+            return [
+                *self.detox(f'getppid():handler("{BUILD}/tests/bench/{file}.so", "fake")'),
+                MEASURE,
+                "faked-getppid",
+            ]
+
+        return {"native": [MEASURE, "getppid"], "detox": through("lean"), "detox, saving vectors": through("plain")}
+
     def cases(self) -> list[Case]:
         plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
         spawn = [MEASURE, "-b", "-s", "9", "spawn"]
@@ -163,6 +173,7 @@ class Catalogue:
             Case("faked", "A faked `getppid`", "ns", self.faked("faked-getppid")),
             Case("faked-syscall", "The same through `syscall()`", "ns", self.faked("faked-syscall")),
             Case("getppid", "An allowed `getppid`", "ns", self.call(plain, "getppid") | unchecked),
+            Case("handler", "A `getppid` that a handler fakes", "ns", self.handled()),
             Case("read", "`read` of a byte", "ns", self.call(plain, "read")),
             Case("write", "`write` of a byte", "ns", self.call(plain, "write")),
             Case("open", "`open` and `close` under path rules", "ns", self.call(self.whitelist(), *opening) | bare),
@@ -193,6 +204,7 @@ def excess(title: str, case: str, subject: str, reference: str, most: float, uni
 
 TARGETS = [
     ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.03),
+    ratio("A handler's constant, against a native `getppid`", "handler", "detox", "native", 0.25),
     *(
         ratio(f"An allowed `{call}`, against the filter by caller", call, "detox", "seccomp by caller", 1.05)
         for call in ("getppid", "read", "write")

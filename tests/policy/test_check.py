@@ -53,7 +53,7 @@ POL_ERRORS = [
     ('include "test.pol"', 9, "cycle"),
     ('include "/dev/zero"', 9, "not a regular file"),
     ('expect open("/x", has(O_RDWR)):allow', 19, "expected a number"),
-    ('sysinfo():handler("x.so", "f")', 11, "not supported"),
+    ('sysinfo():handler("x.so", "f")', 19, "cannot read the handler"),
     ("write() chance 0.1:errno(ENOSPC)", 9, "not supported"),
     ("write nth 3:errno(ENOSPC)", 7, "not supported"),
     ("/* open", 1, "no closing */"),

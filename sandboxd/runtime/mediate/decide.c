@@ -1,3 +1,4 @@
+#include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/parts.h"
 #include "sandboxd/runtime/report/report.h"
@@ -10,6 +11,10 @@ bool decide(const struct call *call, const struct plan *plan, const struct reque
 
 	struct verdict verdict = plan->settled ? plan->verdict : judge(call, request);
 
+	if (verdict.action == ACTION_HANDLER) {
+		*result = CALL_HANDLE;
+		return false;
+	}
 	if (report_wants(verdict.action))
 		report_verdict(call, request, verdict);
 	if (report_spares(verdict))

@@ -54,7 +54,7 @@ static long install(int signal, const struct signal_action *action, struct signa
 		ours.flags |= action_has_handler(action) ? action->flags & SA_RESTART : SA_RESTART;
 	else if (action_has_handler(action))
 		ours.flags |= action->flags & KERNEL_FLAGS;
-	else
+	else if (action->handler != (uintptr_t)SIG_DFL || !handlers_watch(signal))
 		ours = *action;
 	return RAW(rt_sigaction, signal, &ours, old, sizeof ours.mask);
 }
@@ -69,6 +69,18 @@ static long install_owned(const struct actions *actions)
 	return error;
 }
 
+/* Those that are ignored, as they may be after an exec, stay so. */
+static void install_watched(void)
+{
+	for (int signal = 1; signal <= SIGNAL_COUNT; signal++) {
+		struct signal_action old;
+
+		if (handlers_watch(signal) && RAW(rt_sigaction, signal, NULL, &old, sizeof old.mask) == 0 &&
+		    old.handler == (uintptr_t)SIG_DFL)
+			install(signal, &old, NULL);
+	}
+}
+
 int actions_start(uint64_t ignored)
 {
 	struct actions *actions = memory_take(sizeof *actions);
@@ -80,6 +92,7 @@ int actions_start(uint64_t ignored)
 		if (SIGNAL_BIT(signal) & ignored)
 			actions->of[signal - 1].handler = (uintptr_t)SIG_IGN;
 	thread_self()->signals.actions = actions;
+	install_watched();
 	return (int)install_owned(actions);
 }
 

@@ -67,8 +67,8 @@ static void take_default_action(const siginfo_t *info, bool forced)
 {
 	long pid = RAW(getpid);
 
-	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS) {
-		if (pid == 1 && !forced)
+	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS || handlers_watch(info->si_signo)) {
+		if (pid == 1 && !forced && info->si_code <= 0)
 			return;
 		if (info->si_signo == SIGSYS && forced)
 			sandbox_kill();
@@ -211,7 +211,12 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	bool trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP && !is_at(context, gate_start, gate_end);
 	uintptr_t pc = registers_pc(registers);
 
-	if (forced && (context_fail_copy(context) || (signal == SIGSEGV && cpu_zpoline_far_call(context))))
+	if (forced && context_fail_copy(context))
+		return;
+	if (thread_self()->handlers.running && info->si_code > 0 && (owned || handlers_watch(signal)) &&
+	    !is_at(context, gate_start, gate_end))
+		handlers_crashed(signal, pc, (uintptr_t)info->si_addr);
+	if (forced && signal == SIGSEGV && cpu_zpoline_far_call(context))
 		return;
 	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_our_step(pc))
 		return;

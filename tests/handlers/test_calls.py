@@ -1,0 +1,202 @@
+"""What a handler can do with a system call."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+from harness import DENIED, DETOX, detox, rules, run
+
+
+def output(*arguments, **options):
+    result = detox(*arguments, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout.split()
+
+
+@pytest.fixture
+def files(tmp_path):
+    for name in ("public", "secret"):
+        (tmp_path / name).write_text(name)
+    return tmp_path
+
+
+@pytest.mark.smoke
+def test_returns_a_value(either_probe, caller, rewrite):
+    assert output(*rewrite, *rules(f"getppid():{either_probe('constant')}"), caller) == ["4242"]
+
+
+def test_each_action_has_its_own_state(probe, caller):
+    both = rules(f'getppid() in "sh":{probe("length", "x")}', f"getppid():{probe('length', 'abc', 'z')}")
+    assert output(*both, caller) == ["3"]
+
+
+def test_sees_the_result_and_handlers_chain(probe, caller):
+    chain = rules(f"getppid():{probe('add_one')}", f"getppid():{probe('add_one', 'again')}", "getppid():return(10)")
+    assert output(*chain, caller) == ["12"]
+    assert output(*rules(f"getppid():{probe('add_one')}"), caller) == [str(os.getpid() + 1)]
+
+
+def test_too_long_a_chain_is_refused(probe, caller):
+    result = detox(*rules(*(f"getppid():{probe('allow', n)}" for n in range(9))), caller)
+    assert result.stdout == "-40\n"
+    assert "more than 8 handlers" in result.stderr
+
+
+def test_deny(probe, caller):
+    result = detox(*rules(f"getppid():{probe('deny')}"), caller)
+    assert result.returncode == DENIED
+    assert "denied getppid()" in result.stderr
+    assert '"deny")' in result.stderr
+
+
+def test_allocator_and_bad_addresses(probe, caller):
+    assert output(*rules(f"getppid():{probe('allocate')}"), caller) == ["0"]
+
+
+def test_is_shown_the_checked_copies(probe, caller, files):
+    (files / "link").symlink_to("public")
+    result = detox(*rules(f'open("{files}/*"):{probe("show")}'), caller, "open", "link", cwd=files)
+    assert result.stdout == "public\n"
+    assert result.stderr == f"detox: show: openat open given=link path={files}/public flags=0 port=0 last=-\n"
+
+    result = detox(*rules(f'execve(*, argv("echo", "a")):{probe("show")}'), "sh", "-c", "exec env echo a")
+    assert result.stdout == "a\n"
+    assert "last=a" in result.stderr
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        result = detox(*rules(f"connect():{probe('show')}"), "bash", "-c", f": >/dev/tcp/127.0.0.1/{port}")
+    assert result.returncode == 0
+    assert f"port={port}" in result.stderr
+
+
+def test_backtrace(probe, caller):
+    lines = detox(*rules(f"getppid():{probe('trace')}"), caller).stderr.splitlines()
+    assert "libc.so.6:getppid+" in lines[0]
+    assert any("caller:main+" in line for line in lines[1:])
+
+
+@pytest.mark.parametrize("refusal_first", [True, False])
+def test_a_changed_call_is_judged_again(probe, caller, files, refusal_first):
+    handled = f'open("{files}/public"):{probe("send_to", files / "secret")}'
+    assert output(*rules(handled), caller, "open", files / "public") == ["secret"]
+    both = [handled, f'open("{files}/secret"):errno(EACCES)'][:: -1 if refusal_first else 1]
+    assert output(*rules(*both), caller, "open", files / "public") == ["EACCES"]
+
+
+def test_a_whitelist_lists_what_the_rule_matches_and_no_more(probe, caller, files, policy):
+    def opening(action):
+        head = ["mode:whitelist", "default:errno(EPERM)", "include <stdio>"]
+        file = policy(*head, f'open("{files}/public", readonly):{action}')
+        return output("-p", file, caller, "open", files / "public")
+
+    assert opening(probe("allow")) == ["public"]
+    assert opening(probe("send_to", files / "secret")) == ["EPERM"]
+
+
+def test_the_kernel_gets_the_path_that_was_shown(probe, caller, files):
+    assert output(*rules(f'open("public"):{probe("scribble", "secret")}'), caller, "open", "public", cwd=files) == [
+        "public"
+    ]
+
+
+def test_a_link_swapped_after_it_was_shown_is_not_followed(probe, caller, files):
+    (files / "link").symlink_to("public")
+    (files / "other").symlink_to("secret")
+    rule = f'open("{files}/*"):{probe("swap_link", files / "other")}'
+    assert output(*rules(rule), caller, "open", files / "link") == ["EAGAIN"]
+
+
+def test_a_rename_takes_no_file_out_of_its_rule(probe, files):
+    rule = rules(f'open("{files}/secret"):{probe("deny")}')
+    result = detox(*rule, "ln", files / "secret", files / "free")
+    assert "not permitted" in result.stderr
+    assert not (files / "free").exists()
+
+
+def test_a_script_is_no_way_round_a_handler_on_its_interpreter(probe, files):
+    script = files / "script"
+    script.write_text("#!/bin/cat\n")
+    script.chmod(0o755)
+    result = detox(*rules(f'execve("/bin/cat"):{probe("deny")}'), "env", script)
+    assert (result.returncode, result.stdout) == (126, "")
+    assert "names its interpreter" in result.stderr
+
+
+def test_its_own_calls_are_not_the_programs(probe, caller, files, policy):
+    head = ["mode:whitelist", "default:errno(EACCES)", f'open("{files}/secret", readonly) at handler:allow']
+    file = policy(*head, f"getppid():{probe('own_read', files / 'secret')}", "include <stdio>")
+    assert output("-p", file, caller) == [str(ord("s"))]
+    assert output("-p", file, caller, "open", files / "secret") == ["EACCES"]
+
+
+def test_state_across_fork_vfork_and_exec(either_probe, caller):
+    assert output(*rules(f"getppid():{either_probe('count')}"), caller, "family") == ["1", "2", "2", "1", "3"]
+    assert output(*rules(f"getppid():{either_probe('count_shared')}"), caller, "family") == ["1", "2", "3", "4", "5"]
+
+
+def test_threads_and_the_lock(either_probe, caller):
+    assert output(*rules(f"getppid():{either_probe('count')}"), caller, "threads") == ["20001"]
+
+
+@pytest.mark.parametrize("function", ["allow", "perform", "own_wait"])
+def test_a_blocked_call_stays_interruptible(either_probe, caller, function):
+    rule = rules(f"read(77):{either_probe(function)}")
+    assert output(*rule, caller, "interrupt") == ["EINTR"]
+    assert output(*rule, caller, "restart") == ["read"]
+
+
+@pytest.mark.parametrize("function", ["allow", "perform"])
+def test_every_call_can_go_through_a_handler(either_probe, probe, caller, rewrite, function):
+    unperformable = function == "perform" and either_probe is probe
+    calls = "@system-service except clone, arch_prctl" if unperformable else "@system-service"
+    every = [*rewrite, *rules(f"{calls}:{either_probe(function)}")]
+    script = f"trap 'echo caught' USR1; kill -USR1 $$; echo a | tr a b; {caller} restart; {caller} threads >/dev/null"
+    assert output(*every, "sh", "-c", script) == ["caught", "b", "read"]
+
+
+def test_a_handler_with_vector_state_cannot_perform_a_fork(probe):
+    result = detox(*rules(f"clone():{probe('perform')}"), "sh", "-c", "true | true")
+    assert "Cannot fork" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("function", "where"),
+    [("null", "at offset"), ("trap", "at offset"), ("overflow", "at offset"), ("bad_string", "in code that it called")],
+)
+def test_a_crash_names_the_handler(either_probe, caller, function, where):
+    result = detox(*rules(f"getppid():{either_probe(function)}"), "env", caller)
+    assert (result.returncode, result.stdout) == (DENIED, "")
+    assert result.stderr.startswith(f"detox: {either_probe(function)} crashed: SIG")
+    assert where in result.stderr
+
+
+def test_the_programs_own_illegal_instruction_is_native(probe, caller):
+    result = detox(*rules(f"getppid():{probe('constant')}"), caller, "illegal")
+    assert (result.returncode, result.stdout, result.stderr) == (-signal.SIGILL, "1\n", "")
+
+
+def test_is_sealed_at_launch(probe, caller, tmp_path):
+    copy = shutil.copy(probe.file, tmp_path / "copy.so")
+    script = f": >{copy}; {caller}; grep -c rwx /proc/self/maps || :"
+    assert output(*rules(f'getppid():handler("{copy}", "constant")'), "sh", "-c", script) == ["4242", "0"]
+
+
+@pytest.mark.needs("python3")
+def test_runs_under_mdwe(probe, caller):
+    refuse_exec_gain = (
+        "import ctypes,os,sys; ctypes.CDLL(None).prctl(65,1,0,0,0) and sys.exit(77); os.execv(sys.argv[1],sys.argv[1:])"
+    )
+    result = run("python3", "-c", refuse_exec_gain, DETOX, *rules(f"getppid():{probe('constant')}"), "env", caller)
+    if result.returncode == 77:
+        pytest.skip("this kernel has no PR_SET_MDWE")
+    assert result.stdout == "4242\n"
+
+
+def test_is_logged(probe, caller, tmp_path):
+    output("--log", tmp_path / "log", *rules(f"getppid():{probe('constant')}"), caller)
+    record = json.loads((tmp_path / "log").read_text())
+    assert (record["call"], record["verdict"], record["rule"]) == ("getppid", "handler", "--rule:1")
