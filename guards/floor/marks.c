@@ -81,8 +81,7 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 		mark.why = "it lies within a folder that Landlock grants";
 		loose = rights;
 	}
-	/* What a permission leaves out counts against the mode. The shipped includes refuse paths only to answer
-	 * probes. */
+	/* What a permission leaves out counts against the mode. A shipped include is not the author's to mend. */
 	mark.fails_strict = loose & FILE_CONTENTS && !clause_permits(policy, clause) &&
 	                    *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
 	if (loose)

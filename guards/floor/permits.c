@@ -4,8 +4,6 @@
 #include "policy/request/steps.h"
 #include "policy/tables/recipes.h"
 
-#include <string.h>
-
 /* More clauses with tests than this would not fit into a filter. */
 #define CLAUSES_LIMIT BPF_MAXINSNS
 #define NO_CLAUSE UINT32_MAX
@@ -100,8 +98,13 @@ static uint32_t group_clause(const struct floor *floor, const struct question *q
 /* Long policies repeat one test, such as `readonly`, with path after path. */
 static bool repeats(const struct policy_image *policy, const struct clause *clause, const struct clause *earlier)
 {
-	return earlier && clause_permits(policy, earlier) && !earlier->by_group &&
-	       memcmp(image_test(policy, clause->tests), image_test(policy, earlier->tests), sizeof(struct test)) == 0;
+	if (!earlier || !clause_permits(policy, earlier) || earlier->by_group)
+		return false;
+
+	const struct test *a = image_test(policy, clause->tests), *b = image_test(policy, earlier->tests);
+
+	return a->kind == TEST_MASK && b->kind == TEST_MASK && a->next == b->next && a->field == b->field &&
+	       a->mask == b->mask && a->value == b->value;
 }
 
 /* Lists the clauses that seccomp can tell apart. The last may be one that always matches. */

@@ -4,10 +4,10 @@
 #include "base/common.h"
 
 /*
- * Becomes the user, unless that is NULL, and keeps of the present capabilities only those with a bit in `kept`, in such
- * a way that they last through an exec. A `kept` of all ones stands for a policy that names none: it changes nothing,
- * but another user than root gets only those that were ambient.
+ * Becomes the named user, unless that is NULL, and keeps of the present capabilities only those with a bit in `kept`,
+ * in such a way that they last through an exec. A `kept` of all ones stands for a policy that names none: it changes
+ * nothing, but another user than root gets only those that were ambient.
  *
  * Returns NULL, or what failed; errno is then 0 if there is no more to say.
  */
-const char *privileges_drop(const char *user, uint64_t kept);
+const char *privileges_drop(const char *name, uint64_t kept);

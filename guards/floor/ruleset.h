@@ -87,7 +87,7 @@ bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t
 void folders_grant(struct landlock *landlock);
 void folders_free(struct landlock *landlock);
 /* The rights that rules on this path and on the folders above it give. */
-unsigned folders_rights_at(const struct landlock *landlock, const char *path, size_t length);
+unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length);
 
 /* network.c */
 /* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */

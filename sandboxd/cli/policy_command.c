@@ -12,6 +12,13 @@ static unsigned option_of(int letter)
 	return letter == 'j' ? OPTION_JSON : letter == 'e' ? OPTION_EXPAND : letter == 't' ? OPTION_TO : OPTION_RULE;
 }
 
+static const char *floor_named(const char *option)
+{
+	const char *equals = strchr(option, '=');
+
+	return equals ? equals + 1 : "on";
+}
+
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand)
 {
 	static const struct option options[] = {
@@ -40,7 +47,7 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 		if (letter == 't')
 			command->to = optarg;
 		if (letter == 'f')
-			command->floor = optarg ?: "on";
+			command->floor = floor_named(argv[optind - 1]);
 		command->json |= letter == 'j';
 		command->expand |= letter == 'e';
 	}

@@ -3,11 +3,19 @@
 import pytest
 from harness import DETOX, detox, rules, run
 
-SHELL = ("mode:whitelist", "include <stdio>", "include <subprocess>", "include <locale>", '@path-exec("/usr/bin/*"):allow')
+SHELL = (
+    "mode:whitelist",
+    "include <stdio>",
+    "include <subprocess>",
+    "include <locale>",
+    '@path-exec("/usr/bin/*"):allow',
+)
 
 
 def shell(script, *statements, options=(), **keywords):
-    result = detox(*options, *rules(*SHELL, "getcwd, stat, statfs, chdir:allow", *statements), "sh", "-ec", script, **keywords)
+    result = detox(
+        *options, *rules(*SHELL, "getcwd, stat, statfs, chdir:allow", *statements), "sh", "-ec", script, **keywords
+    )
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
 
@@ -17,7 +25,9 @@ def test_every_change_within_granted_folders(tmp_path, landlock):
     landlock(2)
     for name in "ab":
         (tmp_path / name).mkdir()
-    script = "mkdir a/d; echo 1 >a/d/f; echo 2 >a/d/f; ln a/d/f b/g; ln -s g b/s; mkfifo b/p; mv a/d b/d; cat b/s; rm b/d/f"
+    script = (
+        "mkdir a/d; echo 1 >a/d/f; echo 2 >a/d/f; ln a/d/f b/g; ln -s g b/s; mkfifo b/p; mv a/d b/d; cat b/s; rm b/d/f"
+    )
     granted = f'@path-write("{tmp_path}/a/*", "{tmp_path}/b/*"):allow'
     assert shell(script, granted, '@path-read("/proc/*"):allow', cwd=tmp_path) == "2\n"
 
@@ -37,7 +47,7 @@ def test_a_strict_floor_lets_a_granted_file_be_made(tmp_path, landlock):
 
 def test_the_shipped_includes_suit_a_strict_floor(landlock):
     landlock(4)
-    names = "stdio threads locale time-zone users dns tls terminal subprocess systemd no-network escapes".split()
+    names = ["stdio", "threads", "locale", "time-zone", "users", "dns", "tls", "terminal", "subprocess", "systemd", "no-network", "escapes"]
     result = detox("--floor", "strict", *rules("mode:whitelist", *(f"include <{name}>" for name in names)), "true")
     assert (result.returncode, result.stderr) == (0, "")
 

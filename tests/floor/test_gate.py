@@ -1,4 +1,4 @@
-"""Code that skips the monitor and calls a gate itself. Each refusal is shown to be the floor's: without it, the call works."""
+"""Code that skips the monitor and calls a gate itself. With --floor off, the same calls work."""
 
 import errno
 import os
@@ -121,7 +121,8 @@ def test_truncating_a_file_that_may_only_be_read(skip_monitor, folders, tmp_path
 @pytest.mark.parametrize("path", ["/etc/passwd", "/proc/self/status", "/dev/zero"])
 def test_the_base_and_a_device_open_no_folder(skip_monitor, landlock, path):
     landlock(1)
-    assert skip_monitor("own", [WHITELIST, 'open(any("/dev/null", "/dev/stdout", "/dev/absent")):allow'], ("openat", CWD, path)) == -errno.EACCES
+    policy = [WHITELIST, 'open(any("/dev/null", "/dev/stdout", "/dev/absent")):allow']
+    assert skip_monitor("own", policy, ("openat", CWD, path)) == -errno.EACCES
 
 
 def test_a_blacklist_that_refuses_all_other_writes(skip_monitor, tmp_path, folders, landlock):

@@ -67,6 +67,7 @@ def test_another_user_does_not_get_roots_capabilities_from_a_blacklist():
 
 def test_ambient_capabilities_survive_or_narrow():
     with open(DETOX, "rb") as binary:  # by its descriptor, since nobody may not reach the checkout
+
         def effective(*options):
             command = [*AS_SERVICE, f"/proc/self/fd/{binary.fileno()}", *options, "cat", "/proc/self/status"]
             return int(re.search(r"CapEff:\s*(\w+)", run(*command, pass_fds=[binary.fileno()]).stdout)[1], 16)
