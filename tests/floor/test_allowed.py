@@ -1,7 +1,7 @@
 """What the policy allows works above the floor, in real programs."""
 
 import pytest
-from harness import DETOX, detox, rules, run
+from harness import DETOX, ROOT, detox, rules, run
 
 SHELL = (
     "mode:whitelist",
@@ -47,7 +47,7 @@ def test_a_strict_floor_lets_a_granted_file_be_made(tmp_path, landlock):
 
 def test_the_shipped_includes_suit_a_strict_floor(landlock):
     landlock(4)
-    names = ["stdio", "threads", "locale", "time-zone", "users", "dns", "tls", "terminal", "subprocess", "systemd", "no-network", "escapes"]
+    names = [path.stem for path in (ROOT / "policy/includes").glob("*.pol")]
     result = detox("--floor", "strict", *rules("mode:whitelist", *(f"include <{name}>" for name in names)), "true")
     assert (result.returncode, result.stderr) == (0, "")
 
