@@ -73,7 +73,7 @@ DETOX_EXTERN long detox_argument(struct detox_call *call, int position);
 DETOX_EXTERN const char *detox_path(struct detox_call *call, int index);
 /* The checked copy of a path as given, a string, a socket address or an argv; or NULL. `size` may be NULL. */
 DETOX_EXTERN const void *detox_copy(struct detox_call *call, const char *name, size_t *size);
-/* The address of the instruction that makes the call, or of the hooked function. */
+/* An address in the instruction that makes the call. */
 DETOX_EXTERN uintptr_t detox_site(struct detox_call *call);
 /* The site and then the return addresses, as far as the stack can be walked. Returns how many. */
 DETOX_EXTERN size_t detox_backtrace(struct detox_call *call, uintptr_t *addresses, size_t room);
@@ -93,8 +93,8 @@ DETOX_EXTERN int detox_set_path(struct detox_call *call, int index, const char *
 DETOX_EXTERN long detox_allow(struct detox_call *call);
 /* Makes the call now, or runs the hooked function, and returns its result. */
 DETOX_EXTERN long detox_perform(struct detox_call *call);
-/* Ends the process as `deny` does. */
-DETOX_EXTERN __attribute__((noreturn)) void detox_deny(struct detox_call *call);
+/* `return detox_deny(call);` ends the process as `deny` does. Under --audit it records that, and allows. */
+DETOX_EXTERN long detox_deny(struct detox_call *call);
 
 /* A result that means: a signal is waiting, and the call was not made. Undo what you began and return this value.
  * The program's call starts again after its signal handler. */

@@ -167,6 +167,12 @@ static void grant_handlers(struct floor *floor, const struct policy_image *polic
 	if (image_handler_count(policy))
 		GRANT(mmap, "maps what the handlers share", IS(2, PROT_READ | PROT_WRITE),
 		      IS(3, MAP_SHARED | MAP_FIXED));
+	for (uint32_t hook = 0; hook < image_hook_count(policy); hook++) {
+		if (image_hook(policy, hook)->place == HOOK_COUNTER) {
+			GRANT(prctl, "traps rdtsc", IS(0, PR_SET_TSC));
+			return;
+		}
+	}
 }
 
 static void allow_form(struct floor *floor, enum call_id original, const struct form *form)

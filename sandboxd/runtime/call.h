@@ -22,7 +22,9 @@ struct call {
 	uintptr_t site;                     /* the system call instruction */
 	struct registers *registers;        /* the program's */
 	const struct detox_call *handled;   /* the last handler that has let it through, or NULL */
-	bool supervised;                    /* the program's own filter hands this call to a supervisor or a tracer */
+	const char *hooked;                 /* if this is no system call: a function's name, or "rdtsc" */
+	bool is_counter;
+	bool supervised; /* the program's own filter hands this call to a supervisor or a tracer */
 };
 
 /* The runtime's own way of making an allowed call. */

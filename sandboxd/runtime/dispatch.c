@@ -6,6 +6,7 @@
 #include "sandboxd/runtime/exec.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/handlers/handlers.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/own_filter.h"
@@ -115,6 +116,8 @@ void dispatch(void)
 
 	if (call.number > 0 && call.number & CPU_FOREIGN_CALL_BIT)
 		guarding_foreign_call(call.site);
+	if (UNLIKELY(hooks_own_number(call.number)) && hooks_dispatch(&call))
+		return;
 	call.id = call_from_number((uint64_t)call.number);
 	registers_arguments(registers, call.arguments);
 	thread->slow_calls++;

@@ -12,6 +12,7 @@
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/filter.h"
 #include "sandboxd/runtime/handlers/handlers.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/own_filter.h"
@@ -237,8 +238,9 @@ void start_program(uintptr_t *sp)
 	stats_start(&handover.stats);
 	require(regex_start(), "cannot load the policy's regular expressions");
 	require(code_start(), "cannot set up the caller bitmap");
-	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
 	thread_self()->stack.top = (uintptr_t)sp;
+	hooks_start();
+	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
 	handlers_start();
 
 	freeze();

@@ -2,6 +2,7 @@
 
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -73,6 +74,7 @@ void thread_enter(struct thread *thread)
 
 void thread_release(struct thread *thread)
 {
+	hooks_forget(thread);
 	descriptors_release(thread->descriptors);
 	actions_release(thread->signals.actions);
 	memory_unmap(thread->scratch, thread->scratch_size);

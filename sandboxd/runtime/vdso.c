@@ -3,6 +3,7 @@
 #include "base/raw.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/cpu.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/trace/trace.h"
@@ -20,7 +21,7 @@ static bool is_ruled(long number)
 	enum call_id call = call_from_number((uint64_t)number);
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 
-	return !plan->settled || plan->verdict.action != ACTION_ALLOW || trace_wants(call);
+	return !plan->settled || plan->verdict.action != ACTION_ALLOW || hooks_trap_counter() || trace_wants(call);
 }
 
 static bool any_is_ruled(void)

@@ -1,5 +1,6 @@
 """What a handler can do with a system call."""
 
+import errno
 import json
 import os
 import shutil
@@ -7,13 +8,8 @@ import signal
 import socket
 
 import pytest
+from handlers.outcome import output
 from harness import DENIED, DETOX, detox, rules, run
-
-
-def output(*arguments, **options):
-    result = detox(*arguments, **options)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout.split()
 
 
 @pytest.fixture
@@ -133,6 +129,30 @@ def test_its_own_calls_are_not_the_programs(probe, caller, files, policy):
     assert output("-p", file, caller, "open", files / "secret") == ["EACCES"]
 
 
+def test_the_floor_holds_for_its_own_calls(probe, caller, policy):
+    def session(*declaration):
+        file = policy("mode:blacklist", *declaration, "getsid:errno(EIO)", f"getppid():{probe('own_session')}")
+        return int(output("-p", file, caller)[0])
+
+    assert session() == -errno.EPERM
+    assert session("getsid at handler:allow") == os.getsid(0)
+
+
+def test_each_message_of_a_sendmmsg_meets_the_handler(probe, caller):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        port = server.getsockname()[1]
+        result = detox(*rules(f'connect(*, inet("127.0.0.1")):{probe("show")}'), caller, "messages", port)
+    assert result.stdout == "1 1 1\n"
+    assert result.stderr.count(f"port={port}") == 3
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
+def test_is_there_after_a_chroot_and_an_exec(probe, program, tmp_path):
+    shutil.copy(program("handlers/caller.c", "-static"), tmp_path)
+    assert output(*rules(f"getppid():{probe('constant')}"), "/usr/sbin/chroot", tmp_path, "/caller") == ["4242"]
+
+
 def test_state_across_fork_vfork_and_exec(either_probe, caller):
     assert output(*rules(f"getppid():{either_probe('count')}"), caller, "family") == ["1", "2", "2", "1", "3"]
     assert output(*rules(f"getppid():{either_probe('count_shared')}"), caller, "family") == ["1", "2", "3", "4", "5"]
@@ -194,6 +214,10 @@ def test_runs_under_mdwe(probe, caller):
     if result.returncode == 77:
         pytest.skip("this kernel has no PR_SET_MDWE")
     assert result.stdout == "4242\n"
+
+    result = run("python3", "-c", refuse_exec_gain, DETOX, *rules('function "libc.so*:getppid":return(1)'), caller)
+    assert (result.returncode, result.stdout) == (125, "")
+    assert "cannot hook getppid" in result.stderr or "not supported" in result.stderr
 
 
 def test_is_logged(probe, caller, tmp_path):

@@ -65,3 +65,4 @@ void patch_release(struct loaded *loaded);
 bool patch_is_site(uintptr_t resume);
 /* Lets a site that was written by hand enter the dispatcher. 0 or a negative errno. */
 MUST_CHECK int patch_admit(uintptr_t resume);
+void patch_expel(uintptr_t resume);

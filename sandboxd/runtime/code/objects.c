@@ -2,6 +2,7 @@
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
@@ -199,6 +200,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		             &(struct code){&loaded->file, offset, (uint8_t *)start, smaller(size, file.size - offset),
 		                            &CPU_REWRITER},
 		             &status);
+	hooks_add(loaded, is_private);
 	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
 	if (!sandbox.settings->walks_stacks)
 		drop_view(loaded);
@@ -233,6 +235,7 @@ bool code_covers(uintptr_t start, size_t size)
 
 static void destroy(struct loaded *loaded)
 {
+	hooks_remove(loaded);
 	patch_release(loaded);
 	drop_view(loaded);
 	memory_give(loaded, sizeof *loaded + loaded->names_size);

@@ -61,6 +61,14 @@ int patch_admit(uintptr_t resume)
 	return caller_bitmap_add(caller_bitmap, &resume, 1);
 }
 
+void patch_expel(uintptr_t resume)
+{
+	int error = caller_bitmap_remove(caller_bitmap, &resume, 1);
+
+	if (error)
+		sandbox_fail("cannot update the caller bitmap", error);
+}
+
 static void *keep(const void *array, size_t size)
 {
 	void *copy = memory_take(size);

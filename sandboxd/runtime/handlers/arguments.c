@@ -15,7 +15,7 @@ static int position_of(const struct parameter *parameters, unsigned count, const
 
 const char *detox_name(struct detox_call *call)
 {
-	return call->decide ? call_spelling(call->call->id)->name : call->name;
+	return call->decide ? call_spelling(call->call->id)->name : call->call->hooked;
 }
 
 const char *detox_operation(struct detox_call *call)
@@ -23,7 +23,7 @@ const char *detox_operation(struct detox_call *call)
 	const struct request *request = invocation_request(call);
 
 	if (!call->decide)
-		return call->operation;
+		return call->call->is_counter ? "rdtsc" : "function";
 	return operation_info(request ? request->acts[0].operation : call_spelling(call->call->id)->operation)->name;
 }
 

@@ -34,9 +34,7 @@ struct detox_call {
 	size_t argv_used;
 
 	/* A function or the counter. */
-	const char *name, *operation;
 	long (*perform)(struct detox_call *invocation);
-	void (*deny)(const struct detox_call *invocation);
 };
 
 struct copies {

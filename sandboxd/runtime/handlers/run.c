@@ -149,15 +149,12 @@ long detox_perform(struct detox_call *call)
 	return result;
 }
 
-void detox_deny(struct detox_call *call)
+long detox_deny(struct detox_call *call)
 {
-	call->verdict.action = ACTION_DENY;
-	handler_leave(thread_self());
-	if (call->deny)
-		call->deny(call);
-	else
-		report_verdict(call->call, invocation_request(call), call->verdict);
-	sandbox_kill();
+	struct verdict verdict = {ACTION_DENY, REASON_RULE, call->verdict.rule, 0};
+
+	report_verdict(call->call, invocation_request(call), verdict);
+	return detox_allow(call);
 }
 
 /* The verdict on a call whose first judging led to a handler. */
@@ -191,7 +188,6 @@ long handlers_dispatch(struct call *call, const struct plan *plan, call_handler 
 	invocation.copies = NULL;
 	invocation.error = 0;
 	invocation.argv_used = call->handled ? call->handled->argv_used : 0;
-	invocation.deny = NULL;
 	__builtin_memcpy(invocation.arguments, call->arguments, sizeof call->arguments);
 
 	if (call->handled || !plan->starts_with_handler) {

@@ -8,7 +8,9 @@
 
 void print_call_name(struct text *text, const struct call *call)
 {
-	if (call->id == CALL_UNKNOWN)
+	if (call->hooked)
+		text_format(text, "%s%s", call->is_counter ? "" : "function:", call->hooked);
+	else if (call->id == CALL_UNKNOWN)
 		text_format(text, "syscall_%lu", (unsigned long)call->number);
 	else
 		text_string(text, call_spelling(call->id)->name);

@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/guarding.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/report/report.h"
@@ -216,7 +217,7 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	if (thread_self()->handlers.running && info->si_code > 0 && (owned || handlers_watch(signal)) &&
 	    !is_at(context, gate_start, gate_end))
 		handlers_crashed(signal, pc, (uintptr_t)info->si_addr);
-	if (forced && signal == SIGSEGV && cpu_zpoline_far_call(context))
+	if (forced && signal == SIGSEGV && (hooks_take_fault(context) || cpu_zpoline_far_call(context)))
 		return;
 	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_our_step(pc))
 		return;

@@ -1,6 +1,7 @@
 /* Makes calls for handlers to take, in the way that its first argument names. */
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -92,6 +93,18 @@ static void show_file(char *path)
 	puts(fd < 0 || read(fd, text, sizeof text - 1) < 0 ? strerrorname_np(errno) : text);
 }
 
+static void send_messages(const char *port)
+{
+	struct sockaddr_in to = {AF_INET, htons(strtol(port, NULL, 10)), {htonl(INADDR_LOOPBACK)}, {0}};
+	struct mmsghdr messages[3] = {[0 ... 2] = {.msg_hdr = {.msg_name = &to, .msg_namelen = sizeof to}}};
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	for (int done = 0, sent = 1; done < 3 && sent > 0; done += sent) {
+		sent = sendmmsg(fd, messages + done, 3 - done, 0);
+		printf("%d%c", sent, done + sent < 3 ? ' ' : '\n');
+	}
+}
+
 static void illegal(void)
 {
 	struct sigaction action;
@@ -113,6 +126,8 @@ int main(int argc, char **argv)
 		wait_for_byte(*mode == 'r' ? SA_RESTART : 0);
 	else if (strcmp(mode, "open") == 0)
 		show_file(argv[2]);
+	else if (strcmp(mode, "messages") == 0)
+		send_messages(argv[2]);
 	else if (strcmp(mode, "illegal") == 0)
 		illegal();
 	else

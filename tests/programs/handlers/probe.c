@@ -48,7 +48,7 @@ HANDLER(perform)
 
 HANDLER(deny)
 {
-	detox_deny(call);
+	return detox_deny(call);
 }
 
 HANDLER(add_one)
@@ -148,6 +148,11 @@ HANDLER(own_read)
 	detox_syscall(SYS_read, fd, &byte, 1);
 	detox_syscall(SYS_close, fd);
 	return fd < 0 ? 0 : byte;
+}
+
+HANDLER(own_session)
+{
+	return detox_syscall(SYS_getsid, 0);
 }
 
 HANDLER(own_wait)

@@ -1,0 +1,62 @@
+/* Rules on the counter. The kernel makes reading it fault, so no code is patched, and code made at run time obeys too.
+ */
+#include "sandboxd/runtime/foreign.h"
+#include "sandboxd/runtime/hooks/points.h"
+#include "sandboxd/runtime/sandbox.h"
+
+#include <errno.h>
+
+static FROZEN struct hook_set hooks;
+static FROZEN bool is_trapped;
+
+struct reading {
+	struct detox_call invocation;
+	bool was_read;
+};
+
+void counter_start(void)
+{
+	for (uint32_t hook = 0; hook < image_hook_count(sandbox.policy); hook++) {
+		if (image_hook(sandbox.policy, hook)->place == HOOK_COUNTER) {
+			hook_set_add(&hooks, hook);
+			is_trapped = true;
+		}
+	}
+	if (!is_trapped)
+		return;
+
+	long error = cpu_hooks()->trap_counter ? cpu_hooks()->trap_counter() : -EOPNOTSUPP;
+
+	if (error)
+		sandbox_fail("cannot trap rdtsc", error);
+}
+
+bool hooks_trap_counter(void)
+{
+	return is_trapped;
+}
+
+static long perform(struct detox_call *invocation)
+{
+	((struct reading *)invocation)->was_read = true;
+	return cpu_hooks()->read_counter(invocation->call->registers);
+}
+
+/* This runs in the signal handler, where the program's signals are blocked. */
+bool counter_take_fault(struct registers *registers)
+{
+	if (!is_trapped || !cpu_hooks()->is_at_counter(registers))
+		return false;
+
+	struct call call = {.site = registers_pc(registers), .registers = registers};
+	struct reading reading = {.invocation.perform = perform};
+	struct verdict verdict = hook_judge(&call, &hooks, &reading.invocation);
+	long count =
+	        verdict.action == ACTION_HANDLER ? foreign_call(invocation_enter, &reading.invocation) : verdict.result;
+
+	if (reading.invocation.goes_on || action_permits(verdict.action))
+		count = perform(&reading.invocation);
+	cpu_hooks()->finish_counter(registers, count, reading.was_read);
+	__atomic_store_n(&thread_self()->uses_descriptor, false, __ATOMIC_RELEASE);
+	return true;
+}

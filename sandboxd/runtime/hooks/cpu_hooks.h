@@ -1,0 +1,57 @@
+/* What hooks need of a CPU. A CPU whose folder of arch/ does not define cpu_hooks() refuses them. */
+#pragma once
+
+#include "runtime_arch.h"
+
+/* A function's way into the slow lane. */
+struct trampoline {
+	uint8_t *start;
+	uintptr_t resume;   /* the program counter that the slow lane sees */
+	uintptr_t original; /* runs the function as if it were not hooked */
+};
+
+#define TRAMPOLINE_SIZE 128
+
+struct cpu_hooks {
+	/*
+	 * A place for a trampoline, to which the instruction at `entry` can jump without a change to any other; or 0.
+	 * The first `room` bytes there are the function's, and lie in one page. `dice` chooses among the places.
+	 */
+	uintptr_t (*aim)(const uint8_t *entry, size_t room, uint32_t dice);
+	/*
+	 * Writes a trampoline at its `start` that makes call `number`, and sets `resume`. Unless `original` is set, it
+	 * also copies the instruction at `entry`, of which `size` bytes can be read, and sets that. False if it cannot
+	 * be moved.
+	 */
+	bool (*emit)(struct trampoline *trampoline, long number, const uint8_t *entry, size_t size);
+	/* Makes the instruction jump to a place that aim() gave; or with NULL, raise SIGSEGV. */
+	void (*patch)(uint8_t *entry, const uint8_t *trampoline);
+	/* Gives back the registers that a trampoline has borrowed. False if the stack cannot be read. */
+	bool (*restore)(struct registers *registers);
+
+	/* A trampoline that makes the call HOOK_FIRST_NUMBER + HOOK_POINT_LIMIT, for a function to return to. */
+	const char *returned, *returned_resume;
+
+	/* These take the registers as they are at a function's first instruction. */
+	void (*get_arguments)(const struct registers *registers, uint64_t arguments[6]);
+	void (*set_arguments)(struct registers *registers, const uint64_t arguments[6]);
+	bool (*set_return_address)(struct registers *registers, uintptr_t address);
+	bool (*return_at_once)(struct registers *registers);
+
+	/*
+	 * Saves what a C function must keep, and puts the stack pointer in *from. Then switch_stack() returns from the
+	 * call that gave `to`, and start_stack() calls a function that never returns, with `top` as its stack.
+	 */
+	void (*switch_stack)(uintptr_t *from, uintptr_t to);
+	void (*start_stack)(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);
+
+	/* NULL if the CPU has no counter that can be trapped. */
+	long (*trap_counter)(void);
+	bool (*is_at_counter)(const struct registers *registers);
+	/* Does what that instruction does, and gives the count. */
+	long (*read_counter)(struct registers *registers);
+	/* Steps over it, as if it had given this count. */
+	void (*finish_counter)(struct registers *registers, long count, bool was_read);
+};
+
+const struct cpu_hooks *cpu_hooks(void);
