@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define WHY_OWN "the runtime makes this call too"
-#define WHY_CALLER "the kernel cannot see who calls"
+#define WHY_CALLER "the kernel cannot see who calls, or count calls"
 #define WHY_MEMORY "seccomp cannot see what it tests"
 #define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
 #define WHY_DISGUISE "another call can do the same, and seccomp cannot see when"

@@ -21,6 +21,11 @@ unsigned open_access(const struct compiler *compiler, uint32_t chain);
 uint32_t compile_pattern(struct compiler *compiler, const struct term *term, struct units units, struct test test);
 struct chain compile_path(struct compiler *compiler, const struct term *term, struct units units, struct test test);
 
+/* timing.c */
+/* Puts one TEST_TIMING for all such conditions, if there are any, before the chain of the others. */
+uint32_t compile_timing(struct compiler *compiler, const struct term *conditions, uint32_t others);
+MUST_CHECK bool compile_ordinal(struct compiler *compiler, struct term *term, int64_t *ordinal);
+
 /* addresses.c */
 uint32_t compile_address(struct compiler *compiler, struct term *term, const struct parameter *parameter);
 /* "10.0.0.0/8" or "::1", as an IPv6 or v4-mapped address. */

@@ -61,6 +61,7 @@ struct compiler {
 
 	struct vector regexes; /* of pcre2_code pointers */
 	size_t regex_bytes;
+	uint32_t counter_count;
 	struct trie file_names, place_names;
 	struct trie folder_names; /* to indexes in `folders`, from 1 */
 	struct vector folders;

@@ -56,6 +56,8 @@ static bool leaf_covers(const struct comparison *comparison, const struct test *
 	case TEST_PATTERN:
 	case TEST_LINK_PATTERN:
 		return pattern_covers(comparison->image, &wide->pattern, &narrow->pattern);
+	case TEST_TIMING: /* each rule has a count of its own */
+		return false;
 	case TEST_NETWORK:
 		return network_covers(wide, narrow);
 	default:

@@ -56,6 +56,13 @@ static struct verdict judge_hook(const struct policy_image *image, const struct 
 	return policy_judge_hooks(image, &hooks, witness, &hook);
 }
 
+/* Only a chance of 1 comes true. */
+static struct turn turn_of(struct witness *witness, uint32_t counter)
+{
+	(void)counter;
+	return (struct turn){((struct sample_witness *)witness)->sample->ordinal, DIE_FACES};
+}
+
 int judge_sample(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
 {
 	struct sample_witness self = {{.program = sample->program,
@@ -63,7 +70,8 @@ int judge_sample(const struct compiler *compiler, const struct sample *sample, s
 	                               .in_handler = sample->in_handler,
 	                               .user = user_of,
 	                               .called = called,
-	                               .regex = match},
+	                               .regex = match,
+	                               .turn = turn_of},
 	                              compiler,
 	                              sample};
 	const struct plan *plan = policy_plan(compiler->image, sample->call);

@@ -153,7 +153,8 @@ static uint32_t address_rule(const struct policy_image *image)
 	for (uint32_t index = 1; index < image->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(image, index);
 
-		if ((clause->needs & (NEED_ADDRESS | NEED_PATHS)) == NEED_ADDRESS)
+		if ((clause->needs & (NEED_ADDRESS | NEED_PATHS)) == NEED_ADDRESS &&
+		    !rule_is_fault(image, image_rule(image, clause->rule)))
 			return clause->rule;
 	}
 	return 0;

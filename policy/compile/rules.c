@@ -45,6 +45,7 @@ struct draft {
 	const struct statement *statement;
 	uint32_t rule;
 	bool conditional;
+	bool is_timed; /* so its refusals are faults, which nobody needs a way round */
 	struct operations excepted;
 };
 
@@ -69,8 +70,8 @@ static void add_clause(struct compiler *compiler, const struct draft *draft, str
 	if (compiler->origin == ORIGIN_POLICY) {
 		tally->tests_path |= (clause.needs & NEED_PATHS) != 0;
 		tally->tests_place |= (clause.needs & (NEED_PATHS | NEED_ADDRESS)) != 0;
-		tally->refuses |= !compiler->permits;
-		compiler->refuses_places |= !compiler->permits && tally->tests_place;
+		tally->refuses |= !compiler->permits && !draft->is_timed;
+		compiler->refuses_places |= !compiler->permits && !draft->is_timed && tally->tests_place;
 	}
 	clause.rule = draft->rule;
 	*VECTOR_ADD(&compiler->workspace, &compiler->clauses, struct clause) = clause;
@@ -260,7 +261,9 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 
 	compiler->permits = action_permits(verdict.action);
 	uint32_t conditions = unless_handled(compiler, verdict, compile_conditions(compiler, statement->conditions));
+	conditions = compile_timing(compiler, statement->conditions, conditions);
 	draft.conditional = conditions;
+	draft.is_timed = test_at(compiler, conditions)->kind == TEST_TIMING;
 	draft.rule = add_rule(compiler, statement, verdict, conditions);
 	if (is_hook(statement)) {
 		compile_hook(compiler, statement, draft.rule);

@@ -216,6 +216,10 @@ static void read_condition(struct compiler *compiler, const struct term *conditi
 
 	if (term_is(condition, TERM_FORM, "as")) {
 		compile_user(compiler, value, &sample->user);
+	} else if (term_is(condition, TERM_FORM, "nth")) {
+		(void)!compile_ordinal(compiler, value, &sample->ordinal);
+	} else if (term_is_timing(condition)) {
+		ERROR(compiler, condition, "'%s' is for rules; say which call this is with 'nth N'", condition->text);
 	} else if (term_is(condition, TERM_FORM, "in")) {
 		sample->program = resolved(compiler, value_string(compiler, value));
 	} else if (term_is(condition, TERM_FORM, "at") && term_is(value, TERM_NAME, "loader")) {
@@ -271,7 +275,7 @@ bool compile_sample(struct compiler *compiler, const struct statement *statement
 {
 	unsigned errors = compiler->workspace.error_count;
 
-	*sample = (struct sample){.program = "", .user = geteuid()};
+	*sample = (struct sample){.program = "", .user = geteuid(), .ordinal = 1};
 	if (!(is_hook(statement) ? read_hook : read_call)(compiler, statement, sample))
 		return false;
 	for (const struct term *condition = statement->conditions; condition; condition = condition->next)

@@ -16,7 +16,8 @@ struct sample {
 	const char *program;
 	uint32_t user;
 	bool in_loader, in_handler;
-	bool is_hook; /* the next two say which; no object means the counter */
+	int64_t ordinal; /* at every rule that counts */
+	bool is_hook;    /* the next two say which; no object means the counter */
 	const char *object, *symbol;
 };
 

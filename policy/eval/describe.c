@@ -101,6 +101,8 @@ static const char *remark(enum reason reason)
 		return "; its regular expression exceeded the match limit, which refuses the call";
 	case REASON_STACK_ASSUMED:
 		return "; the stack could not be walked far enough to rule that caller out";
+	case REASON_NOT_DUE:
+		return "; an earlier rule decides some such calls, by chance, nth or after";
 	case REASON_STACK_DOUBTED:
 		return "; the stack could not be walked far enough to find the caller that a rule permits";
 	default:

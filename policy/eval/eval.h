@@ -45,6 +45,14 @@ enum answer {
 	ANSWER_UNKNOWN,
 };
 
+#define DIE_FACES (1UL << 53)
+
+/* A call's turn at a rule with `chance`, `nth` or `after`. */
+struct turn {
+	uint64_t ordinal; /* from 1, among the calls that reach the rule and meet the rest of it */
+	uint64_t die;     /* from 1 to DIE_FACES */
+};
+
 /* What the evaluator may ask about the caller. Embed it to give the functions their context. */
 struct witness {
 	const char *program; /* the running program's resolved path */
@@ -53,6 +61,8 @@ struct witness {
 	enum answer (*called)(struct witness *witness, enum relation relation, uint32_t place);
 	/* ANSWER_UNKNOWN if the match limit is exceeded. */
 	enum answer (*regex)(struct witness *witness, uint32_t regex, const char *subject, size_t length);
+	/* The same each time it is asked about one call. If NULL, such rules fall through. */
+	struct turn (*turn)(struct witness *witness, uint32_t counter);
 	/* Whether the call has been through this handler. NULL if it has been through none. */
 	bool (*has_met)(struct witness *witness, uint32_t handler);
 	bool in_handler; /* the call is a handler's own; never so in a run */

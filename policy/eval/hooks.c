@@ -13,11 +13,13 @@ struct verdict policy_judge_hooks(const struct policy_image *image, const struct
 		if (!(hooks->words[*hook / 64] >> *hook % 64 & 1))
 			continue;
 
-		enum answer answer = match_all(&question, rule->conditions);
+		enum answer answer = match_caller(&question, rule);
 
+		if (answer == ANSWER_NO || !match_timing(&question, rule))
+			continue;
 		if (answer == ANSWER_YES)
 			return image_verdict(image, number, REASON_RULE);
-		if (answer == ANSWER_UNKNOWN && !action_permits(rule->action))
+		if (!action_permits(rule->action))
 			return image_verdict(image, number, REASON_STACK_ASSUMED);
 	}
 	return (struct verdict){ACTION_ALLOW, REASON_NO_HOOK, 0, 0};

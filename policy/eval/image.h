@@ -69,6 +69,9 @@ enum test_kind {
 	TEST_IN_HANDLER,
 	TEST_UNHANDLED, /* the call has not been through handler `operand`; every handler's rule starts with this */
 	TEST_USER,      /* is `operand` */
+
+	/* The first of a rule's conditions: the chain at `operand` holds for the call's turn at counter `value`. */
+	TEST_TIMING,
 };
 
 /* Where a test looks, besides the fields of the operation. */
@@ -77,7 +80,11 @@ enum {
 	FIELD_JUDGED_PATH = 0xf0,          /* the path whose access is being judged */
 	FIELD_PROGRAM,
 	FIELD_PROGRAM_NAME,
+	FIELD_ORDINAL, /* these two of a struct turn */
+	FIELD_DIE,
 };
+
+#define COUNTER_LIMIT 64
 
 /* A literal start, and then a tail of steps, each a byte or one of these. */
 struct pattern {
@@ -166,6 +173,7 @@ struct policy_settings {
 struct policy_image {
 	struct policy_settings settings;
 	uint32_t regex_count;
+	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
 	struct {
 		uint32_t offset, count;
 	} sections[SECTION_COUNT];
@@ -185,6 +193,7 @@ enum reason {
 	REASON_MATCH_LIMIT,
 	REASON_STACK_ASSUMED, /* the rule refuses, and the stack could not clear the caller */
 	REASON_STACK_DOUBTED, /* an earlier rule permits, but the stack could not show that it applies */
+	REASON_NOT_DUE,       /* an earlier rule matches but for its `chance`, `nth` or `after` */
 	REASON_MOVED,         /* the call no longer reaches what the rule's handler was shown */
 	REASON_NO_HOOK,
 };
@@ -209,6 +218,14 @@ static inline const struct test *image_test(const struct policy_image *image, ui
 	return (const struct test *)image_section(image, SECTION_TESTS) + index;
 }
 
+/* NULL if the rule has no `chance`, `nth` or `after`. */
+static inline const struct test *rule_timing(const struct policy_image *image, const struct rule *rule)
+{
+	const struct test *first = image_test(image, rule->conditions);
+
+	return first->kind == TEST_TIMING ? first : NULL;
+}
+
 static inline const char *image_string(const struct policy_image *image, uint32_t offset)
 {
 	return (const char *)image_section(image, SECTION_STRINGS) + offset;
@@ -222,6 +239,12 @@ static inline struct verdict image_verdict(const struct policy_image *image, uin
 static inline bool action_permits(enum action action)
 {
 	return action >= ACTION_LOG;
+}
+
+/* It refuses only some of the calls that it matches, and so protects nothing. */
+static inline bool rule_is_fault(const struct policy_image *image, const struct rule *rule)
+{
+	return rule_timing(image, rule) && !action_permits(rule->action);
 }
 
 /*

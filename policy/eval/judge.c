@@ -10,6 +10,7 @@
 struct search {
 	struct question *question;
 	bool named_only; /* pass over groups */
+	uint32_t passed; /* the last clause that matched but was not due */
 	uint32_t best;
 	uint32_t doubted; /* the lowest permitting clause that only the stack kept from matching */
 	uint8_t reason;
@@ -44,7 +45,7 @@ static void try_clause(struct search *search, uint32_t index)
 
 	question->overran = false;
 	enum answer arguments = match_all(question, clause->tests);
-	enum answer caller = arguments == ANSWER_NO ? ANSWER_NO : match_all(question, rule->conditions);
+	enum answer caller = arguments == ANSWER_NO ? ANSWER_NO : match_caller(question, rule);
 
 	if (caller == ANSWER_NO)
 		return;
@@ -65,7 +66,8 @@ static void try_chain(struct search *search, uint32_t index, const struct path *
 {
 	for (const struct clause *clause; index && index < search->best; index = clause->next_candidate) {
 		clause = image_clause(search->question->image, index);
-		if (applies(search, clause) && (!walked || key_matches(search->question, clause, walked)))
+		if (index > search->passed && applies(search, clause) &&
+		    (!walked || key_matches(search->question, clause, walked)))
 			try_clause(search, index);
 	}
 }
@@ -86,9 +88,9 @@ static void try_index(struct search *search, const struct path *path)
 	}
 }
 
-static struct search find(struct question *question, bool named_only)
+static struct search find_beyond(struct question *question, bool named_only, uint32_t passed)
 {
-	struct search search = {question, named_only, NO_CLAUSE, NO_CLAUSE, REASON_RULE};
+	struct search search = {question, named_only, passed, NO_CLAUSE, NO_CLAUSE, REASON_RULE};
 
 	for (unsigned i = 0; i < question->path_count; i++)
 		try_index(&search, &question->request->paths[i]);
@@ -96,6 +98,21 @@ static struct search find(struct question *question, bool named_only)
 	if (question->access)
 		try_chain(&search, question->image->clauses[OP_ANY_PATH].first_without_key, NULL);
 	return search;
+}
+
+/* A call takes its turn at a rule only once it is known that no earlier one decides. */
+static struct search find(struct question *question, bool named_only)
+{
+	const struct policy_image *image = question->image;
+
+	for (uint32_t passed = 0;;) {
+		struct search search = find_beyond(question, named_only, passed);
+
+		if (!image->counter_count || search.best == NO_CLAUSE ||
+		    match_timing(question, image_rule(image, image_clause(image, search.best)->rule)))
+			return search;
+		passed = search.best;
+	}
 }
 
 static struct verdict verdict_of(const struct policy_image *image, const struct search *search)
@@ -111,6 +128,8 @@ static struct verdict verdict_of(const struct policy_image *image, const struct 
 	}
 	if (search->reason == REASON_RULE && search->doubted < search->best)
 		verdict.reason = REASON_STACK_DOUBTED;
+	else if (search->reason == REASON_RULE && search->passed)
+		verdict.reason = REASON_NOT_DUE;
 	return verdict;
 }
 

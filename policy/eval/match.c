@@ -125,6 +125,8 @@ static enum answer match_argv(struct question *question, uint32_t chain)
 
 static uint64_t integer_of(const struct question *question, uint8_t field)
 {
+	if (field >= FIELD_ORDINAL)
+		return field == FIELD_ORDINAL ? question->turn.ordinal : question->turn.die;
 	return field < FIELD_ARGUMENT ? question->act->fields[field]
 	                              : question->request->arguments[field - FIELD_ARGUMENT];
 }
@@ -172,6 +174,8 @@ static enum answer match_one(struct question *question, const struct test *test)
 		return answer_of(witness->in_handler);
 	case TEST_UNHANDLED:
 		return answer_of(!witness->has_met || !witness->has_met(witness, test->operand));
+	case TEST_TIMING: /* only the search for a verdict may take a turn */
+		return ANSWER_NO;
 	case TEST_USER:
 		return answer_of(witness->user(witness) == test->operand);
 	}
@@ -198,4 +202,21 @@ static enum answer match_chain(struct question *question, uint32_t chain, enum a
 enum answer match_all(struct question *question, uint32_t chain)
 {
 	return chain ? match_chain(question, chain, ANSWER_NO) : ANSWER_YES;
+}
+
+enum answer match_caller(struct question *question, const struct rule *rule)
+{
+	const struct test *timing = rule_timing(question->image, rule);
+
+	return match_all(question, timing ? timing->next : rule->conditions);
+}
+
+bool match_timing(struct question *question, const struct rule *rule)
+{
+	const struct test *timing = rule_timing(question->image, rule);
+
+	if (!timing || !question->witness->turn)
+		return !timing;
+	question->turn = question->witness->turn(question->witness, (uint32_t)timing->value);
+	return match_all(question, timing->operand) == ANSWER_YES;
 }

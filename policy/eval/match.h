@@ -14,11 +14,16 @@ struct question {
 	const struct path *path; /* or NULL */
 	unsigned access;         /* one bit of enum access, or 0 */
 
-	bool overran; /* an ANSWER_UNKNOWN came from a regular expression, and not from the stack */
+	struct turn turn; /* at the rule whose timing is being tested */
+	bool overran;     /* an ANSWER_UNKNOWN came from a regular expression, and not from the stack */
 };
 
 /* Whether every test of a chain holds. */
 enum answer match_all(struct question *question, uint32_t chain);
+/* The rule's conditions on who calls. */
+enum answer match_caller(struct question *question, const struct rule *rule);
+/* Whether the rule is due. This counts the call, so ask only of a rule that would otherwise decide it. */
+bool match_timing(struct question *question, const struct rule *rule);
 /* A TEST_PATTERN or a TEST_REGEX. */
 enum answer match_text(struct question *question, const struct test *test, struct bytes subject);
 /* The path that a test on this field looks at, or NULL. */

@@ -163,6 +163,9 @@ static bool frees(const struct move *move, struct guarded guarded, uint32_t *rul
 
 		if (owner->origin != ORIGIN_POLICY || (clause->access && !(clause->access & guarded.access)))
 			continue;
+		/* A fault guards no file. */
+		if (rule_is_fault(image, owner))
+			continue;
 		struct extent extent = extent_of_clause(move, clause, guarded.access);
 		*rule = escaped ?: clause->rule;
 		if (action_permits(owner->action)) {

@@ -13,7 +13,7 @@
 #include "policy/syntax/diagnostics.h"
 #include "policy/syntax/lexer.h"
 
-const char *const condition_names[] = {"at", "from", "via", "in", "as", NULL};
+const char *const condition_names[] = {"at", "from", "via", "in", "as", "chance", "nth", "after", NULL};
 
 static struct term *parse_list(struct lexer *lexer);
 
@@ -132,24 +132,16 @@ static struct term *parse_list(struct lexer *lexer)
 	return parse_joined(lexer, parse_term, ',');
 }
 
-bool refuse_fault_condition(struct workspace *workspace, struct location location, const char *word)
-{
-	if (strcasecmp(word, "chance") != 0 && strcasecmp(word, "nth") != 0 && strcasecmp(word, "after") != 0)
-		return false;
-	error_at(workspace, location, "'%s' is not supported: this release has no fault injection", word);
-	return true;
-}
-
 static struct term *parse_condition(struct lexer *lexer, const struct statement *statement)
 {
 	struct term *condition = take_term(lexer, TERM_FORM);
 	struct nearest keyword = {.word = statement->subjects->text}, meant = {.word = condition->text};
 
-	if (refuse_fault_condition(lexer->workspace, condition->location, condition->text))
-		return NULL;
 	for (const char *const *name = condition_names; *name; name++) {
 		if (strcasecmp(*name, condition->text) == 0)
-			return (condition->children = parse_atom(lexer)) ? condition : NULL;
+			return (condition->children = term_is_timing(condition) ? parse_term(lexer) : parse_atom(lexer))
+			               ? condition
+			               : NULL;
 		nearest_offer(&meant, *name);
 	}
 	nearest_offer(&meant, "except");

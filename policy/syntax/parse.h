@@ -15,7 +15,5 @@ struct statement *parse_call(struct workspace *workspace, const char *text, stru
 
 /* The words that start a condition, ending with NULL. */
 extern const char *const condition_names[];
-/* Refuses chance, nth and after, and returns whether the word was one of them. */
-bool refuse_fault_condition(struct workspace *workspace, struct location location, const char *word);
 /* Holds a statement to the limit on rules. */
 void count_statement(struct workspace *workspace, const struct statement *statement);

@@ -68,7 +68,7 @@ static bool fits_mapping(const struct statement *rule)
 	unsigned position = 0;
 
 	for (const struct term *one = rule->conditions; one; one = one->next) {
-		if (!term_is(one, TERM_FORM, "as") && one->children->kind == TERM_VARIABLE)
+		if (!term_is(one, TERM_FORM, "as") && !term_is_timing(one) && one->children->kind == TERM_VARIABLE)
 			return false;
 		for (const struct term *other = one->next; other; other = other->next)
 			if (strcasecmp(one->text, other->text) == 0)
@@ -103,7 +103,7 @@ static void print_mapping(struct text *text, const struct statement *rule)
 	}
 	for (const struct term *condition = rule->conditions; condition; condition = condition->next) {
 		text_format(text, "    %s: ", condition->text);
-		print_value(text, condition->children, true);
+		print_value(text, condition->children, !term_is_timing(condition));
 		text_char(text, '\n');
 	}
 	text_string(text, "    action: ");

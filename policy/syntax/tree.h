@@ -46,7 +46,7 @@ struct statement {
 	struct location location;
 	struct term *subjects;   /* calls and groups; or a guard's name */
 	struct term *exceptions; /* after `except` */
-	struct term *conditions; /* each a TERM_FORM named at, from, via, in or as, with one child */
+	struct term *conditions; /* each a TERM_FORM named as in condition_names, with one child */
 	struct term *value;      /* the action, the file to include, or a setting's values */
 	struct statement *next;
 };
@@ -68,6 +68,12 @@ static inline const struct term *hooked_function(const struct term *subjects)
 	        subjects && !subjects->next && term_is(subjects, TERM_FORM, "function") ? subjects->children : NULL;
 
 	return name && !name->next && name->kind == TERM_STRING ? name : NULL;
+}
+
+static inline bool term_is_timing(const struct term *condition)
+{
+	return term_is(condition, TERM_FORM, "chance") || term_is(condition, TERM_FORM, "nth") ||
+	       term_is(condition, TERM_FORM, "after");
 }
 
 static inline size_t term_count(const struct term *list)

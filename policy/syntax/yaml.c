@@ -56,7 +56,7 @@ static struct term *read_condition(struct workspace *workspace, const char *name
 	               (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
 	struct term *condition = term_new(workspace, TERM_FORM, node->location, name);
 
-	condition->children = yaml_value(workspace, node, !is_word);
+	condition->children = yaml_value(workspace, node, !is_word && !term_is_timing(condition));
 	return condition->children ? condition : NULL;
 }
 
@@ -71,8 +71,8 @@ enum {
 
 static void read_rule(struct document *document, const struct node *mapping)
 {
-	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",
-	                                   "from", "via",  "in",     "as",     NULL};
+	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",    "from",
+	                                   "via",  "in",   "as",     "chance", "nth",      "after", NULL};
 	struct workspace *workspace = document->workspace;
 	const struct node *values[COUNT(keys)] = {0};
 	struct statement rule = {.kind = STATEMENT_RULE, .location = mapping->location};

@@ -104,9 +104,7 @@ bool yaml_keys(struct workspace *workspace, const struct node *mapping, const ch
 		const struct node **slot = &merged;
 
 		if (strcmp(key->text, "<<") != 0) {
-			int index = refuse_fault_condition(workspace, key->location, key->text)
-			                    ? -1
-			                    : choose_name(workspace, key->location, what, key->text, names);
+			int index = choose_name(workspace, key->location, what, key->text, names);
 			slot = index < 0 ? NULL : &values[index];
 		}
 		if (slot && *slot)

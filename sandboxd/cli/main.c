@@ -42,6 +42,7 @@ void print_help(void)
 	      "  --user NAME           run as this user, with only the capabilities that the policy names\n"
 	      "  --rewrite auto|trap|zpoline\n"
 	      "                        rewrite system call sites, only trap them, or rewrite them to call page zero\n"
+	      "  --seed N              make `chance` fall the same way each time\n"
 	      "  --stats               count sites and calls, and print that at exit\n"
 	      "  --version\n"
 	      "\n"

@@ -2,6 +2,8 @@
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,6 +16,7 @@ enum {
 	OPTION_FLOOR,
 	OPTION_USER,
 	OPTION_REWRITE,
+	OPTION_SEED,
 	OPTION_STATS,
 	OPTION_VERSION,
 };
@@ -26,6 +29,7 @@ static const struct option options[] = {
         {"rule", required_argument, NULL, 'r'},
         {"log", required_argument, NULL, OPTION_LOG},
         {"rewrite", required_argument, NULL, OPTION_REWRITE},
+        {"seed", required_argument, NULL, OPTION_SEED},
         {"stats", no_argument, NULL, OPTION_STATS},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, OPTION_VERSION},
@@ -59,6 +63,19 @@ static unsigned choose(const char *option, const char *word, const char *choices
 	misused("%s takes %s, not '%s'", option, choices, word);
 }
 
+static uint64_t read_seed(const char *word)
+{
+	char *end;
+
+	errno = 0;
+
+	uint64_t seed = strtoull(word, &end, 10);
+
+	if (!isdigit((uint8_t)word[0]) || *end || errno)
+		misused("--seed takes a whole number below 2^64, not '%s'", word);
+	return seed;
+}
+
 static void take_option(struct launch *launch, int option, const char **rules, const char **definitions)
 {
 	switch (option) {
@@ -87,6 +104,10 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		break;
 	case OPTION_REWRITE:
 		launch->rewrite = choose("--rewrite", optarg, "auto|trap|zpoline");
+		break;
+	case OPTION_SEED:
+		launch->has_seed = true;
+		launch->seed = read_seed(optarg);
 		break;
 	case OPTION_STATS:
 		launch->stats = true;

@@ -14,6 +14,7 @@ enum record_kind {
 	RECORD_PATHS = 'P',    /* mediate_state() */
 	RECORD_PLANS = 'R',    /* plans_state() */
 	RECORD_FILTER = 'F',   /* one of the program's own seccomp filters, oldest first */
+	RECORD_COUNTERS = 'C', /* of fault injection */
 	RECORD_HANDOVER = 'H', /* always the last */
 };
 

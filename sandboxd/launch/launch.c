@@ -35,6 +35,7 @@ static struct settings settings_for(const struct launch *launch)
 {
 	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
 
+	settings.seed = launch->has_seed ? launch->seed : arc4random();
 	settings.walks_stacks = launch->walks_stacks;
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	log_target_choose(&settings, launch);

@@ -40,6 +40,7 @@ struct settings {
 	bool guard_exec, guard_stack, guard_caller;
 	bool may_seal;                        /* not under an outer filter, which may kill for a call as new as mseal */
 	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
+	uint64_t seed;                        /* of `chance` */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
 	bool stderr_is_journal;
 	char journal_socket[SOCKET_NAME_SIZE];

@@ -4,6 +4,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/exec.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/hooks/hooks.h"
@@ -104,6 +105,11 @@ static long decide_or_handle(struct call *call)
 	return plan->has_handler ? handlers_dispatch(call, plan, decide) : decide(call);
 }
 
+static long decide_counting(struct call *call)
+{
+	return sandbox.policy->counter_count ? faults_around(call, decide_or_handle) : decide_or_handle(call);
+}
+
 void dispatch(void)
 {
 	struct thread *thread = thread_self();
@@ -123,7 +129,7 @@ void dispatch(void)
 	thread->slow_calls++;
 	report_leaving(&call);
 
-	long result = trace_wants(call.id) ? trace_call(&call, decide_or_handle) : decide_or_handle(&call);
+	long result = trace_wants(call.id) ? trace_call(&call, decide_counting) : decide_counting(&call);
 
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (result == CALL_RESTART && thread->attention)

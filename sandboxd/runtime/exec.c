@@ -5,6 +5,7 @@
 #include "sandboxd/exec/executable.h"
 #include "sandboxd/runtime/code/plans.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
@@ -23,7 +24,7 @@
 #define LONGEST_ARGUMENT (32 * page_size)
 #define USUAL_SCRATCH (200UL << 10)
 #define LARGEST_SCRATCH (16UL << 20) /* the kernel takes at most 6 MiB of arguments */
-#define FIXED_RECORDS 4
+#define FIXED_RECORDS 5
 #define SCRATCH_FULL (-ENOBUFS)
 #define EXECVEAT_CHECK 0x10000 /* AT_EXECVE_CHECK */
 
@@ -172,7 +173,7 @@ static bool add_filters(struct exec *exec, struct handover *handover)
 
 static size_t records_size(void)
 {
-	size_t size = 3UL * PATH_MAX + PLANS_SIZE;
+	size_t size = 3UL * PATH_MAX + sizeof(struct counters) + PLANS_SIZE;
 
 	for (const struct own_filter *filter = thread_self()->filters; filter; filter = filter->older)
 		size += (filter->length + 2) * sizeof *filter->steps;
@@ -192,6 +193,7 @@ static long execute_runtime(struct exec *exec, uint64_t mask, bool with_plans)
 {
 	const struct executable *executable = &exec->executable;
 	const struct thread_signals *signals = &thread_self()->signals;
+	const struct counters *counters = thread_self()->counters;
 	struct handover handover = {
 	        .by_descriptor = exec->by_descriptor,
 	        .loader = executable->loader,
@@ -207,6 +209,7 @@ static long execute_runtime(struct exec *exec, uint64_t mask, bool with_plans)
 		handover.descriptors[which] = which == DESCRIPTOR_PROGRAM ? executable->program : descriptor(which);
 	if (!add_record(exec, &handover, RECORD_NAME, executable->name, strlen(executable->name) + 1) ||
 	    !add_record(exec, &handover, RECORD_PATHS, state, state_size) || !add_filters(exec, &handover) ||
+	    (counters && !add_record(exec, &handover, RECORD_COUNTERS, counters, sizeof *counters)) ||
 	    (with_plans && !add_record(exec, &handover, RECORD_PLANS, plans, plans_size)) ||
 	    !add_record(exec, &handover, RECORD_HANDOVER, &handover, sizeof handover))
 		return -E2BIG;

@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/regex.h"
@@ -42,6 +43,7 @@ static struct live_witness witness_of(const struct call *call)
 	                    .user = effective_user,
 	                    .called = called,
 	                    .regex = matches,
+	                    .turn = faults_turn,
 	                    .has_met = has_met},
 	        .call = call,
 	};
@@ -61,5 +63,6 @@ struct verdict judge_hooks(const struct call *call, const struct hook_set *hooks
 {
 	struct live_witness live = witness_of(call);
 
+	faults_forget_turns();
 	return policy_judge_hooks(sandbox.policy, hooks, &live.witness, hook);
 }

@@ -7,6 +7,7 @@
 #include "base/raw.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/own_filter.h"
@@ -102,6 +103,7 @@ void spawn_child(struct thread *thread)
 		thread->is_lent = false;
 		thread->process = thread;
 		thread->channel = NULL;
+		faults_restart(birth->lineage);
 	}
 	if (birth->flags & CLONE_CLEAR_SIGHAND)
 		actions_clear_handlers();
@@ -149,8 +151,9 @@ static long spawn_sharing(const struct call *call, struct birth birth)
 	child->descriptors = descriptors_inherit(birth.flags & CLONE_FILES);
 	own_filter_inherit(child);
 
-	long result = child->signals.actions && child->descriptors ? gate_spawn(call->number, call->arguments, child)
-	                                                           : -ENOMEM;
+	bool is_whole = faults_inherit(&child->counters, birth.flags & CLONE_THREAD, birth.lineage) &&
+	                child->signals.actions && child->descriptors;
+	long result = is_whole ? gate_spawn(call->number, call->arguments, child) : -ENOMEM;
 
 	if (result < 0 || lent) {
 		thread_release(child);
@@ -166,6 +169,8 @@ long handle_spawn(struct call *call)
 
 	/* Until the child has its own state, a handler in it would use the parent's. */
 	birth.mask = signals_pause_all();
+	if (!thread_self()->attention && !(birth.flags & CLONE_THREAD))
+		birth.lineage = faults_next_lineage();
 	if (!thread_self()->attention)
 		result = birth.flags & CLONE_VM ? spawn_sharing(call, birth) : spawn_apart(call, birth);
 	signals_resume(birth.mask);

@@ -10,6 +10,7 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/filter.h"
 #include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/hooks/hooks.h"
@@ -119,6 +120,7 @@ static struct handover take_handover(struct vectors *vectors)
 	        "no descriptor is free for the sandbox");
 	if (handover.is_first)
 		mediate_start(NULL, 0);
+	require(faults_start(), "cannot count calls");
 
 	name[0] = '\0';
 	for (char **record = end - handover.records; record < end - 1; record++) {
@@ -131,6 +133,8 @@ static struct handover take_handover(struct vectors *vectors)
 			mediate_start(*record, size);
 		else if (kind == RECORD_PLANS)
 			plans_start(*record, size);
+		else if (kind == RECORD_COUNTERS && size == sizeof(struct counters))
+			faults_resume(*record);
 		else if (kind == RECORD_FILTER)
 			require(own_filter_adopt((void *)*record, size / sizeof(struct sock_filter)),
 			        "cannot keep the program's seccomp filter");

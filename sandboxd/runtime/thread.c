@@ -2,6 +2,7 @@
 
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/memory.h"
@@ -76,6 +77,7 @@ void thread_release(struct thread *thread)
 {
 	hooks_forget(thread);
 	descriptors_release(thread->descriptors);
+	faults_release(thread->counters);
 	actions_release(thread->signals.actions);
 	memory_unmap(thread->scratch, thread->scratch_size);
 	thread_abandon(thread);

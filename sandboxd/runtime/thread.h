@@ -12,6 +12,7 @@ struct birth {
 	uint64_t flags; /* clone's */
 	uintptr_t sp;   /* or 0 for the parent's */
 	uint64_t mask;
+	uint64_t lineage; /* a new process's, for fault injection */
 };
 
 struct thread {
@@ -30,7 +31,8 @@ struct thread {
 	struct thread_signals signals;
 	struct thread_handlers handlers;
 	const struct own_filter *filters;
-	struct channel *channel; /* to `detox trace` */
+	struct counters *counters; /* for fault injection */
+	struct channel *channel;   /* to `detox trace` */
 
 	struct birth birth;
 	struct stack_extent stack; /* the program's */

@@ -54,8 +54,12 @@ POL_ERRORS = [
     ('include "/dev/zero"', 9, "not a regular file"),
     ('expect open("/x", has(O_RDWR)):allow', 19, "expected a number"),
     ('sysinfo():handler("x.so", "f")', 19, "cannot read the handler"),
-    ("write() chance 0.1:errno(ENOSPC)", 9, "not supported"),
-    ("write nth 3:errno(ENOSPC)", 7, "not supported"),
+    ("write() chance 1.5:errno(ENOSPC)", 16, "from 0 to 1"),
+    ("write() chance nan:errno(ENOSPC)", 16, "from 0 to 1"),
+    ("write nth 0:errno(ENOSPC)", 11, "from 1"),
+    ("write nth 5..3:errno(ENOSPC)", 11, "range is empty"),
+    ("write after -1:errno(ENOSPC)", 13, "from 0"),
+    ("expect write() after 2:allow", 16, "is for rules"),
     ("/* open", 1, "no closing */"),
 ]
 
@@ -93,7 +97,7 @@ def test_an_error_shows_its_line_and_a_caret(policy):
         ("rules:\n- {call: close, args: [/x], action: log}", (3, 23), "an integer, not a string"),
         ("rules:\n- {call: open, args: [*], action: log}", (3, 24), 'write a wildcard as "*"'),
         ("rules:\n- {call: open, args: [“/x”], action: log}", (3, 23), "curly quotes"),
-        ("rules:\n- {call: read, chance: 0.5, action: deny}", (3, 16), "not supported"),
+        ("rules:\n- {call: read, chance: often, action: deny}", (3, 24), "from 0 to 1"),
         ("rules:\n- 'read, wirte:allow'", (3, 10), "did you mean 'write'?"),
         ("rules: &x [*x]", (2, 12), "no anchor"),
         ("rules: []\n---\nrules: []", (4, 1), "one YAML document"),

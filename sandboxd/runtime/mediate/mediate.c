@@ -1,7 +1,9 @@
+#include "policy/eval/image.h"
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/parts.h"
 #include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,6 +43,9 @@ static long by_text(struct call *call, struct request *request)
 {
 	struct path *path = &request->paths[0];
 
+	/* A call must not be counted under a name that proves wrong. */
+	if (sandbox.policy->counter_count)
+		return MEDIATE_RESOLVE;
 	if (call->supervised || !(call_is_open(call->id) || path->access == ACCESS_LOOKUP))
 		return MEDIATE_RESOLVE;
 	if (path_assume(path)) {

@@ -1,6 +1,7 @@
 #include "sandboxd/runtime/report/flood.h"
 
 #include "base/raw.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/sandbox.h"
 
@@ -75,6 +76,9 @@ bool flood_admits(struct record *record)
 {
 	const struct settings *settings = sandbox.settings;
 
+	/* A fault that is not in the log cannot be reproduced. */
+	if (faults_ordinal(record->verdict))
+		return true;
 	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
 		return true;
 	if (!settings->drops_repeats && within_allowance())

@@ -4,6 +4,7 @@
 #include "policy/tables/families.h"
 #include "policy/tables/recipes.h"
 #include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/faults.h"
 #include "sandboxd/runtime/objects.h"
 #include "sandboxd/runtime/report/json.h"
 #include "sandboxd/runtime/report/record.h"
@@ -193,6 +194,9 @@ void record_print_json(struct text *text, struct record *record)
 		text_string(text, ",\"loader\":true");
 	if (record->is_audited)
 		text_string(text, ",\"audit\":true");
+	if (faults_ordinal(record->verdict))
+		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", faults_ordinal(record->verdict),
+		            sandbox.settings->seed);
 	if (record->dropped)
 		text_format(text, ",\"dropped\":%u", record->dropped);
 	record_print_suggestion(&record->piece, record);
