@@ -117,12 +117,15 @@ bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user)
 	if (*name >= '0' && *name <= '9' && !*end && number < UINT32_MAX)
 		return true;
 
-	const struct passwd *entry = getpwnam(name);
+	uint32_t *known = trie_value(&compiler->workspace, &compiler->user_names, name, strlen(name));
+	const struct passwd *entry = *known ? NULL : getpwnam(name);
+
 	if (entry)
-		*user = entry->pw_uid;
-	else if (!compiler->for_syntax)
+		*known = entry->pw_uid + 1;
+	else if (!*known && !compiler->for_syntax)
 		ERROR(compiler, term, "there is no user '%.60s' on this host", name);
-	return entry;
+	*user = *known - 1;
+	return *known;
 }
 
 static uint32_t compile_user_test(struct compiler *compiler, struct term *term, const void *unused)

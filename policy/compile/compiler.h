@@ -9,7 +9,7 @@
 
 /* What takes time to compile, so that a policy within the other limits cannot take for ever. */
 #define CLAUSE_LIMIT 1000000
-#define PATH_PATTERN_LIMIT 200000
+#define PATTERN_LIMIT 200000
 #define GROUP_LIMIT 100000
 #define INCLUDE_LIMIT 10000
 
@@ -47,8 +47,8 @@ struct compiler {
 	struct setting mode, unlisted, base, guards[GUARD_COUNT];
 	const struct statement *capabilities;
 	uint64_t kept_capabilities;
-	struct trie included;                     /* a file's identity, to an enum inclusion */
-	unsigned path_patterns, groups, includes; /* how many so far */
+	struct trie included;                /* a file's identity, to an enum inclusion */
+	unsigned patterns, groups, includes; /* how many so far */
 	bool includes_escapes, refuses_places;
 
 	/* The image's sections. */
@@ -63,6 +63,7 @@ struct compiler {
 	size_t regex_bytes;
 	uint32_t counter_count;
 	struct trie file_names, place_names;
+	struct trie user_names;   /* to their numbers, plus 1 */
 	struct trie folder_names; /* to indexes in `folders`, from 1 */
 	struct vector folders;
 	const char *working_directory;
@@ -184,3 +185,5 @@ void free_regexes(struct compiler *compiler);
 void assemble_image(struct compiler *compiler, struct policy_settings settings);
 void plan_calls(struct policy_image *image);
 void lint_rules(struct compiler *compiler);
+/* slips.c */
+void lint_slips(struct compiler *compiler);

@@ -190,4 +190,5 @@ void lint_rules(struct compiler *compiler)
 
 	lint_order(&linter);
 	lint_raw_sockets(compiler);
+	lint_slips(compiler);
 }

@@ -1,7 +1,7 @@
 hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'covers.c', 'handler_file.c', 'handlers.c', 'hooks.c',
   'integers.c', 'judge_sample.c',
   'libraries.c', 'lint.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'sample.c', 'settings.c',
-  'spellings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c')
+  'slips.c', 'spellings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c')
 hosted_dependencies += dependency('libelf', static: true) # loading a shared library would slow every launch
 
 shipped = []

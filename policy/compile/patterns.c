@@ -160,15 +160,15 @@ static bool names_process_link(struct bytes literal)
 	       bytes_equal((struct bytes){literal.start, smaller(literal.length, descriptors.length)}, descriptors);
 }
 
-struct chain compile_path(struct compiler *compiler, const struct term *term, struct units units, struct test test)
+static uint32_t add_link_pattern(struct compiler *compiler, struct test test, struct bytes literal)
 {
-	struct chain chain = {0};
+	test.operand = compiler->permits != compiler->negated;
+	return add_pattern(compiler, test, TEST_LINK_PATTERN, literal);
+}
 
-	if (!within_limit(compiler, term, &compiler->path_patterns, PATH_PATTERN_LIMIT, "path patterns") ||
-	    !check_start(compiler, term, units) || !make_absolute(compiler, term, &units) ||
-	    !tidy(compiler, term, &units))
-		return chain;
-
+static void add_spellings(struct compiler *compiler, const struct term *term, struct units units, struct test test,
+                          struct chain *chain)
+{
 	/* The literal is a path to resolve, and perhaps the start of a name within it. */
 	struct bytes written = literal_of(compiler, units), name = {0};
 	bool is_wild = written.length < units.count;
@@ -194,9 +194,55 @@ struct chain compile_path(struct compiler *compiler, const struct term *term, st
 			mark_leading(compiler, literal);
 		if (name.start || (!is_wild && !literal.length))
 			literal = join_path(compiler, literal, name.start ? name : BYTES(""));
-		chain_add(compiler, &chain, add_pattern(compiler, test, TEST_PATTERN, literal));
+		chain_add(compiler, chain, add_pattern(compiler, test, TEST_PATTERN, literal));
 		if (i == 0 && test.type == VALUE_PATH && test.field != FIELD_PROGRAM && names_process_link(literal))
-			chain_add(compiler, &chain, add_pattern(compiler, test, TEST_LINK_PATTERN, literal));
+			chain_add(compiler, chain, add_link_pattern(compiler, test, literal));
 	}
+}
+
+static bool starts_with(struct units units, const char *start)
+{
+	for (size_t i = 0; start[i]; i++)
+		if (i == units.count || units.items[i] != (start[i] == '*' ? UNIT_STAR : start[i]))
+			return false;
+	return true;
+}
+
+/* The caller's own /proc/PID/task/TID is judged as /proc/thread-self, so a pattern that holds it needs that name too.
+ */
+static struct units for_own_thread(struct compiler *compiler, struct units units)
+{
+	static const char *const folders[] = {"/proc/self/task/", "/proc/*/task/", "/proc/self/"};
+	static const char own[] = "/proc/thread-self/";
+
+	for (size_t i = 0; i < COUNT(folders); i++) {
+		size_t at = strlen(folders[i]), stars = starts_with(units, folders[i]) ? stars_at(units, at) : 0;
+
+		if (stars == 1 && is_slash(units, at + 1) && strstr(folders[i], "task"))
+			at += 2;
+		else if (!stars || (stars == 1 && at + 1 < units.count))
+			continue;
+
+		struct units alias = {NULL, strlen(own) + units.count - at};
+
+		alias.items = workspace_take(&compiler->workspace, alias.count * sizeof *alias.items);
+		for (size_t j = 0; j < alias.count; j++)
+			alias.items[j] = j < strlen(own) ? own[j] : units.items[at + j - strlen(own)];
+		return alias;
+	}
+	return (struct units){0};
+}
+
+struct chain compile_path(struct compiler *compiler, const struct term *term, struct units units, struct test test)
+{
+	struct chain chain = {0};
+
+	if (!check_start(compiler, term, units) || !make_absolute(compiler, term, &units) ||
+	    !tidy(compiler, term, &units))
+		return chain;
+	add_spellings(compiler, term, units, test, &chain);
+	units = for_own_thread(compiler, units);
+	if (units.count)
+		add_spellings(compiler, term, units, test, &chain);
 	return chain;
 }

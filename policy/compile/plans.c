@@ -25,16 +25,21 @@ static void note(struct outcomes *outcomes, struct verdict verdict)
 static void plan_operation(const struct policy_image *image, enum call_id call, enum operation_id operation,
                            struct outcomes *outcomes)
 {
-	unsigned access = operation_access(operation);
-	struct clause_walk walk = clause_walk_start(image, operation, access);
+	unsigned access = operation_access(operation), socket = socket_access(operation);
+	struct clause_walk walk = clause_walk_start(image, operation, access | socket);
 	bool group_permits = false; /* all that is left, which leaves only the escapes to refuse */
 
 	for (const struct clause *clause; (clause = clause_walk_next(image, &walk));) {
 		const struct rule *rule = image_rule(image, clause->rule);
 
 		if ((clause->call && clause->call != call) ||
-		    (clause->by_access && !clause_governs(image, clause, operation, access)))
+		    (clause->by_access && !clause_governs(image, clause, operation, access | socket)))
 			continue;
+		if (clause->by_access && socket) {
+			if (action_permits(rule->action))
+				continue;
+			outcomes->plan.needs |= NEED_ADDRESS;
+		}
 		outcomes->plan.needs |= clause->needs;
 		outcomes->plan.has_handler |= rule->action == ACTION_HANDLER;
 		if (rule->action == ACTION_HANDLER && !outcomes->any && !clause->key && !clause->tests &&

@@ -122,10 +122,15 @@ static void compile_path_group(struct compiler *compiler, const struct draft *dr
 		clause.access |= ACCESS_EXEC;
 
 	uint32_t path = compile_any(compiler, subject->children, compile_group_pattern, NULL);
-	if (!draft->statement->exceptions) {
-		add_alternatives(compiler, draft, clause, path);
+	unsigned sockets = (clause.access & ACCESS_WRITE && !draft->excepted.has[OP_bind] ? ACCESS_BIND : 0) |
+	                   (clause.access & ACCESS_LOOKUP && !draft->excepted.has[OP_connect] ? ACCESS_CONNECT : 0);
+	struct clause common = clause;
+
+	common.access = sockets | (draft->statement->exceptions ? 0 : clause.access);
+	if (common.access)
+		add_alternatives(compiler, draft, common, path);
+	if (!draft->statement->exceptions)
 		return;
-	}
 	for (clause.operation = 1; clause.operation < OP_COUNT; clause.operation++)
 		if (operation_access(clause.operation) & clause.access)
 			add_alternatives(compiler, draft, clause, path);

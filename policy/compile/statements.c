@@ -132,8 +132,25 @@ static void compile_include(struct compiler *compiler, struct term *term, unsign
 	compile_file(compiler, name, term, depth + 1);
 }
 
+static void count_terms(struct compiler *compiler, const struct term *term)
+{
+	for (; term && !compiler->workspace.halted; term = term->next) {
+		if (term->kind == TERM_STRING || term->kind == TERM_VARIABLE)
+			within_limit(compiler, term, &compiler->patterns, PATTERN_LIMIT, "patterns");
+		else if (term_is_named(term) && term->text[0] == '@' && !term->children)
+			within_limit(compiler, term, &compiler->groups, GROUP_LIMIT, "groups");
+		count_terms(compiler, term->children);
+	}
+}
+
 void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth)
 {
+	/* Counting is quick and compiling is not, so a file that holds too much is refused before any of it is. */
+	for (const struct statement *statement = statements; statement; statement = statement->next) {
+		count_terms(compiler, statement->subjects);
+		count_terms(compiler, statement->exceptions);
+		count_terms(compiler, statement->conditions);
+	}
 	for (struct statement *statement = statements; statement && !compiler->workspace.halted;
 	     statement = statement->next) {
 		switch (statement->kind) {

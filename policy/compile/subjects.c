@@ -76,8 +76,6 @@ void add_operations(struct compiler *compiler, const struct term *term, struct o
 {
 	unsigned access = term_is_named(term) ? path_group_access(term->text) : 0;
 
-	if (term->text[0] == '@' && !within_limit(compiler, term, &compiler->groups, GROUP_LIMIT, "groups"))
-		return;
 	if (term->children && term_is_named(term)) {
 		ERROR(compiler, term->children, "%s takes no arguments here", term->text);
 	} else if (access) {

@@ -64,7 +64,8 @@ bool match_address(const struct request *request, enum operation_id operation, c
 	if (request->address.length < sizeof(sa_family_t))
 		return false;
 	if (test->kind == TEST_FAMILY)
-		return request->address.bytes.ss_family == test->operand;
+		return request->address.bytes.ss_family == test->operand ||
+		       (test->operand == AF_INET && read_ip(request, ip, &port) && is_mapped(ip));
 	if (!read_ip(request, ip, &port))
 		return false;
 	if (test->kind == TEST_PORT)

@@ -97,6 +97,8 @@ static const char *remark(enum reason reason)
 		return ", but the path leads to one that is permitted";
 	case REASON_MOVED:
 		return ", but the call no longer reaches what was judged at first";
+	case REASON_HIDDEN:
+		return "; this call does not show the argument that the rule tests, so it gets ENOSYS";
 	case REASON_MATCH_LIMIT:
 		return "; its regular expression exceeded the match limit, which refuses the call";
 	case REASON_STACK_ASSUMED:

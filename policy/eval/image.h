@@ -31,6 +31,17 @@ struct rule {
 /* As a clause's operation: @path-read and its kin, which hold for whichever operation makes the access. */
 #define OP_ANY_PATH OP_UNKNOWN
 
+/* Two more kinds of access, which those groups can refuse but not permit: to a unix socket by its path. */
+enum {
+	ACCESS_BIND = 0x40,
+	ACCESS_CONNECT = 0x80,
+};
+
+static inline unsigned socket_access(enum operation_id operation)
+{
+	return operation == OP_bind ? ACCESS_BIND : operation == OP_connect ? ACCESS_CONNECT : 0;
+}
+
 struct clause {
 	uint32_t rule;
 	uint32_t key;            /* a TEST_PATTERN by which the index finds the clause */
@@ -56,7 +67,8 @@ enum test_kind {
 	/* These look at a path, a string, or the name of a unix socket. */
 	TEST_PATTERN,
 	TEST_REGEX,        /* number `operand` */
-	TEST_LINK_PATTERN, /* on the link in /proc/self that the call names, wherever that leads */
+	TEST_LINK_PATTERN, /* on the link in /proc/self that the call names, wherever that leads; `operand` if it
+	                      permits */
 	TEST_BLOCK_DEVICE,
 
 	TEST_ARGV,    /* the chain at `operand` holds for the first strings, in turn */
@@ -195,6 +207,7 @@ enum reason {
 	REASON_STACK_DOUBTED, /* an earlier rule permits, but the stack could not show that it applies */
 	REASON_NOT_DUE,       /* an earlier rule matches but for its `chance`, `nth` or `after` */
 	REASON_MOVED,         /* the call no longer reaches what the rule's handler was shown */
+	REASON_HIDDEN,        /* the rule tests what this spelling of the call does not show */
 	REASON_NO_HOOK,
 };
 

@@ -14,13 +14,14 @@ struct search {
 	uint32_t best;
 	uint32_t doubted; /* the lowest permitting clause that only the stack kept from matching */
 	uint8_t reason;
+	bool path_groups_only;
 };
 
 static bool applies(const struct search *search, const struct clause *clause)
 {
 	const struct question *question = search->question;
 
-	if (clause->by_group && search->named_only)
+	if ((clause->by_group && search->named_only) || (search->path_groups_only && !clause->by_access))
 		return false;
 	if (clause->by_access && !clause_governs(question->image, clause, question->act->operation, question->access))
 		return false;
@@ -43,7 +44,7 @@ static void try_clause(struct search *search, uint32_t index)
 	const struct clause *clause = image_clause(question->image, index);
 	const struct rule *rule = image_rule(question->image, clause->rule);
 
-	question->overran = false;
+	question->overran = question->hidden = false;
 	enum answer arguments = match_all(question, clause->tests);
 	enum answer caller = arguments == ANSWER_NO ? ANSWER_NO : match_caller(question, rule);
 
@@ -51,6 +52,8 @@ static void try_clause(struct search *search, uint32_t index)
 		return;
 	if (arguments == ANSWER_YES && caller == ANSWER_YES) {
 		search->reason = REASON_RULE;
+	} else if (question->hidden && arguments == ANSWER_UNKNOWN) {
+		search->reason = REASON_HIDDEN;
 	} else if (question->overran) {
 		search->reason = REASON_MATCH_LIMIT;
 	} else if (action_permits(rule->action)) {
@@ -90,7 +93,7 @@ static void try_index(struct search *search, const struct path *path)
 
 static struct search find_beyond(struct question *question, bool named_only, uint32_t passed)
 {
-	struct search search = {question, named_only, passed, NO_CLAUSE, NO_CLAUSE, REASON_RULE};
+	struct search search = {question, named_only, passed, NO_CLAUSE, NO_CLAUSE, REASON_RULE, false};
 
 	for (unsigned i = 0; i < question->path_count; i++)
 		try_index(&search, &question->request->paths[i]);
@@ -115,11 +118,34 @@ static struct search find(struct question *question, bool named_only)
 	}
 }
 
+/* A socket is also a file. An earlier @path group that refuses its path decides; one that permits it steps aside. */
+static void heed_path_groups(struct search *own)
+{
+	struct question *question = own->question;
+	const struct policy_image *image = question->image;
+	const struct rule *rule;
+	struct search groups = {0};
+
+	question->access = socket_access(question->act->operation);
+	do {
+		groups = (struct search){question, false, groups.best, own->best, NO_CLAUSE, REASON_RULE, true};
+		try_index(&groups, question->path);
+		try_chain(&groups, image->clauses[OP_ANY_PATH].first_without_key, NULL);
+		rule = groups.best < own->best ? image_rule(image, image_clause(image, groups.best)->rule) : NULL;
+	} while (rule && image->counter_count && !match_timing(question, rule));
+	question->access = 0;
+	if (rule && (groups.reason == REASON_MATCH_LIMIT || !action_permits(rule->action)))
+		*own = groups;
+}
+
 static struct verdict verdict_of(const struct policy_image *image, const struct search *search)
 {
 	uint32_t rule = search->best == NO_CLAUSE ? 0 : image_clause(image, search->best)->rule;
 	struct verdict verdict = image_verdict(image, rule, search->reason);
 
+	/* Libraries then fall back on an older spelling, which does show it. */
+	if (search->reason == REASON_HIDDEN)
+		return (struct verdict){ACTION_ERRNO, REASON_HIDDEN, rule, -ENOSYS};
 	if (search->reason == REASON_MATCH_LIMIT && action_permits(verdict.action)) {
 		struct verdict unlisted = image_verdict(image, 0, REASON_RULE);
 
@@ -149,6 +175,10 @@ static struct verdict answer(struct question *question)
 {
 	const struct policy_image *image = question->image;
 	struct search search = find(question, false);
+
+	if (question->path && socket_access(question->act->operation))
+		heed_path_groups(&search);
+
 	struct verdict verdict = verdict_of(image, &search);
 
 	if (search.best == NO_CLAUSE)

@@ -91,6 +91,9 @@ static bool matches_link(const struct question *question, const struct test *tes
 
 	if (!path || path->by_descriptor || path->resolve & RESOLVE_IN_ROOT)
 		return false;
+	/* Any file can be put behind a descriptor, so permitting the link permits no more than it was opened for. */
+	if (test->operand && question->access & ~path->link_access)
+		return false;
 	const char *number = after(path->given, "/dev/fd/") ?: after(path->given, "/proc/self/fd/");
 	if (number && *number >= '0' && *number <= '9' && !strchr(number, '/'))
 		text_format(&name, "/proc/self/fd/%s", number);
@@ -138,6 +141,11 @@ static enum answer match_one(struct question *question, const struct test *test)
 	struct witness *witness = question->witness;
 	enum answer answer;
 
+	if (question->act->hidden && (test->kind == TEST_MASK || test->kind == TEST_RANGE) &&
+	    question->act->hidden >> test->field & 1) {
+		question->hidden = true;
+		return ANSWER_UNKNOWN;
+	}
 	switch ((enum test_kind)test->kind) {
 	case TEST_ALL:
 		return match_chain(question, test->operand, ANSWER_NO);

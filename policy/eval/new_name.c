@@ -194,10 +194,16 @@ static bool move_frees(struct question *question, const struct path *old, const 
 	const struct guarded *guarded = image_section(question->image, SECTION_GUARDED);
 	bool is_folder = old->state == PATH_ASSUMED || (old->state == PATH_EXISTS && old->type == S_IFDIR);
 	struct move itself = {question, old, new, false}, below = {question, old, new, true};
+	struct move back = {question, new, old, true};
 
-	for (uint32_t i = 0; i < question->image->sections[SECTION_GUARDED].count; i++)
+	for (uint32_t i = 0; i < question->image->sections[SECTION_GUARDED].count; i++) {
 		if (frees(&itself, guarded[i], rule) || (is_folder && frees(&below, guarded[i], rule)))
 			return true;
+		/* What a folder holds is created under the new name, so it must not land where writing is refused. */
+		if (is_folder && guarded[i].operation == OP_open && guarded[i].access == ACCESS_WRITE &&
+		    question->act->operation == OP_rename && frees(&back, guarded[i], rule))
+			return true;
+	}
 	return false;
 }
 

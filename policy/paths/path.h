@@ -25,8 +25,9 @@ struct path {
 	size_t given_length;
 
 	/* What it reaches. request_resolve() fills these. */
-	uint8_t state; /* enum path_state */
-	uint32_t type; /* the S_IFMT bits, if it exists */
+	uint8_t state;       /* enum path_state */
+	uint8_t link_access; /* enum access: what the last magic link on the way was opened for */
+	uint32_t type;       /* the S_IFMT bits, if it exists */
 	size_t length;
 
 	char given[PATH_MAX];

@@ -3,6 +3,7 @@
 #include "policy/paths/host.h"
 #include "policy/paths/naming.h"
 #include "policy/paths/walk.h"
+#include "policy/tables/calls.h"
 
 #include <errno.h>
 #include <linux/magic.h>
@@ -57,6 +58,15 @@ static bool is_program_link(struct walk *walk, struct component component)
 	text_format(&text, "%s/self/task%.*s", in_thread ? "../../.." : "..",
 	            (int)(path->resolved + path->length - slash), slash);
 	return RAW(faccessat, walk->at, walk->scratch, F_OK) == 0;
+}
+
+/* The mode of a descriptor's link says how it was opened. */
+static unsigned access_of_link(int link)
+{
+	struct stat status;
+	unsigned mode = status_at(link, "", &status) == 0 ? status.st_mode : 0;
+
+	return ACCESS_LOOKUP | (mode & S_IRUSR ? ACCESS_READ | ACCESS_EXEC : 0) | (mode & S_IWUSR ? ACCESS_WRITE : 0);
 }
 
 /* Only the kernel can follow a magic link. The file is named afterwards; one with no name keeps the link's. */
@@ -165,5 +175,6 @@ int walk_link(struct walk *walk, struct component component, int link)
 	if ((walk->path->resolve & RESOLVE_NO_SYMLINKS) || (mount.f_flags & MOUNT_NO_LINKS))
 		return -ELOOP;
 	walk->may_leap = true;
+	walk->path->link_access = magic ? access_of_link(link) : 0;
 	return magic ? follow_magic(walk, component, to_program) : follow_text(walk, component, owned);
 }

@@ -169,6 +169,17 @@ static void choose_limit_acts(struct request *request, const uint64_t *fields)
 	request->acts[0].operation = OP_setrlimit;
 }
 
+/* The kernel makes a packet socket of this. */
+static void add_packet_act(struct request *request, const uint64_t *fields)
+{
+	if (fields[FIELD_socket_domain] != AF_INET ||
+	    (fields[FIELD_socket_type] & ~(uint64_t)(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_PACKET)
+		return;
+	request->acts[1] = request->acts[0];
+	request->acts[1].fields[FIELD_socket_domain] = AF_PACKET;
+	request->act_count = 2;
+}
+
 int request_read_fields(struct request *request)
 {
 	struct act *act = &request->acts[0];
@@ -230,6 +241,15 @@ int request_read_fields(struct request *request)
 		/* FUTEX2_PRIVATE is the same bit. */
 		fields[FIELD_futex_op] = (request->call == CALL_futex_wake ? FUTEX_WAKE : FUTEX_WAIT) |
 		                         (fields[FIELD_futex_flags] & FUTEX_PRIVATE_FLAG);
+		return 0;
+	case CALL_pidfd_send_signal:
+		act->hidden = 1 << FIELD_kill_pid;
+		return 0;
+	case CALL_sched_setattr:
+		act->hidden = 1 << FIELD_sched_setscheduler_policy;
+		return 0;
+	case CALL_socket:
+		add_packet_act(request, fields);
 		return 0;
 	case CALL_connect:
 	case CALL_bind:

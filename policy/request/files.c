@@ -19,6 +19,7 @@ struct path *request_next_path(struct request *request)
 	path->resolve = 0;
 	path->given_length = 0;
 	path->state = PATH_NAMED;
+	path->link_access = 0;
 	path->type = 0;
 	path->length = 0;
 	path->given[0] = '\0';

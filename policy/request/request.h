@@ -24,6 +24,7 @@ enum need {
 /* One operation that the call performs. Most calls have one; the strictest verdict decides. */
 struct act {
 	uint16_t operation;
+	uint16_t hidden; /* a bit for each field that this spelling has, but not where it can be read */
 	/* Cut to the width that the kernel reads, and sign-extended if the field is signed. */
 	uint64_t fields[OPERATION_FIELDS];
 };

@@ -30,11 +30,19 @@ static void print_place(struct text *text, const void *subject)
 	text_format(text, ":%u", rule->line);
 }
 
+static bool group_reaches(const struct policy_image *image, const struct clause *clause, enum operation_id operation)
+{
+	bool refuses = !action_permits(image_rule(image, clause->rule)->action);
+
+	return clause_governs(image, clause, operation,
+	                      operation_access(operation) | (refuses ? socket_access(operation) : 0));
+}
+
 static bool clause_reaches(const struct policy_image *image, const struct clause *clause, enum call_id call)
 {
 	for (const uint16_t *operation = call_operations(call); *operation; operation++)
 		if ((clause->operation == OP_ANY_PATH || clause->operation == *operation) &&
-		    (!clause->by_access || clause_governs(image, clause, *operation, operation_access(*operation))))
+		    (!clause->by_access || group_reaches(image, clause, *operation)))
 			return !clause->call || clause->call == call;
 	return false;
 }

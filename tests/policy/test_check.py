@@ -131,6 +131,11 @@ def test_the_mode_is_stated_and_fits(policy, text):
         (['connect(*, inet("::1")):allow', "socket:allow"], 2, "raw sockets"),
         (["socketcall(PF_FILE):allow"], 1, "calls that use a socket"),
         (['stat, access("/x"):allow'], 1, "matches every call"),
+        (["ioctl(any(TIOCSTI, 1)):deny"], 1, "TIOCSTI belongs in 'request', but stands in 'fd'"),
+        (["kill(SIGKILL):allow"], 1, "belongs in 'signal'"),
+        (['@path-any("/etc/"):deny'], 1, "the folder alone"),
+        (['unlink("$HOME/x"):deny'], 1, "${NAME}"),
+        (['@path-read("/a, /b"):deny'], 1, "one pattern"),
     ],
 )
 def test_warnings(policy, lines, line, words):
@@ -140,6 +145,15 @@ def test_warnings(policy, lines, line, words):
     assert words in warning["message"]
     assert detox("check", file).returncode == 0
     assert detox("-p", file, "/bin/true").stderr == ""
+
+
+def test_a_blacklist_is_told_of_siblings_that_it_leaves(policy):
+    rules = ["write(7), pwrite64(7):deny", "setuid(0), setreuid, setresuid:deny", "sendto:errno(EPERM)"]
+    assert [(warning["line"], warning["message"]) for warning in diagnostics(policy(*rules, "mode:blacklist"))] == [
+        (1, "no rule refuses writev, pwritev, which can do the same"),
+        (1, "no rule refuses writev, pwritev, which can do the same"),
+        (3, "no rule refuses sendmsg, which can do the same; a rule on connect holds for every send"),
+    ]
 
 
 def test_sound_rules_get_no_warning(policy):
@@ -189,6 +203,8 @@ TOO_MUCH = {
     "aliases": lambda: "rules:\n- &a0 x\n" + "".join(f"- &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(20)),
     "too much memory": lambda: "read(" + "1|" * 8_000_000 + "1):allow",
     "a million pairs": lambda: '@known in "x":allow\n' * 10_000,
+    "more than 200000 patterns": lambda: "opne:deny\n@path-read(" + '"/x",' * 1_100_000 + '"/x"):deny',
+    "more than 100000 groups": lambda: "opne:deny\n" + "@known," * 2_000_000 + "read:deny",
     "more than 10000 includes": lambda: "include <jit>\n" * 10_001,
     "more than 200 errors": lambda: "x y\n" * 100_000,
 }
@@ -202,6 +218,7 @@ def test_limits_hold_within_256_mib(policy, words):
     result = detox("check", policy("mode: whitelist", TOO_MUCH[words]()), preexec_fn=limit_memory)
     assert result.returncode == 1
     assert words in result.stderr
+    assert "opne" not in result.stderr, "what is too large is refused before it is compiled"
 
 
 def test_the_limits_themselves_are_allowed(policy):

@@ -1,0 +1,18 @@
+"""The resolver moves pointers back and forth in its buffers. Only clang's sanitizer sees one wrap around."""
+
+import shutil
+
+import pytest
+from harness import BUILD, IN_GUEST, ROOT, run
+
+
+@pytest.mark.skipif(IN_GUEST or not shutil.which("clang"), reason="needs clang")
+def test_a_link_longer_than_its_name_wraps_no_pointer(tmp_path):
+    sources = [ROOT / "tests/unit/test_resolve.c", *sorted((ROOT / "policy/paths").glob("walk*.c"))]
+    folders = [f"-I{folder}" for folder in (ROOT, BUILD, BUILD / "policy/tables")]
+    checks = ["-fsanitize=pointer-overflow", "-fsanitize-trap=all"]
+    libraries = [BUILD / "sandboxd/libhosted.a", "-lcmocka"]
+    built = run("clang", "-D_GNU_SOURCE", *checks, *folders, *sources, *libraries, "-o", tmp_path / "resolve")
+    assert built.returncode == 0, built.stderr
+    result = run(tmp_path / "resolve")
+    assert result.returncode == 0, result.stdout + result.stderr
