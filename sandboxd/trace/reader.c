@@ -31,13 +31,15 @@ void reader_create(struct reader *reader)
 
 	getrlimit(RLIMIT_FSIZE, &limit);
 
-	uint64_t size = smaller(limit.rlim_cur, FILE_SIZE);
+	uint64_t size = smaller(limit.rlim_max, FILE_SIZE);
 
 	errno = EFBIG;
 	if (size < 2UL * CHANNEL_SIZE)
 		launch_fail("RLIMIT_FSIZE leaves no room for the trace's buffers");
 	reader->fd = memfd_create("detox-trace", 0);
-	if (reader->fd < 0 || ftruncate(reader->fd, (off_t)size) < 0)
+	/* The soft limit is meant for the program's files, and counts only while the size is set. */
+	if (reader->fd < 0 || setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) < 0 ||
+	    ftruncate(reader->fd, (off_t)size) < 0 || setrlimit(RLIMIT_FSIZE, &limit) < 0)
 		launch_fail("cannot make the trace's buffers");
 	reader->board = map_part(reader->fd, 0);
 	reader->board->channel_limit = size / CHANNEL_SIZE - 1;

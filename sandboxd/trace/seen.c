@@ -73,6 +73,10 @@ static bool print_special_number(struct text *text, const struct seen_call *call
 		family_print(text, FAMILY_OPEN, (uint32_t)value);
 	else if (id == CALL_fcntl && index == 2 && command == F_SETFD && (uint32_t)value == FD_CLOEXEC)
 		text_string(text, "FD_CLOEXEC");
+	else if (id == CALL_futex && index == 1 && command == (FUTEX_PRIVATE_FLAG | FUTEX_WAIT))
+		text_string(text, "FUTEX_WAIT_PRIVATE");
+	else if (id == CALL_futex && index == 1 && command == (FUTEX_PRIVATE_FLAG | FUTEX_WAKE))
+		text_string(text, "FUTEX_WAKE_PRIVATE");
 	else if (id == CALL_epoll_create1 && (uint32_t)value == O_CLOEXEC)
 		text_string(text, "EPOLL_CLOEXEC");
 	else if (id == CALL_UNKNOWN || (id == CALL_mmap && index == 5) || (id == CALL_rseq && index % 2))

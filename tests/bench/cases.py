@@ -127,7 +127,7 @@ class Catalogue:
     def tracing(self) -> list[Case]:
         log = str(self.folder / "trace")
         copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=50000", "status=none"]
-        tracers = {"native": [], "detox": [DETOX, "trace", "-o", log], "strace": ["strace", "-o", log]}
+        tracers: Commands = {"native": [], "detox": [DETOX, "trace", "-o", log], "strace": ["strace", "-o", log]}
         traced = {name: [MEASURE, "-s", "1", "spawn", *tracer, *copy] for name, tracer in tracers.items()}
         left_out = {
             "allowed": [*self.detox("reboot():errno(EPERM)"), MEASURE, "getppid"],

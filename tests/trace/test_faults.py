@@ -134,7 +134,9 @@ def test_yaml_and_convert(failures, policy):
     file = policy(yaml, name="test.yaml")
     assert failures([], "once", "-p", file, "-D", "N=9", "-D", "P=1.0") == [[2, 4, 5]]
     assert detox("convert", "--to", "pol", file).stdout.split("\n")[1:3] == list(written)
-    by_list = policy("mode: blacklist", "rules:", "- {call: getpgid, nth: [3, 9], action: errno(EIO)}", name="list.yaml")
+    by_list = policy(
+        "mode: blacklist", "rules:", "- {call: getpgid, nth: [3, 9], action: errno(EIO)}", name="list.yaml"
+    )
     assert failures([], "once", "-p", by_list) == [[3, 9]]
 
 

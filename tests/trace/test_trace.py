@@ -62,6 +62,17 @@ def test_nothing_is_lost(trace, subject, scene, status, end):
         assert any(re.fullmatch(r'execve\("/bin/true", \["true"\], .*\) += 0', line) for line in lines)
 
 
+def test_a_death_is_shown_even_if_no_call_was(trace, subject):
+    assert trace("-e", "none", subject, "kill", status=-signal.SIGKILL) == ["+++ killed by SIGKILL +++"]
+
+
+@pytest.mark.parametrize("limit, status", [("1000:unlimited", 0), ("1500000", 125)])
+def test_only_a_hard_file_size_limit_loses_calls_and_it_is_said(limit, status):
+    script = "/bin/true; " * 5
+    result = run("prlimit", f"--fsize={limit}", DETOX, "trace", "-f", "-o", "/dev/null", "sh", "-c", script)
+    assert result.returncode == status and ("calls are missing" in result.stderr) == bool(status)
+
+
 def test_lines_of_threads_never_mix(trace, subject):
     by_thread = defaultdict(list)
     whole = r"(lseek\(999, \d+, SEEK_SET|<\.\.\. lseek resumed>)\) += -1 EBADF \(Bad file descriptor\)"
@@ -169,6 +180,12 @@ def test_k_shows_the_stack(trace, subject):
     lines = trace("-k", "-e", "lseek", subject, "count", 1)
     assert lines[1].startswith(" > libc.so.6:") and lines[2].startswith(" > subject:count_up+0x")
     assert lines[-2].startswith(" > subject:_start+0x")
+
+
+def test_k_cuts_a_deep_stack(trace):
+    script = 'f() { if [ "$1" -gt 0 ]; then f $(($1 - 1)); else cd /; fi; }; f 300'
+    lines = trace("-k", "-e", "chdir", "sh", "-c", script)
+    assert lines[0].startswith('chdir("/")') and lines[257:] == [" > ...", "+++ exited with 0 +++"]
 
 
 def test_json_records_need_nothing_of_the_machine(trace, tmp_path):

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define FRAME_NAME_SIZE 512
+#define SHOWN_FRAMES 256
 
 static void send_value(enum event_kind kind, int64_t value)
 {
@@ -58,7 +59,7 @@ __attribute__((noinline)) static void send_stack(const struct call *call)
 	struct walk walk;
 
 	send_string(trace_board->wants_records ? ",\"stack\":[" : "");
-	for (walk_start(&walk, call); walk.status == WALK_FRAME; walk_next(&walk))
+	for (walk_start(&walk, call); walk.status == WALK_FRAME && walk.depth < SHOWN_FRAMES; walk_next(&walk))
 		send_frame(&walk);
 	if (trace_board->wants_records)
 		send_string(walk.status == WALK_DONE ? "]" : "],\"stack_cut\":true");
@@ -146,10 +147,9 @@ static void send_first_exec(const struct vectors *vectors)
 void trace_start(const struct vectors *vectors)
 {
 	channel_start();
+	send_value(EVENT_EXEC, 0);
 	if (sandbox.is_first)
 		send_first_exec(vectors);
-	else
-		send_value(EVENT_EXEC, 0);
 }
 
 void trace_signal(const siginfo_t *info)

@@ -1,6 +1,7 @@
 /* subject SCENE does something that a trace must show. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -111,6 +112,7 @@ static void decode(void)
 	syscall(SYS_write, fd, 1L, 5L);
 	(void)!pipe2(ends, O_NONBLOCK);
 	umask(022);
+	syscall(SYS_futex, NULL, FUTEX_WAKE_PRIVATE, 1);
 	uname(&(struct utsname){0});
 	getrlimit(RLIMIT_CORE, &(struct rlimit){0});
 	sigemptyset(&set);
