@@ -141,7 +141,8 @@ static enum answer match_one(struct question *question, const struct test *test)
 	struct witness *witness = question->witness;
 	enum answer answer;
 
-	if (question->act->hidden && (test->kind == TEST_MASK || test->kind == TEST_RANGE) &&
+	/* A rule on a function has no act, and tests none of its fields. */
+	if ((test->kind == TEST_MASK || test->kind == TEST_RANGE) && test->field < FIELD_JUDGED_PATH &&
 	    question->act->hidden >> test->field & 1) {
 		question->hidden = true;
 		return ANSWER_UNKNOWN;
