@@ -7,6 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SCRIPT_DEPTH 5  /* the kernel follows this many #! lines */
+#define SCRIPT_LINE 256 /* and reads this much of each */
 
 struct sample_witness {
 	struct witness witness;
@@ -63,7 +69,7 @@ static struct turn turn_of(struct witness *witness, uint32_t counter)
 	return (struct turn){((struct sample_witness *)witness)->sample->ordinal, DIE_FACES};
 }
 
-int judge_sample(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
+static int judge_call(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
 {
 	struct sample_witness self = {{.program = sample->program,
 	                               .in_loader = sample->in_loader,
@@ -96,4 +102,71 @@ int judge_sample(const struct compiler *compiler, const struct sample *sample, s
 	/* A run does not look at the arguments of a settled call. They are read here to find the very rule. */
 	*verdict = error ? plan->verdict : policy_judge(compiler->image, &request, &self.witness);
 	return plan->settled ? 0 : error;
+}
+
+/* Leaves "INTERPRETER [ARGUMENT]" in `line`, and returns its start; NULL if the file is no script. */
+static char *read_script_line(const char *path, char line[SCRIPT_LINE])
+{
+	struct stat status;
+	bool is_file = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+	CLEANUP(raw_close) int fd = is_file ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	ssize_t length = fd < 0 ? 0 : read(fd, line, SCRIPT_LINE - 1);
+
+	if (length < 2 || line[0] != '#' || line[1] != '!')
+		return NULL;
+	line[length] = '\0';
+	for (length = strcspn(line, "\n"); strchr(" \t", line[length - 1]);)
+		length--;
+	line[length] = '\0';
+	line += 2 + strspn(line + 2, " \t");
+	return *line ? line : NULL;
+}
+
+/* A script's interpreter is judged as an exec of its own, with the arguments that the kernel would give it. */
+static int judge_interpreters(const struct compiler *compiler, const struct sample *script, unsigned depth,
+                              struct verdict *strictest)
+{
+	const char *name = (const char *)script->arguments[script->call == CALL_execveat];
+	char line[SCRIPT_LINE], *rest = depth < SCRIPT_DEPTH ? read_script_line(name, line) : NULL;
+	size_t count = 0, used = 0;
+
+	if (!rest || !action_permits(strictest->action))
+		return 0;
+	while (script->argv && script->argv[count])
+		count++;
+
+	const char **argv = calloc(count + 4, sizeof *argv);
+	struct sample sample = *script;
+	struct verdict verdict = {0};
+
+	if (!argv)
+		return -ENOMEM;
+	argv[used++] = strsep(&rest, " \t");
+	if (rest)
+		argv[used++] = rest + strspn(rest, " \t");
+	argv[used++] = name;
+	for (size_t i = 1; i < count; i++)
+		argv[used++] = script->argv[i];
+	sample.call = CALL_execve;
+	sample.argv = argv;
+	sample.arguments[0] = (uintptr_t)argv[0];
+	sample.arguments[1] = (uintptr_t)argv;
+	sample.arguments[2] = script->arguments[script->call == CALL_execveat ? 3 : 2];
+
+	int error = judge_call(compiler, &sample, &verdict);
+
+	if (!error && verdict.action < strictest->action)
+		*strictest = verdict;
+	error = error ?: judge_interpreters(compiler, &sample, depth + 1, strictest);
+	free(argv);
+	return error;
+}
+
+int judge_sample(const struct compiler *compiler, const struct sample *sample, struct verdict *verdict)
+{
+	int error = judge_call(compiler, sample, verdict);
+
+	if (error || sample->is_hook || (sample->call != CALL_execve && sample->call != CALL_execveat))
+		return error;
+	return judge_interpreters(compiler, sample, 0, verdict);
 }

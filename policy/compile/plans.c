@@ -36,7 +36,7 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 		    (clause->by_access && !clause_governs(image, clause, operation, access | socket)))
 			continue;
 		if (clause->by_access && socket) {
-			if (action_permits(rule->action))
+			if (!action_refuses_socket(rule->action))
 				continue;
 			outcomes->plan.needs |= NEED_ADDRESS;
 		}

@@ -55,6 +55,23 @@ static void lint_constants(struct compiler *compiler, const struct term *term, c
 		lint_constants(compiler, child, signature, position);
 }
 
+/* The access mode is one value, so a test for O_WRONLY says nothing of O_RDWR. */
+static void lint_access_mode(struct compiler *compiler, const struct term *term, bool refuses)
+{
+	if (term_is(term, TERM_FORM, refuses ? "has" : "lacks") && !term->children->next &&
+	    term_is(term->children, TERM_NAME, "O_WRONLY"))
+		WARN(compiler, term, "O_RDWR writes too, and gets past this; %s covers every way",
+		     refuses ? "not(readonly)" : "readonly");
+}
+
+static bool has_shell_pattern(const char *text)
+{
+	const char *brace = strchr(text, '{'), *bracket = strchr(text, '[');
+
+	return strchr(text, '?') || (bracket && strchr(bracket, ']')) ||
+	       (brace && (brace == text || brace[-1] != '$') && strchr(brace, ','));
+}
+
 static void lint_path(struct compiler *compiler, const struct term *term, bool wants_tree)
 {
 	const char *text = term->expanded ?: term->text;
@@ -69,6 +86,8 @@ static void lint_path(struct compiler *compiler, const struct term *term, bool w
 		WARN(compiler, term, "this dollar sign is part of a relative name; a variable is written ${NAME}");
 	else if (strstr(term->text, ", /"))
 		WARN(compiler, term, "this is one pattern, with a comma in it");
+	else if (has_shell_pattern(term->text))
+		WARN(compiler, term, "?, [ ] and { } are plain characters here; only * and ** are wildcards");
 	else if (wants_tree && !strchr(text, '*') && stat(text, &status) == 0 && S_ISDIR(status.st_mode))
 		WARN(compiler, term, "this refuses the folder alone; end it with /* to refuse what it holds");
 }
@@ -79,13 +98,17 @@ static void lint_subject(struct compiler *compiler, const struct term *subject, 
 	bool refuses = rule->action == ACTION_DENY || rule->action == ACTION_ERRNO;
 	unsigned position = 0;
 
-	for (const struct term *argument = subject->children; argument; argument = argument->next, position++)
+	if (!signature.name && !path_group_access(subject->text))
+		return;
+	for (const struct term *argument = subject->children; argument; argument = argument->next, position++) {
+		lint_access_mode(compiler, argument, !action_permits(rule->action));
 		if (!signature.name)
 			lint_path(compiler, argument, refuses);
 		else if (signature.parameters[position].kind == VALUE_PATH)
 			lint_path(compiler, argument, false);
 		else
 			lint_constants(compiler, argument, &signature, position);
+	}
 	if (refuses && signature.name && !signature.raw && !rule->conditions && !compiler->image->settings.whitelist)
 		lint_siblings(compiler, subject, signature);
 }

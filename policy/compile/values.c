@@ -161,6 +161,11 @@ static bool read_constant(struct compiler *compiler, const struct term *term, en
 	if (constant || term_is(term, TERM_NAME, "null"))
 		return true;
 
+	if (term_is(term, TERM_NAME, "readonly")) {
+		ERROR(compiler, term, "readonly stands alone for an open's flags, or in any(...) or not(...)");
+		return false;
+	}
+
 	/* Of two that are as near, the first that is offered stays. */
 	for (size_t i = 0; i < constant_count; i++)
 		if (constants[i].family == family)

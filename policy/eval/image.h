@@ -254,6 +254,12 @@ static inline bool action_permits(enum action action)
 	return action >= ACTION_LOG;
 }
 
+/* A handler may let a call through, which a @path group cannot do for a socket. */
+static inline bool action_refuses_socket(enum action action)
+{
+	return action < ACTION_HANDLER;
+}
+
 /* It refuses only some of the calls that it matches, and so protects nothing. */
 static inline bool rule_is_fault(const struct policy_image *image, const struct rule *rule)
 {

@@ -132,9 +132,10 @@ static void heed_path_groups(struct search *own)
 		try_index(&groups, question->path);
 		try_chain(&groups, image->clauses[OP_ANY_PATH].first_without_key, NULL);
 		rule = groups.best < own->best ? image_rule(image, image_clause(image, groups.best)->rule) : NULL;
-	} while (rule && image->counter_count && !match_timing(question, rule));
+	} while (rule && ((groups.reason == REASON_MATCH_LIMIT && !action_refuses_socket(rule->action)) ||
+	                  (image->counter_count && !match_timing(question, rule))));
 	question->access = 0;
-	if (rule && (groups.reason == REASON_MATCH_LIMIT || !action_permits(rule->action)))
+	if (rule && action_refuses_socket(rule->action))
 		*own = groups;
 }
 
@@ -176,7 +177,7 @@ static struct verdict answer(struct question *question)
 	const struct policy_image *image = question->image;
 	struct search search = find(question, false);
 
-	if (question->path && socket_access(question->act->operation))
+	if (question->path_count && socket_access(question->act->operation))
 		heed_path_groups(&search);
 
 	struct verdict verdict = verdict_of(image, &search);

@@ -32,7 +32,7 @@ static void print_place(struct text *text, const void *subject)
 
 static bool group_reaches(const struct policy_image *image, const struct clause *clause, enum operation_id operation)
 {
-	bool refuses = !action_permits(image_rule(image, clause->rule)->action);
+	bool refuses = action_refuses_socket(image_rule(image, clause->rule)->action);
 
 	return clause_governs(image, clause, operation,
 	                      operation_access(operation) | (refuses ? socket_access(operation) : 0));

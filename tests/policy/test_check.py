@@ -20,6 +20,7 @@ POL_ERRORS = [
     ("capabilities:net_rwa", 14, "did you mean 'NET_RAW'?"),
     ("guard stak:on", 7, "did you mean 'stack'?"),
     ('read form "x":allow', 6, "did you mean 'from'?"),
+    ("open(*, has(readonly)):allow", 13, "readonly stands alone"),
     ("read(hsa(1)):allow", 6, "did you mean 'has'?"),
     ('open("/x):allow', 6, "unterminated string"),
     ("open(“/x”):allow", 6, "curly quotes"),
@@ -136,6 +137,10 @@ def test_the_mode_is_stated_and_fits(policy, text):
         (['@path-any("/etc/"):deny'], 1, "the folder alone"),
         (['unlink("$HOME/x"):deny'], 1, "${NAME}"),
         (['@path-read("/a, /b"):deny'], 1, "one pattern"),
+        (['@path-read("/etc/{a,b}"):deny'], 1, "plain characters"),
+        (['unlink("/dev/sd[a-z]"):deny'], 1, "plain characters"),
+        (['open("/x", has(O_WRONLY)):deny'], 1, "O_RDWR writes too"),
+        (['open("/x", lacks(O_WRONLY)):allow'], 1, "O_RDWR writes too"),
     ],
 )
 def test_warnings(policy, lines, line, words):

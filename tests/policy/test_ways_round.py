@@ -91,6 +91,17 @@ def test_a_spelling_that_hides_a_tested_argument_gets_enosys(outcomes, verdicts)
     verdicts(statements, expected | {"sched_setattr(0)": ENOSYS, "sched_setattr(1)": "deny"})
 
 
+def test_explain_judges_interpreters_as_a_run_does(outcomes, verdicts, tree):
+    for name, line in [("inner", "#! /bin/sh  -e \n"), ("outer", f"#!{tree}/inner\n")]:
+        (tree / name).write_text(line)
+        (tree / name).chmod(0o755)
+    rule = f'execve("/bin/sh", argv(*, "-e", "{tree}/inner", "{tree}/outer", "bad")):{EDOM}'
+    expected = {f'execve("{tree}/outer", argv("x", "bad"))': EDOM, f'execve("{tree}/outer", argv("x"))': "allow"}
+    verdicts([BLACK, rule], expected)
+    spawn = f"os.waitpid(os.posix_spawn('{tree}/outer', {{}}, dict()), 0)".format
+    outcomes([rule], {spawn(["x", "bad"]): "EDOM", spawn(["x"]): "ok"})
+
+
 def test_truncate_covers_ftruncate(outcomes):
     cut = "os.ftruncate(os.open('{}', os.O_RDWR), 1)".format
     outcomes([f'truncate("a/one"):{EDOM}'], {cut("a/one"): "EDOM", cut("a/two"): "ok"})
