@@ -9,6 +9,13 @@
 #define TAKEN (BITMAP_TOP + BITMAP_TOP_WORDS)
 #define FIRST_FREE (TAKEN + BITMAP_LEAF_WORDS)
 
+#define GROWTH (64UL << 10)
+
+static size_t mapped_size(uint32_t taken)
+{
+	return align_up((FIRST_FREE + taken) * sizeof(uint32_t), GROWTH);
+}
+
 static size_t top_index(uintptr_t address)
 {
 	return BITMAP_TOP + (address >> BITMAP_TOP_SHIFT);
@@ -41,8 +48,12 @@ static bool branch(uint32_t *pool, size_t entry, uint32_t words)
 		return true;
 
 	uint32_t start = FIRST_FREE + pool[TAKEN];
+	size_t size = mapped_size(pool[TAKEN]), more = mapped_size(pool[TAKEN] + words) - size;
 
-	if (start + words > BITMAP_POOL_SIZE / sizeof *pool)
+	if (size + more > BITMAP_POOL_SIZE ||
+	    (more &&
+	     raw_failed(RAW(mmap, (char *)pool + size, more, PROT_READ | PROT_WRITE,
+	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE, -1, 0))))
 		return false;
 	pool[TAKEN] += words;
 	pool[entry] = start;
@@ -51,7 +62,13 @@ static bool branch(uint32_t *pool, size_t entry, uint32_t words)
 
 static int protect(uint32_t *pool, int protection)
 {
-	return (int)RAW(mprotect, pool, BITMAP_POOL_SIZE, protection);
+	return (int)RAW(mprotect, pool, mapped_size(pool[TAKEN]), protection);
+}
+
+int caller_bitmap_start(uint32_t *pool)
+{
+	RAW(munmap, (char *)pool + mapped_size(0), BITMAP_POOL_SIZE - mapped_size(0));
+	return protect(pool, PROT_READ);
 }
 
 int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)

@@ -18,8 +18,11 @@
 #ifndef __ASSEMBLER__
 #include "base/common.h"
 
-/* The pool is BITMAP_POOL_SIZE bytes of zeroed pages. These two leave it read-only, and return 0 or a negative errno.
+/*
+ * The pool starts as BITMAP_POOL_SIZE bytes of zeroed pages, whose addresses stay its own. Only the part in use stays
+ * mapped, as all of it would count against RLIMIT_MEMLOCK. These leave it read-only, and return 0 or a negative errno.
  */
+MUST_CHECK int caller_bitmap_start(uint32_t *pool);
 MUST_CHECK int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count);
 MUST_CHECK int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, size_t count);
 

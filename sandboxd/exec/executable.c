@@ -81,6 +81,15 @@ static long check_permission(int pin)
 	return RAW(faccessat, link.folder, link.name, X_OK);
 }
 
+/* Only an exec hears of Landlock's and other modules' objections, and of a writer. Since Linux 6.8 the kernel opens
+ * the file before it reads the arguments, so one with a bad pointer for them asks without doing anything. */
+static long check_with_kernel(int pin)
+{
+	long error = RAW(execveat, pin, "", -1L, NULL, AT_EMPTY_PATH);
+
+	return error == -EACCES || error == -ETXTBSY ? error : 0;
+}
+
 /* Turns a pin into a descriptor to read, if the file may be executed. */
 static int open_pinned(struct executable *executable, int pin_or_error)
 {
@@ -93,6 +102,8 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 	if (!S_ISREG(status.st_mode))
 		return S_ISLNK(status.st_mode) ? -ELOOP : -EACCES;
 	error = check_permission(pin);
+	if (!error)
+		error = check_with_kernel(pin);
 	if (error)
 		return (int)error;
 

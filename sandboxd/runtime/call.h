@@ -24,7 +24,8 @@ struct call {
 	const struct detox_call *handled;   /* the last handler that has let it through, or NULL */
 	const char *hooked;                 /* if this is no system call: a function's name, or "rdtsc" */
 	bool is_counter;
-	bool supervised; /* the program's own filter hands this call to a supervisor or a tracer */
+	bool cannot_block; /* so it is made even if a signal waits: under a fast timer one always might */
+	bool supervised;   /* the program's own filter hands this call to a supervisor or a tracer */
 };
 
 /* The runtime's own way of making an allowed call. */

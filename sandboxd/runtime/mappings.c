@@ -1,8 +1,10 @@
 #include "sandboxd/runtime/mappings.h"
 
 #include "base/raw.h"
+#include "base_arch.h"
 #include "guards/exec.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -24,6 +26,8 @@ static enum claim claim(uintptr_t start, size_t size)
 {
 	if (memory_is_ours(start, size) || (start < page_size && size && sandbox.has_page_zero))
 		return CLAIM_REFUSED;
+	if (regions_surely_miss(start, size))
+		return CLAIM_DATA;
 	objects_lock();
 
 	enum overlap overlap = code_overlap(start, size);
@@ -50,11 +54,29 @@ static long replace(struct call *call, uintptr_t start, size_t size)
 	long result = found == CLAIM_REFUSED ? REFUSED : call_forward(call);
 
 	if (found == CLAIM_CODE) {
-		if (!raw_failed(result))
+		if (!raw_failed(result) && call->id == CALL_mmap && call->arguments[3] & MAP_ANONYMOUS)
+			code_give_up(start, size);
+		else if (!raw_failed(result))
 			code_remove(start, size);
 		objects_unlock();
 	}
 	return result;
+}
+
+/* The zone is not reserved, so the kernel may put a mapping of many terabytes across it. */
+static long map_outside_zone(struct call *call)
+{
+	size_t size = align_up(call->arguments[1], page_size);
+
+	for (unsigned tries = 0; tries < 2; tries++) {
+		long result = call_forward(call);
+
+		if (raw_failed(result) || !memory_is_ours((uintptr_t)result, size))
+			return result;
+		RAW(munmap, result, size);
+		call->arguments[0] = CPU_RUNTIME_LOWEST - smaller(size, CPU_RUNTIME_LOWEST);
+	}
+	return -ENOMEM;
 }
 
 long handle_mmap(struct call *call)
@@ -76,7 +98,7 @@ long handle_mmap(struct call *call)
 		call->arguments[0] = flags & MAP_FIXED ? hint : 0;
 	}
 
-	long result = flags & MAP_FIXED ? replace(call, hint, size) : call_forward(call);
+	long result = flags & MAP_FIXED ? replace(call, hint, size) : map_outside_zone(call);
 
 	if (!raw_failed(result) && is_code) {
 		objects_lock();
@@ -128,6 +150,8 @@ long handle_mremap(struct call *call)
 	/* A size of zero asks for a second mapping of what is there. */
 	if (mappings_is_reserved(start, size ? size : 1) || (fixed && mappings_is_reserved(target, new_size)))
 		return REFUSED;
+	if (regions_surely_miss(start, size) && (!fixed || regions_surely_miss(target, new_size)))
+		return call_forward(call);
 	objects_lock();
 	if (code_overlap(start, size) == OVERLAP_NOTHING &&
 	    (!fixed || code_overlap(target, new_size) == OVERLAP_NOTHING)) {
@@ -144,7 +168,7 @@ long handle_mremap(struct call *call)
 
 		code_remove(start + kept, size - kept);
 		if (fixed)
-			code_remove(target, new_size);
+			code_give_up(target, new_size);
 	}
 	objects_unlock();
 	return result;
@@ -152,7 +176,15 @@ long handle_mremap(struct call *call)
 
 long handle_range(struct call *call)
 {
-	return mappings_is_reserved(call->arguments[0], call->arguments[1]) ? REFUSED : call_forward(call);
+	enum claim found = claim(call->arguments[0], call->arguments[1]);
+
+	if (found == CLAIM_CODE)
+		objects_unlock();
+	/* In a child that lacks the code, the program's own memory could take its place and pass for it. */
+	if (found == CLAIM_CODE && sandbox.settings->guard_exec && call->id == CALL_madvise &&
+	    (int)call->arguments[2] == MADV_DONTFORK)
+		return REFUSED;
+	return found == CLAIM_REFUSED ? REFUSED : call_forward(call);
 }
 
 long handle_shmat(struct call *call)

@@ -1,11 +1,13 @@
 #include "sandboxd/runtime/perform.h"
 
+#include "base/raw.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/exec.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mappings.h"
 #include "sandboxd/runtime/own_filter.h"
+#include "sandboxd/runtime/passing.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/signals/altstack.h"
@@ -45,6 +47,9 @@ call_handler *perform_handler(enum call_id call)
 		return handle_sigpending;
 	case CALL_rt_sigtimedwait:
 		return handle_sigtimedwait;
+	case CALL_rt_sigqueueinfo:
+	case CALL_rt_tgsigqueueinfo:
+		return handle_sigqueue;
 	case CALL_rt_sigreturn:
 		return handle_sigreturn;
 	case CALL_sigaltstack:
@@ -97,6 +102,11 @@ call_handler *perform_handler(enum call_id call)
 		return handle_dup2;
 	case CALL_close_range:
 		return handle_close_range;
+	case CALL_sendmsg:
+	case CALL_sendmmsg:
+		return handle_send;
+	case CALL_pidfd_getfd:
+		return handle_pidfd_getfd;
 	case CALL_unshare:
 		return handle_unshare;
 
@@ -126,5 +136,8 @@ long call_substitute(const struct call *call, long number, const uint64_t argume
 	/* The supervisor would never hear of the substitute. This is the kernel's answer when there is none. */
 	if (call->supervised)
 		return -ENOSYS;
+	if (call->cannot_block && thread_self()->attention)
+		return raw_call((long)arguments[0], (long)arguments[1], (long)arguments[2], (long)arguments[3],
+		                (long)arguments[4], (long)arguments[5], number);
 	return gate_substitute(number, arguments);
 }

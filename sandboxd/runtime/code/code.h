@@ -52,6 +52,9 @@ bool code_covers(uintptr_t start, size_t size);
 void code_remove(uintptr_t start, size_t size);
 /* Gives the range the file's own bytes again, before the program changes or moves it. */
 void code_restore(uintptr_t start, size_t size);
+/* The range now holds the program's own pages. They may be a copy of the patched code, as when it is moved to huge
+ * pages, so its trampolines stay until the range is unmapped. */
+void code_give_up(uintptr_t start, size_t size);
 
 /* Where a thread that stands in a trampoline would natively be; any other address is plain, and stands for itself. */
 struct detour code_detour(uintptr_t address);
@@ -59,7 +62,7 @@ struct detour code_detour(uintptr_t address);
 /* In patch.c. */
 void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file);
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
-void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end);
+void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_copy);
 void patch_release(struct loaded *loaded);
 /* Whether the address is just after a rewritten site. Needs no lock. */
 bool patch_is_site(uintptr_t resume);

@@ -272,7 +272,7 @@ void code_remove(uintptr_t start, size_t size)
 	}
 }
 
-void code_restore(uintptr_t start, size_t size)
+static void undo(uintptr_t start, size_t size, bool is_copy)
 {
 	uintptr_t end = start + align_up(size, page_size);
 
@@ -281,6 +281,20 @@ void code_restore(uintptr_t start, size_t size)
 		uintptr_t from = larger(start, region->start), to = smaller(end, region->end);
 
 		if (!region->is_island)
-			patch_undo(region->owner, from, to);
+			patch_undo(region->owner, from, to, is_copy);
 	}
+}
+
+void code_restore(uintptr_t start, size_t size)
+{
+	undo(start, size, false);
+}
+
+void code_give_up(uintptr_t start, size_t size)
+{
+	/* Under guard exec such pages must not pass for code, and so can never run. */
+	if (sandbox.settings->guard_exec && !sandbox.settings->audit)
+		code_remove(start, size);
+	else
+		undo(start, size, true);
 }

@@ -48,7 +48,7 @@ int code_start(void)
 	if (sandbox.settings->rewrite == REWRITE_ZPOLINE)
 		start_zpoline();
 	caller_bitmap = memory_map(BITMAP_POOL_SIZE);
-	return caller_bitmap ? (int)RAW(mprotect, caller_bitmap, BITMAP_POOL_SIZE, PROT_READ) : -ENOMEM;
+	return caller_bitmap ? caller_bitmap_start(caller_bitmap) : -ENOMEM;
 }
 
 bool patch_is_site(uintptr_t resume)
@@ -204,7 +204,7 @@ void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t 
 
 /* Each page only once: after that, what differs from the file is the program's own work. The sites keep their bits,
  * since a thread may be in their trampolines. */
-void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end)
+void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_copy)
 {
 	uintptr_t undone = 0;
 
@@ -213,7 +213,7 @@ void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end)
 
 		if (page < start || page >= end || loaded->resumes[i] & UNDONE)
 			continue;
-		if (page != undone && RAW(madvise, page, page_size, MADV_DONTNEED) < 0)
+		if (!is_copy && page != undone && RAW(madvise, page, page_size, MADV_DONTNEED) < 0)
 			RAW(madvise, page, page_size, MADVISE_DONTNEED_LOCKED);
 		undone = page;
 		loaded->resumes[i] |= UNDONE;

@@ -65,6 +65,10 @@ static long perform_pinned(struct call *call, const struct request *request, str
 {
 	if (would_write_memory(request, pins))
 		return -EACCES;
+	/* Of the calls on a path, only the open of a FIFO or a device waits for something that may never come. */
+	call->cannot_block =
+	        request->path_count && (!call_is_open(call->id) || request->paths[0].state == PATH_MISSING ||
+	                                request->paths[0].type == S_IFREG || request->paths[0].type == S_IFDIR);
 	return call_is_open(call->id) && !call->supervised ? open_pinned(call, request, pins)
 	                                                   : file_call_pinned(call, request, pins);
 }

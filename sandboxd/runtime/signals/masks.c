@@ -95,6 +95,22 @@ long handle_sigtimedwait(struct call *call)
 	return call->arguments[1] && program_write(call->arguments[1], &info, sizeof info) < 0 ? -EFAULT : signal;
 }
 
+/* A crash handler passes a fault on by sending itself the same details. That must not be taken for a new fault, which
+ * kills if it is blocked. The kernel lets a thread send such details only to itself. */
+long handle_sigqueue(struct call *call)
+{
+	const uint64_t *arguments = call->arguments + (call->id == CALL_rt_tgsigqueueinfo);
+	int signal = (int)arguments[1];
+	siginfo_t info;
+
+	if (signal < 1 || signal > SIGNAL_COUNT || !(SIGNAL_BIT(signal) & OWNED_SIGNALS) ||
+	    program_read(&info, arguments[2], sizeof info) < 0 || info.si_code <= 0 || (int)arguments[0] != RAW(gettid))
+		return call_forward(call);
+	info.si_signo = signal;
+	signals_hold(&info, false);
+	return 0;
+}
+
 /* Where a call keeps its mask: in an argument, or in the first word of a structure of `words` that one points to. */
 struct mask_place {
 	unsigned argument, words;

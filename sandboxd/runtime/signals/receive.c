@@ -191,6 +191,14 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 		}
 		info->si_call_addr = (void *)thread_self()->lane.resume;
 	}
+	/* Only this handler blocks SIGSYS, and it may be past its last look at what is held. So the kernel keeps the
+	 * signal until the interrupted handler has returned. */
+	if (!forced && context->mask & SIGNAL_BIT(SIGSYS)) {
+		context->mask |= SIGNAL_BIT(info->si_signo);
+		RAW(rt_sigprocmask, SIG_SETMASK, &context->mask, NULL, sizeof context->mask);
+		RAW(rt_tgsigqueueinfo, RAW(getpid), RAW(gettid), info->si_signo, info);
+		return;
+	}
 	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS)
 		signals_hold(info, forced);
 	else

@@ -59,4 +59,5 @@ void signals_resume(uint64_t mask);
 uint64_t signals_frame_seal(uintptr_t frame);
 void signals_check_frame_seal(uintptr_t frame, uint64_t seal);
 
-call_handler handle_sigreturn, handle_sigprocmask, handle_sigpending, handle_sigtimedwait, handle_masked_wait;
+call_handler handle_sigreturn, handle_sigprocmask, handle_sigpending, handle_sigtimedwait, handle_sigqueue,
+        handle_masked_wait;

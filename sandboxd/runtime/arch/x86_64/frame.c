@@ -12,6 +12,7 @@ struct frame {
 	uintptr_t restorer;
 	struct context context;
 	siginfo_t info;
+	uint64_t seal; /* outside the context, which a handler may replace whole */
 };
 
 /* The kernel describes an xsave area in the last 48 bytes of its legacy part. */
@@ -40,7 +41,7 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	frame.context.stack = altstack_saved();
 	frame.context.mask = frame.context.old_mask = mask;
 	frame.context.vector_state = vector_size ? vector_state : 0;
-	frame.context.reserved[0] = signals_frame_seal(address);
+	frame.seal = signals_frame_seal(address);
 	if (address <= lowest || !(action->flags & ACTION_HAS_RESTORER) ||
 	    copy_bytes(vector_state, context->vector_state, vector_size) < 0 ||
 	    program_write(address, &frame, sizeof frame) < 0)
@@ -63,12 +64,13 @@ bool frame_pop(struct context *context, uint64_t *mask)
 {
 	uintptr_t at = context->registers.rsp; /* the handler's return has taken the restorer */
 	struct context saved;
-	const uint64_t spent = 0;
+	uintptr_t frame = at - offsetof(struct frame, context), seal_at = frame + offsetof(struct frame, seal);
+	uint64_t seal, spent = 0;
 
-	if (program_read(&saved, at, sizeof saved) < 0 ||
-	    program_write(at + offsetof(struct context, reserved), &spent, sizeof spent) < 0)
+	if (program_read(&saved, at, sizeof saved) < 0 || program_read(&seal, seal_at, sizeof seal) < 0 ||
+	    program_write(seal_at, &spent, sizeof spent) < 0)
 		return false;
-	signals_check_frame_seal(at - offsetof(struct frame, context), saved.reserved[0]);
+	signals_check_frame_seal(frame, seal);
 
 	context->flags = saved.flags;
 	context->registers = saved.registers;

@@ -1,0 +1,56 @@
+"""Rare things that programs do come out as they do natively."""
+
+import os
+import re
+import resource
+
+import pytest
+from harness import DETOX, detox, rules, run
+
+QUIET = rules('@path-any("/no/such/secret"):deny', "pidfd_getfd:allow")
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+
+EXPECTED = {
+    "pass_hidden_descriptors": "passed 2, length 1\n",
+    "raise_fault_again": "first handler returns\nsecond handler: 11 at ",
+    "send_sigbus": "received 300\n",
+    "open_under_a_fast_timer": "open done\n" * 5,
+    "reserve_terabytes": "mmap ",
+    "kill_children_that_share_memory": "munmap done\n",
+    "move_text": "mremap done\nmprotect done\n",
+    "forbid_exec": "exec",
+}
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_native_result(program, rewrite, tmp_path, case):
+    if case == "forbid_exec" and KERNEL < (6, 8):
+        pytest.skip("before Linux 6.8 the kernel cannot be asked whether Landlock would refuse an exec")
+    command = program("launch/corners.c", "-static"), case
+    native = run(*command, cwd=tmp_path, timeout=30)
+    confined = detox(*rewrite, *QUIET, "--log", tmp_path / "log", *command, cwd=tmp_path, timeout=30)
+    assert native.stdout.startswith(EXPECTED[case])
+    assert (confined.returncode, confined.stdout) == (0, native.stdout)
+    run("rm", "-rf", tmp_path / "deep")
+
+
+@pytest.mark.cpu("x86_64")
+@pytest.mark.parametrize(("source", "output"), [("green", "switched 2\n"), ("page_edge", "edited 1\n")])
+def test_native_result_on_x86(program, rewrite, source, output):
+    command = program(f"launch/{source}.c")
+    assert run(command).stdout == detox(*rewrite, *QUIET, command, timeout=30).stdout == output
+
+
+def test_a_small_program_can_lock_itself_within_the_usual_limit(program):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (8 << 20, 8 << 20))
+
+    unprivileged = ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+    result = run(*unprivileged, DETOX, *QUIET, program("launch/corners.c"), "lock_memory", preexec_fn=limit)
+    assert result.stdout == "mlockall done\n"
+
+
+def test_guard_exec_keeps_code_in_every_child(program):
+    command = program("launch/corners.c", "-static"), "leave_code_out_of_a_child"
+    assert detox(*QUIET, *command).stdout == "madvise done\n"
+    assert detox(*rules("guard exec:on"), *command).stdout == "madvise EPERM\n"
