@@ -15,7 +15,8 @@ static void handler(int signal, siginfo_t *info, void *context)
 	(void)signal;
 	(void)info;
 	astray += ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] < 4096;
-	signals++;
+	if (++signals == 500)
+		setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
 int main(int argc, char **argv)
@@ -35,7 +36,7 @@ int main(int argc, char **argv)
 
 	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-	while (signals < 500)
+	for (int calls = 0; calls < 1000 || signals < 500; calls++)
 		wrong += getppid() != 7;
 	printf("wrong %d astray %d\n", wrong, astray);
 	return 0;
