@@ -56,15 +56,25 @@ def rewrite(request):
     return ["--rewrite", request.param]
 
 
-@pytest.fixture(autouse=True)
-def syslog(tmp_path_factory, monkeypatch):
-    """A mock of the system log, so that no test reaches the machine's."""
+def mock_log(variable, tmp_path_factory, monkeypatch):
     path = str(tmp_path_factory.mktemp("log") / "socket")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as server:
         server.bind(path)
         server.settimeout(10 * PATIENCE)
-        monkeypatch.setenv("DETOX_SYSLOG", path)
+        monkeypatch.setenv(variable, path)
         yield server
+
+
+@pytest.fixture(autouse=True)
+def syslog(tmp_path_factory, monkeypatch):
+    """A mock of the system log, so that no test reaches the machine's."""
+    yield from mock_log("DETOX_SYSLOG", tmp_path_factory, monkeypatch)
+
+
+@pytest.fixture(autouse=True)
+def journal(tmp_path_factory, monkeypatch):
+    """The same for the journal."""
+    yield from mock_log("DETOX_JOURNAL", tmp_path_factory, monkeypatch)
 
 
 @pytest.fixture(scope="session")

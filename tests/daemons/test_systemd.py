@@ -144,9 +144,11 @@ def test_a_denial_reaches_the_journal():
     wait_for(lambda: show("ExecMainStatus", "denied") == "31")
 
 
-def test_a_refusal_reaches_the_journal_with_its_fields():
-    start("logging")
+def test_records_reach_the_journal_with_their_fields():
+    service = start("logging")
     wait_for(lambda: "/etc/passwd" in journal("logging", "DETOX_CALL=openat"))
+    assert service("read /etc/shadow") == ""
+    wait_for(lambda: "/etc/shadow" in journal("logging", "DETOX_VERDICT=deny"))
 
 
 def is_confined(unit):
