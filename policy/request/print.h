@@ -24,6 +24,9 @@ void argument_print_number(struct text *text, const struct argument *argument);
 
 void open_how_print(struct text *text, const struct open_how *how);
 
+/* Writes bytes so that a pattern takes them literally. */
+void print_literal(struct text *text, const char *bytes, size_t length);
+
 /* The names that a field of this act goes by. */
 enum constant_family act_family(const struct act *act, const struct parameter *parameter);
 

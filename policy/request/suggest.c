@@ -8,8 +8,7 @@
 
 #include <string.h>
 
-/* Writes bytes so that a pattern takes them literally. */
-static void print_literal(struct text *text, const char *bytes, size_t length)
+void print_literal(struct text *text, const char *bytes, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
 		if (bytes[i] == '*' || bytes[i] == '$')

@@ -1,0 +1,93 @@
+/* The rules on files, for one kind of access at a time. */
+#include "policy/authoring/steps.h"
+
+#include <sys/stat.h>
+
+/* The strongest access to the file. To make a folder that exists changes nothing, so it is no reason for a write. */
+static unsigned kind_of(const struct request *request, const struct path *path)
+{
+	enum operation_id operation = request->acts[0].operation;
+
+	if (path->resolved[0] != '/' || needs_call_rule(request) || !path->access)
+		return 0;
+	if ((operation == OP_mkdir && path->state != PATH_MISSING) || operation == OP_chdir || operation == OP_fchdir)
+		return ACCESS_LOOKUP;
+	if (path->access & (ACCESS_WRITE | ACCESS_EXEC))
+		return path->access & ACCESS_WRITE ? ACCESS_WRITE : ACCESS_EXEC;
+	return path->access & ACCESS_LOOKUP && operation != OP_open ? ACCESS_LOOKUP : ACCESS_READ;
+}
+
+/* A look-up gets a rule on its own call, which does not open the file to reading. */
+static struct drafted_grant grant_for(struct draft *draft, const struct request *request, const struct path *path,
+                                      unsigned kind)
+{
+	enum operation_id operation = request->acts[0].operation == OP_fchdir ? OP_chdir : request->acts[0].operation;
+	const struct spelling *classic = call_spelling(operation_info(operation)->classic);
+
+	if (kind == ACCESS_LOOKUP && classic->arguments[0].kind == VALUE_PATH)
+		return (struct drafted_grant){.topic = TOPIC_LOOKUP,
+		                              .head = workspace_format(&draft->workspace, "%s(", classic->name)};
+
+	const char *review = file_danger(draft, path->resolved, kind);
+	if (kind == ACCESS_WRITE)
+		return (struct drafted_grant){.topic = TOPIC_WRITE, .head = "@path-write(", .review = review};
+	if (kind == ACCESS_EXEC)
+		return (struct drafted_grant){.topic = TOPIC_EXEC, .head = "@path-exec(", .review = review};
+	return (struct drafted_grant){.topic = TOPIC_READ, .head = "@path-read(", .review = review};
+}
+
+/* A pattern is resolved at launch. Where the program has left a link, it must not be a grant of what that points to. */
+static bool has_link(const char *path, size_t length, bool with_last)
+{
+	char start[PATH_MAX];
+	struct stat status;
+
+	for (size_t end = 1; end <= length && !starts_with(path, "/proc/"); end++) {
+		if (end < length ? path[end] != '/' : !with_last)
+			continue;
+		memcpy(start, path, end);
+		start[end] = '\0';
+		if (lstat(start, &status) == 0 && S_ISLNK(status.st_mode))
+			return true;
+	}
+	return false;
+}
+
+static void grant_file(struct draft *draft, struct folding *folding, const struct request *request,
+                       const struct path *path)
+{
+	struct drafted_grant grant = grant_for(draft, request, path, folding->access);
+	struct shape shape;
+
+	shape_of(draft, path->resolved, &shape);
+
+	size_t folder = grant.review || folding->access == ACCESS_EXEC ? 0 : folding_find(folding, path->resolved);
+	if (folder && folder <= shape.length) {
+		shape.length = folder;
+		shape.is_tree = true;
+	}
+
+	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
+	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
+	grant.item = shape_pattern(&draft->workspace, &shape, never_follow);
+	add_grant(draft, grant);
+}
+
+void grant_files(struct draft *draft, unsigned access)
+{
+	/* A trie has to stay where it is. */
+	struct folding *folding = NEW(&draft->workspace, struct folding);
+	struct request request;
+
+	*folding = (struct folding){.workspace = &draft->workspace, .access = access};
+	for (int counted = 0; counted < 2; counted++)
+		for (size_t i = 0; i < draft->needs.count; i++) {
+			unsigned count = recorded_request(draft_need(draft, i), &request) ? request.path_count : 0;
+
+			for (const struct path *path = request.paths; path < request.paths + count; path++)
+				if (kind_of(&request, path) == access && counted)
+					grant_file(draft, folding, &request, path);
+				else if (kind_of(&request, path) == access)
+					folding_add(folding, path->resolved);
+		}
+}

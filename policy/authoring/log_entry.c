@@ -1,0 +1,196 @@
+#include "policy/authoring/log_entry.h"
+
+#include "policy/authoring/json.h"
+#include "policy/tables/names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define LOG_VERSION "1"
+
+/* Undoes the log's escape for a byte that is no UTF-8: U+EF80 to U+EFFF are EE BE 80 to EE BF BF. NULL for no string.
+ */
+static char *bytes_of(struct workspace *workspace, const struct node *node)
+{
+	const uint8_t *from = (const uint8_t *)json_string(node);
+	char *bytes = from ? workspace_take(workspace, strlen(node->text) + 1) : NULL;
+
+	for (char *to = bytes; from && *from; to++) {
+		bool is_escape = from[0] == 0xee && (from[1] & 0xfe) == 0xbe && from[2];
+
+		*to = (char)(is_escape ? 0x80 | (from[1] & 1) << 6 | (from[2] & 0x3f) : *from);
+		from += is_escape ? 3 : 1;
+	}
+	return bytes;
+}
+
+/* A number, null, or names and numbers joined by bars. What is absent is 0. */
+static bool read_integer(struct workspace *workspace, const struct node *node, uint64_t *value)
+{
+	*value = 0;
+	if (!node || json_is(node, "null"))
+		return true;
+
+	char *rest = workspace_copy(workspace, node->text, strlen(node->text)), *end;
+	for (const char *word; (word = strsep(&rest, "|"));) {
+		const struct constant *constant = constant_find(word);
+
+		*value |= constant ? (uint64_t)constant->value : strtoull(word, &end, 0);
+		if (!constant && (end == word || *end))
+			return false;
+	}
+	return true;
+}
+
+static bool read_address(struct workspace *workspace, const struct node *node, struct recorded *call)
+{
+	const char *digits = json_string(json_member(node, "bytes"));
+
+	if (!node || node->kind != NODE_MAPPING)
+		return true;
+	if (!digits || strlen(digits) % 2 || strlen(digits) > 2 * sizeof call->address->bytes)
+		return false;
+
+	struct address *address = NEW(workspace, struct address);
+	for (; *digits; digits += 2) {
+		if (!isxdigit((uint8_t)digits[0]) || !isxdigit((uint8_t)digits[1]))
+			return false;
+		((uint8_t *)&address->bytes)[address->length++] = strtoul((char[]){digits[0], digits[1], 0}, NULL, 16);
+	}
+	call->address = address;
+	return true;
+}
+
+static const char *const *read_argv(struct workspace *workspace, const struct node *list)
+{
+	const char **argv = workspace_take(workspace, (json_count(list) + 1) * sizeof *argv), **next = argv;
+
+	for (const struct node *word = json_items(list); word; word = word->next)
+		*next++ = bytes_of(workspace, word);
+	return argv;
+}
+
+static bool read_arguments(struct workspace *workspace, const struct node *object, struct recorded *call)
+{
+	const struct spelling *spelling = call_spelling(call->call);
+	bool valid = object && object->kind == NODE_MAPPING;
+
+	for (unsigned i = 0; valid && i < spelling->count; i++) {
+		const struct node *node = json_member(object, spelling->arguments[i].name);
+		enum value_kind kind = spelling->arguments[i].kind;
+
+		if (kind == VALUE_PATH || kind == VALUE_STRING)
+			call->strings[i] = bytes_of(workspace, node);
+		else if (kind == VALUE_ARGV)
+			call->argv = read_argv(workspace, node);
+		else if (kind != VALUE_ADDRESS)
+			valid = read_integer(workspace, node, &call->arguments[i]);
+	}
+	return valid && read_address(workspace, json_member(object, "addr"), call) &&
+	       read_integer(workspace, json_member(object, "flags"), &call->flags) &&
+	       read_integer(workspace, json_member(object, "mode"), &call->mode) &&
+	       read_integer(workspace, json_member(object, "resolve"), &call->resolve);
+}
+
+static bool read_files(struct workspace *workspace, const struct node *list, struct recorded *call)
+{
+	if (json_count(list) > RECORDED_FILES)
+		return false;
+	for (const struct node *node = json_items(list); node; node = node->next) {
+		const char *type = json_string(json_member(node, "type")) ?: "";
+		struct recorded_file *file = &call->files[call->file_count++];
+
+		file->path = bytes_of(workspace, json_member(node, "path"));
+		file->exists = !json_is(json_member(node, "exists"), "false");
+		file->type = strcmp(type, "folder") == 0  ? S_IFDIR
+		             : strcmp(type, "link") == 0  ? S_IFLNK
+		             : strcmp(type, "block") == 0 ? S_IFBLK
+		                                          : S_IFREG;
+		if (!file->path || !*file->path || strlen(file->path) >= PATH_MAX)
+			return false;
+	}
+	return true;
+}
+
+/* "OBJECT:SYMBOL+0xDISTANCE" or "OBJECT+0xOFFSET"; "?" is no frame. */
+static void add_frame(struct workspace *workspace, const struct node *node, enum relation relation,
+                      struct recorded *call)
+{
+	char *object = bytes_of(workspace, node);
+
+	if (!object || strcmp(object, "?") == 0)
+		return;
+
+	char *plus = strrchr(object, '+');
+	if (plus && memchr(object, ':', plus - object))
+		*plus = '\0';
+	((struct recorded_frame *)call->frames)[call->frame_count++] =
+	        (struct recorded_frame){relation, object, split_place(object)};
+}
+
+static void read_caller(struct workspace *workspace, const struct node *root, struct recorded *call)
+{
+	const struct node *stack = json_member(root, "stack");
+
+	call->program = bytes_of(workspace, json_member(root, "program")) ?: "";
+	call->in_loader = json_is(json_member(root, "loader"), "true");
+	call->frames = workspace_take(workspace, (json_count(stack) + 2) * sizeof *call->frames);
+	add_frame(workspace, json_member(root, "site"), RELATION_AT, call);
+	add_frame(workspace, json_member(root, "caller"), RELATION_FROM, call);
+	for (const struct node *frame = json_items(stack); frame; frame = frame->next)
+		add_frame(workspace, frame, RELATION_VIA, call);
+	call->has_whole_stack = stack && !json_member(root, "stack_cut");
+}
+
+static uint64_t number_of(const struct node *root, const char *key, uint64_t absent)
+{
+	const struct node *node = json_member(root, key);
+
+	return node ? strtoull(node->text, NULL, 10) : absent;
+}
+
+/* Nodes hold no NUL. Only the name of an abstract socket has one, and that is read from its `bytes`. */
+static void hide_nuls(char *line, size_t length)
+{
+	for (size_t i = 0; i < length; i += line[i] == '\\' ? 2 : 1)
+		if (strncmp(line + i, "\\u0000", 6) == 0)
+			line[i + 5] = '1';
+}
+
+const char *log_entry_parse(struct workspace *workspace, char *line, size_t length, struct log_entry *entry)
+{
+	hide_nuls(line, length);
+
+	const struct node *root = yaml_nodes(workspace, source_of_text(workspace, "", line, length));
+	const struct node *version = json_member(root, "version");
+	const char *name = json_string(json_member(root, "call"));
+
+	if (!root)
+		return "this line is damaged or cut off";
+	if (version && strcmp(version->text, LOG_VERSION) != 0)
+		return "this record has a version that this release cannot read";
+	if (!name)
+		return "this line is no record of a call";
+
+	const struct call_name *known = call_name_find(name);
+	if ((!known || !known->call) && strncmp(name, "syscall_", 8) != 0)
+		return "this record names no call that this release knows";
+	*entry = (struct log_entry){
+	        .call = {.call = known ? known->call : CALL_UNKNOWN, .user = number_of(root, "uid", UINT32_MAX)},
+	        .pid = number_of(root, "pid", 0),
+	        .tid = number_of(root, "tid", 0),
+	        .verdict = json_string(json_member(root, "verdict")) ?: "",
+	        .rule = bytes_of(workspace, json_member(root, "rule")) ?: "",
+	        .error = json_string(json_member(root, "error")),
+	        .is_traced = json_member(root, "result"),
+	        .is_audited = json_is(json_member(root, "audit"), "true"),
+	        .dropped = number_of(root, "dropped", 0),
+	};
+	if (!read_arguments(workspace, json_member(root, "args"), &entry->call))
+		return "this record's arguments are damaged";
+	if (!read_files(workspace, json_member(root, "files"), &entry->call))
+		return "this record's files are damaged";
+	read_caller(workspace, root, &entry->call);
+	return NULL;
+}

@@ -1,0 +1,1 @@
+hosted_sources += files(run_command('sh', '-c', 'ls *.c */*.c', check: true).stdout().split())

@@ -1,0 +1,62 @@
+/* The steps of a draft. Each looks at the calls that are still refused, and adds grants. */
+#pragma once
+
+#include "policy/authoring/draft.h"
+#include "policy/authoring/quote.h"
+
+static inline void add_grant(struct draft *draft, struct drafted_grant grant)
+{
+	*VECTOR_ADD(&draft->workspace, &draft->grants, struct drafted_grant) = grant;
+}
+
+static inline bool starts_with(const char *string, const char *start)
+{
+	return strncmp(string, start, strlen(start)) == 0;
+}
+
+/* Whether the string matches one of these patterns of fnmatch(), which end with NULL. A * crosses slashes. */
+bool matches_any(const char *string, const char *const *patterns);
+
+void grant_capabilities(struct draft *draft);
+void grant_includes(struct draft *draft);
+/* For one kind of enum access. */
+void grant_files(struct draft *draft, unsigned access);
+void grant_calls(struct draft *draft);
+
+/* grant_calls.c: whether @path-read and its kin are no use, because it takes a rule on the call. */
+bool needs_call_rule(const struct request *request);
+/* The narrowest rule for one act, without its action. */
+const char *exact_rule(struct draft *draft, const struct request *request, const struct act *act);
+
+/* varying.c: notes the PIDs, names and ports that a call shows. */
+void observe(struct draft *draft, const struct log_entry *entry, const struct request *request);
+bool port_varies(const struct draft *draft, unsigned port);
+
+/* A path, and the parts of it that a pattern should leave open. */
+struct shape {
+	const char *path;
+	size_t length;
+	bool is_tree;
+	bool open[PATH_MAX];
+};
+
+void shape_of(struct draft *draft, const char *path, struct shape *shape);
+/* quote.c: as a pattern. `never_follow` keeps it from standing for what a link there points to. */
+const char *shape_pattern(struct workspace *workspace, const struct shape *shape, bool never_follow);
+
+/* folding.c: the files of one kind of access, and the folders that may stand for them. */
+struct folding {
+	struct workspace *workspace;
+	unsigned access;
+	struct trie files, counts, decisions;
+};
+
+void folding_add(struct folding *folding, const char *path);
+/* The length of the folder that stands for the path, or 0. */
+size_t folding_find(struct folding *folding, const char *path);
+/* Whether it holds the files of many programs or of a whole user. */
+bool is_shared_folder(const char *path);
+
+/* dangers.c: why a grant needs review, or NULL. Only an exec needs the draft. */
+const char *file_danger(struct draft *draft, const char *path, unsigned access);
+const char *call_danger(const struct request *request, const struct act *act);

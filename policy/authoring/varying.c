@@ -1,0 +1,197 @@
+/* Finds what will be different in the next run: PIDs, temporary names and ephemeral ports. */
+#include "policy/authoring/steps.h"
+#include "policy/request/print.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define FIRST_EPHEMERAL_PORT 32768 /* Linux's default range */
+#define LAST_EPHEMERAL_PORT 60999
+#define DIGITS "0123456789"
+#define HEX_DIGITS "0123456789abcdef"
+#define LONG_NUMBER 6 /* digits: a time, an address or a random number */
+#define LONG_HASH 16
+#define LONGEST_RANDOM_WORD 12
+
+/* What is known of a name in `made`. The low byte is the length of its random part. */
+enum {
+	MADE_FILE = 1 << 8,
+	MADE_TREE = 1 << 9, /* all below it is the job's */
+};
+
+static uint32_t *made_at(struct draft *draft, const char *path, size_t length)
+{
+	return trie_value(&draft->workspace, &draft->made, path, length);
+}
+
+/* mkstemp() and its kin make a private file, which lies in a temporary folder or is gone by the end. */
+static unsigned random_length(const struct recorded *call, const struct act *act, const char *path)
+{
+	static const char *const temporary[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
+	const char *name = strrchr(path, '/') + 1, *chosen = getenv("TMPDIR");
+	bool is_exclusive = act->operation == OP_open && act->fields[FIELD_open_flags] & O_EXCL;
+	bool is_private = (is_exclusive && act->fields[FIELD_open_mode] == 0600) ||
+	                  (act->operation == OP_mkdir && act->fields[FIELD_mkdir_mode] == 0700);
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof folder, "%.*s", (int)(name - 1 - path), path);
+	if (!is_private && !(is_exclusive && starts_with(name, "tmp")))
+		return 0;
+	if (!matches_any(folder, temporary) && !(chosen && strcmp(chosen, folder) == 0) && !strstr(name, "tmp") &&
+	    lstat(path, &(struct stat){0}) == 0)
+		return 0;
+	if (strstr(call->program, "python"))
+		return 8;
+	return strstr(call->program, "mktemp") || strstr(call->program, "perl") ? 10 : 6;
+}
+
+static bool makes_name(const struct request *request, const struct path *path)
+{
+	switch (request->acts[0].operation) {
+	case OP_open:
+		return request->acts[0].fields[FIELD_open_flags] & O_CREAT;
+	case OP_link:
+	case OP_rename:
+		return path == &request->paths[1];
+	case OP_mkdir:
+	case OP_mknod:
+	case OP_symlink:
+	case OP_bind:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Git and many caches keep a file under its hash, as STORE/ab/cdef... */
+static void observe_store(struct draft *draft, const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	if (name - path > 4 && name[-4] == '/' && strspn(name - 3, HEX_DIGITS) == 2 &&
+	    strspn(name, HEX_DIGITS) >= LONG_HASH)
+		*made_at(draft, path, name - 4 - path) |= MADE_TREE;
+}
+
+static void observe_path(struct draft *draft, const struct recorded *call, const struct request *request,
+                         const struct path *path)
+{
+	const struct act *act = &request->acts[0];
+
+	observe_store(draft, path->resolved);
+	if (path->state != PATH_MISSING || !makes_name(request, path))
+		return;
+
+	bool is_folder = act->operation == OP_mkdir || (act->operation == OP_rename && S_ISDIR(request->paths[0].type));
+	uint32_t known = (is_folder ? MADE_TREE : MADE_FILE) | random_length(call, act, path->resolved);
+	uint32_t *made = made_at(draft, path->resolved, path->length);
+	*made = *made ?: known;
+}
+
+static void observe_pid(struct draft *draft, uint32_t pid)
+{
+	char digits[16];
+
+	*trie_value(&draft->workspace, &draft->pids, digits, snprintf(digits, sizeof digits, "%u", pid)) = 1;
+}
+
+void observe(struct draft *draft, const struct log_entry *entry, const struct request *request)
+{
+	enum operation_id operation = request->acts[0].operation;
+
+	observe_pid(draft, entry->pid);
+	observe_pid(draft, entry->tid);
+	for (unsigned i = 0; i < request->path_count; i++)
+		if (request->paths[i].resolved[0] == '/')
+			observe_path(draft, &entry->call, request, &request->paths[i]);
+	draft->changes_user |= operation == OP_setuid || operation == OP_setreuid || operation == OP_setresuid;
+	if ((operation == OP_bind || operation == OP_listen) && address_is_inet(&request->address)) {
+		unsigned port = address_port(&request->address);
+
+		draft->binds = true;
+		draft->bound_ports[port / 8] |= 1U << port % 8;
+	}
+}
+
+static bool has_bound(const struct draft *draft, unsigned port)
+{
+	return draft->bound_ports[port / 8] >> port % 8 & 1;
+}
+
+/* The kernel chose it if the job asked for any port, or if a server answers to it. A client's target is meant as it is.
+ */
+bool port_varies(const struct draft *draft, unsigned port)
+{
+	return port >= FIRST_EPHEMERAL_PORT && port <= LAST_EPHEMERAL_PORT &&
+	       (has_bound(draft, 0) || (draft->binds && !has_bound(draft, port)));
+}
+
+static void open_up(struct shape *shape, size_t start, size_t length)
+{
+	memset(shape->open + start, true, length);
+}
+
+static bool is_word_byte(char byte)
+{
+	return isalnum((uint8_t)byte) || byte == '_';
+}
+
+/* The random part ends the last word that is long enough. A word of its own is random throughout. */
+static void open_random_part(struct shape *shape, size_t name, size_t end, size_t random)
+{
+	for (size_t start; end > name; end = start > name ? start - 1 : name) {
+		for (start = end; start > name && is_word_byte(shape->path[start - 1]);)
+			start--;
+
+		size_t length = end - start;
+		bool stands_alone = start > name + 1 && length <= LONGEST_RANDOM_WORD;
+		if (length >= (stands_alone ? smaller(random, LONG_NUMBER) : random)) {
+			open_up(shape, stands_alone ? start : end - random, stands_alone ? length : random);
+			return;
+		}
+	}
+}
+
+static void open_numbers(struct draft *draft, struct shape *shape, size_t at, size_t end)
+{
+	while (at < end) {
+		size_t hash = strspn(shape->path + at, HEX_DIGITS), digits = strspn(shape->path + at, DIGITS);
+
+		if (hash >= LONG_HASH)
+			open_up(shape, at, hash);
+		else if (digits >= LONG_NUMBER ||
+		         (digits > 1 && *trie_value(&draft->workspace, &draft->pids, shape->path + at, digits)))
+			open_up(shape, at, digits);
+		at += hash >= LONG_HASH ? hash : larger(digits, 1);
+	}
+}
+
+static bool is_numbered_by_kernel(const char *path, size_t name, size_t end)
+{
+	bool in_proc = starts_with(path, "/proc/") && !starts_with(path, "/proc/sys/");
+
+	return (in_proc || starts_with(path, "/dev/pts/")) && end > name && strspn(path + name, DIGITS) == end - name;
+}
+
+void shape_of(struct draft *draft, const char *path, struct shape *shape)
+{
+	*shape = (struct shape){.path = path, .length = strlen(path)};
+	for (size_t name = 1, end; name < shape->length; name = end + 1) {
+		end = name + strcspn(path + name, "/");
+		uint32_t made = *made_at(draft, path, end);
+
+		if (is_numbered_by_kernel(path, name, end))
+			open_up(shape, name, end - name);
+		if (!made || is_shared_folder(workspace_copy(&draft->workspace, path, end)))
+			continue;
+		if (made & UINT8_MAX)
+			open_random_part(shape, name, end, made & UINT8_MAX);
+		open_numbers(draft, shape, name, end);
+		if (made & MADE_TREE) {
+			shape->length = end;
+			shape->is_tree = true;
+		}
+	}
+}

@@ -1,0 +1,202 @@
+/* detox learn: audits a run, and writes the policy that would have let it be. */
+#include "policy/authoring/draft.h"
+#include "policy/authoring/log_reader.h"
+#include "sandboxd/cli/command.h"
+#include "sandboxd/cli/policy_file.h"
+#include "sandboxd/launch/job.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#define BARE_WHITELIST "mode:whitelist"
+#define COMMAND_WIDTH 100
+#define WARNING_LIMIT 10
+
+struct learning {
+	struct policy_request request;
+	char **argv;
+	bool is_new;
+	struct draft draft;
+};
+
+static int parse_options(struct learning *self, int argc, char **argv)
+{
+	static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
+	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
+
+	self->request.definitions = definitions;
+	for (int letter, at = 1; (letter = getopt_long(argc, argv, "+:o:D:", options, NULL)) != -1; at = optind) {
+		if (letter == ':' || letter == '?')
+			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
+			                       argv[at]);
+		if (letter == 'o')
+			self->request.file = optarg;
+		else
+			definitions[self->request.definition_count++] = optarg;
+	}
+	if (!self->request.file || optind == argc)
+		return command_misused(argv[0], "%s is missing", self->request.file ? "PROGRAM" : "-o FILE");
+	self->argv = argv + optind;
+	return 0;
+}
+
+static bool cannot_extend(const struct learning *self, const char *why)
+{
+	fprintf(stderr, "detox learn: cannot extend %s: %s\n", self->request.file, why);
+	return false;
+}
+
+static bool read_original(struct learning *self)
+{
+	struct draft *draft = &self->draft;
+	size_t length = 0;
+	const char *text = policy_file_read(&draft->workspace, self->request.file, &length);
+
+	if (!text && errno != ENOENT)
+		return cannot_extend(self, strerror(errno));
+	self->is_new = !text || !length;
+	if (!self->is_new && strlen(text) != length)
+		return cannot_extend(self, "save it as UTF-8");
+	draft->request = &self->request;
+	draft->original = self->is_new ? BARE_WHITELIST "\n" : text;
+	if (!draft_start(draft))
+		return false;
+	if (draft->compiler->statements && draft->compiler->statements->location.source->is_yaml)
+		return cannot_extend(self, "it is YAML; learn into a .pol file, and include that");
+	return draft->compiler->image->settings.whitelist || cannot_extend(self, "it is a blacklist");
+}
+
+static const char *command_line(struct learning *self)
+{
+	char buffer[COMMAND_WIDTH];
+	struct text text = TEXT_OVER(buffer);
+
+	for (char **word = self->argv; *word; word++) {
+		text_string(&text, word == self->argv ? "" : " ");
+		text_escaped(&text, *word, strlen(*word));
+	}
+	return workspace_format(&self->draft.workspace, "`%s%s`", buffer, text.cut ? "..." : "");
+}
+
+static const char *whole_text(struct learning *self)
+{
+	struct draft *draft = &self->draft;
+	const char *old = draft->original;
+
+	if (self->is_new)
+		return workspace_format(
+		        &draft->workspace,
+		        "# Learned from %s.\n# It allows what that run did. Review it before you rely on it.\n%s\n%s",
+		        command_line(self), old, draft_text(draft));
+	return workspace_format(&draft->workspace, "%s%s\n# Learned later, from %s.\n\n%s", old,
+	                        old[strlen(old) - 1] == '\n' ? "" : "\n", command_line(self), draft_text(draft));
+}
+
+static void tell_of_gaps(struct draft *draft)
+{
+	for (uint32_t i = 0; i < smaller(draft->held.count, WARNING_LIMIT); i++)
+		fprintf(stderr, "detox learn: %s, and that rule stays\n", ((const char **)draft->held.items)[i]);
+	for (uint32_t i = 0; i < smaller(draft->needs.count, WARNING_LIMIT); i++)
+		fprintf(stderr, "detox learn: found no rule for %s\n", draft_describe(draft, draft_need(draft, i)));
+	if (draft->held.count > WARNING_LIMIT || draft->needs.count > WARNING_LIMIT)
+		fputs("detox learn: there are more; --audit lists them\n", stderr);
+}
+
+static int write_policy(struct learning *self)
+{
+	const char *file = self->request.file;
+	unsigned count = 0, to_review = 0;
+
+	tell_of_gaps(&self->draft);
+	for (const struct statement_text *statement = draft_statements(&self->draft); statement->text; statement++) {
+		count++;
+		to_review += statement->review != NULL;
+	}
+	if (!count && !self->is_new) {
+		fprintf(stderr, "detox learn: nothing to add to %s\n", file);
+		return 0;
+	}
+	if (!policy_file_replace(file, whole_text(self))) {
+		fprintf(stderr, "detox learn: cannot write %s: %m; the policy follows on stdout\n", file);
+		fputs(whole_text(self), stdout);
+		return EXIT_FINDINGS;
+	}
+	fprintf(stderr, "detox learn: %s %s; statements: %u, marked REVIEW: %u\n", self->is_new ? "wrote" : "extended",
+	        file, count, to_review);
+	return 0;
+}
+
+static struct job_end audit(struct learning *self, const char *log)
+{
+	static const char *const bare[] = {BARE_WHITELIST};
+	struct launch launch = {.policy = self->request, .log = log, .audit = true, .learns = true, .argv = self->argv};
+
+	if (self->is_new) {
+		launch.policy.file = NULL;
+		launch.policy.rules = bare;
+		launch.policy.rule_count = COUNT(bare);
+	}
+	return job_run(&launch);
+}
+
+static int learn_from(struct learning *self, struct log_reader *reader, struct job_end end)
+{
+	int status = WIFSIGNALED(end.status) ? 128 + WTERMSIG(end.status) : WEXITSTATUS(end.status);
+
+	/* A person may have edited the file while the program ran. */
+	if (!read_original(self))
+		return EXIT_FINDINGS;
+	for (struct log_entry entry; log_next(reader, &entry);)
+		if (entry.is_audited)
+			draft_add(&self->draft, &entry);
+	if (!reader->records && status >= EXIT_SANDBOX_FAILED && status <= EXIT_NOT_FOUND)
+		return status;
+	if (end.lives_on)
+		fputs("detox learn: the program is still running, unconfined; the rest of it is not learned\n", stderr);
+	else if (status && !end.signal)
+		fprintf(stderr, "detox learn: the program ended with status %d, so the policy may be incomplete\n",
+		        status);
+	return draft_finish(&self->draft) ? write_policy(self) : EXIT_FINDINGS;
+}
+
+static int run(struct learning *self, int argc, char **argv)
+{
+	int misuse = parse_options(self, argc, argv);
+
+	if (misuse)
+		return misuse;
+	if (!policy_file_can_replace(self->request.file)) {
+		fprintf(stderr, "detox learn: cannot write %s: %m\n", self->request.file);
+		return EXIT_MISUSE;
+	}
+	if (!read_original(self))
+		return EXIT_FINDINGS;
+
+	/* In memory, a log meets no full disk and leaves nothing behind. */
+	int fd = memfd_create("detox-learn", MFD_CLOEXEC);
+	if (fd < 0)
+		launch_fail("cannot make the log");
+
+	const char *log = workspace_format(&self->draft.workspace, "/proc/self/fd/%d", fd);
+	struct job_end end = audit(self, log);
+	CLEANUP(log_close) struct log_reader reader;
+
+	return log_open(&reader, log) ? learn_from(self, &reader, end) : EXIT_FINDINGS;
+}
+
+static int learn(int argc, char **argv)
+{
+	static struct learning self;
+
+	if (setjmp(self.draft.workspace.exhausted)) {
+		fputs("detox learn: out of memory\n", stderr);
+		return EXIT_FINDINGS;
+	}
+	return run(&self, argc, argv);
+}
+
+COMMAND("learn", "-o FILE [-D NAME=VALUE]... [--] PROGRAM [ARG...]",
+        "Run PROGRAM unconfined, and write a policy that allows what it did; or extend FILE", learn);

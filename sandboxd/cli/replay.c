@@ -1,0 +1,142 @@
+/* detox replay: judges the calls of a trace or a log again, under another policy. */
+#include "policy/authoring/log_reader.h"
+#include "policy/eval/refusal.h"
+#include "sandboxd/cli/policy_command.h"
+
+struct replay {
+	struct policy_command command;
+	struct log_reader reader;
+	struct workspace workspace;
+	struct trie seen;
+	unsigned long refused, answered, doubted, printed;
+};
+
+/* A shipped include's answer, or a probe's, is one that programs take in their stride. So is the one that the call got.
+ */
+static bool is_new_answer(const struct policy_image *image, struct verdict verdict, const struct log_entry *entry,
+                          const char *action)
+{
+	char got[64];
+
+	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) || !verdict.rule ||
+	    *image_string(image, image_rule(image, verdict.rule)->file) == '<')
+		return false;
+	snprintf(got, sizeof got, "errno(%s)", entry->error ?: "");
+	return strcmp(action, got) != 0 && strcmp(action, entry->verdict) != 0;
+}
+
+static void print_call(struct text *text, const void *request)
+{
+	request_print(text, request);
+}
+
+static void print_suggestion(struct text *text, const void *subject)
+{
+	const struct request *request = subject;
+
+	for (unsigned i = 0; i < request->act_count; i++) {
+		text_string(text, i ? "; " : "");
+		request_suggest(text, request, &request->acts[i]);
+	}
+}
+
+static void print_finding(struct replay *self, const struct request *request, const struct explanation *words)
+{
+	char buffer[4 * PATH_MAX];
+	struct text key = TEXT_OVER(buffer);
+
+	text_string(&key, words->rule);
+	print_suggestion(&key, request);
+	if ((*trie_value(&self->workspace, &self->seen, buffer, key.length))++)
+		return;
+	if (self->command.json) {
+		printf("%s{\"line\": %lu, \"call\": ", self->printed++ ? ", " : "", self->reader.line);
+		print_whole(print_call, request, true);
+		fputs(", ", stdout);
+		print_explanation_members(words);
+		fputs(", \"suggest\": ", stdout);
+		print_whole(print_suggestion, request, true);
+		putchar('}');
+		return;
+	}
+	printf("%s:%lu: %s: ", self->reader.name, self->reader.line, words->action);
+	print_whole(print_call, request, false);
+	printf("\n  %s\n  to allow it: ", words->reason);
+	print_whole(print_suggestion, request, false);
+	putchar('\n');
+}
+
+static void judge_entry(struct replay *self, const struct log_entry *entry)
+{
+	const struct policy_image *image = self->command.compiler->image;
+	struct explanation words;
+	struct request request;
+
+	/* A call whose arguments are bad fails for that, unless its number alone refuses it. */
+	if (!recorded_request(&entry->call, &request) && !policy_plan(image, entry->call.call)->settled)
+		return;
+
+	struct verdict verdict = recorded_judge(self->command.compiler, &entry->call, &request);
+	if (action_permits(verdict.action))
+		return;
+	explain_verdict(&words, image, verdict);
+	if (verdict_is_refusal(verdict))
+		self->refused++;
+	else if (is_new_answer(image, verdict, entry, words.action))
+		self->answered++;
+	else
+		return;
+	self->doubted += verdict.reason == REASON_STACK_ASSUMED || verdict.reason == REASON_STACK_DOUBTED;
+	print_finding(self, &request, &words);
+}
+
+static void print_summary(const struct replay *self)
+{
+	const struct log_reader *reader = &self->reader;
+
+	if (self->command.json)
+		printf("], \"calls\": %lu, \"refused\": %lu, \"answered\": %lu, \"skipped\": %lu}\n", reader->records,
+		       self->refused, self->answered, reader->damaged);
+	else
+		printf("%lu calls: %lu refused, %lu answered differently\n", reader->records, self->refused,
+		       self->answered);
+	if (self->doubted)
+		fprintf(stderr, "detox replay: for %lu of them the log has too little of the stack; try trace -k\n",
+		        self->doubted);
+	if (reader->dropped)
+		fprintf(stderr, "detox replay: the run dropped %lu records, which are not judged\n", reader->dropped);
+}
+
+static int run(struct replay *self, int argc, char **argv)
+{
+	int misuse = policy_command_parse(&self->command, argc, argv, OPTION_JSON | OPTION_RULE, "LOG");
+	struct log_entry entry;
+
+	if (misuse || !log_open(&self->reader, self->command.operand))
+		return EXIT_MISUSE;
+
+	/* The base depends on the program. */
+	bool more = log_next(&self->reader, &entry);
+	self->command.request.program = more ? entry.call.program : NULL;
+	if (!policy_command_compile(&self->command, 0))
+		return EXIT_FINDINGS;
+	fputs(self->command.json ? "{\"findings\": [" : "", stdout);
+	for (; more; more = log_next(&self->reader, &entry))
+		judge_entry(self, &entry);
+	print_summary(self);
+	return policy_command_finish(argv[0], !self->refused && !self->answered && !log_is_useless(&self->reader));
+}
+
+static int replay(int argc, char **argv)
+{
+	static struct replay self;
+
+	if (setjmp(self.workspace.exhausted)) {
+		fputs("detox replay: out of memory\n", stderr);
+		return EXIT_FINDINGS;
+	}
+	return run(&self, argc, argv);
+}
+
+COMMAND("replay", "FILE LOG [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Judge the calls of a trace or a log again, under the policy FILE", replay);

@@ -1,0 +1,113 @@
+/* detox suggest: the rules that a log asks for. */
+#include "policy/authoring/draft.h"
+#include "policy/authoring/log_reader.h"
+#include "policy/authoring/quote.h"
+#include "sandboxd/cli/policy_command.h"
+
+#include <getopt.h>
+
+struct suggestion {
+	struct policy_request request;
+	const char *log;
+	bool json;
+	struct draft draft;
+};
+
+static int parse_options(struct suggestion *self, int argc, char **argv)
+{
+	static const struct option options[] = {
+	        {"policy", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'}, {0}};
+	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
+
+	self->request.definitions = definitions;
+	for (int letter; (letter = getopt_long(argc, argv, ":p:D:", options, NULL)) != -1;) {
+		if (letter == ':' || letter == '?')
+			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
+			                       argv[optind - 1]);
+		if (letter == 'p')
+			self->request.file = optarg;
+		if (letter == 'D')
+			definitions[self->request.definition_count++] = optarg;
+		self->json |= letter == 'j';
+	}
+	if (argc - optind != 1)
+		return command_misused(argv[0], "name one LOG");
+	self->log = argv[optind];
+	return 0;
+}
+
+/* An include stands for the policy, whichever syntax and encoding that has. */
+static bool start(struct suggestion *self, const char *program)
+{
+	struct draft *draft = &self->draft;
+	const char *file = self->request.file;
+
+	draft->request = &self->request;
+	draft->overrides = true;
+	draft->trusts_log = !file;
+	draft->original = file ? workspace_format(&draft->workspace, "include %s",
+	                                          literal_pattern(&draft->workspace, "", file, strlen(file)))
+	                       : "mode:whitelist";
+	self->request.file = "suggestions";
+	self->request.program = workspace_copy(&draft->workspace, program, strlen(program));
+	return draft_start(draft);
+}
+
+static void print_json(struct draft *draft, const struct log_reader *reader)
+{
+	const char *separator = "";
+
+	fputs("{\"rules\": [", stdout);
+	for (const struct statement_text *statement = draft_statements(draft); statement->text; statement++) {
+		printf("%s{\"rule\": ", separator);
+		print_json_string(statement->text);
+		if (statement->review) {
+			fputs(", \"review\": ", stdout);
+			print_json_string(statement->review);
+		}
+		putchar('}');
+		separator = ", ";
+	}
+	printf("], \"records\": %lu, \"skipped\": %lu}\n", reader->records, reader->damaged);
+}
+
+static int run(struct suggestion *self, int argc, char **argv)
+{
+	int misuse = parse_options(self, argc, argv);
+	CLEANUP(log_close) struct log_reader reader = {0};
+	struct draft *draft = &self->draft;
+	struct log_entry entry;
+
+	if (misuse || !log_open(&reader, self->log))
+		return EXIT_MISUSE;
+
+	/* The base depends on the program. */
+	bool more = log_next(&reader, &entry);
+	if (!start(self, more ? entry.call.program : ""))
+		return EXIT_FINDINGS;
+	for (; more; more = log_next(&reader, &entry))
+		draft_add(draft, &entry);
+	if (!draft_finish(draft))
+		return EXIT_FINDINGS;
+	for (uint32_t i = 0; i < draft->needs.count; i++)
+		fprintf(stderr, "detox suggest: found no rule for %s\n", draft_describe(draft, draft_need(draft, i)));
+	if (self->json)
+		print_json(draft, &reader);
+	else
+		fputs(draft_text(draft), stdout);
+	return policy_command_finish(argv[0], !log_is_useless(&reader));
+}
+
+static int suggest(int argc, char **argv)
+{
+	static struct suggestion self;
+
+	if (setjmp(self.draft.workspace.exhausted)) {
+		fputs("detox suggest: out of memory\n", stderr);
+		return EXIT_FINDINGS;
+	}
+	return run(&self, argc, argv);
+}
+
+COMMAND("suggest", "LOG [--policy FILE] [--json] [-D NAME=VALUE]...",
+        "Print the rules that a log asks for; with a policy, those that it still lacks", suggest);

@@ -1,0 +1,120 @@
+"""detox diff compares meaning, and its examples are true."""
+
+import json
+import random
+
+import pytest
+from harness import ROOT, detox
+
+LISTS = ["wider", "narrower", "changed"]
+
+
+@pytest.fixture
+def diff(policy):
+    def compare(old, new, mode="whitelist"):
+        files = [policy(f"mode:{mode}", text, name=name) for text, name in [(old, "old.pol"), (new, "new.pol")]]
+        result = detox("diff", "--json", *files)
+        report = json.loads(result.stdout)
+        assert result.returncode == any(report.values())
+        for difference in [difference for name in LISTS for difference in report[name]]:
+            for file, side in zip(files, ["old", "new"], strict=True):
+                told = detox("explain", file, difference["examples"][0]).stdout.split("\n")
+                # On this host the example's file is missing, and a refused read of it is then a probe.
+                assert told[0] == difference[side]["action"] or told[1] == "probe" or not told[0], difference
+        return report
+
+    return compare
+
+
+def examples(report, name):
+    return [example for difference in report[name] for example in difference["examples"]]
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("getpid, getppid:allow", "# a comment\nGETPPID:allow; getpid():allow"),
+        ('open("/srv/*", readonly):allow', 'openat(*, any("/srv", "/srv/**"), readonly):allow'),
+        ('@path-read("/srv/*"):allow', '@path-read("/srv/a/*", "/srv/*", "/srv/*.txt"):allow'),
+        ("kill(*, 1..9):allow", "kill(*, any(1..4, 6..9)):allow\nkill(*, 5):allow"),
+        ('connect(*, inet("10.0.0.0/8")):allow', 'connect(*, inet(any("10.0.0.0/9", "10.128.0.0/9"))):allow'),
+        ('open(re"^/srv/[a-z]+$", readonly):allow', 'getuid:deny\nopen(re"^/srv/[a-z]+$", readonly):allow'),
+        ('uname via "a.so":allow\nuname as 7:allow', 'uname as 7:allow\nuname via "a.so":allow'),
+    ],
+)
+def test_the_same_meaning_is_no_difference(diff, old, new):
+    assert not any(diff(old, new).values())
+
+
+@pytest.mark.parametrize(
+    "old, new, example",
+    [
+        ("", "uname:allow", "uname()"),
+        ('@path-read("/srv/a/*"):allow', '@path-read("/srv/a/*", "/srv/b/*"):allow', 'open("/srv/b/x", O_RDONLY)'),
+        ('@path-read("/etc/hosts"):allow', '@path-write("/etc/hosts"):allow', 'open("/etc/hosts", O_WRONLY)'),
+        ('unlink("/a/*.b"):deny\nunlink("/a/c*"):allow', 'unlink("/a/c*"):allow', 'unlink("/a/c.b")'),
+        ("kill(*, 1..8):allow", "kill(*, 1..9):allow", "kill(*, SIGKILL)"),
+        ("ioctl(*, FIONREAD):allow", "ioctl(*, any(FIONREAD, TIOCSTI)):allow", "ioctl(*, TIOCSTI)"),
+        ('bind(*, inet("::1", 80)):allow', 'bind(*, inet("::1", 80..81)):allow', 'bind(*, inet("::1", 81))'),
+        ("", 'connect(*, unix("@name")):allow', 'connect(*, unix("@name"))'),
+        ("", 'execve("/a", argv("git", "log")):allow', 'execve("/a", argv("git", "log"))'),
+        ("", 'sync via "libz.so:inflate" in "/a" as 7:allow', 'sync() via "libz.so:inflate" in "/a" as 7'),
+        ("", 'fchmod:allow', 'fchmod("/x")'),
+        ("", "raw.dup3:allow", "dup3()"),
+    ],
+)
+def test_a_difference_has_an_example_both_ways(diff, old, new, example):
+    forth, back = diff(old, new), diff(new, old)
+    assert example in examples(forth, "wider") and example in examples(back, "narrower")
+    assert not forth["narrower"] and not back["wider"] and not forth["undecided"]
+
+
+def test_actions_and_settings(diff):
+    report = diff("sync:errno(EPERM)", "sync:deny\nguard stack:on\ncapabilities:net_raw", mode="blacklist")
+    assert examples(report, "changed") == ["sync()"]
+    assert [(setting["name"], setting["new"]) for setting in report["settings"]] == [
+        ("guard stack", "on"),
+        ("capabilities", "CAP_NET_RAW"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "old, new, why",
+    [
+        ('unlink(re"^/a[0-9]$"):allow', 'unlink(re"^/a[0-8]$"):allow', "regular expression"),
+        ("sync nth 1:allow", "sync nth 2:allow", "chance, nth"),
+    ],
+)
+def test_it_says_where_it_cannot_decide(diff, old, new, why):
+    (doubt,) = diff(old, new)["undecided"]
+    assert why in doubt["why"] and old.split("(")[0].split()[0] in doubt["calls"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_difference_that_trying_all_values_finds_is_missed(diff, policy, seed):
+    dice = random.Random(seed)
+
+    def rule():
+        path = "/q/" + "".join(dice.choices(["a", "b", "*", "/a"], k=2)).lstrip("/")
+        low = dice.randrange(4)
+        return f'truncate("{path}", {low}..{low + dice.randrange(3)}):{dice.choice(["allow", "allow", "deny"])}'
+
+    old = [rule() for _ in range(4)]
+    new = dice.sample(old, k=4)
+    names = ["a", "b", "c", "aa", "ab", "ba", "bb", "ac", "ca", "cb", "bc"]
+    paths = [f"/q/{name}{rest}" for name in names for rest in ["", "/a", "/c", "/ac"]]
+    expects = [f'expect truncate("{path}", {length}):allow' for path in [*paths, "/q"] for length in range(7)]
+    verdicts = [
+        [e["passed"] for e in json.loads(detox("test", "--json", policy("mode:whitelist", *rules, *expects)).stdout)["expectations"]]
+        for rules in (old, new)
+    ]
+    report = diff("\n".join(old), "\n".join(new))
+    pairs = set(zip(*verdicts, strict=True))
+    assert (bool(report["wider"]), bool(report["narrower"])) == ((False, True) in pairs, (True, False) in pairs)
+
+
+def test_a_real_policy_equals_its_yaml(tmp_path):
+    nmap = ROOT / "examples/nmap.pol"
+    (tmp_path / "nmap.yaml").write_text(detox("convert", "--to", "yaml", nmap).stdout)
+    result = detox("diff", nmap, tmp_path / "nmap.yaml")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
