@@ -9,7 +9,7 @@ import threading
 
 import pytest
 from daemons.serving import example, fetch, free_port, redis, refusals, serving
-from harness import DETOX, detox, rules, run, wait_for
+from harness import DETOX, detox, run, wait_for
 
 SYSTEM_VALUES = {
     "nginx": dict(CONFIG="/etc/nginx", SITE="/var/www", LOGS="/var/log/nginx", STATE="/srv", PIDFILE="/run/a", PORT=80),
@@ -74,9 +74,7 @@ def layout(top):
 
 
 def confined(name, log, **values):
-    # A machine's OpenSSL settings may include files of its own.
-    local_settings = rules('@path-read("/usr/lib/ssl/*.cnf"):allow')
-    return [DETOX, "--log", log, *local_settings, "-p", *example(name, **values)]
+    return [DETOX, "--log", log, "-p", *example(name, **values)]
 
 
 @pytest.mark.parametrize("name", SYSTEM_VALUES)
