@@ -9,11 +9,21 @@ from harness import detox, rules
 
 FOLDERS = ["a", "a/deep", "b", "c"]
 NAMES = [f"{folder}/{name}" for folder in FOLDERS for name in ("old", "new", "new/inner")]
-PATTERNS = [*(f'"{{}}/{folder}/*"' for folder in [*FOLDERS, "b/new"]), *(f'"{{}}/{name}"' for name in NAMES[:8])]
-PATTERNS += ['"{}/*/old"', '"{}/a/n*"', '"{}/**/new"', 're"^{}/b/(old|new)$"', 'not("{}/a/*")']
+PATTERNS = [
+    *(f'"{{}}/{folder}/*"' for folder in ["a", "a/deep", "b", "b/new"]),
+    *(f'"{{}}/{name}"' for name in NAMES[:8]),
+]
+PATTERNS += ['"{}/a/*/old"', '"{}/a/n*"', '"{}/b/**/new"', 're"^{}/b/(old|new)$"', 'not("{}/a/*")']
 SUBJECTS = [
     *["@path-read(P)", "@path-write(P)", "@path-any(P)"] * 3,
-    *["open(P)", "open(P, readonly)", "open(P, has(O_WRONLY))", "open(P, lacks(O_CREAT))", "truncate(P)"],
+    *[
+        "open(P)",
+        "open(P, readonly)",
+        "open(P, O_WRONLY)",
+        "open(P, has(O_WRONLY))",
+        "open(P, lacks(O_CREAT))",
+        "truncate(P)",
+    ],
     *["mkdir(P)", "rmdir(P)", "unlink(P)", "mknod(P)", "symlink(*, P)", "rename(P, Q)", "link(P, Q)"],
 ]
 STEPS = [
@@ -50,13 +60,15 @@ def outcomes(floor, root, statements, steps):
     return result.stdout.splitlines()
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_landlock_refuses_nothing_that_the_policy_allows(tmp_path, seed):
-    dice, root = random.Random(seed), tmp_path / "root"
+@pytest.mark.parametrize("subject", sorted(set(SUBJECTS)))
+def test_landlock_refuses_nothing_that_the_policy_allows(tmp_path, subject):
+    dice, root = random.Random(subject), tmp_path / "root"
     patterns = [pattern.format(root) for pattern in PATTERNS]
     actions = ["allow", "allow", "allow", "errno(EIO)"]
-    statements = [f"{fill(dice.choice(SUBJECTS), patterns, dice)}:{dice.choice(actions)}" for _ in range(8)]
-    steps = [fill(dice.choice(STEPS), [repr(name) for name in NAMES], dice) for _ in range(600)]
+    statements = [f"{fill(dice.choice(SUBJECTS), patterns, dice)}:{dice.choice(actions)}" for _ in range(5)]
+    # In one folder a single rule has to bring every right that it needs, with no other to cover for it.
+    statements.insert(0, fill(subject, [f'"{root}/c/*"'], dice) + ":allow")
+    steps = [fill(dice.choice(STEPS), [repr(name) for name in NAMES], dice) for _ in range(2000)]
 
     without, above = (outcomes(floor, root, statements, steps) for floor in ("off", "on"))
     # After the listed exception for a move that would gain rights, the two runs have different files.
