@@ -4,4 +4,5 @@ source scripts/common.sh
 mapfile -t packages < <(sed 's/#.*//' tests/packages/*.txt | xargs -n 1)
 need "${packages[@]}"
 build
+(($#)) || set -- -n 2
 exec /usr/bin/python3 -m pytest "$@"
