@@ -3,9 +3,11 @@ project('detox', 'c', version: '0.1.0', license: 'ISC', meson_version: '>= 1.0',
 
 cc = meson.get_compiler('c')
 cpu = host_machine.cpu_family()
-if host_machine.system() != 'linux' or cpu != 'x86_64'
-  error('detox runs on x86-64 Linux')
+if host_machine.system() != 'linux' or cpu not in ['x86_64', 'aarch64', 'riscv64'] or host_machine.endian() != 'little'
+  error('detox runs on little-endian Linux for x86-64, AArch64 or RISC-V')
 endif
+# The folders of each arch/ that this CPU is built from.
+cpu_folders = cpu == 'x86_64' ? [cpu] : [cpu, 'risc']
 python = find_program('python3')
 
 add_project_arguments('-D_GNU_SOURCE', '-DDETOX_VERSION="@0@"'.format(meson.project_version()), language: 'c')

@@ -7,13 +7,14 @@
  */
 #pragma once
 
+#define BITMAP_ADDRESS_BITS 48
 #define BITMAP_TOP_SHIFT 29
-#define BITMAP_TOP_WORDS (1 << (47 - BITMAP_TOP_SHIFT))
+#define BITMAP_TOP_WORDS (1 << (BITMAP_ADDRESS_BITS - BITMAP_TOP_SHIFT))
 #define BITMAP_MIDDLE_SHIFT 12
 #define BITMAP_MIDDLE_WORDS (1 << (BITMAP_TOP_SHIFT - BITMAP_MIDDLE_SHIFT))
 #define BITMAP_LEAF_WORDS (1 << (BITMAP_MIDDLE_SHIFT - 5))
 #define BITMAP_TOP BITMAP_MIDDLE_WORDS /* where the top level starts: after the empty area */
-#define BITMAP_POOL_SIZE (8 << 20)
+#define BITMAP_POOL_SIZE (9 << 20)
 
 #ifndef __ASSEMBLER__
 #include "base/common.h"

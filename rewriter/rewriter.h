@@ -70,7 +70,9 @@ struct island {
 };
 
 enum {
-	ISLAND_LIMIT = 2
+	NEAR_FILE,  /* below it if there is room */
+	ABOVE_FILE, /* for the sites that cannot reach below it */
+	ISLAND_LIMIT,
 };
 
 struct rewrite {

@@ -80,6 +80,8 @@ def build_on_host(compiler, source, output, flags):
 
 def build(source, output, *flags, compiler="gcc"):
     """Compiles one file with gcc, g++, musl-gcc or go, for the machine that runs the tests."""
+    if compiler != "go":
+        flags = (*flags, f"-I{PROGRAMS / 'arch' / CPU}")
     if IN_GUEST:
         errors = build_on_host(compiler, source, output, flags)
         assert not errors, errors

@@ -1,2 +1,5 @@
 subdir('unit')
-subdir('bench')
+# Timings are taken on x86-64 alone.
+if cpu == 'x86_64'
+  subdir('bench')
+endif

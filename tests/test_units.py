@@ -1,10 +1,12 @@
 """Runs each cmocka program of tests/unit."""
 
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, CPU, ROOT, run
+
+SOURCES = [*ROOT.glob("tests/unit/test_*.c"), *ROOT.glob(f"tests/unit/arch/{CPU}/test_*.c")]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in SOURCES))
 def test_unit(name):
     result = run(BUILD / "tests/unit" / name)
     assert result.returncode == 0, result.stdout + result.stderr

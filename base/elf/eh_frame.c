@@ -131,6 +131,9 @@ static bool parse_augmentation(struct frame_common *common, struct cursor letter
 		case 'S':
 			common->is_signal_frame = true;
 			break;
+		case 'B': /* AArch64: signed with the other key */
+		case 'G': /* AArch64: a tagged stack */
+			break;
 		default:
 			return false;
 		}

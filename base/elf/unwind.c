@@ -27,6 +27,7 @@ enum {
 	CFA_VALUE_OFFSET,
 	CFA_VALUE_OFFSET_SIGNED,
 	CFA_VALUE_EXPRESSION,
+	CFA_TOGGLE_SIGNED_RETURN = 0x2d, /* AArch64; a walk strips every return address */
 	CFA_ARGUMENTS_SIZE = 0x2e,
 	CFA_NEGATIVE_OFFSET = 0x2f,
 	CFA_ADVANCE = 0x40,
@@ -175,6 +176,7 @@ static bool run_instruction(struct interpreter *interpreter)
 	case CFA_ARGUMENTS_SIZE:
 		cursor_uleb(code);
 		return true;
+	case CFA_TOGGLE_SIGNED_RETURN:
 	case CFA_NOP:
 		return true;
 	default:

@@ -2,7 +2,13 @@ hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c',
   'integers.c', 'judge_sample.c',
   'libraries.c', 'lint.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'sample.c', 'settings.c',
   'slips.c', 'spellings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c')
-hosted_dependencies += dependency('libelf', static: true) # loading a shared library would slow every launch
+
+# Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
+libelf = dependency('libelf', static: true)
+if not cc.has_function('elf_begin', prefix: '#include <libelf.h>', dependencies: libelf)
+  libelf = dependency('libelf', static: false)
+endif
+hosted_dependencies += libelf
 
 shipped = []
 foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'stdio', 'subprocess', 'systemd', 'terminal', 'threads',

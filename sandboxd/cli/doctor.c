@@ -113,6 +113,8 @@ static int try_rewriting(void)
 
 static int try_page_zero(void)
 {
+	if (!CPU_HAS_ZPOLINE)
+		return EOPNOTSUPP;
 	return errno_of(
 	        RAW(mmap, 0, getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
 }

@@ -58,8 +58,7 @@ static void grant_thread_state(struct floor *floor)
 	static const char *const requests[] = {"ARCH_SET_GS", "ARCH_SET_FS", "ARCH_GET_FS"};
 
 	for (size_t i = 0; i < COUNT(requests); i++)
-		if (constant_find(requests[i]))
-			GRANT(arch_prctl, "finds each thread's state", IS(0, constant_find(requests[i])->value));
+		GRANT(arch_prctl, "finds each thread's state", IS(0, constant_find(requests[i])->value));
 }
 
 static void grant_memory(struct floor *floor)

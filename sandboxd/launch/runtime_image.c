@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -78,14 +79,15 @@ static void relocate(char *copy, size_t size, uintptr_t base)
 
 struct runtime_image runtime_image_place(void)
 {
-	const uintptr_t lowest = CPU_RUNTIME_LOWEST + RUNTIME_ZONE_SIZE + 2 * LARGEST_POLICY;
+	const struct layout layout = cpu_layout(getauxval(AT_EXECFN));
+	const uintptr_t lowest = layout.runtime_lowest + RUNTIME_ZONE_SIZE + 2 * LARGEST_POLICY;
 	struct runtime_exports exports;
 	uint64_t dice;
 
 	if (getrandom(&dice, sizeof dice, 0) != sizeof dice)
 		launch_fail("cannot get random numbers");
 
-	uintptr_t base = align_down(lowest + dice % (CPU_RUNTIME_HIGHEST - lowest), page());
+	uintptr_t base = align_down(lowest + dice % (layout.runtime_highest - lowest), page());
 
 	relocate((char *)&exports, sizeof exports, base);
 	return (struct runtime_image){.base = base, .gate = exports.gate};

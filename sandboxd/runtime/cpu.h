@@ -7,6 +7,9 @@
 /* Once, with the auxiliary vector's AT_HWCAP2. */
 void cpu_start(uint64_t capabilities);
 
+/* THREAD_SIZE bytes for a thread and its stack, or NULL. */
+char *cpu_map_thread(void);
+
 /* Makes thread_self() give this thread. 0 or a negative errno. */
 MUST_CHECK int cpu_set_thread(struct thread *thread);
 
@@ -22,7 +25,9 @@ long gate_forward(long number, const uint64_t *arguments);
 long gate_substitute(long number, const uint64_t *arguments);
 long gate_spawn(long number, const uint64_t *arguments, struct thread *child);
 _Noreturn void gate_exit(long number, long status);
-void gate_sigreturn(void);
+
+/* Makes the action call signals_receive(), and return through the gate. */
+void cpu_aim_action(struct signal_action *action);
 
 /* Copies that give -EFAULT for a bad address, on either side. */
 int copy_bytes(uintptr_t to, uintptr_t from, size_t size);

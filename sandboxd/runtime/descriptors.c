@@ -57,6 +57,7 @@ static void publish(int *entry, int fd)
 
 	ours->span = (uint32_t)larger(ours->first + ours->span, (uint32_t)fd + 1) - first;
 	__atomic_store_n(&ours->first, first, __ATOMIC_RELEASE);
+	cpu_lane_avoid((uint32_t)fd, (uint32_t)fd);
 	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
 }
 

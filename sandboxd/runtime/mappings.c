@@ -1,7 +1,6 @@
 #include "sandboxd/runtime/mappings.h"
 
 #include "base/raw.h"
-#include "base_arch.h"
 #include "guards/exec.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
@@ -74,7 +73,7 @@ static long map_outside_zone(struct call *call)
 		if (raw_failed(result) || !memory_is_ours((uintptr_t)result, size))
 			return result;
 		RAW(munmap, result, size);
-		call->arguments[0] = CPU_RUNTIME_LOWEST - smaller(size, CPU_RUNTIME_LOWEST);
+		call->arguments[0] = sandbox.runtime_lowest - smaller(size, sandbox.runtime_lowest);
 	}
 	return -ENOMEM;
 }

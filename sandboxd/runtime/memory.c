@@ -4,6 +4,7 @@
  */
 #include "sandboxd/runtime/memory.h"
 
+#include "runtime_arch.h"
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/sandbox.h"
 
@@ -39,6 +40,7 @@ bool memory_is_ours(uintptr_t start, size_t size)
 {
 	uintptr_t bottom = zone_top - RUNTIME_ZONE_SIZE;
 
+	start = cpu_untagged(start);
 	return size && start < (uintptr_t)runtime_end && (start >= bottom || size > bottom - start);
 }
 

@@ -1,8 +1,24 @@
-runtime_sources += files(run_command('sh', '-c', 'find . -name "*.[cS]" | sort', check: true).stdout().split())
+foreach source : run_command('sh', '-c', 'find . -name "*.[cS]" | sort', check: true).stdout().split()
+  if not source.contains('/arch/') or source.split('/')[-2] in cpu_folders
+    runtime_sources += files(source)
+  endif
+endforeach
 
-freestanding = ['-ffreestanding', '-fvisibility=hidden', '-mgeneral-regs-only', '-fno-stack-protector',
-  '-fno-asynchronous-unwind-tables', '-fcf-protection=none', '-U_FORTIFY_SOURCE', '-ffunction-sections',
+freestanding = ['-ffreestanding', '-fvisibility=hidden', '-fno-stack-protector',
+  '-fno-asynchronous-unwind-tables', '-U_FORTIFY_SOURCE', '-ffunction-sections',
   '-fdata-sections']
+
+# The program's floating-point and vector registers stay in place while the runtime works.
+if cpu == 'x86_64'
+  freestanding += ['-mgeneral-regs-only', '-fcf-protection=none']
+elif cpu == 'aarch64'
+  freestanding += ['-mgeneral-regs-only', '-mbranch-protection=none', '-mno-outline-atomics']
+else
+  freestanding += ['-march=rv64gc', '-msmall-data-limit=0']
+  foreach index : range(32)
+    freestanding += '-ffixed-f@0@'.format(index)
+  endforeach
+endif
 freestanding += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
 runtime = executable('runtime', shared_sources, runtime_sources, generated_headers,

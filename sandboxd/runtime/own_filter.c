@@ -119,8 +119,10 @@ static void add(struct own_filter *filter)
 
 	filter->older = thread->filters;
 	thread->filters = filter;
-	if (needs_dispatcher(filter))
+	if (needs_dispatcher(filter)) {
 		thread->fast_limit = 0;
+		cpu_lane_avoid(0, UINT32_MAX);
+	}
 }
 
 int own_filter_adopt(const struct sock_filter *steps, size_t length)

@@ -32,7 +32,7 @@ static long handle_prctl(struct call *call)
 		report_message("refused syscall user dispatch: it would take the sandbox's own calls");
 		return -EINVAL;
 	default:
-		return call_forward(call);
+		return cpu_call_handler(CALL_prctl) ? cpu_call_handler(CALL_prctl)(call) : call_forward(call);
 	}
 }
 

@@ -25,11 +25,11 @@ SECTIONS {
 	.gate ALIGN(CONSTANT(MAXPAGESIZE)) : { KEEP(*(.gate)) } :gate
 	ASSERT(SIZEOF(.gate) <= 4096, "the seccomp filters expect the gate to lie within one page")
 
-	.rodata ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.rodata .rodata.*) } :rodata
+	.rodata ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.rodata .rodata.* .srodata .srodata.*) } :rodata
 	.exports : { KEEP(*(.exports)) } :rodata :exports
 	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
 
-	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.*) } :data
+	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.* .sdata .sdata.*) } :data
 	.frozen ALIGN(CONSTANT(MAXPAGESIZE)) (NOLOAD) : {
 		frozen_start = .;
 		*(.frozen)
@@ -37,7 +37,7 @@ SECTIONS {
 		frozen_end = .;
 	} :data
 	.bss : {
-		*(SORT_BY_ALIGNMENT(.bss*)) *(COMMON)
+		*(SORT_BY_ALIGNMENT(.bss*)) *(.sbss .sbss.* COMMON)
 		. = ALIGN(CONSTANT(MAXPAGESIZE));
 		runtime_end = .;
 	} :data
@@ -49,5 +49,5 @@ SECTIONS {
 	.dynstr : { *(.dynstr) } :unmapped
 	.gnu.hash : { *(.gnu.hash) } :unmapped
 
-	/DISCARD/ : { *(.eh_frame .note.* .interp .comment) }
+	/DISCARD/ : { *(.eh_frame .note.* .interp .comment .riscv.attributes) }
 }

@@ -7,11 +7,12 @@
 struct sandbox {
 	const struct settings *settings;
 	const struct policy_image *policy;
-	const char *program;   /* the running program's resolved path */
-	bool is_first;         /* it is the program that detox launched */
-	bool has_page_zero;    /* sites are rewritten zpoline's way */
-	uint64_t canary;       /* for foreign code's stack protector */
-	uint64_t frame_key[2]; /* seals signal frames */
+	const char *program;      /* the running program's resolved path */
+	bool is_first;            /* it is the program that detox launched */
+	bool has_page_zero;       /* sites are rewritten zpoline's way */
+	uintptr_t runtime_lowest; /* no sandbox has its zone below this */
+	uint64_t canary;          /* for foreign code's stack protector */
+	uint64_t frame_key[2];    /* seals signal frames */
 };
 
 /* For what is set before the program starts, and is read-only and sealed from then on. */

@@ -180,10 +180,12 @@ static void load_loader(struct image *loader, int fd, const struct image *progra
 /* Returns the address to start at. */
 static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint64_t dice[2])
 {
-	uintptr_t base = CPU_PIE_BASE + dice[0] % CPU_PIE_PAGES * page_size;
+	struct layout layout = cpu_layout(*vectors_auxiliary(vectors, AT_EXECFN));
+	uintptr_t base = layout.pie_base + dice[0] % layout.pie_pages * page_size;
 	uint64_t *vdso = vectors_auxiliary(vectors, AT_SYSINFO_EHDR);
 	struct image program, loader = {0};
 
+	sandbox.runtime_lowest = layout.runtime_lowest;
 	if (*vdso)
 		*vdso = vdso_start(*vdso);
 	/* A static PIE goes among the libraries, and its heap where other programs go. */

@@ -32,7 +32,7 @@ static struct thread *reuse(void)
 
 static struct thread *allocate(void)
 {
-	char *memory = memory_map(THREAD_SIZE);
+	char *memory = cpu_map_thread();
 
 	if (!memory)
 		return NULL;
@@ -64,7 +64,7 @@ struct thread *thread_create(void)
 void thread_enter(struct thread *thread)
 {
 	size_t size = THREAD_SIZE - sizeof *thread;
-	stack_t stack = {.ss_sp = (char *)thread - size, .ss_size = size};
+	stack_t stack = {.ss_sp = (char *)thread - size, .ss_size = size - CPU_FRAME_ROOM};
 	long error = cpu_set_thread(thread);
 
 	if (!error)

@@ -13,14 +13,10 @@ FAKED_PARENT = 7654321
 FAKE_PARENT = f"getppid():return({FAKED_PARENT})"
 
 
-def cpu_marks(source):
-    return [pytest.mark.cpu(cpu) for cpu in re.findall(r"^arch/(\w+)/", source)]
-
-
 def cases(*sources):
     """The (source, case) pairs of programs that use check.h. A case named then_* is a step of another."""
     return [
-        pytest.param(f"compat/{source}", name, marks=cpu_marks(source))
+        pytest.param(f"compat/{source}", name)
         for source in sources
         for name in re.findall(r"^CASE\((\w+)\)", (PROGRAMS / "compat" / source).read_text(), re.MULTILINE)
         if not name.startswith("then_")

@@ -1,39 +1,40 @@
 """Rewritten code, code that is loaded or made later, and the vDSO."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
-from harness import PROGRAMS, rules
+from harness import CPU, PROGRAMS, rules
 
 REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
 CLOCKS = ["clock_gettime", "gettimeofday", pytest.param("time", marks=pytest.mark.cpu("x86_64")), "getcpu"]
+FAMILY = "arch/x86_64" if CPU == "x86_64" else "arch/risc"
 
 
 def with_assembly(program, source):
-    return program(source, (PROGRAMS / source).with_suffix(".S"))
+    return program(source, PROGRAMS / "compat/arch" / CPU / Path(source).with_suffix(".S").name)
 
 
-@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/registers.c"), ids=case_id)
+@pytest.mark.parametrize(("source", "case"), cases(f"{FAMILY}/registers.c"), ids=case_id)
 def test_registers(sandbox, program, source, case):
     log = ["--log", sandbox.folder / "log"] if case == "record" else []
     sandbox.check(with_assembly(program, source), case, options=[*REGISTER_RULES, *log])
 
 
-@pytest.mark.cpu("x86_64")
 def test_the_register_probes_are_patched(sandbox, program):
-    """Or the cases above would test the trap twice. Each case makes six calls."""
-    built = with_assembly(program, "compat/arch/x86_64/registers.c")
+    """Or the cases above would test the trap twice. Each case makes several calls."""
+    built = with_assembly(program, f"compat/{FAMILY}/registers.c")
     result = sandbox.run(built, "fake", options=["--stats", *rules(FAKE_PARENT)])
     assert (stats(result)["trapped"] < 2) == sandbox.rewrites
 
 
-@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/branches.c"), ids=case_id)
+@pytest.mark.parametrize(("source", "case"), cases(f"{FAMILY}/branches.c"), ids=case_id)
 def test_branches(sandbox, program, source, case):
     sandbox.check(with_assembly(program, source), case)
 
 
-@pytest.mark.parametrize(("source", "case"), cases("arch/x86_64/jit.c"), ids=case_id)
+@pytest.mark.parametrize(("source", "case"), cases("jit.c"), ids=case_id)
 def test_jit(sandbox, program, source, case):
     sandbox.check(program(source), case)
 
@@ -44,12 +45,10 @@ def plugins(program):
 
 
 @pytest.mark.parametrize(("source", "case"), cases("loader.c"), ids=case_id)
-@pytest.mark.cpu("x86_64")
 def test_loader(sandbox, program, plugins, source, case):
     sandbox.check(program(source), case, *plugins)
 
 
-@pytest.mark.cpu("x86_64")
 def test_a_refused_library_does_not_load(sandbox, program, plugins):
     command = program("compat/loader.c"), "then_open", shutil.copy(plugins[0], sandbox.refused.parent)
     assert sandbox.native(*command).stdout == "loaded\n"

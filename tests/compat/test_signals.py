@@ -3,7 +3,7 @@
 import pytest
 from compat.sandboxed import case_id, cases
 
-SOURCES = "sigsys.c", "waiting.c", "handlers.c", "stacks.c", "faults.c", "arch/x86_64/contexts.c"
+SOURCES = "sigsys.c", "waiting.c", "handlers.c", "stacks.c", "faults.c", "contexts.c"
 
 
 @pytest.mark.parametrize(("source", "case"), cases(*SOURCES), ids=case_id)

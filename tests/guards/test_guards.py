@@ -66,7 +66,6 @@ def test_guard_stack_ends_a_hijack(program, rewrite, how, fault):
     assert fault in result.stderr
 
 
-@pytest.mark.cpu("x86_64")
 @pytest.mark.parametrize("frame", ["copied", "spent"])
 def test_sigreturn_needs_a_delivered_signal(program, rewrite, frame):
     forger = program("guards/sigreturn.c")

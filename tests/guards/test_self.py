@@ -43,7 +43,6 @@ def test_trampolines_are_never_writable_and_lie_at_random(program):
     assert len(set.intersection(*runs)) == 0
 
 
-@pytest.mark.cpu("x86_64")
 def test_no_pointer_to_the_runtime_is_left_behind(program, rewrite):
     result = detox(*rewrite, *ANY, program("guards/leaks.c"))
     assert (result.returncode, result.stdout) == (0, "0\n")

@@ -36,7 +36,7 @@ CPUS = {
     for cpu in [
         Cpu("x86_64", "amd64", "q35", "max", "ttyS0"),
         Cpu("aarch64", "arm64", "virt", "max,pauth-impdef=on", "ttyAMA0"),
-        Cpu("riscv64", "riscv64", "virt", "rv64", "ttyS0", ("trixie",)),
+        Cpu("riscv64", "riscv64", "virt", "rv64,v=true", "ttyS0", ("trixie",)),
     ]
 }
 

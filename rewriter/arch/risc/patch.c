@@ -165,11 +165,11 @@ void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uin
 	uintptr_t code = (uintptr_t)rewrite->code;
 	size_t below = 0, above = rewrite->patched;
 
-	while (below < above && join_island(rewrite, &patches[below], 0,
+	while (below < above && join_island(rewrite, &patches[below], NEAR_FILE,
 	                                    code + patches[below].site->offset - extent.start, extent.room_below))
 		below++;
-	rewrite->islands[1].low = extent.end;
-	while (above > below && join_island(rewrite, &patches[above - 1], 1,
+	rewrite->islands[ABOVE_FILE].low = extent.end;
+	while (above > below && join_island(rewrite, &patches[above - 1], ABOVE_FILE,
 	                                    extent.end - code - patches[above - 1].site->offset, UINT64_MAX))
 		above--;
 

@@ -1,6 +1,7 @@
 #include "sandboxd/runtime/callers/frames.h"
 
 #include "base/elf/go_table.h"
+#include "runtime_arch.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/vdso.h"
@@ -107,7 +108,8 @@ static enum frame_step condense(const struct unwind_row *row, struct frame *fram
 	if (row->is_signal_frame)
 		return STEP_SIGNAL;
 	if (row->cfa.kind != UNWIND_IS_REGISTER || row->cfa.column >= UNWIND_COLUMNS ||
-	    row->cfa.offset != (int32_t)row->cfa.offset || return_kind != UNWIND_AT_OFFSET)
+	    row->cfa.offset != (int32_t)row->cfa.offset ||
+	    (return_kind != UNWIND_AT_OFFSET && return_kind != UNWIND_UNCHANGED))
 		return STEP_GENERAL;
 	frame->cfa_column = row->cfa.column;
 	frame->cfa_offset = row->cfa.offset;
@@ -132,7 +134,10 @@ void frame_learn(struct position position, struct frame *frame)
 
 	*frame = (struct frame){.step = STEP_LOST};
 	objects_lock();
-	if (find_row(position, &row, &frame->home))
+	/* A call destroys the link register, so a frame that has made one cannot still have its return address there.
+	 */
+	if (find_row(position, &row, &frame->home) &&
+	    !(position.is_return && row.columns[row.return_column].kind == UNWIND_UNCHANGED))
 		frame->step = condense(&row, frame);
 	objects_unlock();
 	if (frame->step == STEP_SIGNAL)
@@ -150,7 +155,8 @@ bool frame_step_slowly(struct position *position, struct unwind_state *state)
 
 	objects_unlock();
 	if (stepped)
-		*position = (struct position){state->values[row.return_column], !row.is_signal_frame};
+		*position =
+		        (struct position){cpu_return_address(state->values[row.return_column]), !row.is_signal_frame};
 	return stepped;
 }
 

@@ -37,7 +37,7 @@ enum frame_home {
 };
 
 enum {
-	FRAME_SAVES = 9
+	FRAME_SAVES = 13
 };
 
 struct frame {

@@ -1,5 +1,6 @@
 #include "sandboxd/runtime/callers/walk.h"
 
+#include "runtime_arch.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
 #include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/objects.h"
@@ -59,7 +60,7 @@ static bool step_simply(struct walk *walk)
 	}
 	if (!read_column(walk, frame->return_column))
 		return false;
-	walk->position = (struct position){values[frame->return_column], true};
+	walk->position = (struct position){cpu_return_address(values[frame->return_column]), true};
 	return true;
 }
 

@@ -143,8 +143,9 @@ void output_linger(void)
 
 void output_record(const struct text *text, enum patience patience)
 {
-	/* Both atomic. A record that was cut off is ended before the next one, which then stays readable. */
-	static bool is_torn, has_complained;
+	/* Both atomic, and so whole words: RISC-V has no atomic bytes. A record that was cut off is ended before the
+	 * next one, which then stays readable. */
+	static uint32_t is_torn, has_complained;
 	char newline[] = "\n";
 	size_t done;
 

@@ -43,13 +43,9 @@ static long install(int signal, const struct signal_action *action, struct signa
 {
 	/* The handler copies to the program's stack, and so must be able to fault. */
 	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
-	struct signal_action ours = {
-	        .handler = (uintptr_t)signals_receive,
-	        .flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | ACTION_HAS_RESTORER,
-	        .restorer = (uintptr_t)gate_sigreturn,
-	        .mask = ~faults,
-	};
+	struct signal_action ours = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER, .mask = ~faults};
 
+	cpu_aim_action(&ours);
 	if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
 		ours.flags |= action_has_handler(action) ? action->flags & SA_RESTART : SA_RESTART;
 	else if (action_has_handler(action))
@@ -168,10 +164,10 @@ static long exchange(int signal, const struct signal_action *wanted, struct sign
 
 	if (error)
 		return error;
-	/* The kernel's is the true one if it is not ours; under SA_RESETHAND it may have taken just the handler away.
+	/* One without a mask is not ours, and may be inherited. Under SA_RESETHAND the kernel takes just the handler.
 	 */
-	if (old->restorer == (uintptr_t)gate_sigreturn) {
-		bool reset = !action_has_handler(old);
+	if (old->mask) {
+		bool reset = old->handler == (uintptr_t)SIG_DFL;
 
 		*old = *entry;
 		if (reset)

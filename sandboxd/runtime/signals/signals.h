@@ -14,9 +14,7 @@
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
 #define OWNED_SIGNALS (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 #define OWNED_COUNT 3
-/* Two names that the C library keeps to itself. */
-#define ACTION_HAS_RESTORER 0x04000000 /* SA_RESTORER */
-#define SIGNAL_FROM_SECCOMP 1          /* SYS_SECCOMP */
+#define SIGNAL_FROM_SECCOMP 1 /* SYS_SECCOMP, which the C library keeps to itself */
 
 struct thread_signals {
 	struct actions *actions;

@@ -1,5 +1,5 @@
 /* A library with a system call instruction of its own. PADDING moves it, so that two builds differ. */
-#include "arch/x86_64/inline_call.h"
+#include "cpu.h"
 #include <sys/syscall.h>
 
 #ifndef PADDING
@@ -20,6 +20,7 @@ long parent_at_load(void)
 
 long parent_now(void)
 {
-	__asm__ volatile(".rept %c0\n nop\n .endr" : : "i"(PADDING));
+	for (int i = 0; i < PADDING; i++)
+		__asm__ volatile("nop");
 	return inline_call(SYS_getppid);
 }

@@ -1,4 +1,5 @@
 /* Counts the words that point into the runtime: on the stack, in signal contexts, and in registers after calls. */
+#include "cpu.h"
 #include "guards/maps.h"
 
 #include <signal.h>
@@ -22,17 +23,16 @@ static void handler(int signal, siginfo_t *info, void *context)
 {
 	(void)signal;
 	count(info, sizeof *info);
-	count(context, offsetof(ucontext_t, uc_sigmask));
+	count(context, offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t));
 	signals++;
 }
 
 static inline __attribute__((always_inline)) void call(long number)
 {
-	register uintptr_t r11 __asm__("r11");
-	uintptr_t rcx;
+	struct call_notes notes;
 
-	__asm__ volatile("syscall" : "+a"(number), "=c"(rcx), "=r"(r11) : "D"(0), "S"(0), "d"(0) : "memory");
-	count((uintptr_t[]){rcx, r11}, 2 * sizeof rcx);
+	noted_call(&notes, number, 0, 0, 0, 0);
+	count(notes.scratch, sizeof notes.scratch);
 }
 
 int main(int argc, char **argv)

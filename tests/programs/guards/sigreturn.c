@@ -1,4 +1,6 @@
 /* Asks for rt_sigreturn with a frame that the kernel would accept: a copy of a real one, or one that is spent. */
+#include "cpu.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,22 +23,18 @@ int main(int argc, char **argv)
 {
 	static char alternate[1 << 16];
 	static volatile int passes;
+	static struct call_notes notes;
 
 	sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
 
 	/* In line, so that the frame leads back to this function. */
-	long number = SYS_kill;
-
-	__asm__ volatile("syscall" : "+a"(number) : "D"(getpid()), "S"(SIGUSR1) : "rcx", "r11", "memory");
+	noted_call(&notes, SYS_kill, getpid(), SIGUSR1, 0, 0);
 	if (passes++) {
 		puts("returned twice");
 		fflush(stdout);
 		_exit(0);
 	}
-	__asm__ volatile("mov %0, %%rsp; mov $15, %%eax; syscall"
-	                 :
-	                 : "r"(argc > 1 && strcmp(argv[1], "copied") == 0 ? (void *)copy : original)
-	                 : "memory");
+	return_from_signal(argc > 1 && strcmp(argv[1], "copied") == 0 ? (void *)copy : original);
 	return 1;
 }

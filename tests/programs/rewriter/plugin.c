@@ -1,4 +1,6 @@
 /* A library that makes a call itself, through the C library, or through a function of the program's. */
+#include "cpu.h"
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,10 +13,7 @@ long plugin_ask_alias(void) __attribute__((alias("plugin_ask")));
 
 long plugin_ask_inline(void)
 {
-	long result = SYS_getppid;
-
-	__asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11");
-	return result;
+	return inline_call(SYS_getppid);
 }
 
 long plugin_call_back(long (*function)(void))

@@ -32,7 +32,7 @@ _Static_assert(RESULT_RESTART == CALL_RESTART, "offsets.h disagrees"); /* NOLINT
 extern const char lane_leave[], lane_doorbell[], lane_resume_saved[], lane_number_saved[], lane_flags_saved[],
         lane_checked[], lane_called[], lane_called_end[], lane_slow[];
 extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
-        gate_restart[];
+        gate_restart[], gate_sigreturn[];
 extern const char copy_start[], copy_failed[];
 
 #define FLAGS_OF_LAHF 0xd5U
@@ -118,4 +118,11 @@ void context_enter_lane(struct context *context, int number)
 	        .flags = (registers->rflags & 0xff) << 8 | (registers->rflags >> FLAG_OVERFLOW_BIT & 1),
 	};
 	registers->rip = (uintptr_t)lane_checked;
+}
+
+void cpu_aim_action(struct signal_action *action)
+{
+	action->handler = (uintptr_t)signals_receive;
+	action->flags |= ACTION_HAS_RESTORER;
+	action->restorer = (uintptr_t)gate_sigreturn;
 }

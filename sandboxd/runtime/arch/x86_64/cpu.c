@@ -3,9 +3,11 @@
 
 #include "base/raw.h"
 #include "sandboxd/runtime/foreign.h"
+#include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/thread.h"
 
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
@@ -29,6 +31,11 @@ void cpu_start(uint64_t capabilities)
 	has_base_instructions = capabilities & HWCAP2_FSGSBASE;
 	/* Every CPU with those has xsave too, and cpuid is slow in a virtual machine. */
 	has_xsave = has_base_instructions || (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE);
+}
+
+char *cpu_map_thread(void)
+{
+	return memory_map(THREAD_SIZE);
 }
 
 int cpu_set_thread(struct thread *thread)

@@ -9,6 +9,8 @@
 #define CPU_REWRITER cpu_x86_64
 #define CPU_CODE_PROTECTIONS 0 /* flags that code may be mapped with, beside PROT_READ and PROT_EXEC */
 #define CPU_SMALLEST_SIGNAL_STACK 2048
+#define CPU_FRAME_ROOM 0               /* between a thread and the end of its stack */
+#define ACTION_HAS_RESTORER 0x04000000 /* SA_RESTORER */
 
 /* In the order of the kernel's sigcontext. */
 struct registers {
@@ -123,4 +125,22 @@ static inline void cpu_clean_code(const uint8_t *start, size_t size)
 
 static inline void cpu_sync_code(void)
 {
+}
+
+/* Says that some thread's fast lane must not pass on a call with such a first argument. Here it asks the thread. */
+static inline void cpu_lane_avoid(uint32_t first, uint32_t last)
+{
+	(void)first;
+	(void)last;
+}
+
+/* The address that a pointer of the program's leads to, and that a saved return address does. */
+static inline uintptr_t cpu_untagged(uintptr_t address)
+{
+	return address;
+}
+
+static inline uintptr_t cpu_return_address(uintptr_t saved)
+{
+	return saved;
 }

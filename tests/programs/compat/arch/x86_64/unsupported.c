@@ -1,6 +1,6 @@
 /* What the runtime must refuse. Each case prints the call's result, if it survives. */
 #include "compat/check.h"
-#include "inline_call.h"
+#include "cpu.h"
 #include <asm/prctl.h>
 
 #define IA32_GETPPID 64

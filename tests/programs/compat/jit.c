@@ -1,7 +1,8 @@
 /* Code that is made at run time is checked too, and is left as the program wrote it. */
 #include "compat/check.h"
+#include "cpu.h"
 
-static const uint8_t code[] = {0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05, 0xc3};
+static const uint8_t code[] = {CODE_OF_CALL(SYS_getppid)};
 
 static void *map(int protection, int flags, int descriptor)
 {
@@ -12,6 +13,7 @@ static void *map(int protection, int flags, int descriptor)
 
 static void run(void *page)
 {
+	__builtin___clear_cache(page, (char *)page + sizeof code);
 	for (int i = 0; i < 100; i++)
 		check_parent(((long (*)(void))page)());
 	CHECK(memcmp(page, code, sizeof code) == 0);
@@ -21,7 +23,8 @@ CASE(writable_and_executable)
 {
 	uint8_t *page = map(PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE, -1);
 	run(memcpy(page, code, sizeof code));
-	page[1] = SYS_getpid;
+	memcpy(page, (const uint8_t[]){CODE_OF_CALL(SYS_getpid)}, sizeof code);
+	__builtin___clear_cache((char *)page, (char *)page + sizeof code);
 	CHECK(((long (*)(void))page)() == getpid());
 }
 
@@ -52,10 +55,10 @@ CASE(from_a_file_that_is_no_object)
 /* As a hooking library does. */
 CASE(over_a_function_of_the_c_library)
 {
-	void *function = getpgrp, *page = (void *)((uintptr_t)function & -4096UL);
-	CHECK(mprotect(page, 8192, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+	void *function = getpgrp, *page = (void *)((uintptr_t)function & -(uintptr_t)getpagesize());
+	CHECK(mprotect(page, 2UL * getpagesize(), PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
 	memcpy(function, code, sizeof code);
-	CHECK(mprotect(page, 8192, PROT_READ | PROT_EXEC) == 0);
+	CHECK(mprotect(page, 2UL * getpagesize(), PROT_READ | PROT_EXEC) == 0);
 	run(function);
 	check_policy();
 }

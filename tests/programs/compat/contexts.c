@@ -1,40 +1,44 @@
 /* A handler sees, and may edit, the context that the program would have had natively. */
 #include "compat/check.h"
 #include "compat/filter.h"
+#include "cpu.h"
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <ucontext.h>
 
-#define REGISTER(context, name) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_##name])
-#define MARK 0x1122334455667788
-
-static greg_t site_end, stack_pointer;
+static struct call_notes notes;
 static volatile int handled;
 static int ends[2];
+static ucontext_t seen;
 
-/* Notes where its system call instruction ends, and the stack pointer there. */
+/* The fourth argument is a signal set's size, for the calls that take one. */
 __attribute__((noinline)) static long call(long number, long first, long second, long third)
 {
-	register long fourth __asm__("r10") = sizeof(uint64_t); /* a signal set's size, for the calls that take one */
-	__asm__ volatile("mov %%rsp, %2\n lea 1f(%%rip), %%rcx\n mov %%rcx, %1\n syscall\n 1:"
-	                 : "+a"(number), "=m"(site_end), "=m"(stack_pointer)
-	                 : "D"(first), "S"(second), "d"(third), "r"(fourth), "b"(MARK)
-	                 : "rcx", "r11", "memory");
-	return number;
+	return noted_call(&notes, number, first, second, third, sizeof(uint64_t));
 }
-
-static gregset_t seen;
 
 static void record(int number, siginfo_t *info, void *context)
 {
-	memcpy(seen, ((ucontext_t *)context)->uc_mcontext.gregs, sizeof seen);
+	seen.uc_mcontext = ((ucontext_t *)context)->uc_mcontext;
 	handled++;
 }
 
-static void expect(greg_t place, greg_t rax, greg_t rdi)
+static void expect(uintptr_t place, long first)
 {
-	CHECK(handled == 1 && seen[REG_RIP] == place && seen[REG_RSP] == stack_pointer);
-	CHECK(seen[REG_RAX] == rax && seen[REG_RDI] == rdi && seen[REG_RBX] == MARK);
+	CHECK(handled == 1 && CONTEXT_PC(&seen) == place && CONTEXT_SP(&seen) == notes.stack_pointer);
+	CHECK(CONTEXT_FOURTH(&seen) == sizeof(uint64_t));
+	CHECK(CONTEXT_FIRST(&seen) == first || (place == notes.end && &CONTEXT_FIRST(&seen) == &CONTEXT_RESULT(&seen)));
+}
+
+static void expect_before(long number, long first)
+{
+	expect(notes.end - CALL_SIZE, first);
+	CHECK(CONTEXT_NUMBER(&seen) == number);
+}
+
+static void expect_after(long result, long first)
+{
+	expect(notes.end, first);
+	CHECK(CONTEXT_RESULT(&seen) == result);
 }
 
 static void signal_once_asleep(void)
@@ -50,7 +54,7 @@ CASE(on_the_way_out)
 {
 	handle(SIGUSR1, record, 0);
 	CHECK(call(SYS_kill, getpid(), SIGUSR1, 0) == 0);
-	expect(site_end, 0, getpid());
+	expect_after(0, getpid());
 }
 
 CASE(on_being_unblocked)
@@ -60,7 +64,7 @@ CASE(on_being_unblocked)
 	mask(SIG_BLOCK, SIGUSR1);
 	raise(SIGUSR1);
 	CHECK(call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0) == 0);
-	expect(site_end, 0, SIG_SETMASK);
+	expect_after(0, SIG_SETMASK);
 }
 
 CASE(in_an_interrupted_read)
@@ -70,7 +74,7 @@ CASE(in_an_interrupted_read)
 	handle(SIGUSR1, record, 0);
 	signal_once_asleep();
 	CHECK(call(SYS_read, ends[0], (long)&byte, 1) == -EINTR);
-	expect(site_end, -EINTR, ends[0]);
+	expect_after(-EINTR, ends[0]);
 }
 
 static void record_and_release(int number, siginfo_t *info, void *context)
@@ -87,7 +91,7 @@ CASE(in_a_read_that_will_restart)
 	handle(SIGUSR1, record_and_release, SA_RESTART);
 	signal_once_asleep();
 	CHECK(call(SYS_read, fifo, (long)&byte, 1) == 1);
-	expect(site_end - 2, SYS_read, fifo);
+	expect_before(SYS_read, fifo);
 }
 
 CASE(in_a_checked_open_that_will_restart)
@@ -96,14 +100,14 @@ CASE(in_a_checked_open_that_will_restart)
 	CHECK(mkfifo(path, 0600) == 0);
 	handle(SIGUSR1, record_and_release, SA_RESTART);
 	signal_once_asleep();
-	CHECK(call(SYS_open, (long)path, O_RDONLY, 0) >= 0);
-	expect(site_end - 2, SYS_open, (greg_t)path);
+	CHECK(call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY) >= 0);
+	expect_before(SYS_openat, AT_FDCWD);
 }
 
 static void skip_the_call(int number, siginfo_t *info, void *context)
 {
-	REGISTER(context, RIP) = site_end;
-	REGISTER(context, RAX) = 77;
+	CONTEXT_PC(context) = notes.end;
+	CONTEXT_RESULT(context) = 77;
 }
 
 CASE(edited_to_skip_a_restart)
@@ -117,7 +121,7 @@ CASE(edited_to_skip_a_restart)
 
 static void change_the_call(int number, siginfo_t *info, void *context)
 {
-	REGISTER(context, RAX) = SYS_getppid;
+	CONTEXT_NUMBER(context) = SYS_getppid;
 }
 
 CASE(edited_to_restart_as_another_call)
@@ -131,17 +135,15 @@ CASE(edited_to_restart_as_another_call)
 
 static void step_over(int number, siginfo_t *info, void *context)
 {
-	CHECK(info->si_addr == (void *)REGISTER(context, RIP));
-	REGISTER(context, RIP) += 2;
-	((ucontext_t *)context)->uc_mcontext.fpregs->_xmm[5].element[0] = 99;
+	CHECK(info->si_addr == (void *)CONTEXT_PC(context));
+	CONTEXT_PC(context) += ILLEGAL_SIZE;
+	CONTEXT_VECTOR(context) = 99;
 }
 
 CASE(edited_vector_register)
 {
-	int value;
 	handle(SIGILL, step_over, 0);
-	__asm__ volatile("pxor %%xmm5, %%xmm5\n ud2\n movd %%xmm5, %0" : "=r"(value) : : "xmm5");
-	CHECK(value == 99);
+	CHECK(vector_after_illegal_instruction() == 99);
 }
 
 CASE(edited_to_answer_a_call_that_its_own_filter_trapped)
@@ -149,7 +151,8 @@ CASE(edited_to_answer_a_call_that_its_own_filter_trapped)
 	handle(SIGSYS, record, 0);
 	CHECK(filter_one_call(SYS_uname, SECCOMP_RET_TRAP, 0) == 0);
 	call(SYS_uname, 5, 0, 0);
-	expect(site_end, SYS_uname, 5);
+	expect(notes.end, 5);
+	CHECK(CONTEXT_NUMBER(&seen) == SYS_uname && CONTEXT_FIRST(&seen) == 5);
 	handle(SIGSYS, skip_the_call, 0);
 	CHECK(call(SYS_uname, 5, 0, 0) == 77);
 }
@@ -160,10 +163,10 @@ static void sample(int number, siginfo_t *info, void *context)
 {
 	Dl_info place;
 	void *frames[32];
-	CHECK(dladdr((void *)REGISTER(context, RIP), &place));
-	CHECK((uintptr_t)((char *)arguments - (char *)REGISTER(context, RSP)) < 65536);
+	CHECK(dladdr((void *)CONTEXT_PC(context), &place));
+	CHECK((uintptr_t)((char *)arguments - (char *)CONTEXT_SP(context)) < 65536);
 	int depth = backtrace(frames, COUNT(frames));
-	CHECK(depth > 3 && frames[2] == (void *)REGISTER(context, RIP) && frames[depth - 1] == outermost);
+	CHECK(depth > 3 && frames[2] == (void *)CONTEXT_PC(context) && frames[depth - 1] == outermost);
 	handled++;
 }
 

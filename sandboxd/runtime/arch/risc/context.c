@@ -1,0 +1,191 @@
+/* Reads the labels of lanes.S and copy.S to tell what a signal interrupted. */
+#include "sandboxd/runtime/arch/risc/risc.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/dispatch.h"
+#include "sandboxd/runtime/guarding.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/thread.h"
+
+#define AGREES(offset, type, member) _Static_assert(offsetof(struct type, member) == (offset), "offsets.h disagrees")
+AGREES(THREAD_TAIL, thread, lane.tail);
+AGREES(THREAD_ATTENTION, thread, attention);
+AGREES(THREAD_REGISTERS, thread, registers);
+_Static_assert(1 << LANE_COUNT_BITS == CALL_NUMBER_LIMIT && 1 << LANE_CONSTANT_BIT == LANE_CONSTANT &&
+                       offsetof(struct lane, result) == 4 && offsetof(stack_t, ss_size) == 16,
+               "offsets.h disagrees");
+_Static_assert(RESULT_RESTART == CALL_RESTART, "offsets.h disagrees"); /* NOLINT(misc-redundant-expression) */
+
+extern const char lane_leave[], lane_ring[], lane_doorbell[], lane_spares_saved[], lane_called[], lane_answered[],
+        lane_fast_end[], lane_ask[], lane_asking[], lane_slow[], lane_trapped[];
+extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
+        gate_restart[];
+extern const char copy_start[], copy_failed[];
+
+static bool between(const struct registers *registers, const char *start, const char *end)
+{
+	return registers_pc(registers) >= (uintptr_t)start && registers_pc(registers) < (uintptr_t)end;
+}
+
+static bool is_at(const struct registers *registers, const char *label)
+{
+	return registers_pc(registers) == (uintptr_t)label;
+}
+
+/* If the stack has gone meanwhile their values are lost, but the runtime's must not show. */
+static void give_back(struct registers *registers, unsigned first, size_t depth)
+{
+	uint64_t *pair = &registers->x[first];
+
+	if (program_read(pair, registers_sp(registers) - depth, 2 * sizeof *pair) < 0)
+		pair[0] = pair[1] = 0;
+}
+
+/* Out of the lanes and the trampoline, to `back` bytes before the instruction that follows the site. */
+static void leave_lanes(struct registers *registers, size_t back)
+{
+	struct lane_state *lane = &thread_self()->lane;
+
+	lane->resume = objects_native_address(registers->x[REGISTER_TAIL]);
+	give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+	registers_set_pc(registers, lane->resume - back);
+}
+
+static bool is_before_call(const struct registers *registers)
+{
+	return (between(registers, lane_entry, lane_fast_end) && !is_at(registers, lane_called) &&
+	        !is_at(registers, lane_answered)) ||
+	       between(registers, lane_ask, lane_slow);
+}
+
+static void back_to_site(struct registers *registers)
+{
+	if (between(registers, lane_asking, lane_slow)) {
+		registers->x[REGISTER_FIRST] = registers->x[REGISTER_SPARE];
+		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_SPARE + 1];
+		registers->x[REGISTER_NUMBER] = registers->x[REGISTER_SCRATCH];
+	}
+	if (!between(registers, lane_entry, lane_spares_saved))
+		give_back(registers, REGISTER_SPARE, SPARES_DEPTH);
+	leave_lanes(registers, CPU_CALL_SIZE);
+}
+
+enum whereabouts context_make_native(struct context *context)
+{
+	struct thread *thread = thread_self();
+	struct registers *registers = &context->registers;
+
+	if (between(registers, lane_leave, lane_entry)) {
+		registers_adopt(registers, &thread->registers);
+		return AFTER_CALL;
+	}
+	if (is_at(registers, lane_called) || is_at(registers, lane_answered)) {
+		thread->lane.first_argument = registers->x[REGISTER_SCRATCH];
+		leave_lanes(registers, 0);
+		return AFTER_CALL;
+	}
+	if (is_before_call(registers)) {
+		back_to_site(registers);
+		return BEFORE_CALL;
+	}
+	return thread_stack_has(thread, registers_sp(registers)) ? IN_RUNTIME : IN_PROGRAM;
+}
+
+static struct detour detour_at(const struct registers *registers)
+{
+	objects_lock();
+
+	struct detour detour = code_detour(registers_pc(registers));
+
+	objects_unlock();
+	return detour;
+}
+
+void context_leave_trampoline(struct context *context, uintptr_t native)
+{
+	struct registers *registers = &context->registers;
+
+	if (registers_pc(registers) == native)
+		return;
+	if (detour_at(registers).kind == DETOUR_BORROWING)
+		give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+	registers_set_pc(registers, native);
+}
+
+bool context_fail_copy(struct context *context)
+{
+	if (!between(&context->registers, copy_start, copy_failed))
+		return false;
+	registers_set_pc(&context->registers, (uintptr_t)copy_failed);
+	return true;
+}
+
+void context_interrupt(struct context *context)
+{
+	if (between(&context->registers, gate_forward_check, gate_forward_done) ||
+	    between(&context->registers, gate_substitute_check, gate_substitute_done))
+		registers_set_pc(&context->registers, (uintptr_t)gate_restart);
+}
+
+bool context_is_doorbell(const struct context *context)
+{
+	return is_at(&context->registers, lane_doorbell);
+}
+
+/* Straight into the slow lane: with no trampoline, the fast one has no way back. */
+void context_enter_lane(struct context *context, int number)
+{
+	struct thread *thread = thread_self();
+
+	(void)number; /* its register is as it was */
+	thread->registers = context->registers;
+	thread->lane.tail = 0;
+	registers_set_sp(&context->registers, (uintptr_t)thread - CPU_FRAME_ROOM);
+	registers_set_pc(&context->registers, (uintptr_t)lane_trapped);
+}
+
+/* A call needs no stack natively. So if the way in or out has faulted on the program's, it takes the way of a trap. */
+static bool do_without_stack(struct context *context)
+{
+	struct thread *thread = thread_self();
+	struct registers *registers = &context->registers;
+
+	if (between(registers, lane_leave, lane_ring)) {
+		registers_set_pc(registers, (uintptr_t)lane_ring);
+		return true;
+	}
+	if (is_before_call(registers)) {
+		back_to_site(registers);
+	} else {
+		struct detour detour = {0};
+
+		if (!thread_stack_has(thread, registers_sp(registers)))
+			detour = detour_at(registers);
+		if (detour.kind != DETOUR_SAVING)
+			return false;
+		registers_set_pc(registers, detour.native);
+	}
+	guarding_check_trap(registers_pc(registers));
+	thread->trapped_calls++;
+	registers_set_pc(registers, registers_pc(registers) + CPU_CALL_SIZE);
+	context_enter_lane(context, 0);
+	return true;
+}
+
+void context_receive(int signal, siginfo_t *info, struct context *context, uintptr_t restorer)
+{
+	struct thread *thread = thread_self();
+	bool is_fault = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0;
+	bool is_trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP;
+
+	thread->lane.restorer = restorer;
+	if (is_trap && context_is_doorbell(context) && !thread->attention)
+		registers_adopt(&context->registers, &thread->registers);
+	else if (!is_fault || !do_without_stack(context))
+		signals_receive(signal, info, context);
+}
+
+/* Without a restorer, so that the kernel tells signal_entry where the vDSO's is. It returns through the gate itself. */
+void cpu_aim_action(struct signal_action *action)
+{
+	action->handler = (uintptr_t)signal_entry;
+}

@@ -1,0 +1,93 @@
+/* The program's signal frames, laid out as the kernel lays them out. */
+#include "sandboxd/runtime/arch/risc/risc.h"
+#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/signals/altstack.h"
+#include "sandboxd/runtime/thread.h"
+
+struct frame {
+	siginfo_t info;
+	struct context context;
+};
+
+struct context_head {
+	CONTEXT_HEAD;
+};
+
+#define VECTORS_AT (offsetof(struct context, registers) + sizeof(struct registers))
+
+static bool measure(uintptr_t context, struct context_extent *extent)
+{
+	*extent = (struct context_extent){0};
+	return context_measure(context, extent) && extent->size <= sizeof(struct context) + CPU_FRAME_ROOM;
+}
+
+/* A seal follows the context, which a handler may replace whole. */
+static size_t seal_offset(const struct context_extent *extent)
+{
+	return align_up(larger(extent->size, sizeof(struct context)), sizeof(uint64_t));
+}
+
+/* Copies all from the offset `start` on. */
+static bool copy_context(uintptr_t to, uintptr_t from, size_t start, const struct context_extent *extent)
+{
+	uintptr_t pointer = to + extent->pointee_at;
+
+	return copy_bytes(to + start, from + start, extent->size - start) == 0 &&
+	       (!extent->pointer_at || copy_bytes(to + extent->pointer_at, (uintptr_t)&pointer, sizeof pointer) == 0);
+}
+
+bool frame_push(struct context *context, const struct signal_action *action, const siginfo_t *info, uint64_t mask)
+{
+	struct registers *registers = &context->registers;
+	struct context_extent extent;
+	uintptr_t lowest;
+
+	if (!measure((uintptr_t)context, &extent))
+		return false;
+
+	uintptr_t top = altstack_frame_top(action, registers_sp(registers), &lowest);
+	uintptr_t record = align_down(top - CPU_FRAME_RECORD_SIZE, 16);
+	uintptr_t copy = align_down(record - seal_offset(&extent) - sizeof(uint64_t), 16);
+	uintptr_t address = copy - offsetof(struct frame, context);
+	struct context_head head = {.stack = altstack_saved(), .mask = mask};
+	uint64_t seal = signals_frame_seal(address);
+
+	if (address <= lowest || memory_is_ours(address, top - address) ||
+	    program_write(address, info, sizeof *info) < 0 || program_write(copy, &head, sizeof head) < 0 ||
+	    program_write(copy + seal_offset(&extent), &seal, sizeof seal) < 0 ||
+	    !copy_context(copy, (uintptr_t)context, sizeof head, &extent) ||
+	    !context_enter_handler(context, action, record))
+		return false;
+	altstack_entered();
+
+	registers->x[REGISTER_FIRST] = (uint64_t)info->si_signo;
+	registers->x[REGISTER_FIRST + 1] = address;
+	registers->x[REGISTER_FIRST + 2] = copy;
+	registers_set_sp(registers, address);
+	return true;
+}
+
+/* The context is the topmost on the thread's stack, so it has CPU_FRAME_ROOM to grow. */
+bool frame_pop(struct context *context, uint64_t *mask)
+{
+	uintptr_t address = registers_sp(&context->registers), copy = address + offsetof(struct frame, context);
+	uint64_t seal, spent = 0;
+	struct context_extent extent;
+	struct context_head head;
+	struct registers registers;
+
+	if (program_read(&head, copy, sizeof head) < 0 || !measure(copy, &extent) ||
+	    program_read(&seal, copy + seal_offset(&extent), sizeof seal) < 0 ||
+	    program_write(copy + seal_offset(&extent), &spent, sizeof spent) < 0)
+		return false;
+	signals_check_frame_seal(address, seal);
+	if (program_read(&registers, copy + offsetof(struct context, registers), sizeof registers) < 0 ||
+	    !copy_context((uintptr_t)context, copy, VECTORS_AT, &extent))
+		return false;
+
+	context->registers = registers;
+	*mask = head.mask;
+	altstack_restore(&head.stack, registers_sp(&registers));
+	return true;
+}
