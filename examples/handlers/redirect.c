@@ -31,7 +31,7 @@ static int move(struct detox_call *call, int index, const char *from, const char
 
 	if (to_length + rest > sizeof moved)
 		return -ENAMETOOLONG;
-	memcpy(moved, to, to_length);
+	memcpy(moved, to, to_length + 1);
 	memcpy(moved + to_length, path + from_length, rest);
 
 	int error = detox_set_path(call, index, moved);

@@ -1,6 +1,7 @@
 #include "guards/floor/marks.h"
 
 #include "guards/floor/ruleset.h"
+#include "policy/eval/handlers.h"
 #include "policy/tables/recipes.h"
 
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 #define WHY_MEMORY "seccomp cannot see what it tests"
 #define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
 #define WHY_DISGUISE "another call can do the same, and seccomp cannot see when"
+#define WHY_HOOK "the kernel sees only system calls"
+#define WHY_HANDLER "the kernel cannot run a handler"
 #define WHY_NO_PATHS "Landlock does not hold this call's paths"
 
 /* One of the operations of one call. */
@@ -234,6 +237,11 @@ struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (call_number(call) >= 0 && !(call == CALL_clone3 && floor_hides_clone3(floor)))
 			survey_call(&survey, call);
+	for (uint32_t hook = 0; hook < image_hook_count(floor->policy); hook++)
+		marks[image_hook(floor->policy, hook)->rule] = mark_of(HOLD_MONITOR_ONLY, WHY_HOOK);
+	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
+		if (image_rule(floor->policy, rule)->action == ACTION_HANDLER && marks[rule].why)
+			marks[rule].why = WHY_HANDLER;
 	/* What detox implies is not the author's to mend. */
 	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
 		marks[rule].fails_strict &= image_rule(floor->policy, rule)->origin == ORIGIN_POLICY;

@@ -54,18 +54,16 @@ uint32_t compile_handler(struct compiler *compiler, struct term *term)
 {
 	const char *words[2 + ARGUMENT_LIMIT] = {0};
 	size_t count = 0;
-	bool valid = true;
 
-	if (term_count(term->children) < 2) {
+	if (!term->children || !term->children->next) {
 		ERROR(compiler, term, "handler takes a file and a function, as in handler(\"./x.so\", \"on_open\")");
 		return 0;
 	}
 	if (!check_count(compiler, term, 2, COUNT(words)))
 		return 0;
 	for (struct term *child = term->children; child; child = child->next)
-		valid &= (words[count++] = word_of(compiler, child)) != NULL;
-	if (!valid)
-		return 0;
+		if (!(words[count++] = word_of(compiler, child)))
+			return 0;
 
 	struct image_handler handler = {.argument_count = count - 2};
 

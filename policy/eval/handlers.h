@@ -16,15 +16,15 @@ struct image_handler {
 #define HANDLER_SEGMENTS 8
 
 /* What a handler may call, by its name in detox/handler.h. */
-#define HANDLER_IMPORTS(X)                                                                                             \
-	X(detox_name)                                                                                                  \
-	X(detox_operation) X(detox_get) X(detox_argument) X(detox_path) X(detox_copy) X(detox_site) X(detox_backtrace) \
-	        X(detox_describe) X(detox_set) X(detox_set_argument) X(detox_set_path) X(detox_allow) X(detox_perform) \
-	                X(detox_deny) X(detox_syscall6) X(detox_syscall_blocking6) X(detox_read) X(detox_write)        \
-	                        X(detox_read_string) X(detox_allocate) X(detox_free) X(detox_shared) X(detox_lock)     \
-	                                X(detox_unlock) X(detox_log) X(memchr) X(memcmp) X(memcpy) X(memmove)          \
-	                                        X(memset) X(strchr) X(strcmp) X(strlen) X(strncmp) X(strnlen)          \
-	                                                X(strrchr)
+/* clang-format off */
+#define HANDLER_IMPORTS(X) \
+	X(detox_name) X(detox_operation) X(detox_get) X(detox_argument) X(detox_path) X(detox_copy) X(detox_site) \
+	X(detox_backtrace) X(detox_describe) X(detox_set) X(detox_set_argument) X(detox_set_path) X(detox_allow) \
+	X(detox_perform) X(detox_deny) X(detox_syscall6) X(detox_syscall_blocking6) X(detox_read) X(detox_write) \
+	X(detox_read_string) X(detox_allocate) X(detox_free) X(detox_shared) X(detox_lock) X(detox_unlock) \
+	X(detox_log) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(strchr) X(strcmp) X(strlen) X(strncmp) \
+	X(strnlen) X(strrchr)
+/* clang-format on */
 
 enum {
 	FIXUP_FROM_ZERO,

@@ -69,6 +69,10 @@ def test_is_shown_the_checked_copies(probe, caller, files):
     assert f"port={port}" in result.stderr
 
 
+def test_has_the_promised_stack(probe, caller, files):
+    assert output(*rules(f"open():{probe('deep')}"), caller, "open", files / "public") == ["public"]
+
+
 def test_backtrace(probe, caller):
     lines = detox(*rules(f"getppid():{probe('trace')}"), caller).stderr.splitlines()
     assert "libc.so.6:getppid+" in lines[0]

@@ -34,6 +34,12 @@ def test_redirect(example, tmp_path):
     assert not old.exists()
 
 
+def test_the_manuals_example(build_handler, tmp_path):
+    (tmp_path / "anon.c").write_text((ROOT / "docs/handlers.md").read_text().split("```")[1].removeprefix("c"))
+    rule = f'uname():handler("{build_handler(tmp_path / "anon.c")}", "on_uname")'
+    assert detox("-r", rule, "uname", "-n").stdout == "anon\n"
+
+
 def test_clock(example):
     before = time.time()
     shifted = int(detox(*example("clock", SECONDS=-YEAR), "date", "+%s").stdout)

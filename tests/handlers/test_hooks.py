@@ -45,6 +45,10 @@ def test_the_handler_calls_the_original(hooked, either_probe):
     assert hooked("depth", f'function "library:depth":{either_probe("add_one")}') == "2"
 
 
+def test_a_waiting_handler_keeps_the_promised_stack(hooked, probe):
+    assert hooked("parent", f'function "library:parent":{probe("deep")}', "getppid():return(5)") == "1005"
+
+
 def test_vector_arguments_and_results_pass_a_handler_that_uses_vectors(hooked, probe):
     assert hooked("scale", f'function "library:scale":{probe("arithmetic")}') == "1.5"
 

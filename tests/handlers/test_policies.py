@@ -104,6 +104,8 @@ def test_check_explain_test_and_convert(probe, policy, tmp_path):
         checked = detox("check", file, "-D", "WORD=x")
         assert (checked.returncode, checked.stderr) == (0, "")
         assert detox("test", file, "-D", "WORD=x").stdout == "7 passed, 0 failed\n"
+    marks = detox("check", pol, "--floor", "-D", "WORD=x").stdout
+    assert all(f"monitor only  {pol}:{line} " in marks for line in (3, 4, 5, 6))
     explained = json.loads(detox("explain", pol, "getppid()", "-D", "WORD=x", "--json").stdout)
     assert explained["action"].startswith('handler("probe.so", "length"')
     assert explained["rule"] == f"{pol}:3"

@@ -161,6 +161,16 @@ HANDLER(own_wait)
 	                              detox_argument(call, 2));
 }
 
+/* Uses all the stack that the manual promises. */
+HANDLER(deep)
+{
+	volatile char room[128 << 10];
+
+	for (size_t at = 0; at < sizeof room; at += 1024)
+		room[at] = 1;
+	return detox_perform(call) + room[0] - 1;
+}
+
 HANDLER(null)
 {
 	return *(volatile long *)counted;
