@@ -31,7 +31,7 @@ static uint32_t add_handler(struct compiler *compiler, const struct term *term, 
 	char buffer[200];
 	struct text text = TEXT_OVER(buffer);
 
-	for (uint32_t i = 0; i <= handler.argument_count; i++)
+	for (size_t i = 0; words[i]; i++)
 		key = workspace_format(workspace, "%s %zu %s", key, strlen(words[i]), words[i]);
 
 	uint32_t *number = trie_value(workspace, &compiler->handler_keys, key, strlen(key));
@@ -43,7 +43,7 @@ static uint32_t add_handler(struct compiler *compiler, const struct term *term, 
 	print_term(&text, term, true);
 	handler.text = add_string(compiler, buffer, text.length);
 	handler.function = compiler->strings.count;
-	for (uint32_t i = 0; i <= handler.argument_count; i++)
+	for (size_t i = 0; words[i]; i++)
 		add_string(compiler, words[i], strlen(words[i]));
 	*VECTOR_ADD(workspace, &compiler->handlers, struct image_handler) = handler;
 	*number = compiler->handlers.count;
@@ -52,14 +52,14 @@ static uint32_t add_handler(struct compiler *compiler, const struct term *term, 
 
 uint32_t compile_handler(struct compiler *compiler, struct term *term)
 {
-	const char *words[2 + ARGUMENT_LIMIT] = {0};
+	const char *words[2 + ARGUMENT_LIMIT + 1] = {0}; /* ends with NULL */
 	size_t count = 0;
 
 	if (!term->children || !term->children->next) {
 		ERROR(compiler, term, "handler takes a file and a function, as in handler(\"./x.so\", \"on_open\")");
 		return 0;
 	}
-	if (!check_count(compiler, term, 2, COUNT(words)))
+	if (!check_count(compiler, term, 2, 2 + ARGUMENT_LIMIT))
 		return 0;
 	for (struct term *child = term->children; child; child = child->next)
 		if (!(words[count++] = word_of(compiler, child)))
