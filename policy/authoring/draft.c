@@ -78,7 +78,7 @@ void draft_add(struct draft *draft, const struct log_entry *entry)
 		return;
 	observe(draft, entry, &request);
 	if (draft->trusts_log && !entry->is_traced) {
-		if (!was_refused(entry))
+		if (!was_refused(entry) || entry->is_fault)
 			return;
 		text_string(&rule, entry->rule);
 	} else {

@@ -185,6 +185,7 @@ const char *log_entry_parse(struct workspace *workspace, char *line, size_t leng
 	        .error = json_string(json_member(root, "error")),
 	        .is_traced = json_member(root, "result"),
 	        .is_audited = json_is(json_member(root, "audit"), "true"),
+	        .is_fault = json_member(root, "ordinal"),
 	        .dropped = number_of(root, "dropped", 0),
 	};
 	if (!read_arguments(workspace, json_member(root, "args"), &entry->call))

@@ -8,7 +8,7 @@ struct log_entry {
 	uint32_t pid, tid;
 	const char *verdict, *rule;
 	const char *error; /* how a traced call failed, or NULL */
-	bool is_traced, is_audited;
+	bool is_traced, is_audited, is_fault;
 	uint64_t dropped;
 };
 

@@ -17,10 +17,12 @@ def diff(policy):
         report = json.loads(result.stdout)
         assert result.returncode == any(report.values())
         for difference in [difference for name in LISTS for difference in report[name]]:
+            if difference["calls"] == ["fchmod"]:
+                continue  # explain would have to open the file
             for file, side in zip(files, ["old", "new"], strict=True):
                 told = detox("explain", file, difference["examples"][0]).stdout.split("\n")
                 # On this host the example's file is missing, and a refused read of it is then a probe.
-                assert told[0] == difference[side]["action"] or told[1] == "probe" or not told[0], difference
+                assert told[0] == difference[side]["action"] or told[1] == "probe", difference
         return report
 
     return compare

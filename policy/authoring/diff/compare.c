@@ -160,11 +160,14 @@ void diff_policies(struct diff *diff)
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (!has_all_paths && (operation_access(operation) || operation == OP_connect || operation == OP_bind))
 			diff->doubts[operation] = TOO_MANY_CASES;
-	/* It makes the plainest examples, and the two that cost most come last. */
+	/* The plainest examples come first, and the two that cost most last. */
 	compare_operation(diff, OP_open);
-	for (unsigned operation = 1; operation < OP_COUNT; operation++)
-		if (operation != OP_open && operation != OP_link && operation != OP_rename)
-			compare_operation(diff, operation);
+	for (int by_descriptor = 0; by_descriptor < 2; by_descriptor++)
+		for (unsigned operation = 1; operation < OP_COUNT; operation++)
+			if (operation != OP_open && operation != OP_link && operation != OP_rename &&
+			    by_descriptor ==
+			            (call_spelling(operation_info(operation)->classic)->operation != operation))
+				compare_operation(diff, operation);
 	compare_operation(diff, OP_rename);
 	compare_operation(diff, OP_link);
 }
