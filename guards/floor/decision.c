@@ -133,6 +133,8 @@ static uint32_t place_near(struct emitter *emitter, const struct comparison *fro
 	        [END_ALLOW] = SECCOMP_RET_ALLOW,
 	        [END_EPERM] = SECCOMP_RET_ERRNO | EPERM,
 	        [END_ENOSYS] = SECCOMP_RET_ERRNO | ENOSYS,
+	        [END_EPROTONOSUPPORT] = SECCOMP_RET_ERRNO | EPROTONOSUPPORT,
+	        [END_EOPNOTSUPP] = SECCOMP_RET_ERRNO | EOPNOTSUPP,
 	};
 	uint32_t *place = leaves_word_for(emitter, from, to) ? &emitter->placed[to].compare : &emitter->placed[to].load;
 

@@ -9,10 +9,13 @@
 #include "guards/trap_filter.h"
 
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
 #define NUMBER offsetof(struct seccomp_data, nr)
 #define CALLER offsetof(struct seccomp_data, instruction_pointer)
+#define ARGUMENT(index) offsetof(struct seccomp_data, args[index])
+#define PROTOCOL_SMC 256
 
 /* Numbers from `first` up to the next range's. */
 struct range {
@@ -61,6 +64,29 @@ bool floor_hides_clone3(const struct floor *floor)
 	return floor->calls[CALL_clone].policy >= END_COUNT && floor->calls[CALL_clone3].policy != END_KILL;
 }
 
+/*
+ * Multipath TCP and SMC fall back to plain TCP, and a send can connect, all without Landlock's check on ports (some
+ * kernels do check the last). They get the errors of a kernel that has them turned off.
+ */
+static decision without_port_detours(struct floor *floor, enum call_id call)
+{
+	struct decisions *decisions = &floor->decisions;
+	bool sends = call == CALL_sendto || call == CALL_sendmsg || call == CALL_sendmmsg;
+
+	if ((!sends && call != CALL_socket) || !closes_port_detours(floor))
+		return END_ALLOW;
+	if (sends)
+		return decide_bits(decisions, call == CALL_sendmsg ? ARGUMENT(2) : ARGUMENT(3), MSG_FASTOPEN, 0,
+		                   END_ALLOW, END_EOPNOTSUPP);
+
+	decision next = decide_bits(decisions, ARGUMENT(0), UINT32_MAX, AF_SMC, END_EPROTONOSUPPORT, END_ALLOW);
+	decision inet = decide_bits(decisions, ARGUMENT(2), UINT32_MAX, PROTOCOL_SMC, END_EPROTONOSUPPORT, END_ALLOW);
+
+	inet = decide_bits(decisions, ARGUMENT(2), UINT32_MAX, IPPROTO_MPTCP, END_EPROTONOSUPPORT, inet);
+	next = decide_bits(decisions, ARGUMENT(0), UINT32_MAX, AF_INET, inet, next);
+	return decide_bits(decisions, ARGUMENT(0), UINT32_MAX, AF_INET6, inet, next);
+}
+
 static decision call_decision(struct floor *floor, struct copier *copier, enum call_id call, uint32_t own_gate)
 {
 	struct decisions *decisions = &floor->decisions;
@@ -72,7 +98,7 @@ static decision call_decision(struct floor *floor, struct copier *copier, enum c
 		return END_ALLOW;
 	if (call == CALL_clone3 && floor_hides_clone3(floor))
 		return END_ENOSYS;
-	return with_ends(copier, floor->calls[call].policy, END_ALLOW,
+	return with_ends(copier, floor->calls[call].policy, without_port_detours(floor, call),
 	                 with_ends(copier, floor->calls[call].own, own_only, refused));
 }
 

@@ -114,6 +114,7 @@ void floor_substitute(struct floor *floor, const struct substitute *substitute)
 		to.yes = value_has(&floor->decisions, arguments[i], constant_part(substitute, i).mask,
 		                   constant_part(substitute, i).value, to);
 	call->own = to.yes;
+	call->stands_in = true;
 }
 
 bool floor_is_widened(const struct floor *floor, enum call_id call)

@@ -32,6 +32,7 @@ struct grant {
 	enum call_id call;
 	const char *purpose;
 	struct argument_test tests[3];
+	bool varies; /* another run of the same policy may have other tests */
 };
 
 /* A call that the runtime's own gate makes in place of an allowed one. */

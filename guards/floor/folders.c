@@ -13,10 +13,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
+#define MQUEUE_MAGIC 0x19800202
 
 /* A path without a final slash, so the root's is empty. */
 struct granted {
@@ -71,7 +73,7 @@ void folders_free(struct landlock *landlock)
 	tdestroy(landlock->folders, free);
 }
 
-static struct bytes above(struct bytes path)
+struct bytes path_above(struct bytes path)
 {
 	const char *slash = memrchr(path.start, '/', path.length);
 
@@ -82,7 +84,7 @@ unsigned folders_rights_at(const struct landlock *landlock, const char *start, s
 {
 	unsigned rights = 0;
 
-	for (struct bytes path = {start, length};; path = above(path)) {
+	for (struct bytes path = {start, length};; path = path_above(path)) {
 		const struct granted *granted = find(landlock, path);
 
 		rights |= granted ? granted->rights : 0;
@@ -144,14 +146,14 @@ static void widen_to(const struct want *want, struct bytes folder, unsigned righ
 		return;
 	want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
 	while (!grant_folder(want->landlock, folder, rights) && folder.length)
-		folder = above(folder);
+		folder = path_above(folder);
 }
 
 /* What the program may make itself has to be granted by the folder above, even where nothing else widens. */
 static void grant_missing(const struct want *want, struct bytes path)
 {
 	if (!want->pins || want->rights & FILE_NAMES)
-		widen_to(want, above(path), want->rights);
+		widen_to(want, path_above(path), want->rights);
 	else
 		want->landlock->misses_paths |= !want->is_base;
 }
@@ -161,7 +163,7 @@ static void grant_single(const struct want *want, struct bytes path)
 	char name[PATH_MAX];
 	struct stat status;
 	unsigned rights = want->rights;
-	struct bytes folder = above(path);
+	struct bytes folder = path_above(path);
 	/* The disks are there too, so nothing widens to /dev: not even /dev/stdout, when it leads to an ordinary file.
 	 */
 	bool is_among_devices = rights & FILE_CONTENTS && is_within(folder, "/dev") && !is_within(folder, "/dev/shm");
@@ -238,7 +240,7 @@ static void grant_descriptors(const struct want *want, const struct pattern *pat
 		closedir(listing);
 }
 
-static bool is_tree(const struct policy_image *policy, const struct pattern *pattern)
+bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern)
 {
 	const uint16_t *tail = (const uint16_t *)image_section(policy, SECTION_TAILS) + pattern->tail;
 
@@ -260,13 +262,13 @@ static void grant_pattern(const struct want *want, const struct test *test)
 		widen_to(want, (struct bytes){literal.start, strlen("/proc")}, want->rights);
 	} else if (is_whole) {
 		grant_single(want, (struct bytes){literal.start, literal.length == 1 ? 0 : literal.length});
-	} else if (is_tree(policy, &test->pattern)) {
+	} else if (pattern_is_tree(policy, &test->pattern)) {
 		grant_tree(want, literal);
 	} else if (want->is_base) {
 		grant_musl_folders(want, literal);
 	} else {
 		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
-		grant_tree(want, above(literal));
+		grant_tree(want, path_above(literal));
 	}
 }
 
@@ -283,12 +285,28 @@ static void grant_test(const struct want *want, const struct test *test)
 		grant_pattern(want, test);
 }
 
+/* To Landlock a message queue is a file, in a folder that can be granted only where it is mounted. */
+static void grant_queues(struct landlock *landlock)
+{
+	if (landlock->floor->calls[CALL_mq_open].policy == END_KILL ||
+	    !(landlock->held.files & (FILE_READ | FILE_WRITE)))
+		return;
+
+	CLEANUP(raw_close) int fd = open("/dev/mqueue", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct statfs status;
+
+	landlock->misses_queues = fd < 0 || fstatfs(fd, &status) < 0 || status.f_type != MQUEUE_MAGIC;
+	if (!landlock->misses_queues)
+		ruleset_add_file(landlock, fd, FILE_READ | FILE_WRITE);
+}
+
 void folders_grant(struct landlock *landlock)
 {
 	const struct policy_image *policy = landlock->floor->policy;
 
 	if (!(landlock->wanted.files & FILE_REFER))
 		grant_folder(landlock, (struct bytes){"", 0}, FILE_REFER);
+	grant_queues(landlock);
 	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(policy, index);
 		bool is_base = image_rule(policy, clause->rule)->origin == ORIGIN_BASE;

@@ -85,8 +85,12 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 		loose = rights;
 	}
 	/* What a permission leaves out counts against the mode. A shipped include is not the author's to mend. */
-	mark.fails_strict = loose & FILE_CONTENTS && !clause_permits(policy, clause) &&
-	                    *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
+	bool counts =
+	        !clause_permits(policy, clause) && *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
+
+	mark.fails_strict = counts && loose & FILE_CONTENTS;
+	if (!(loose & FILE_CONTENTS) && !clause_permits(policy, clause) && is_granted_later(landlock, clause))
+		return (struct mark){HOLD_WIDER, counts, "Landlock grants some of its files, for a later rule"};
 	if (loose)
 		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
 	if (!clause_permits(policy, clause))
@@ -110,14 +114,40 @@ static struct mark mark_address(const struct survey *survey, const struct clause
 	struct mark mark =
 	        mark_of(HOLD_MONITOR_ONLY, "of an address, Landlock holds only a list of permitted TCP ports");
 
-	if (landlock->held.ports & right && (permits || refuses_all_but(survey->floor->policy, clause)) &&
-	    !(clause->needs & NEED_PATHS))
+	if (landlock->held.ports & right && !(clause->needs & NEED_PATHS) &&
+	    (permits || refuses_all_but(survey->floor->policy, clause) || refuses_all(survey->floor->policy, clause)))
 		return mark_of(HOLD_WIDER, "Landlock holds the TCP ports, but not hosts or other protocols");
 	if (landlock->wanted.ports & ~landlock->held.ports & right)
 		mark.why = landlock->abi > 0 ? "this kernel's Landlock has no TCP ports" : "this host has no Landlock";
 	/* To refuse one unix socket, as includes do with nscd's, is not to restrict the network. */
 	mark.fails_strict = !(clause->needs & NEED_PATHS) && (!permits || !mode_permits(survey->floor->policy));
 	return mark;
+}
+
+/* Whether the runtime's gate may make, of its own right, a call that the clause matches. */
+static bool meets_own_call(const struct survey *survey, const struct clause *clause)
+{
+	struct floor *floor = survey->floor;
+	enum call_id call = survey->view.call;
+	struct value arguments[CALL_ARGUMENTS];
+
+	if (floor->calls[call].own == END_KILL)
+		return false;
+	if (floor->calls[call].stands_in || survey->operation != call_spelling(call)->operation)
+		return true;
+	for (const struct grant *grant = floor->grants; grant < floor->grants + floor->grant_count; grant++) {
+		if (grant->call != call)
+			continue;
+		plain_arguments(arguments, 0);
+		for (size_t i = 0; i < COUNT(grant->tests) && !grant->varies; i++)
+			value_fix(&arguments[grant->tests[i].argument], grant->tests[i].mask, grant->tests[i].value);
+
+		struct view view = view_of(call, arguments);
+
+		if (clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) != END_KILL)
+			return true;
+	}
+	return false;
 }
 
 static struct mark mark_clause(struct survey *survey, const struct clause *clause)
@@ -143,7 +173,9 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 	if (grant->rights &&
 	    (survey->operation == OP_open || (clause->needs & NEED_PATHS && !(clause->needs & NEED_ADDRESS))))
 		return mark_files(survey, clause, grant);
-	if (clause->needs & NEED_ADDRESS)
+	/* After rules that permit addresses, a plain refusal is what restricts them. */
+	if (clause->needs & NEED_ADDRESS || (!permits && survey->blur && refuses_all(floor->policy, clause) &&
+	                                     (survey->view.call == CALL_connect || survey->view.call == CALL_bind)))
 		return mark_address(survey, clause);
 	if (call->is_widened)
 		return mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter");
@@ -156,7 +188,18 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 		               why);
 	if (!permits && survey->blur)
 		return mark_of(call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER, survey->blur);
-	return call->own == END_KILL ? mark_of(HOLD_EXACT, NULL) : mark_of(HOLD_WIDER, WHY_OWN);
+	return meets_own_call(survey, clause) ? mark_of(HOLD_WIDER, WHY_OWN) : mark_of(HOLD_EXACT, NULL);
+}
+
+/* A rule can restrict the network, or contents, and name no address or path: by who calls, say. */
+static bool restricts_blindly(const struct survey *survey, const struct clause *clause)
+{
+	const struct policy_image *policy = survey->floor->policy;
+	enum call_id call = survey->view.call;
+
+	return (call == CALL_socket || call == CALL_connect || call == CALL_bind || call == CALL_truncate) &&
+	       !(clause->needs & (NEED_PATHS | NEED_ADDRESS)) &&
+	       !(clause_permits(policy, clause) && mode_permits(policy));
 }
 
 static void survey_operation(struct survey *survey)
@@ -171,6 +214,7 @@ static void survey_operation(struct survey *survey)
 
 		struct mark mark = mark_clause(survey, clause);
 
+		mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_blindly(survey, clause);
 		if (mark.hold)
 			merge(&survey->marks[clause->rule], mark);
 	}
@@ -242,9 +286,12 @@ struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
 	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
 		if (image_rule(floor->policy, rule)->action == ACTION_HANDLER && marks[rule].why)
 			marks[rule].why = WHY_HANDLER;
-	/* What detox implies is not the author's to mend. */
-	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
-		marks[rule].fails_strict &= image_rule(floor->policy, rule)->origin == ORIGIN_POLICY;
+	/* What detox implies is not the author's to mend, and an injected fault protects nothing. */
+	for (uint32_t index = 1; index < floor->policy->sections[SECTION_RULES].count; index++) {
+		const struct rule *rule = image_rule(floor->policy, index);
+
+		marks[index].fails_strict &= rule->origin == ORIGIN_POLICY && !rule_is_fault(floor->policy, rule);
+	}
 	if (!floor->decisions.out_of_memory)
 		return marks;
 	free(marks);

@@ -12,7 +12,7 @@ enum hold {
 
 struct mark {
 	uint8_t hold;      /* enum hold */
-	bool fails_strict; /* it restricts the contents of files or the network, and the kernel holds none of that */
+	bool fails_strict; /* it restricts the contents of files or the network, where the kernel does not */
 	const char *why;   /* for all but an exact rule */
 };
 

@@ -72,6 +72,11 @@ bool refuses_all_but(const struct policy_image *policy, const struct clause *cla
 	return clause->tests && test->kind == TEST_NOT && !test->next && always_applies(policy, clause);
 }
 
+bool refuses_all(const struct policy_image *policy, const struct clause *clause)
+{
+	return !clause->tests && !clause->by_access && always_applies(policy, clause);
+}
+
 static unsigned operation_reach(const struct policy_image *policy, enum operation_id operation, uint64_t *ports)
 {
 	struct clause_walk walk = clause_walk_start(policy, operation, false);
@@ -82,9 +87,17 @@ static unsigned operation_reach(const struct policy_image *policy, enum operatio
 			reach |= chain_reach(policy, clause->tests, ports) & left;
 		else if (refuses_all_but(policy, clause))
 			left &= chain_reach(policy, image_test(policy, clause->tests)->operand, ports);
-		else if (!clause->tests && always_applies(policy, clause))
+		else if (refuses_all(policy, clause))
 			return reach;
 	return mode_permits(policy) ? reach | left : reach;
+}
+
+bool closes_port_detours(const struct floor *floor)
+{
+	uint64_t ports[PORT_COUNT / 64] = {0};
+
+	return floor->mode == FLOOR_STRICT && !(operation_reach(floor->policy, OP_bind, ports) &
+	                                        operation_reach(floor->policy, OP_connect, ports) & REACH_ANY_PORT);
 }
 
 static bool has_few_ports(const struct landlock *landlock, const uint64_t *ports)

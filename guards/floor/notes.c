@@ -31,6 +31,11 @@ size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, co
 	const struct note notes[] = {
 	        {floor_hides_clone3(floor),
 	         "clone3 gets ENOSYS, because seccomp cannot read its flags; libraries then use clone"},
+	        {closes_port_detours(floor) &&
+	                 (may(floor, OP_socket) || may(floor, OP_sendto) || may(floor, OP_sendmsg)),
+	         "Multipath TCP and SMC get EPROTONOSUPPORT and MSG_FASTOPEN gets EOPNOTSUPP: they would reach any TCP "
+	         "port"},
+	        {landlock->misses_queues, "mq_open gets EACCES, because message queues are not mounted at /dev/mqueue"},
 	        {landlock->ruleset >= 0,
 	         "a process outside the sandbox cannot be traced, nor its private files in /proc be read"},
 	        {files,

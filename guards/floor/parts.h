@@ -22,10 +22,14 @@ struct floor {
 		decision policy; /* ends in END_ALLOW or END_KILL */
 		decision own;    /* the same, for what the runtime's own gate may do besides */
 		bool is_widened;
+		bool stands_in; /* `own` has more than the grants */
 	} calls[CALL_COUNT];
 	struct grant grants[GRANT_LIMIT];
 	unsigned grant_count;
 };
+
+/* network.c: whether the floor is strict and leaves out some TCP ports, and so closes the ways round Landlock's. */
+bool closes_port_detours(const struct floor *floor);
 
 /* permits.c */
 void permits_start(struct floor *floor);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <limits.h>
 #include <linux/securebits.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -59,6 +60,29 @@ static const struct passwd *find_user(const char *name)
 	return user || *name < '0' || *name > '9' || *end || number >= UINT32_MAX ? user : getpwuid(number);
 }
 
+static bool are_among(const gid_t *some, int count, const gid_t *all, int total, gid_t primary)
+{
+	for (int i = 0; i < count; i++) {
+		bool found = some[i] == primary;
+
+		for (int j = 0; j < total && !found; j++)
+			found = some[i] == all[j];
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+static bool has_groups_of(const struct passwd *user)
+{
+	static gid_t held[NGROUPS_MAX], wanted[NGROUPS_MAX];
+	int held_count = getgroups(NGROUPS_MAX, held), wanted_count = NGROUPS_MAX;
+
+	return held_count >= 0 && getgrouplist(user->pw_name, user->pw_gid, wanted, &wanted_count) >= 0 &&
+	       are_among(held, held_count, wanted, wanted_count, user->pw_gid) &&
+	       are_among(wanted, wanted_count, held, held_count, user->pw_gid);
+}
+
 static bool is_already(const struct passwd *user)
 {
 	uid_t users[3];
@@ -69,7 +93,7 @@ static bool is_already(const struct passwd *user)
 	for (size_t i = 0; i < COUNT(users); i++)
 		if (users[i] != user->pw_uid || groups[i] != user->pw_gid)
 			return false;
-	return true;
+	return has_groups_of(user);
 }
 
 static const char *become(const struct passwd *user)

@@ -1,6 +1,7 @@
 /* Which of Landlock's rights on files each clause deals in, and which of them the policy gives everywhere. */
 #include "guards/floor/ruleset.h"
 #include "policy/eval/pattern.h"
+#include "policy/request/steps.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -94,6 +95,14 @@ static bool refuses_everywhere(struct floor *floor, const struct clause *clause,
 	       clause_matches(floor, view, &keyless, (struct outcomes){END_ALLOW, END_KILL, false}) == END_ALLOW;
 }
 
+/* To refuse O_RDWR, or O_TRUNC, is not to keep a file from being read. */
+static bool spares_reading(struct floor *floor, const struct clause *clause, struct view view)
+{
+	value_fix(&view.fields[FIELD_open_flags], O_ACCMODE | O_TRUNC | OPEN_CREATES, O_RDONLY);
+	return !clause_permits(floor->policy, clause) &&
+	       clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL;
+}
+
 /* Returns whether the policy may permit this use at any path at all. */
 static bool is_unbounded(struct landlock *landlock, const struct use *use)
 {
@@ -114,7 +123,8 @@ static bool is_unbounded(struct landlock *landlock, const struct use *use)
 		if (!clause_applies(policy, clause, clause->call, use->operation, use->kind) ||
 		    clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL)
 			continue;
-		grant->rights |= use->rights;
+		if (use->kind != ACCESS_READ || !spares_reading(floor, clause, view))
+			grant->rights |= use->rights;
 		if (!clause_permits(policy, clause)) {
 			if (refuses_everywhere(floor, clause, &view))
 				return unbounded;

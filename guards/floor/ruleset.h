@@ -3,6 +3,7 @@
 
 #include "guards/floor/landlock.h"
 #include "guards/floor/parts.h"
+#include "policy/eval/pattern.h"
 
 /* The kernel's numbers; the oldest headers that we build with lack half of them. */
 enum {
@@ -66,11 +67,12 @@ struct landlock {
 	struct restrictions wanted, held; /* what the policy restricts, and what of that this kernel can */
 
 	struct clause_grant {
-		uint16_t rights; /* that the clause permits somewhere, or refuses */
-		uint8_t fit;     /* enum fit */
+		uint16_t rights;                    /* that the clause permits somewhere, or refuses */
+		uint8_t fit;                        /* enum fit */
+		bool is_compared, is_granted_later; /* what overlaps.c remembers */
 	} * clauses;
 	void *folders; /* a tsearch() tree of what has been granted, by path */
-	bool names_descriptors, misses_paths;
+	bool names_descriptors, misses_paths, misses_queues;
 	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to */
 };
 
@@ -88,9 +90,16 @@ void folders_grant(struct landlock *landlock);
 void folders_free(struct landlock *landlock);
 /* The rights that rules on this path and on the folders above it give. */
 unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length);
+struct bytes path_above(struct bytes path);
+/* Whether it is a folder with all below it. */
+bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern);
+
+/* overlaps.c: whether a later clause may permit contents that this one refuses. */
+bool is_granted_later(const struct landlock *landlock, const struct clause *refusal);
 
 /* network.c */
 /* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */
 bool refuses_all_but(const struct policy_image *policy, const struct clause *clause);
+bool refuses_all(const struct policy_image *policy, const struct clause *clause);
 void network_restricted(struct landlock *landlock);
 void network_grant(struct landlock *landlock);

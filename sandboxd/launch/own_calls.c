@@ -21,7 +21,8 @@
 
 /* clang-format off */
 #define IS(argument, value) {argument, UINT32_MAX, (uint32_t)(value)}
-#define GRANT(name, purpose, ...) floor_grant(floor, (struct grant){CALL_##name, purpose, {__VA_ARGS__}})
+#define GRANT(name, purpose, ...) floor_grant(floor, (struct grant){CALL_##name, purpose, {__VA_ARGS__}, false})
+#define GRANT_FOR_THIS_RUN(name, purpose, ...) floor_grant(floor, (struct grant){CALL_##name, purpose, {__VA_ARGS__}, true})
 #define MAY(name, ...) floor_may_permit(floor, CALL_##name, (struct argument_test)__VA_ARGS__)
 #define ANY {0}
 
@@ -92,10 +93,12 @@ static void grant_signals(struct floor *floor)
 	GRANT(sigaltstack, "gives its handler a stack", ANY);
 	GRANT(rt_sigpending, "sees whether a report raised a signal", ANY);
 	GRANT(rt_sigtimedwait, "takes that signal back", ANY);
+	GRANT(restart_syscall, "resumes an interrupted call", ANY);
 	GRANT(getpid, "names the process", ANY);
 	GRANT(gettid, "names the thread", ANY);
 	/* Without children, the sandbox has one process ID for good. */
-	GRANT(rt_tgsigqueueinfo, "puts a signal off", {0, may_fork(floor) ? 0 : UINT32_MAX, (uint32_t)getpid()});
+	GRANT_FOR_THIS_RUN(rt_tgsigqueueinfo, "puts a signal off",
+	                   {0, may_fork(floor) ? 0 : UINT32_MAX, (uint32_t)getpid()});
 	if (MAY(seccomp, IS(0, SECCOMP_SET_MODE_STRICT)) || MAY(prctl, IS(0, PR_SET_SECCOMP)))
 		GRANT(tkill, "ends a thread that breaks strict seccomp mode", IS(1, SIGKILL));
 }
@@ -142,7 +145,7 @@ static void grant_reports(struct floor *floor, const struct settings *settings)
 	if (settings->log == LOG_TO_FILE || settings->stats)
 		GRANT(write, "writes the log", ANY);
 	else
-		GRANT(write, "reports on stderr", IS(0, STDERR_FILENO));
+		GRANT_FOR_THIS_RUN(write, "reports on stderr", IS(0, STDERR_FILENO));
 	GRANT(ppoll, "waits to write a report", ANY);
 	GRANT(clock_gettime, "dates a report", ANY);
 	GRANT(socket, "reports to syslog", IS(0, AF_UNIX), IS(1, SOCK_DGRAM | SOCK_CLOEXEC));

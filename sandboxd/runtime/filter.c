@@ -16,6 +16,12 @@ static int install(const struct sock_fprog *program)
 	return (int)RAW(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, program);
 }
 
+/* A strict floor tests a socket's protocol even where no rule does. */
+static bool passes_by_number(uint32_t number)
+{
+	return dispatch_forwards(number) && number != __NR_socket;
+}
+
 /*
  * `guard caller:off`: first allow, by number alone, what the fast lane would only pass on. The kernel sees that the
  * filter reads nothing else for these calls, and then skips it for them. Returns the length.
@@ -31,7 +37,7 @@ static size_t write_shortcuts(struct sock_filter *steps)
 
 	steps[length++] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
 	for (uint32_t first = 0, end; first < CALL_NUMBER_LIMIT; first = end + 1) {
-		for (end = first; dispatch_forwards(end);)
+		for (end = first; passes_by_number(end);)
 			end++;
 		if (end == first)
 			continue;

@@ -1,5 +1,7 @@
 """What the policy allows works above the floor, in real programs."""
 
+import errno
+
 import pytest
 from harness import DETOX, ROOT, detox, rules, run
 
@@ -121,3 +123,49 @@ def test_strict_refuses_what_only_the_monitor_holds(statements, landlock):
     assert detox(*rules(*statements), "true").returncode == 0
     result = detox("--floor", "strict", *rules(*statements), "true")
     assert result.returncode == 125 and "is left to the monitor alone" in result.stderr
+
+
+SHARE = '@path-write("/usr/share/*"):allow'
+
+
+@pytest.mark.parametrize(
+    ("statements", "status"),
+    [
+        (["mode:whitelist", '@path-any("/usr/*/private/*"):deny', SHARE], 125),
+        (["mode:whitelist", '@path-any("/**/.git/*"):deny', SHARE], 125),
+        (["mode:whitelist", 'open(re"\\.key$"):deny', SHARE], 125),
+        (["mode:whitelist", 'open() via "libx.so":deny', SHARE], 125),
+        (["mode:whitelist", "open(*, has(O_TRUNC)):deny", SHARE], 125),
+        (["mode:whitelist", '@path-write("/usr/*") as nobody:deny', SHARE], 125),
+        (["mode:whitelist", '@path-read("/etc/pass*"):deny', "include <users>"], 125),
+        (["mode:whitelist", '@path-any("/etc/shadow", "/srv/*/private/*"):deny', "include <users>", SHARE], 0),
+        (["mode:whitelist", 'open(re"^/srv/.*key$"):deny', SHARE], 0),
+        (["mode:whitelist", "open(*, not(readonly)):errno(EROFS)", '@path-read("/usr/share/*"):allow'], 0),
+        (["mode:whitelist", SHARE, '@path-write("/usr/*"):errno(EROFS)'], 0),
+        (['connect() in "/usr/bin/curl":deny'], 125),
+        (['socket(AF_INET) via "libx.so":deny'], 125),
+        (["mode:whitelist", 'socket, connect in "/usr/bin/curl":allow'], 125),
+        (['connect(*, inet("127.0.0.1")):allow', "connect:deny"], 125),
+        (['connect(*, inet("*", 80)):allow', "connect:deny"], 0),
+        (["connect:deny"], 0),
+        (["connect(3):allow", "connect:deny"], 0),
+        (["include <no-network>"], 0),
+        (['open("/srv/*") chance 0.1:errno(EIO)', "connect() nth 2:errno(EIO)"], 0),
+    ],
+)
+def test_strict_looks_at_all_that_a_rule_covers(statements, status, landlock):
+    landlock(4)
+    result = detox("--floor", "strict", *rules(*statements), "true")
+    assert (result.returncode, "is left to the monitor alone" in result.stderr) == (status, bool(status)), result.stderr
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_message_queues_work_or_are_listed(policy, program, landlock, mounted):
+    landlock(1)
+    setup = "mount -t tmpfs none /dev; mkdir /dev/mqueue" + "; mount -t mqueue none /dev/mqueue" * mounted
+    host = ["unshare", "--mount", "--ipc", "sh", "-ec", setup + '; exec "$@"', "sh"]
+    if run(*host, "true").returncode:
+        pytest.skip("cannot mount in a namespace")
+    file = policy("mode:whitelist", "mq_open:allow")
+    assert run(*host, DETOX, "-p", file, program("floor/queue.c")).returncode == (0 if mounted else errno.EACCES)
+    assert ("mq_open gets EACCES" in run(*host, DETOX, "check", "--floor", file).stdout) != mounted

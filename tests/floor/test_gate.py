@@ -170,6 +170,19 @@ def test_tcp_ports(skip_monitor, gate, landlock):
         assert attempt("bind", ports[1]) == -errno.EACCES
 
 
+@pytest.mark.parametrize("caller", ["on", "off"])
+def test_strict_closes_the_ways_round_the_ports(skip_monitor, gate, landlock, caller):
+    landlock(4)
+    policy = [WHITELIST, f"guard caller:{caller}", "socket, sendto, sendmsg:allow", 'connect(*, inet("*", 1)):allow']
+    for socket_call in (("socket", 2, 1, 262), ("socket", 10, 1, 256), ("socket", 43, 1)):
+        assert skip_monitor(gate, policy, socket_call, floor="strict") == -errno.EPROTONOSUPPORT
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = loopback(server.getsockname()[1])
+        flag = socket.MSG_FASTOPEN
+        for send in (("sendto", "%", "x", 1, flag, address, 16), ("sendmsg", "%", 0, flag)):
+            assert skip_monitor(gate, policy, ("socket", 2, 1), send, floor="strict") == -errno.EOPNOTSUPP
+
+
 def test_a_blacklist_of_all_other_ports(skip_monitor, landlock):
     landlock(4)
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -30,7 +30,7 @@ def calls_made():
 
 
 def calls_granted():
-    return set(re.findall(r"^\s+GRANT\(\s*(\w+)", LIST.read_text(), re.MULTILINE))
+    return set(re.findall(r"^\s+GRANT\w*\(\s*(\w+)", LIST.read_text(), re.MULTILINE))
 
 
 def test_every_call_of_the_runtime_is_granted():
@@ -39,4 +39,5 @@ def test_every_call_of_the_runtime_is_granted():
 
 
 def test_no_call_is_granted_without_need():
-    assert calls_granted() - set(calls_made()) <= {"rt_sigreturn", "riscv_flush_icache"}  # made in assembly
+    # These are made in assembly, or by the kernel.
+    assert calls_granted() - set(calls_made()) <= {"rt_sigreturn", "riscv_flush_icache", "restart_syscall"}

@@ -65,6 +65,11 @@ def test_another_user_does_not_get_roots_capabilities_from_a_blacklist():
     assert capabilities(DETOX, "--user", "nobody", *BLACKLIST) == [0] * 5
 
 
+def test_the_same_user_loses_groups_that_are_not_its_own():
+    found = status("setpriv", "--groups=6,4242", DETOX, "--user", "root", *BLACKLIST)
+    assert set(map(int, found["Groups"].split())) == set(os.getgrouplist("root", 0))
+
+
 def test_ambient_capabilities_survive_or_narrow():
     with open(DETOX, "rb") as binary:  # by its descriptor, since nobody may not reach the checkout
 
@@ -79,7 +84,8 @@ def test_ambient_capabilities_survive_or_narrow():
 def test_nothing_is_set_that_is_so_already(outer_filter):
     none = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
     assert run(*none, *outer_filter("capset", "kill"), DETOX, *rules("mode:whitelist"), "true").returncode == 0
-    assert run(*outer_filter("setgroups", "kill"), DETOX, "--user", "root", *BLACKLIST, "true").returncode == 0
+    root = ["setpriv", "--reuid=0", "--regid=0", "--init-groups"]
+    assert run(*root, *outer_filter("setgroups", "kill"), DETOX, "--user", "root", *BLACKLIST, "true").returncode == 0
 
 
 def test_a_user_that_cannot_be_had(tmp_path):

@@ -23,6 +23,10 @@ def test_each_rule_is_marked(policy, tmp_path, landlock):
         "kill(*, SIGKILL):deny": "exact",
         "kill(1..99):allow": "exact",
         "getpid:deny": "monitor only",  # the runtime makes it too
+        "restart_syscall:deny": "monitor only",
+        "socket(AF_INET):deny": "exact",  # the runtime's are unix sockets
+        "socket(AF_UNIX):deny": "wider",
+        "write(7):deny": "wider",  # a run with --log writes to any descriptor
         'setuid(0) via "libc.so*":allow': "wider",
         "setuid(0..1):errno(EPERM)": "wider",
         'sync() in "/usr/bin/sync":allow': "monitor only",
