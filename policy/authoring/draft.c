@@ -123,10 +123,10 @@ bool draft_finish(struct draft *draft)
 
 	grant_capabilities(draft);
 	grant_includes(draft);
-	for (size_t i = 0; i < COUNT(kinds); i++) {
+	for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
 		if (!keep_refused(draft))
 			return false;
-		grant_files(draft, kinds[i]);
+		grant_files(draft, kinds[i / 2], i % 2 == 0);
 	}
 	if (!keep_refused(draft))
 		return false;

@@ -51,6 +51,7 @@ struct draft {
 
 	/* What the job did that differs from run to run. */
 	struct trie pids, made;
+	struct trie replaced; /* names that it removes, or looks for and does not find */
 	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
 	bool binds, changes_user;
 	bool makes_code; /* guard exec refused something */

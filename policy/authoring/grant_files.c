@@ -10,19 +10,18 @@ static unsigned kind_of(const struct request *request, const struct path *path)
 
 	if (path->resolved[0] != '/' || needs_call_rule(request) || !path->access)
 		return 0;
-	if ((operation == OP_mkdir && path->state != PATH_MISSING) || operation == OP_chdir || operation == OP_fchdir)
+	if (operation == OP_mkdir && path->state != PATH_MISSING)
 		return ACCESS_LOOKUP;
 	if (path->access & (ACCESS_WRITE | ACCESS_EXEC))
 		return path->access & ACCESS_WRITE ? ACCESS_WRITE : ACCESS_EXEC;
-	return path->access & ACCESS_LOOKUP && operation != OP_open ? ACCESS_LOOKUP : ACCESS_READ;
+	return operation == OP_open || operation == OP_getdents ? ACCESS_READ : ACCESS_LOOKUP;
 }
 
 /* A look-up gets a rule on its own call, which does not open the file to reading. */
 static struct drafted_grant grant_for(struct draft *draft, const struct request *request, const struct path *path,
                                       unsigned kind)
 {
-	enum operation_id operation = request->acts[0].operation == OP_fchdir ? OP_chdir : request->acts[0].operation;
-	const struct spelling *classic = call_spelling(operation_info(operation)->classic);
+	const struct spelling *classic = call_spelling(operation_info(request->acts[0].operation)->classic);
 
 	if (kind == ACCESS_LOOKUP && classic->arguments[0].kind == VALUE_PATH)
 		return (struct drafted_grant){.topic = TOPIC_LOOKUP,
@@ -67,19 +66,31 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 		shape.is_tree = true;
 	}
 
+	if (folding->wildcards_only && !shape.is_tree && !memchr(shape.open, true, shape.length))
+		return;
+
 	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
 	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
 	grant.item = shape_pattern(&draft->workspace, &shape, never_follow);
 	add_grant(draft, grant);
+
+	/* The floor ties a tree to its folder's inode. Naming the folder too lets the job remove it and make it again.
+	 */
+	if (shape.is_tree && folding->access == ACCESS_WRITE && !memchr(shape.open, true, shape.length) &&
+	    *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length)) {
+		shape.is_tree = false;
+		grant.item = shape_pattern(&draft->workspace, &shape, never_follow);
+		add_grant(draft, grant);
+	}
 }
 
-void grant_files(struct draft *draft, unsigned access)
+void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
 {
 	/* A trie has to stay where it is. */
 	struct folding *folding = NEW(&draft->workspace, struct folding);
 	struct request request;
 
-	*folding = (struct folding){.workspace = &draft->workspace, .access = access};
+	*folding = (struct folding){.workspace = &draft->workspace, .access = access, .wildcards_only = wildcards_only};
 	for (int counted = 0; counted < 2; counted++)
 		for (size_t i = 0; i < draft->needs.count; i++) {
 			unsigned count = recorded_request(draft_need(draft, i), &request) ? request.path_count : 0;

@@ -31,7 +31,9 @@ static size_t open_length(const struct shape *shape, size_t at)
 	return end - at;
 }
 
-/* A wildcard in the place of a whole name would take in all of its folder. That is meant only where the kernel numbers.
+/*
+ * A wildcard in the place of a whole name would take in all of its folder, and a final one takes in folders too. That
+ * is meant only where the kernel gives the numbers.
  */
 static bool wildcards_fit(const struct shape *shape)
 {
@@ -40,10 +42,10 @@ static bool wildcards_fit(const struct shape *shape)
 	for (size_t at = 1, length; at < shape->length; at += larger(length, 1)) {
 		length = open_length(shape, at);
 		bool ends = at + length == shape->length;
-		bool is_name = length && shape->path[at - 1] == '/' && (ends || shape->path[at + length] == '/');
+		bool is_name = shape->path[at - 1] == '/' && (ends || shape->path[at + length] == '/');
+		bool is_too_wide = is_kernels ? ends && at == strlen("/proc/") : is_name || (ends && !shape->is_tree);
 
-		if ((is_name && (!is_kernels || (ends && at == strlen("/proc/")))) ||
-		    (length && shape->length - at > WILD_TAIL_LIMIT))
+		if (length && (is_too_wide || shape->length - at > WILD_TAIL_LIMIT))
 			return false;
 	}
 	return true;

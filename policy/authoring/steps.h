@@ -19,8 +19,8 @@ bool matches_any(const char *string, const char *const *patterns);
 
 void grant_capabilities(struct draft *draft);
 void grant_includes(struct draft *draft);
-/* For one kind of enum access. */
-void grant_files(struct draft *draft, unsigned access);
+/* For one kind of enum access. Patterns with wildcards go first, since they make others needless. */
+void grant_files(struct draft *draft, unsigned access, bool wildcards_only);
 void grant_calls(struct draft *draft);
 
 /* grant_calls.c: whether @path-read and its kin are no use, because it takes a rule on the call. */
@@ -48,6 +48,7 @@ const char *shape_pattern(struct workspace *workspace, const struct shape *shape
 struct folding {
 	struct workspace *workspace;
 	unsigned access;
+	bool wildcards_only;
 	struct trie files, counts, decisions;
 };
 

@@ -81,6 +81,9 @@ static void observe_path(struct draft *draft, const struct recorded *call, const
 	const struct act *act = &request->acts[0];
 
 	observe_store(draft, path->resolved);
+	if (!makes_name(request, path) &&
+	    (path->state == PATH_MISSING || act->operation == OP_rmdir || act->operation == OP_rename))
+		*trie_value(&draft->workspace, &draft->replaced, path->resolved, path->length) = true;
 	if (path->state != PATH_MISSING || !makes_name(request, path))
 		return;
 

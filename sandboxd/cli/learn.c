@@ -150,8 +150,7 @@ static int learn_from(struct learning *self, struct log_reader *reader, struct j
 	if (!read_original(self))
 		return EXIT_FINDINGS;
 	for (struct log_entry entry; log_next(reader, &entry);)
-		if (entry.is_audited)
-			draft_add(&self->draft, &entry);
+		draft_add(&self->draft, &entry);
 	if (!reader->records && status >= EXIT_SANDBOX_FAILED && status <= EXIT_NOT_FOUND)
 		return status;
 	if (end.lives_on)

@@ -5,7 +5,9 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import urllib.request
+from pathlib import Path
 
 import pytest
 from harness import DENIED, DETOX, PATIENCE, detox, wait_for
@@ -35,9 +37,12 @@ http {{
 
 
 @pytest.fixture
-def work(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+def work(monkeypatch):
+    """A folder that nginx's workers can enter once they have changed user, as pytest's are not."""
+    with tempfile.TemporaryDirectory(prefix="work-") as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.chdir(folder)
+        yield Path(folder)
 
 
 def learn(*command):
@@ -127,24 +132,22 @@ def test_nginx(work, program):
         port = probe.getsockname()[1]
     (work / "site").mkdir()
     (work / "site/index.html").write_text("welcome")
-    # As root its workers change user, and pytest's folders are private.
-    user = "user root;" if os.geteuid() == 0 else ""
     command = [shutil.which("nginx", path="/usr/sbin"), "-e", work / "error.log", "-c", work / "nginx.conf"]
 
-    (work / "nginx.conf").write_text(user + NGINX.format(daemon="on", work=work, port=port))
+    (work / "nginx.conf").write_text(NGINX.format(daemon="on", work=work, port=port))
     assert serve_once(port, work, "learn", "-o", "job.pol", *command)[0] == 0
     assert not (work / "nginx.pid").exists()
-    (work / "nginx.conf").write_text(user + NGINX.format(daemon="off", work=work, port=port))
+    (work / "nginx.conf").write_text(NGINX.format(daemon="off", work=work, port=port))
     assert serve_once(port, work, "-p", "job.pol", *command) == (0, "")
     assert_short_and_tight(work, program)
     assert action(f'bind(3, inet("0.0.0.0", {port}))') == action('open("site/index.html", O_RDWR)') == "deny"
 
 
-def test_temporary_names_pids_and_a_child(work):
+def test_temporary_names_pids_and_a_child(work, rewrite):
     job = 'f=$(mktemp); d=$(mktemp -d); echo a >$f; cp $f $d/x; echo b >lock.$$; cat /proc/self/comm /proc/$$/comm $d/x; rm -r $f $d'
     first = learn("sh", "-c", job)
     for _ in range(3):
-        assert_runs_again(first, "sh", "-c", job)
+        assert_runs_again(first, *rewrite, "sh", "-c", job)
     assert action('open("/tmp/other", O_WRONLY)') == action('open("/proc/1/environ", O_RDONLY)') == "deny"
 
 
@@ -159,8 +162,22 @@ def test_siblings_fold_only_where_that_gives_little_away(work, unread, folds):
     assert action('open("data/1", O_WRONLY)') == action('open("job.pol", O_RDONLY)') == "deny"
 
 
+def test_a_folder_that_is_removed_and_made_again(work):
+    command = ["sh", "-c", "rm -rf out && mkdir out && touch out/file"]
+    assert_runs_again(learn(*command), *command)
+
+
+def test_a_signal_still_writes_the_policy_of_a_program_that_ignores_it(work):
+    job = ["sh", "-c", "trap '' TERM; touch ready; read line"]
+    with subprocess.Popen([DETOX, "learn", "-o", "job.pol", *job], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        wait_for((work / "ready").exists)
+        run.terminate()
+        assert run.wait(30 * PATIENCE) == 0 and b"still running" in run.stderr.readline()
+    assert action('open("ready", O_WRONLY)') == "allow"
+
+
 def test_a_look_up_does_not_grant_reading(work):
-    learn("sh", "-c", "test -e /etc/shadow")
+    learn("ls", "-l", "/etc/shadow")
     assert (action('stat("/etc/shadow")'), action('open("/etc/shadow", O_RDONLY)')) == ("allow", "deny")
 
 

@@ -140,6 +140,15 @@ static void search_spellings(struct diff *diff, struct space *space)
 	}
 }
 
+static bool exists_here(enum operation_id operation)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		for (const uint16_t *one = call_operations(call); call_number(call) >= 0 && *one; one++)
+			if (*one == operation)
+				return true;
+	return false;
+}
+
 static void compare_operation(struct diff *diff, enum operation_id operation)
 {
 	static struct space space;
@@ -147,7 +156,7 @@ static void compare_operation(struct diff *diff, enum operation_id operation)
 	space = (struct space){.policies = diff->policies, .operation = operation};
 	if (setjmp(space.workspace.exhausted))
 		space.doubt = TOO_MANY_CASES;
-	else
+	else if (exists_here(space.operation))
 		search_spellings(diff, &space);
 	diff->doubts[space.operation] = space.doubt ?: diff->doubts[space.operation];
 	workspace_free(&space.workspace);

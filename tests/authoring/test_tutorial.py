@@ -1,0 +1,19 @@
+"""The commands of docs/tutorial.md succeed, and print what it shows, where ... stands for anything."""
+
+import os
+import re
+
+import pytest
+from harness import DETOX, ROOT, run
+
+
+@pytest.mark.host_only("it needs tar, gzip and systemd-analyze")
+def test_tutorial(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{DETOX.parent}:{os.environ['PATH']}")
+    session = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
+    steps = re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:[^$].*\n)*)", session, re.MULTILINE)
+    assert len(steps) == session.count("\n$ ") + 1 > 15
+    for command, shown in steps:
+        result = run("sh", "-c", "exec 2>&1\n" + command.replace("\n> ", "\n"), cwd=tmp_path)
+        pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)))
+        assert result.returncode == 0 and re.fullmatch(pattern, result.stdout, re.DOTALL), command + result.stdout
