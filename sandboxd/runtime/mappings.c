@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/guarding.h"
+#include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
 
@@ -137,7 +138,12 @@ long handle_mprotect(struct call *call)
 	if (refusal)
 		return refusal;
 	code_protected(start, size);
-	return call_forward(call);
+
+	long result = call_forward(call);
+
+	if (!result && has_code)
+		hooks_protected(start, size, protection);
+	return result;
 }
 
 long handle_mremap(struct call *call)

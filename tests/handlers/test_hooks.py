@@ -5,9 +5,13 @@ import time
 
 import pytest
 from handlers.outcome import output
-from harness import DENIED, detox, rules, run
+from harness import CPU, DENIED, detox, rules, run
 
-pytestmark = pytest.mark.cpu("x86_64")
+FIRST_INSTRUCTIONS = ["relative_operand", "jump", "branch", "loop", "tiny"] + {
+    "x86_64": ["one_byte", "landing_pad", "call"],
+    "aarch64": ["landing_pad", "literal"],
+    "riscv64": ["two_compressed", "compressed_branch", "call"],
+}[CPU]
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +21,7 @@ def library(program):
 
 @pytest.fixture(scope="session")
 def prologues(program):
-    return program("handlers/arch/x86_64/prologues.S", "-shared")
+    return program(f"handlers/arch/{CPU}/prologues.S", "-shared")
 
 
 @pytest.fixture
@@ -76,9 +80,7 @@ def test_an_ifunc(hooked, probe):
     assert hooked("indirect", f'function "library:indirect":{probe("add_one")}') == "102"
 
 
-@pytest.mark.parametrize(
-    "name", ["one_byte", "landing_pad", "relative_operand", "jump", "call", "branch", "loop", "tiny"]
-)
+@pytest.mark.parametrize("name", FIRST_INSTRUCTIONS)
 def test_each_kind_of_first_instruction(hooked, probe, prologues, name):
     assert hooked(name, f'function "prologues:{name}":{probe("add_one")}', file=prologues) == "42"
 
@@ -125,12 +127,12 @@ def test_zlib_and_the_c_library_in_python(probe, tmp_path, rewrite):
 
 
 def test_under_a_whitelist_and_in_a_static_program(program, probe, policy):
-    file = policy(
-        "mode:whitelist", "include <stdio>", f'function "caller:getppid":{probe("constant")}', "rdtsc():return(1)"
-    )
+    counter = ["rdtsc():return(1)"] if CPU == "x86_64" else []
+    file = policy("mode:whitelist", "include <stdio>", f'function "caller:getppid":{probe("constant")}', *counter)
     assert output("-p", file, program("handlers/caller.c", "-static")) == ["4242"]
 
 
+@pytest.mark.cpu("x86_64")
 def test_the_counter(program, probe):
     counter = program("handlers/arch/x86_64/counter.c")
     before = int(run(counter).stdout.split()[0])

@@ -1,13 +1,20 @@
-/* What hooks need of a CPU. A CPU whose folder of arch/ does not define cpu_hooks() refuses them. */
+/* What hooks need of a CPU. */
 #pragma once
 
 #include "runtime_arch.h"
+
+/* A jump from a trampoline that is too far for the CPU, and so is an instruction that faults. */
+struct trampoline_exit {
+	uintptr_t at, target;
+};
 
 /* A function's way into the slow lane. */
 struct trampoline {
 	uint8_t *start;
 	uintptr_t resume;   /* the program counter that the slow lane sees */
 	uintptr_t original; /* runs the function as if it were not hooked */
+	size_t function_size;
+	struct trampoline_exit exits[3];
 };
 
 #define TRAMPOLINE_SIZE 128

@@ -3,7 +3,6 @@
 
 #include "base/elf/symbols.h"
 #include "base/raw.h"
-#include "base_arch.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/memory.h"
@@ -22,17 +21,10 @@
 static FROZEN struct point *points;
 static size_t count;
 
-__attribute__((weak)) const struct cpu_hooks *cpu_hooks(void)
-{
-	return NULL;
-}
-
 void hooks_start(void)
 {
 	if (!image_hook_count(sandbox.policy))
 		return;
-	if (!cpu_hooks())
-		sandbox_fail("rules on functions and on rdtsc are not supported on " CPU_NAME, -EOPNOTSUPP);
 	points = memory_map(HOOK_POINT_LIMIT * sizeof *points);
 	if (!points || patch_admit((uintptr_t)cpu_hooks()->returned_resume) < 0)
 		sandbox_fail("cannot set up the policy's hooks", -ENOMEM);
@@ -117,6 +109,7 @@ static bool build_trampoline(struct point *point, bool may_jump)
 		place(point, align_down(point->entry - NEAR + dice[try] % (2 * NEAR), page_size));
 	if (!point->trampoline.start)
 		refuse(point, ": there is no room for a trampoline");
+	point->trampoline.function_size = point->size;
 	if (!cpu_hooks()->emit(&point->trampoline, HOOK_FIRST_NUMBER + (point - points), entry,
 	                       point->owner->object.end - point->entry))
 		refuse(point, ": its first instruction cannot be moved");
@@ -124,6 +117,7 @@ static bool build_trampoline(struct point *point, bool may_jump)
 	struct region pages = pages_of(point, (uintptr_t)point->trampoline.start);
 
 	cpu_clean_code(point->trampoline.start, TRAMPOLINE_SIZE);
+	cpu_sync_code();
 	if (RAW(mprotect, pages.start, pages.end - pages.start, PROT_EXEC) < 0)
 		refuse(point, ": this host forbids making memory executable");
 	if (patch_admit(point->trampoline.resume) < 0)
@@ -141,6 +135,9 @@ static void detour(struct point *point)
 		refuse(point, ": its code cannot be changed");
 	cpu_hooks()->patch((uint8_t *)point->entry, jumps ? point->trampoline.start : NULL);
 	cpu_clean_code((uint8_t *)point->entry, smaller(TRAMPOLINE_SIZE, loaded->object.end - point->entry));
+	cpu_sync_code();
+	/* The instruction may have been a landing pad. */
+	loaded->protection &= ~CPU_CODE_PROTECTIONS;
 	if (RAW(mprotect, loaded->object.start, size, loaded->protection) < 0)
 		refuse(point, ": this host forbids making memory executable");
 
@@ -226,12 +223,24 @@ const struct point *point_numbered(long number)
 	return index < __atomic_load_n(&count, __ATOMIC_RELAXED) ? &points[index] : NULL;
 }
 
-const struct point *point_trapping_at(uintptr_t address)
+uintptr_t point_after_trap(uintptr_t address)
 {
-	for (size_t i = 0; i < __atomic_load_n(&count, __ATOMIC_RELAXED); i++)
+	for (size_t i = 0; address && i < __atomic_load_n(&count, __ATOMIC_RELAXED); i++) {
+		const struct trampoline *trampoline = &points[i].trampoline;
+
 		if (points[i].entry == address && points[i].is_patched)
-			return &points[i];
-	return NULL;
+			return (uintptr_t)trampoline->start;
+		for (size_t k = 0; k < COUNT(trampoline->exits); k++)
+			if (trampoline->exits[k].at == address)
+				return trampoline->exits[k].target;
+	}
+	return 0;
+}
+
+void hooks_protected(uintptr_t start, size_t size, int protection)
+{
+	if (points && protection & CPU_CODE_PROTECTIONS)
+		RAW(mprotect, start, size, protection & ~CPU_CODE_PROTECTIONS);
 }
 
 /* Other threads may be running the function by now, so it is not patched: its callers get a trampoline instead. */

@@ -17,7 +17,8 @@ struct point {
 
 /* points.c. These need no lock: a point goes only with its object, whose code no thread may then be running. */
 const struct point *point_numbered(long number);
-const struct point *point_trapping_at(uintptr_t address);
+/* Where a thread goes on that has faulted at this address, or 0 if it is no trap of a hook. */
+uintptr_t point_after_trap(uintptr_t address);
 /* The address to give in the stead of the one that an IFUNC's resolver has returned. */
 uintptr_t point_for_resolved(const struct point *resolver, uintptr_t function);
 

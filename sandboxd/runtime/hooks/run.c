@@ -238,9 +238,9 @@ bool hooks_dispatch(struct call *call)
 
 bool hooks_take_fault(struct context *context)
 {
-	const struct point *point = point_trapping_at(registers_pc(&context->registers));
+	uintptr_t next = point_after_trap(registers_pc(&context->registers));
 
-	if (point)
-		registers_set_pc(&context->registers, (uintptr_t)point->trampoline.start);
-	return point || counter_take_fault(&context->registers);
+	if (next)
+		registers_set_pc(&context->registers, next);
+	return next || counter_take_fault(&context->registers);
 }

@@ -1,12 +1,5 @@
 /* Each function returns 40 plus its first argument, and starts with another kind of instruction. */
-.macro function name
-	.globl	\name
-	.type	\name, @function
-\name:
-.endm
-.macro end name
-	.size	\name, . - \name
-.endm
+#include "../macros.h"
 
 	.text
 	function one_byte
