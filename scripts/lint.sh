@@ -36,7 +36,7 @@ run_mypy() {
 	return $status
 }
 
-need clang-format clang-tidy shellcheck mypy python3-venv git
+need clang-format clang-tidy shellcheck mypy python3-venv git libc6-dev-arm64-cross libc6-dev-riscv64-cross
 failed=()
 build || failed+=("the build")
 mapfile -t files < <(git ls-files -co --exclude-standard -- "$@" | xargs -r -d '\n' ls -d 2>/dev/null)

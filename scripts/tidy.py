@@ -26,6 +26,15 @@ def built_flags() -> dict[Path, list[str]]:
     }
 
 
+def unbuilt_flags(file: Path) -> list[str]:
+    """A file for another CPU is read as that CPU's compiler would; one that two share, as AArch64's."""
+    cpu = "aarch64" if file.parent.name == "risc" else file.parent.name
+    if cpu not in ("aarch64", "riscv64"):
+        return [*UNBUILT_FLAGS, f"-I../tests/programs/arch/{os.uname().machine}"]
+    folders = [f"-I../{room}/arch/{cpu}" for room in ("base", "sandboxd/runtime", "tests/programs")]
+    return [*UNBUILT_FLAGS, *folders, f"--target={cpu}-linux-gnu", "-isystem", f"/usr/{cpu}-linux-gnu/include"]
+
+
 def tidy(file: Path, flags: list[str]) -> bool:
     checks = [f"--checks={TEST_PROGRAM_CHECKS}"] if file.is_relative_to(BUILD.parent / "tests/programs") else []
     command = ["clang-tidy", "--quiet", *checks, str(file), "--", *flags]
@@ -39,7 +48,7 @@ def main() -> int:
     flags = built_flags()
     files = sorted((Path(name).resolve() for name in sys.argv[1:]), key=lambda file: -file.stat().st_size)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        clean = list(pool.map(lambda file: tidy(file, flags.get(file, UNBUILT_FLAGS)), files))
+        clean = list(pool.map(lambda file: tidy(file, flags.get(file) or unbuilt_flags(file)), files))
     return 0 if all(clean) else 1
 
 

@@ -12,9 +12,6 @@ pytestmark = pytest.mark.host_only("it starts guests")
     "arguments", ["x86_64 --smoke --kernel bookworm", "aarch64 --smoke", "riscv64 --smoke", "x86_64 --systemd"]
 )
 def test_guest(arguments):
-    cpu = arguments.split()[0]
-    if not (ROOT / "sandboxd/runtime/arch" / cpu).exists():
-        pytest.skip(f"the runtime has no code for {cpu}")
     result = run(ROOT / "dev", "guest", *arguments.split(), "--timeout=600", timeout=1800)
     assert re.search(r"^[1-9]\d* passed, 0 failed\n\Z", result.stdout, re.M), result.stdout + result.stderr
     assert result.returncode == 0
