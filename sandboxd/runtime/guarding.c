@@ -75,7 +75,7 @@ void guarding_check_stack(const struct call *call)
 
 void guarding_check_trap(uintptr_t site)
 {
-	static bool was_audited;
+	static uint32_t was_audited;
 
 	if (!sandbox.settings->guard_exec || vdso_stub_at(site))
 		return;

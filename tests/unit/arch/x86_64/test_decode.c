@@ -2,7 +2,7 @@
 #include "base/elf/eh_frame.h"
 #include "rewriter/arch/x86_64/decode.h"
 #include "rewriter/arch/x86_64/search.h"
-#include "tests/unit/mapped_elf.h"
+#include "tests/unit/arch/x86_64/mapped_elf.h"
 
 #include <Zydis/Zydis.h>
 #include <stdlib.h>

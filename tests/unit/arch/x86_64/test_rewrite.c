@@ -4,7 +4,7 @@
  */
 #include "rewriter/arch/x86_64/decode.h"
 #include "tests/unit/arch/x86_64/rewrite_samples.h"
-#include "tests/unit/mapped_elf.h"
+#include "tests/unit/arch/x86_64/mapped_elf.h"
 
 #include <errno.h>
 #include <signal.h>

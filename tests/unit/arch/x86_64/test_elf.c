@@ -1,7 +1,7 @@
 /* Symbols and unwind tables, on this process's own files. */
 #include "base/elf/symbols.h"
 #include "base/elf/unwind.h"
-#include "tests/unit/mapped_elf.h"
+#include "tests/unit/arch/x86_64/mapped_elf.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
