@@ -16,6 +16,8 @@ EXCHANGE = Path(os.environ["DETOX_GUEST"]) if "DETOX_GUEST" in os.environ else N
 IN_GUEST = EXCHANGE is not None
 # Emulation stretches every wait.
 PATIENCE = 5 if IN_GUEST else 1
+# A fast timer is this much slower there, or its handler would leave the program no time at all.
+SLOWDOWN = 15 if IN_GUEST else 1
 BUILD = ROOT / "build" / (CPU if IN_GUEST and CPU != "x86_64" else "")
 DETOX = Path(os.environ.get("DETOX", BUILD / "sandboxd/cli/detox"))
 PROGRAMS = ROOT / "tests/programs"
@@ -81,7 +83,7 @@ def build_on_host(compiler, source, output, flags):
 def build(source, output, *flags, compiler="gcc"):
     """Compiles one file with gcc, g++, musl-gcc or go, for the machine that runs the tests."""
     if compiler != "go":
-        flags = (*flags, f"-I{PROGRAMS / 'arch' / CPU}")
+        flags = (*flags, f"-I{PROGRAMS / 'arch' / CPU}", f"-DSLOWDOWN={SLOWDOWN}")
     if IN_GUEST:
         errors = build_on_host(compiler, source, output, flags)
         assert not errors, errors

@@ -178,7 +178,7 @@ CASE(sampled_at_any_moment)
 	check_policy();
 	handle(SIGALRM, sample, 0);
 	tick_every(200);
-	while (handled < 2000) {
+	while (handled < 2000 / SLOWDOWN) {
 		for (int i = 0; i < 200; i++)
 			check_parent(getppid());
 		CHECK(read(0, NULL, 0) == 0);

@@ -46,8 +46,8 @@ int main(int argc, char **argv)
 	count(at_start, sizeof at_start);
 
 	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-	while (signals < 2000) {
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200L * SLOWDOWN}, {0, 200L * SLOWDOWN}}, NULL);
+	while (signals < 2000 / SLOWDOWN) {
 		call(SYS_getppid);
 		call(SYS_getpid);
 		call(SYS_sigaltstack);

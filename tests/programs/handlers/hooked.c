@@ -35,7 +35,7 @@ static void storm(void)
 	depth = (long (*)(long))dlsym(library, "depth");
 	expected = depth(3);
 	(void)signal(SIGALRM, tick);
-	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500L * SLOWDOWN}, {0, 500L * SLOWDOWN}}, NULL);
 	for (int i = 0; i < 3; i++)
 		pthread_create(&threads[i], NULL, work, NULL);
 	for (int i = 0; i < 3; i++)

@@ -118,7 +118,7 @@ static void open_under_a_fast_timer(void)
 	(void)!symlink("deep", "link");
 	memcpy(path, "link", 4);
 	handle(SIGALRM, count);
-	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500L * SLOWDOWN}, {0, 500L * SLOWDOWN}}, NULL);
 	for (int i = 0; i < 5; i++)
 		show("open", open(path, O_RDONLY));
 }
