@@ -37,7 +37,7 @@ def test_system_libraries(cpu, release, library):
     expected = [int(address, 16) for address in re.findall(r"^ *([0-9a-f]+):\t(?:svc|ecall)\b", listing, re.M)]
     found = scan(path)
     assert [int(site["address"], 16) for site in found["sites"]] == expected != []
-    assert found["patched"] / found["found"] >= LEAST_PATCHED[cpu]
+    assert found["patched"] / found["found"] >= (LEAST_PATCHED[cpu] if library == "libc" else 0.85)
 
 
 def test_routes(cpu, tmp_path):

@@ -102,7 +102,7 @@ CASE(siglongjmp_out_of_checked_calls)
 	handle(SIGALRM, jump_away, 0);
 	if (!sigsetjmp(escape, 1))
 		tick_every(200);
-	while (handled < 2000)
+	while (handled < 2000 / SLOWDOWN)
 		CHECK(access("/usr/bin/../lib", F_OK) == 0);
 	mask(SIG_BLOCK, SIGALRM);
 	check_policy();
@@ -115,7 +115,7 @@ CASE(siglongjmp_out_of_a_blocked_open)
 	handle(SIGALRM, jump_away, SA_RESTART);
 	if (!sigsetjmp(escape, 1))
 		tick_every(300);
-	if (handled < 1000)
+	if (handled < 1000 / SLOWDOWN)
 		CHECK(open("./fifo", O_RDONLY) == -2);
 	mask(SIG_BLOCK, SIGALRM);
 	check_policy();

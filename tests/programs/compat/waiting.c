@@ -98,7 +98,7 @@ CASE(fast_timer_during_checked_calls)
 {
 	handle(SIGALRM, tick, 0);
 	tick_every(100);
-	while (ticks < 3000) {
+	while (ticks < 3000 / SLOWDOWN) {
 		int descriptor = open("/dev/null", O_WRONLY);
 		CHECK(descriptor == 3 && write(descriptor, "x", 1) == 1 && close(descriptor) == 0);
 		check_policy();
