@@ -99,11 +99,15 @@ void text_vformat(struct text *text, const char *format, va_list arguments)
 		format = read_conversion(mark + 1, &conversion);
 		if (conversion.letter == 's') {
 			size_t limit = conversion.has_precision ? (size_t)va_arg(arguments, int) : text->size;
-			const char *string = va_arg(arguments, const char *);
+			const char *string = va_arg(arguments, const char *) ?: "(null)";
 
 			text_bytes(text, string, strnlen(string, limit));
 		} else if (conversion.letter == 'c') {
 			text_char(text, (char)va_arg(arguments, int));
+		} else if (conversion.letter == 'p') {
+			text_string(text, "0x");
+			put_number(text, &(struct conversion){.letter = 'x'}, (uintptr_t)va_arg(arguments, void *),
+			           false);
 		} else if (conversion.letter == 'd') {
 			int64_t value = conversion.wide ? va_arg(arguments, long) : (long)va_arg(arguments, int);
 

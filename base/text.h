@@ -22,7 +22,7 @@ void text_char(struct text *text, char c);
 /* As "%ld", but several times as fast. */
 void text_decimal(struct text *text, int64_t value);
 
-/* Knows %s, %.*s, %c, %%, and %d, %u, %x and %o with a width, a leading 0, and l or z. */
+/* Knows %s, %.*s, %c, %p, %%, and %d, %u, %x and %o with a width, a leading 0, and l or z. */
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vformat(struct text *text, const char *format, va_list arguments);
 

@@ -17,6 +17,14 @@ const char *detox_init(const char *function, int count, const char *const *argum
 	return NULL;
 }
 
+/* Resolving drops a final "/" or "/.", which asks for a folder, and for a link to be followed. */
+static const char *ending_of(const char *given)
+{
+	const char *last = given ? strrchr(given, '/') : NULL;
+
+	return last && (strcmp(last, "/") == 0 || strcmp(last, "/.") == 0) ? last : "";
+}
+
 /* The path is resolved, so a relative name or a link that leads into FROM is found too. */
 static int move(struct detox_call *call, int index, const char *from, const char *to)
 {
@@ -27,12 +35,14 @@ static int move(struct detox_call *call, int index, const char *from, const char
 	if (!path || strncmp(path, from, from_length) != 0 || (path[from_length] && path[from_length] != '/'))
 		return 0;
 
-	size_t rest = strlen(path + from_length) + 1;
+	const char *ending = ending_of(detox_given_path(call, index));
+	size_t rest = strlen(path + from_length), ending_size = strlen(ending) + 1;
 
-	if (to_length + rest > sizeof moved)
+	if (to_length + rest + ending_size > sizeof moved)
 		return -ENAMETOOLONG;
 	memcpy(moved, to, to_length + 1);
 	memcpy(moved + to_length, path + from_length, rest);
+	memcpy(moved + to_length + rest, ending, ending_size);
 
 	int error = detox_set_path(call, index, moved);
 

@@ -59,7 +59,8 @@ typedef long detox_handler(struct detox_call *call, void *state);
  */
 DETOX_EXTERN const char *detox_init(const char *function, int count, const char *const *arguments, void **state);
 
-/* Looking at the call. These show it as it arrived, whatever has been changed since. */
+/* Looking at the call. These show it as it arrived, whatever has been changed since. What they point to lasts until
+ * the handler returns. */
 
 /* "openat", a hooked function's name, or "rdtsc". */
 DETOX_EXTERN const char *detox_name(struct detox_call *call);
@@ -71,6 +72,8 @@ DETOX_EXTERN long detox_get(struct detox_call *call, const char *name);
 DETOX_EXTERN long detox_argument(struct detox_call *call, int position);
 /* The file that the call's first (0) or second (1) path reaches, absolute and without links; or NULL. */
 DETOX_EXTERN const char *detox_path(struct detox_call *call, int index);
+/* The same path as the program spelled it; or NULL, also for a call on a descriptor. */
+DETOX_EXTERN const char *detox_given_path(struct detox_call *call, int index);
 /* The checked copy of a path as given, a string, a socket address or an argv; or NULL. `size` may be NULL. */
 DETOX_EXTERN const void *detox_copy(struct detox_call *call, const char *name, size_t *size);
 /* An address in the instruction that makes the call. */
@@ -81,7 +84,8 @@ DETOX_EXTERN size_t detox_backtrace(struct detox_call *call, uintptr_t *addresse
 DETOX_EXTERN void detox_describe(uintptr_t address, char *text, size_t size);
 
 /* Changing it. Each returns 0, or -EINVAL if this call has no such argument. What a new pointer points to must last
- * until the call is made, which after detox_allow() rules out the handler's stack; only detox_set_path() copies. */
+ * until the call is made, which after detox_allow() rules out the handler's stack; only detox_set_path() copies. A
+ * hooked function can never use that stack, and an argument that points there gives -EINVAL. */
 
 DETOX_EXTERN int detox_set(struct detox_call *call, const char *name, long value);
 DETOX_EXTERN int detox_set_argument(struct detox_call *call, int position, long value);
@@ -97,10 +101,12 @@ DETOX_EXTERN long detox_perform(struct detox_call *call);
 DETOX_EXTERN long detox_deny(struct detox_call *call);
 
 /* A result that means: a signal is waiting, and the call was not made. Undo what you began and return this value.
- * The program's call starts again after its signal handler. */
+ * The program's call starts again after its signal handler. For a hooked function, that is so only until the handler
+ * has run it; and never for the counter. */
 #define DETOX_RESTART (-513L)
 
-/* The handler's own calls, by their SYS_ numbers. Only the floor judges them. */
+/* The handler's own calls, by their SYS_ numbers. Only the floor judges them, and detox does not follow them: leave
+ * alone signals, threads, exec, executable memory and descriptors that are not yours. */
 
 /* For a call that does not wait. Missing arguments are zero. */
 #define detox_syscall(...) DETOX_PADDED(detox_syscall6, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -112,7 +118,7 @@ DETOX_EXTERN long detox_deny(struct detox_call *call);
 DETOX_EXTERN long detox_syscall6(long number, long a, long b, long c, long d, long e, long f);
 DETOX_EXTERN long detox_syscall_blocking6(long number, long a, long b, long c, long d, long e, long f);
 
-/* The program's memory. A bad address gives -EFAULT. */
+/* The program's memory, and what an earlier handler has pointed a system call at. A bad address gives -EFAULT. */
 
 DETOX_EXTERN int detox_read(void *to, uintptr_t from, size_t size);
 DETOX_EXTERN int detox_write(uintptr_t to, const void *from, size_t size);
@@ -131,7 +137,8 @@ DETOX_EXTERN void *detox_shared(size_t size);
 DETOX_EXTERN void detox_lock(void);
 DETOX_EXTERN void detox_unlock(void);
 
-/* One line, where detox's own messages go. Knows %s, %.*s, %c, %d, %u, %x and %o, with a width and l or z. */
+/* One line, where detox's own messages go. Knows %s, %.*s, %c and %p, and %d, %u, %x and %o with a width and l
+ * or z. A format with anything else is shown as it stands. */
 DETOX_EXTERN __attribute__((format(printf, 1, 2))) void detox_log(const char *format, ...);
 
 /* Of <string.h> there are memchr, memcmp, memcpy, memmove, memset, strchr, strcmp, strlen, strncmp, strnlen and

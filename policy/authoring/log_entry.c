@@ -172,6 +172,8 @@ const char *log_entry_parse(struct workspace *workspace, char *line, size_t leng
 		return "this record has a version that this release cannot read";
 	if (!name)
 		return "this line is no record of a call";
+	if (strncmp(name, "function:", 9) == 0 || strcmp(name, "rdtsc") == 0)
+		return "this record is of a hook, not of a system call";
 
 	const struct call_name *known = call_name_find(name);
 	if ((!known || !known->call) && strncmp(name, "syscall_", 8) != 0)

@@ -23,7 +23,7 @@ struct image_handler {
 	X(detox_perform) X(detox_deny) X(detox_syscall6) X(detox_syscall_blocking6) X(detox_read) X(detox_write) \
 	X(detox_read_string) X(detox_allocate) X(detox_free) X(detox_shared) X(detox_lock) X(detox_unlock) \
 	X(detox_log) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(strchr) X(strcmp) X(strlen) X(strncmp) \
-	X(strnlen) X(strrchr)
+	X(strnlen) X(strrchr) X(detox_given_path)
 /* clang-format on */
 
 enum {

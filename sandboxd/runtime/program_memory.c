@@ -2,6 +2,7 @@
 
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
 
@@ -17,5 +18,7 @@ long program_read_string(char *to, uintptr_t from, size_t size)
 
 int program_write(uintptr_t to, const void *from, size_t size)
 {
-	return memory_is_ours(to, size) ? -EFAULT : copy_bytes(to, (uintptr_t)from, size);
+	if (memory_is_ours(to, size) && !thread_self()->handlers.lends_memory)
+		return -EFAULT;
+	return copy_bytes(to, (uintptr_t)from, size);
 }

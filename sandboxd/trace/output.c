@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #define BATCH_SIZE (64 << 10)
-#define LINE_LIMIT (512 << 10)
+/* Twice the longest array: 32 buffers of 16 KiB, each byte shown as four. */
+#define LINE_LIMIT (4 << 20)
 
 static char buffer[BATCH_SIZE + LINE_LIMIT];
 static struct text pending;

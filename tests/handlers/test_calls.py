@@ -35,6 +35,24 @@ def test_sees_the_result_and_handlers_chain(probe, caller):
     assert output(*rules(f"getppid():{probe('add_one')}"), caller) == [str(os.getpid() + 1)]
 
 
+def test_a_later_handler_writes_to_the_memory_of_an_earlier_one(probe):
+    chain = rules(f"uname():{probe('own_name')}", f"uname():{probe('rename_host', 'anon')}")
+    assert output(*chain, "uname", "-n") == ["anon"]
+
+
+@pytest.mark.needs("python3")
+def test_so_does_a_call_that_the_runtime_answers(probe):
+    script = "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, []); print('done')"
+    assert output(*rules(f"rt_sigprocmask():{probe('own_old_mask')}"), "/usr/bin/python3", "-Sc", script) == ["done"]
+
+
+def test_log_formats(probe, caller):
+    assert detox(*rules(f"getppid():{probe('formats')}"), caller).stderr.splitlines() == [
+        "detox: formats: 0x123456789ab (null) 007% ab 8",
+        "detox: formats: detox_log cannot format: %-5s %s",
+    ]
+
+
 def test_too_long_a_chain_is_refused(probe, caller):
     result = detox(*rules(*(f"getppid():{probe('allow', n)}" for n in range(9))), caller)
     assert result.stdout == "-40\n"

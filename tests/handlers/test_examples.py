@@ -40,6 +40,17 @@ def test_the_manuals_example(build_handler, tmp_path):
     assert detox("-r", rule, "uname", "-n").stdout == "anon\n"
 
 
+def test_redirect_keeps_the_meaning_of_a_final_slash_or_dot(example, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    (new / "folder").mkdir(parents=True)
+    (new / "file").write_text("text")
+    (new / "link").symlink_to("folder")
+    script = "cat old/file/; rmdir old/folder/.; touch old/none/; stat -c %F old/link old/link/ old/"
+    result = detox(*example("redirect", FROM=old, TO=new), "sh", "-c", script, cwd=tmp_path)
+    assert result.stdout.splitlines() == ["symbolic link", "directory", "directory"]
+    assert sorted(entry.name for entry in new.iterdir()) == ["file", "folder", "link"]
+
+
 def test_clock(example):
     before = time.time()
     shifted = int(detox(*example("clock", SECONDS=-YEAR), "date", "+%s").stdout)

@@ -1,11 +1,12 @@
 """Rules on functions and on the counter."""
 
+import errno
 import json
 import time
 
 import pytest
 from handlers.outcome import output
-from harness import CPU, DENIED, detox, rules, run
+from harness import CPU, DENIED, PROGRAMS, detox, rules, run
 
 FIRST_INSTRUCTIONS = ["relative_operand", "jump", "branch", "loop", "tiny"] + {
     "x86_64": ["one_byte", "landing_pad", "call"],
@@ -74,6 +75,19 @@ def test_threads_and_signals(hooked, either_probe):
 
 def test_a_longjmp_out_of_the_original(hooked, probe):
     assert hooked("escape", f'function "library:escape":{probe("add_one")}') == "8"
+
+
+def test_a_deep_recursion(hooked, probe):
+    assert hooked("abyss", f'function "library:depth":{probe("add_one")}') == "50001"
+
+
+@pytest.mark.parametrize(("name", "result"), [("weigh", "7654322"), ("indirect", "102")])
+def test_a_handler_that_finds_a_signal_waiting_runs_again(hooked, either_probe, name, result):
+    assert hooked(name, f'function "library:{name}":{either_probe("signalled")}') == result
+
+
+def test_the_function_is_not_given_the_handlers_stack(hooked, probe):
+    assert hooked("weigh", f'function "library:weigh":{probe("lend_stack")}') == str(-errno.EINVAL)
 
 
 def test_an_ifunc(hooked, probe):
@@ -146,3 +160,26 @@ def test_the_counter(program, probe):
     result = detox(*rules('rdtsc() at "counter:read_counter":deny'), counter)
     assert result.returncode == DENIED
     assert "denied rdtsc() in counter[" in result.stderr
+
+
+@pytest.mark.cpu("x86_64")
+def test_a_handler_reads_the_true_counter(program, build_handler, caller):
+    action = f'handler("{build_handler(PROGRAMS / "handlers/arch/x86_64/timing.c")}", "advances")'
+    assert output(*rules(f"getppid():{action}", "rdtsc():return(1)"), caller) == ["77"]
+    assert output(*rules(f"rdtsc():{action}"), program("handlers/arch/x86_64/counter.c"))[:2] == ["77", "77"]
+
+
+@pytest.mark.cpu("x86_64")
+@pytest.mark.parametrize("function", ["null", "trap"])
+def test_a_crash_names_the_counters_handler(program, probe, function):
+    result = detox(*rules(f"rdtsc():{probe(function)}"), program("handlers/arch/x86_64/counter.c"))
+    assert result.returncode == DENIED
+    assert result.stderr.startswith(f"detox: {probe(function)} crashed: SIG")
+
+
+def test_replay_says_that_it_skips_a_hooks_record(caller, policy, tmp_path):
+    file = policy("mode:blacklist", 'function "libc.so*:getppid":log', "getppid():log")
+    output("-p", file, "--log", tmp_path / "log", caller)
+    result = detox("replay", file, tmp_path / "log")
+    assert result.stderr == f"{tmp_path}/log:1: this record is of a hook, not of a system call; skipped\n"
+    assert "0 refused" in result.stdout

@@ -176,6 +176,14 @@ def test_s_sets_how_much_is_shown(trace):
     assert trace("-s", "3", "-e", "write", "/bin/echo", "abcdef")[0].startswith('write(1, "abc"..., 7)')
 
 
+@pytest.mark.needs("python3")
+def test_the_longest_line_is_whole(trace):
+    script = "import os; os.writev(os.open('/dev/null', os.O_WRONLY), [bytes([255]) * 16384] * 32)"
+    line = trace("-s", "16384", "-e", "writev", "/usr/bin/python3", "-Sc", script)[0]
+    assert line.count("\\377") == 32 * 16384
+    assert line.endswith("iov_len=16384}], 32) = 524288")
+
+
 def test_k_shows_the_stack(trace, subject):
     lines = trace("-k", "-e", "lseek", subject, "count", 1)
     assert lines[1].startswith(" > libc.so.6:") and lines[2].startswith(" > subject:count_up+0x")

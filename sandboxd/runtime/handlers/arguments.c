@@ -1,6 +1,7 @@
 /* The functions of detox/handler.h that look at a call and change it. */
 #include "sandboxd/runtime/callers/walk.h"
 #include "sandboxd/runtime/handlers/invocation.h"
+#include "sandboxd/runtime/memory.h"
 
 #include <errno.h>
 #include <string.h>
@@ -60,6 +61,13 @@ const char *detox_path(struct detox_call *call, int index)
 		return NULL;
 	path->resolved[path->length] = '\0';
 	return path->resolved;
+}
+
+const char *detox_given_path(struct detox_call *call, int index)
+{
+	const struct path *path = path_of(call, index);
+
+	return path && !path->by_descriptor ? path->given : NULL;
 }
 
 static const char *copied_string(const struct request *request, int argument)
@@ -126,12 +134,19 @@ void detox_describe(uintptr_t address, char *text, size_t size)
 	walk_print(&over, (struct position){address, false});
 }
 
+static bool is_on_our_stack(uintptr_t address)
+{
+	return (uintptr_t)thread_self() - address < THREAD_SIZE - sizeof(struct thread);
+}
+
 int detox_set_argument(struct detox_call *call, int position, long value)
 {
 	/* First, since reading the request points the arguments at its copies. */
 	invocation_request(call);
-	if ((unsigned)position >= CALL_ARGUMENTS)
+	if ((unsigned)position >= CALL_ARGUMENTS || (call->yields_stack && is_on_our_stack((uintptr_t)value)))
 		return -EINVAL;
+	/* The program's own pointer earns nothing by being set again. */
+	call->lends_memory |= memory_is_ours((uintptr_t)value, 1) && (uint64_t)value != call->call->arguments[position];
 	call->arguments[position] = (uint64_t)value;
 	return 0;
 }

@@ -15,6 +15,7 @@
 struct thread_handlers {
 	const struct handler *running; /* its code, or a function of the interface, is on this thread's stack */
 	bool holds_lock;
+	bool lends_memory; /* a handler has pointed the call in hand at its own memory, where results must then go */
 	struct excursion *excursions; /* hooked functions that a handler waits for, the latest first */
 };
 

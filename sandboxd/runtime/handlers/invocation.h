@@ -26,6 +26,7 @@ struct detox_call {
 	unsigned depth;
 	uint64_t arguments[CALL_ARGUMENTS]; /* what it goes on with */
 	bool goes_on;                       /* once the handler has returned */
+	bool lends_memory;                  /* an argument has been pointed at the handler's */
 
 	/* A system call. */
 	call_handler *decide;
@@ -35,6 +36,7 @@ struct detox_call {
 
 	/* A function or the counter. */
 	long (*perform)(struct detox_call *invocation);
+	bool yields_stack; /* other code uses the handler's stack while `perform` runs */
 };
 
 struct copies {

@@ -117,8 +117,16 @@ bool handlers_saw(const struct call *call, const struct request *request, struct
 	return true;
 }
 
+/* A child would start with the handler's vector registers and thread pointer, and a new pointer would be undone. */
+static bool needs_programs_state(enum call_id call)
+{
+	return call_operations(call)[0] == OP_clone || call == CALL_arch_prctl;
+}
+
 static long go_on(struct detox_call *invocation)
 {
+	struct thread_handlers *state = &thread_self()->handlers;
+	bool was_lent = state->lends_memory;
 	struct call call = *invocation->call;
 
 	/* The handler could not be shown what a second look might find. */
@@ -126,13 +134,14 @@ static long go_on(struct detox_call *invocation)
 		return invocation->error;
 	memcpy(call.arguments, invocation->arguments, sizeof call.arguments);
 	call.handled = invocation;
-	return handlers_dispatch(&call, policy_plan(sandbox.policy, call.id), invocation->decide);
-}
+	/* A child does not come back here to take it away. */
+	if (invocation->lends_memory && !needs_programs_state(call.id))
+		state->lends_memory = true;
 
-/* A child would start with the handler's vector registers and thread pointer, and a new pointer would be undone. */
-static bool needs_programs_state(enum call_id call)
-{
-	return call_operations(call)[0] == OP_clone || call == CALL_arch_prctl;
+	long result = handlers_dispatch(&call, policy_plan(sandbox.policy, call.id), invocation->decide);
+
+	state->lends_memory = was_lent;
+	return result;
 }
 
 long detox_perform(struct detox_call *call)
@@ -183,7 +192,7 @@ long handlers_dispatch(struct call *call, const struct plan *plan, call_handler 
 	invocation.call = call;
 	invocation.verdict = plan->verdict;
 	invocation.depth = call->handled ? call->handled->depth + 1 : 0;
-	invocation.goes_on = false;
+	invocation.goes_on = invocation.lends_memory = invocation.yields_stack = false;
 	invocation.decide = decide;
 	invocation.copies = NULL;
 	invocation.error = 0;

@@ -8,6 +8,8 @@
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 
+#include <string.h>
+
 #define BLOCK_HEADER 16 /* holds the size */
 #define LINE_SIZE 1024
 
@@ -84,6 +86,23 @@ void detox_unlock(void)
 	thread_self()->handlers.holds_lock = false;
 }
 
+/* The compiler lets all of printf's conversions by. After one that we lack, the arguments would be out of step. */
+static bool is_known(const char *format)
+{
+	while ((format = strchr(format, '%'))) {
+		do
+			format++;
+		while (*format >= '0' && *format <= '9');
+		if (strncmp(format, ".*s", 3) == 0)
+			format += 2;
+		while (*format == 'l' || *format == 'z')
+			format++;
+		if (!*format || !strchr("scduxop%", *format++))
+			return false;
+	}
+	return true;
+}
+
 /* The line may well hold the program's bytes. */
 void detox_log(const char *format, ...)
 {
@@ -93,7 +112,10 @@ void detox_log(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_vformat(&plain, format, arguments);
+	if (is_known(format))
+		text_vformat(&plain, format, arguments);
+	else
+		text_format(&plain, "detox_log cannot format: %s", format);
 	va_end(arguments);
 	text_escaped(&escaped, line, plain.length - (plain.length && line[plain.length - 1] == '\n'));
 	report_message("%s: %s", image_string(sandbox.policy, stored->function), safe);

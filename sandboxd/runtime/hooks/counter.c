@@ -42,6 +42,22 @@ static long perform(struct detox_call *invocation)
 	return cpu_hooks()->read_counter(invocation->call->registers);
 }
 
+/* A fault that is blocked would end the process without a word. The return from the signal undoes this. */
+static long run_handler(struct reading *reading)
+{
+	signals_resume(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
+	                 SIGNAL_BIT(SIGTRAP)));
+	return foreign_call(invocation_enter, &reading->invocation);
+}
+
+bool hooks_give_true_count(struct registers *registers)
+{
+	if (!is_trapped || !cpu_hooks()->is_at_counter(registers))
+		return false;
+	cpu_hooks()->finish_counter(registers, cpu_hooks()->read_counter(registers), true);
+	return true;
+}
+
 /* This runs in the signal handler, where the program's signals are blocked. */
 bool counter_take_fault(struct registers *registers)
 {
@@ -51,8 +67,7 @@ bool counter_take_fault(struct registers *registers)
 	struct call call = {.site = registers_pc(registers), .registers = registers};
 	struct reading reading = {.invocation.perform = perform};
 	struct verdict verdict = hook_judge(&call, &hooks, &reading.invocation);
-	long count =
-	        verdict.action == ACTION_HANDLER ? foreign_call(invocation_enter, &reading.invocation) : verdict.result;
+	long count = verdict.action == ACTION_HANDLER ? run_handler(&reading) : verdict.result;
 
 	if (reading.invocation.goes_on || action_permits(verdict.action))
 		count = perform(&reading.invocation);

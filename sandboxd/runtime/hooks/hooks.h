@@ -40,6 +40,9 @@ bool hooks_dispatch(struct call *call);
 /* For a SIGSEGV in the program: true if it was a hook's trap, and the context can go on. */
 bool hooks_take_fault(struct context *context);
 
+/* For a SIGSEGV in a handler: true if it was reading the counter, which no rule keeps from it. */
+bool hooks_give_true_count(struct registers *registers);
+
 /* For a stack walk: the return address that a frame would have held had no handler waited for it to return. */
 uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp);
 

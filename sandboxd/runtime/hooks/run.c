@@ -24,11 +24,12 @@ struct excursion {
 	struct registers at_entry;
 	struct registers in_caller; /* as the function leaves them, or would if it returned at once */
 
-	long result; /* the function's, and then the handler's */
-	bool is_done;
+	long result;           /* the function's, and then the handler's */
+	bool has_run, is_done; /* the function, and the handler */
 	uintptr_t runtime_sp, handler_sp;
 	void *stack; /* the handler's, while it waits */
 	struct excursion *next;
+	uintptr_t lowest_sp; /* none from here on waits for a frame below it, so a recursion has nothing to search */
 };
 
 static uintptr_t stack_top(void)
@@ -52,17 +53,17 @@ static void discard(struct excursion *excursion)
 
 static struct excursion **waiting_at(struct excursion **link, uintptr_t sp)
 {
-	while (*link && registers_sp(&(*link)->in_caller) != sp)
-		link = &(*link)->next;
-	return link;
+	for (; *link && (*link)->lowest_sp <= sp; link = &(*link)->next)
+		if (registers_sp(&(*link)->in_caller) == sp)
+			return link;
+	return NULL;
 }
 
 /* A tail call of one hooked function by another returns to our trampoline twice. */
 uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp)
 {
 	for (struct excursion **link = &thread_self()->handlers.excursions;
-	     *link && address == (uintptr_t)cpu_hooks()->returned && *(link = waiting_at(link, sp));
-	     link = &(*link)->next)
+	     address == (uintptr_t)cpu_hooks()->returned && (link = waiting_at(link, sp)); link = &(*link)->next)
 		address = registers_pc(&(*link)->in_caller);
 	return address;
 }
@@ -99,9 +100,11 @@ static void await_function(struct excursion *excursion)
 
 	/* Whatever waits for this very frame, and is not our return address, was left behind by a longjmp. */
 	if (registers_pc(&excursion->in_caller) != returned)
-		for (struct excursion **link = &state->excursions; *(link = waiting_at(link, sp));)
+		for (struct excursion **link = &state->excursions; (link = waiting_at(link, sp));)
 			discard_first(link);
+	excursion->has_run = true;
 	excursion->next = state->excursions;
+	excursion->lowest_sp = excursion->next ? smaller(sp, excursion->next->lowest_sp) : sp;
 	state->excursions = excursion;
 	enter_function(excursion, returned);
 }
@@ -155,6 +158,20 @@ static void finish(const struct excursion *excursion)
 	}
 }
 
+/* The call is made again after the signal. Once the function has run, the value may be its own. */
+static bool restart(const struct excursion *excursion)
+{
+	const struct point *point = excursion->point;
+	struct thread *thread = thread_self();
+
+	if (excursion->result != CALL_RESTART || !thread->attention || excursion->has_run ||
+	    excursion->invocation.goes_on)
+		return false;
+	thread->registers = excursion->at_entry;
+	registers_set_pc(&thread->registers, point->is_patched ? point->entry : (uintptr_t)point->trampoline.start);
+	return true;
+}
+
 static void resume(struct excursion *excursion)
 {
 	if (excursion->point->is_resolver) {
@@ -170,16 +187,19 @@ static void resume(struct excursion *excursion)
 		await_function(excursion);
 		return;
 	}
-	finish(excursion);
+	if (!restart(excursion))
+		finish(excursion);
 	discard(excursion);
 }
 
 static void take_return(struct registers *registers)
 {
 	struct excursion **link = waiting_at(&thread_self()->handlers.excursions, registers_sp(registers));
+
+	require(link, "it has returned twice, or in another thread or on another stack");
+
 	struct excursion *excursion = *link;
 
-	require(excursion, "it has returned twice, or in another thread or on another stack");
 	*link = excursion->next;
 	registers_set_pc(registers, registers_pc(&excursion->in_caller));
 	excursion->in_caller = *registers;
@@ -210,6 +230,7 @@ static void take_entry(const struct point *point, struct registers *registers)
 
 	if (verdict.action == ACTION_HANDLER) {
 		excursion->invocation.perform = perform;
+		excursion->invocation.yields_stack = true;
 		resume(excursion);
 		return;
 	}

@@ -222,6 +222,9 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 
 	if (forced && context_fail_copy(context))
 		return;
+	if (thread_self()->handlers.running && signal == SIGSEGV && info->si_code == SI_KERNEL &&
+	    hooks_give_true_count(registers))
+		return;
 	if (thread_self()->handlers.running && info->si_code > 0 && (owned || handlers_watch(signal)) &&
 	    !is_at(context, gate_start, gate_end))
 		handlers_crashed(signal, pc, (uintptr_t)info->si_addr);

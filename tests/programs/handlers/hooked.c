@@ -20,6 +20,11 @@ static void tick(int signal)
 		mistakes++;
 }
 
+static void notice(int signal)
+{
+	(void)signal;
+}
+
 static void *work(void *unused)
 {
 	for (int i = 0; i < 1500; i++)
@@ -57,6 +62,7 @@ static void escape(void)
 
 int main(int argc, char **argv)
 {
+	(void)signal(SIGWINCH, notice);
 	for (int round = 0; round < 2 && argc == 3; round++) {
 		library = dlopen(argv[1], RTLD_NOW);
 		if (strcmp(argv[2], "storm") == 0)

@@ -43,3 +43,8 @@ static long (*choose(void))(long)
 }
 
 long indirect(long n) __attribute__((ifunc("choose")));
+
+long abyss(void)
+{
+	return depth(50000);
+}

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #ifndef FLAGS
 #define FLAGS 0
@@ -169,6 +171,55 @@ HANDLER(deep)
 	for (size_t at = 0; at < sizeof room; at += 1024)
 		room[at] = 1;
 	return detox_perform(call) + room[0] - 1;
+}
+
+/* Has the result put in its own memory, and passes it on from there. */
+HANDLER(own_name)
+{
+	struct utsname name;
+
+	detox_set_argument(call, 0, (long)&name);
+	return detox_perform(call) ?: detox_write(detox_argument(call, 0), &name, sizeof name);
+}
+
+HANDLER(rename_host)
+{
+	uintptr_t name = detox_argument(call, 0) + offsetof(struct utsname, nodename);
+
+	return detox_perform(call) ?: detox_write(name, first(state), strlen(first(state)) + 1);
+}
+
+HANDLER(own_old_mask)
+{
+	static uint64_t mask;
+
+	detox_set_argument(call, 2, (long)&mask);
+	return detox_perform(call) ?: detox_write((uintptr_t)&mask, &mask, sizeof mask) + EFAULT;
+}
+
+HANDLER(lend_stack)
+{
+	char room[8];
+
+	return detox_set_argument(call, 0, (long)room);
+}
+
+/* Every other time, it finds a signal waiting. */
+HANDLER(signalled)
+{
+	if (++counted % 2)
+		detox_syscall(SYS_tkill, detox_syscall(SYS_gettid), SIGWINCH);
+
+	long result = detox_syscall_blocking(SYS_getpid);
+
+	return result == DETOX_RESTART ? result : detox_perform(call) + (counted % 2 ? 0 : 1);
+}
+
+HANDLER(formats)
+{
+	detox_log("%p %s %03d%% %.*s %zx", (void *)0x123456789ab, detox_path(call, 0), 7, 2, "abc", sizeof(long));
+	detox_log("%-5s %s", "a", "b");
+	return 0;
 }
 
 HANDLER(null)
