@@ -49,7 +49,10 @@ def test_an_audit_refuses_nothing(rewrite, policy, log, tmp_path, default):
 def test_only_an_answer_stands(tmp_path, action, stands):
     (tmp_path / "file").write_text("text")
     result = detox("--audit", *rules(f'@path-read("file"):{action}'), "cat", "file", cwd=tmp_path)
-    assert (result.stdout, 'would have refused openat("file"' in result.stderr) == ("" if stands else "text", not stands)
+    assert (result.stdout, 'would have refused openat("file"' in result.stderr) == (
+        "" if stands else "text",
+        not stands,
+    )
 
 
 def test_a_faked_result_stands(flood):

@@ -68,11 +68,25 @@ def test_a_bad_profile_gives_no_policy(policy, old, new, message):
 @pytest.mark.parametrize(
     "lines",
     [
-        ["mode:blacklist", "ptrace:deny", "mkdir:errno(EROFS)", "socket(any(AF_PACKET, 40..41), has(SOCK_RAW)):errno(EPERM)"],
-        ["mode:whitelist", "base:none", "guard exec:off", "default:errno(EPERM)", "sync:deny", "getsid:log", "getuid:return(0)",
-         "@file-system, execve, name_to_handle_at:allow", "ioctl(*, any(FIONREAD, TCGETS)), kill(*, 1..3):allow"],
+        [
+            "mode:blacklist",
+            "ptrace:deny",
+            "mkdir:errno(EROFS)",
+            "socket(any(AF_PACKET, 40..41), has(SOCK_RAW)):errno(EPERM)",
+        ],
+        [
+            "mode:whitelist",
+            "base:none",
+            "guard exec:off",
+            "default:errno(EPERM)",
+            "sync:deny",
+            "getsid:log",
+            "getuid:return(0)",
+            "@file-system, execve, name_to_handle_at:allow",
+            "ioctl(*, any(FIONREAD, TCGETS)), kill(*, 1..3):allow",
+        ],
     ],
-)  # fmt: skip
+)
 def test_what_a_profile_can_express_comes_back_the_same(policy, lines):
     original = policy(*lines)
     exported = detox("convert", "--to", "oci", original)
@@ -101,12 +115,21 @@ def test_an_export_refuses_nothing_that_the_policy_allows_and_lists_the_rest(pol
 @pytest.mark.parametrize(
     "lines, wanted",
     [
-        (["mode:whitelist", "default:errno(EPERM)", "capabilities:net_raw", 'mkdir("/x"):allow'],
-         ["SystemCallErrorNumber=1\n", "CapabilityBoundingSet=CAP_NET_RAW\n", " mkdirat", "test.pol:4: allowed without"]),
-        (["mode:blacklist", "ptrace:deny", "sync:errno(EROFS)", "kill(1):deny"],
-         ["SystemCallFilter=~", "ptrace:kill", "sync:30", "test.pol:4: not refused"]),
+        (
+            ["mode:whitelist", "default:errno(EPERM)", "capabilities:net_raw", 'mkdir("/x"):allow'],
+            [
+                "SystemCallErrorNumber=1\n",
+                "CapabilityBoundingSet=CAP_NET_RAW\n",
+                " mkdirat",
+                "test.pol:4: allowed without",
+            ],
+        ),
+        (
+            ["mode:blacklist", "ptrace:deny", "sync:errno(EROFS)", "kill(1):deny"],
+            ["SystemCallFilter=~", "ptrace:kill", "sync:30", "test.pol:4: not refused"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_drop_in(policy, lines, wanted):
     text = detox("convert", "--to", "systemd", policy(*lines)).stdout
     assert [part for part in wanted if part not in text] == []

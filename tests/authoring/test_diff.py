@@ -61,7 +61,7 @@ def test_the_same_meaning_is_no_difference(diff, old, new):
         ("", 'connect(*, unix("@name")):allow', 'connect(*, unix("@name"))'),
         ("", 'execve("/a", argv("git", "log")):allow', 'execve("/a", argv("git", "log"))'),
         ("", 'sync via "libz.so:inflate" in "/a" as 7:allow', 'sync() via "libz.so:inflate" in "/a" as 7'),
-        ("", 'fchmod:allow', 'fchmod("/x")'),
+        ("", "fchmod:allow", 'fchmod("/x")'),
         ("", "raw.dup3:allow", "dup3()"),
     ],
 )
@@ -107,7 +107,12 @@ def test_no_difference_that_trying_all_values_finds_is_missed(diff, policy, seed
     paths = [f"/q/{name}{rest}" for name in names for rest in ["", "/a", "/c", "/ac"]]
     expects = [f'expect truncate("{path}", {length}):allow' for path in [*paths, "/q"] for length in range(7)]
     verdicts = [
-        [e["passed"] for e in json.loads(detox("test", "--json", policy("mode:whitelist", *rules, *expects)).stdout)["expectations"]]
+        [
+            e["passed"]
+            for e in json.loads(detox("test", "--json", policy("mode:whitelist", *rules, *expects)).stdout)[
+                "expectations"
+            ]
+        ]
         for rules in (old, new)
     ]
     report = diff("\n".join(old), "\n".join(new))

@@ -88,7 +88,7 @@ def test_gcc(work, program):
 def test_git(work, program, monkeypatch):
     monkeypatch.setenv("HOME", str(work))
     subprocess.run(["git", "init", "-q", "repository"], check=True)
-    job = "cd repository && git add . && git -c user.name=a -c user.email=a@example.org commit -qm change && git status -s"
+    job = "cd repository && git add . && git -c user.name=a -c user.email=a@example.org commit -qm x && git status -s"
     (work / "repository/file").write_text("one")
     subprocess.run(["sh", "-c", job], check=True)
     (work / "repository/file").write_text("two")
@@ -144,7 +144,8 @@ def test_nginx(work, program):
 
 
 def test_temporary_names_pids_and_a_child(work, rewrite):
-    job = 'f=$(mktemp); d=$(mktemp -d); echo a >$f; cp $f $d/x; echo b >lock.$$; cat /proc/self/comm /proc/$$/comm $d/x; rm -r $f $d'
+    job = "f=$(mktemp); d=$(mktemp -d); echo a >$f; cp $f $d/x; echo b >lock.$$; "
+    job += "cat /proc/self/comm /proc/$$/comm $d/x; rm -r $f $d"
     first = learn("sh", "-c", job)
     for _ in range(3):
         assert_runs_again(first, *rewrite, "sh", "-c", job)
@@ -169,7 +170,9 @@ def test_a_folder_that_is_removed_and_made_again(work):
 
 def test_a_signal_still_writes_the_policy_of_a_program_that_ignores_it(work):
     job = ["sh", "-c", "trap '' TERM; touch ready; read line"]
-    with subprocess.Popen([DETOX, "learn", "-o", "job.pol", *job], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        [DETOX, "learn", "-o", "job.pol", *job], stdin=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as run:
         wait_for((work / "ready").exists)
         run.terminate()
         assert run.wait(30 * PATIENCE) == 0 and b"still running" in run.stderr.readline()
@@ -224,7 +227,8 @@ def test_a_file_that_cannot_be_extended_is_left_alone_and_nothing_runs(work, tex
 
 
 @pytest.mark.parametrize(
-    "words, status", [(["true"], 2), (["-o", "x"], 2), (["-o", "no/x", "true"], 2), (["-o", "x", "no-such-program"], 127)]
+    "words, status",
+    [(["true"], 2), (["-o", "x"], 2), (["-o", "no/x", "true"], 2), (["-o", "x", "no-such-program"], 127)],
 )
 def test_misuse_writes_nothing(work, words, status):
     assert (detox("learn", *words).returncode, os.listdir()) == (status, [])

@@ -49,7 +49,9 @@ def test_replay_judges_files_as_they_were(policy, log, file, tmp_path):
 
 
 def test_replay_agrees_with_a_run_on_every_kind_of_call(policy, program, log, tmp_path):
-    detox("--audit", "-p", policy("mode:whitelist"), "--log", log, program("report/probe.c"), "kinds", "x", cwd=tmp_path)
+    detox(
+        "--audit", "-p", policy("mode:whitelist"), "--log", log, program("report/probe.c"), "kinds", "x", cwd=tmp_path
+    )
     denied = [record for record in map(json.loads, log.read_text().splitlines()) if record["verdict"] == "deny"]
     report = json.loads(detox("replay", "--json", policy("mode:whitelist"), log).stdout)
     assert report["refused"] == len(denied) > 15
@@ -88,7 +90,9 @@ DAMAGE = [
 def test_damage_costs_only_its_line(policy, log, command):
     detox(*rules("uname:deny"), "--log", log, "uname")
     good = log.read_bytes()
-    pointers = b'{"call":"sendmsg","args":{"msg":"0x10"}}\n{"call":"openat2","args":{"path":8,"how":"0x10","size":24}}\n'
+    pointers = (
+        b'{"call":"sendmsg","args":{"msg":"0x10"}}\n{"call":"openat2","args":{"path":8,"how":"0x10","size":24}}\n'
+    )
     log.write_bytes(b"\n".join(DAMAGE) + b"\n" + good[:40] + good + pointers + good[:-9])
     result = detox(command, *([policy("mode:blacklist", "uname:deny")] if command == "replay" else []), log)
     assert "uname():allow" in result.stdout
