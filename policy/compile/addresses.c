@@ -34,7 +34,7 @@ bool read_network(struct compiler *compiler, struct term *term, uint8_t network[
 
 static uint32_t compile_network(struct compiler *compiler, struct term *term, const void *unused)
 {
-	struct test test = {.kind = TEST_NETWORK};
+	struct test test = {.kind = TEST_NETWORK, .bits = compiler->permits == compiler->negated};
 
 	(void)unused;
 	if (term_is(term, TERM_STRING, "*") || !read_network(compiler, term, test.network, &test.operand))

@@ -56,6 +56,15 @@ static void aim_at_loopback(uint8_t *ip)
 	ip[15] = 1;
 }
 
+/* A bind to :: takes 0.0.0.0 too. IPV6_V6ONLY does not count, since another thread could clear it. */
+static void take_both_families(uint8_t *ip)
+{
+	static const uint8_t zeros[16];
+
+	if (memcmp(ip, zeros, sizeof zeros) == 0)
+		memcpy(ip, mapped_prefix, sizeof mapped_prefix);
+}
+
 bool match_address(const struct request *request, enum operation_id operation, const struct test *test)
 {
 	uint8_t ip[16];
@@ -74,5 +83,7 @@ bool match_address(const struct request *request, enum operation_id operation, c
 		return true;
 	if (operation != OP_bind)
 		aim_at_loopback(ip);
+	else if (test->bits)
+		take_both_families(ip);
 	return in_network(ip, test);
 }

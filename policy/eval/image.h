@@ -116,7 +116,7 @@ struct test {
 	uint8_t kind;  /* enum test_kind */
 	uint8_t field; /* of the operation, or FIELD_ */
 	uint8_t type;  /* the field's enum value_kind */
-	uint8_t bits;
+	uint8_t bits;  /* of an integer; for a network, whether a match works against the call */
 	uint32_t next;
 	uint32_t operand;
 	union {

@@ -245,6 +245,9 @@ int request_read_fields(struct request *request)
 	case CALL_pidfd_send_signal:
 		act->hidden = 1 << FIELD_kill_pid;
 		return 0;
+	case CALL_tkill:
+		act->hidden = 1 << FIELD_tgkill_pid;
+		return 0;
 	case CALL_sched_setattr:
 		act->hidden = 1 << FIELD_sched_setscheduler_policy;
 		return 0;

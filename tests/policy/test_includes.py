@@ -174,3 +174,13 @@ def test_the_base_and_the_includes_serve_a_newer_c_library(program, new_glibc):
     assert confined([], program("policy/empty.c", "-static", f"-B{new_glibc}", f"-L{new_glibc}")).returncode == 0
     for include in ["threads", "time-zone", "users", "subprocess"]:
         needs(include, ['@path-exec("/bin/true"):allow'], program("policy/needs.c", dynamic), include)
+
+
+def test_stdio_opens_the_streams_by_name_for_no_more_than_they_are(tmp_path):
+    (tmp_path / "in").write_text("word\n")
+    job = "read word </dev/stdin; echo $word >/dev/stdout; echo $word >/dev/stderr; echo lost >/dev/stdin"
+    with open(tmp_path / "in") as source, open(tmp_path / "out", "w") as target:
+        statements = ["default:errno(EDOM)", "include <stdio>", "include <subprocess>"]
+        result = confined(statements, "sh", "-c", job, stdin=source, stdout=target)
+    assert result.returncode != 0 and result.stderr.startswith("word\n")
+    assert (tmp_path / "in").read_text() == (tmp_path / "out").read_text() == "word\n"

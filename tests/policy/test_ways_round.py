@@ -112,3 +112,23 @@ def test_a_family_is_the_one_that_the_kernel_uses(verdicts):
     expected = {"socket(AF_INET, SOCK_PACKET | SOCK_CLOEXEC)": EDOM, "socket(AF_INET, SOCK_DGRAM)": "allow"}
     expected |= {'connect(3, inet("::ffff:127.0.0.1", 1))': EDOM, 'connect(3, inet("::1", 1))': "allow"}
     verdicts(statements, expected)
+
+
+def test_tkill_does_not_pass_a_rule_on_the_pid(verdicts):
+    expected = {"tkill(1, SIGTERM)": ENOSYS, "tkill(1, SIGHUP)": "allow", "tgkill(1, 1, SIGTERM)": EDOM}
+    verdicts([BLACK, f"tgkill(1, *, SIGTERM):{EDOM}"], expected)
+    verdicts([WHITE, "tgkill(not(1)):allow"], {"tkill(1, SIGTERM)": ENOSYS, "tgkill(2, 2, SIGTERM)": "allow"})
+
+
+@pytest.mark.parametrize(
+    "statements, action",
+    [
+        ([BLACK, f'bind(*, inet("0.0.0.0", 80)):{EDOM}'], EDOM),
+        ([BLACK, f'bind(*, inet("10.0.0.0/8")):{EDOM}'], "allow"),
+        ([WHITE, 'bind(*, inet(not("0.0.0.0"))):allow'], "deny"),
+        ([WHITE, 'bind(*, inet("0.0.0.0")):allow'], "deny"),
+        ([WHITE, 'bind(*, inet("::")):allow'], "allow"),
+    ],
+)
+def test_a_bind_to_all_of_ipv6_takes_ipv4_too(verdicts, statements, action):
+    verdicts(statements, {'bind(3, inet("::", 80))': action})
