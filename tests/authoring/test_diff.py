@@ -71,6 +71,25 @@ def test_a_difference_has_an_example_both_ways(diff, old, new, example):
     assert not forth["narrower"] and not back["wider"] and not forth["undecided"]
 
 
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ('unlink("TARGET"):allow', 'unlink("LINK"):allow'),
+        ('stat("TARGET"):allow', 'stat("LINK"):allow'),
+        ("", "mount(*, *, *, has(MS_BIND)):allow"),
+        ("clone(lacks(CLONE_INTO_CGROUP)):allow", "clone:allow"),
+        ("clone(*, *, 0):allow", "clone(*, *, 0..1):allow"),
+        ("mmap2(*, *, *, *, *, 0):allow", "mmap2(*, *, *, *, *, 0..1):allow"),
+        ("sync as 54321:allow", "sync:allow"),
+    ],
+)
+def test_a_difference_in_a_corner_is_found(diff, tmp_path, old, new):
+    (tmp_path / "target").touch()
+    (tmp_path / "link").symlink_to("target")
+    report = diff(old.replace("TARGET", f"{tmp_path}/target"), new.replace("LINK", f"{tmp_path}/link"))
+    assert report["wider"] and not report["narrower"]
+
+
 def test_actions_and_settings(diff):
     report = diff("sync:errno(EPERM)", "sync:deny\nguard stack:on\ncapabilities:net_raw", mode="blacklist")
     assert examples(report, "changed") == ["sync()"]

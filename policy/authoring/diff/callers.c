@@ -21,12 +21,24 @@ static void add_programs(struct space *space)
 		space_add_axis(space, AXIS_PROGRAM, 0, programs);
 }
 
+static uint32_t unnamed_user(struct test_set tests)
+{
+	uint32_t user = UNNAMED_USER;
+
+	for (size_t i = 0; i < tests.count;)
+		if (tests.items[i++].test->operand == user) {
+			user++;
+			i = 0;
+		}
+	return user;
+}
+
 static void add_users(struct space *space)
 {
 	struct test_set tests = space_tests(space, TEST_USER, NO_FIELD);
 	struct vector *users = NEW(&space->workspace, struct vector);
 
-	*VECTOR_ADD(&space->workspace, users, uint64_t) = UNNAMED_USER;
+	*VECTOR_ADD(&space->workspace, users, uint64_t) = unnamed_user(tests);
 	for (size_t i = 0; i < tests.count; i++) {
 		uint32_t known = 0;
 

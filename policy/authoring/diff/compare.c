@@ -153,7 +153,7 @@ static void compare_operation(struct diff *diff, enum operation_id operation)
 {
 	static struct space space;
 
-	space = (struct space){.policies = diff->policies, .operation = operation};
+	space = (struct space){.policies = diff->policies, .links = &diff->links, .operation = operation};
 	if (setjmp(space.workspace.exhausted))
 		space.doubt = TOO_MANY_CASES;
 	else if (exists_here(space.operation))
@@ -164,7 +164,7 @@ static void compare_operation(struct diff *diff, enum operation_id operation)
 
 void diff_policies(struct diff *diff)
 {
-	bool has_all_paths = path_classes(&diff->workspace, diff->policies, &diff->paths);
+	bool has_all_paths = path_classes(&diff->workspace, diff->policies, &diff->paths, &diff->links);
 
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (!has_all_paths && (operation_access(operation) || operation == OP_connect || operation == OP_bind))

@@ -28,7 +28,7 @@ struct diff {
 	struct vector differences;
 	const char *doubts[OP_COUNT]; /* why there may be a difference that is not listed */
 
-	struct vector paths;
+	struct vector paths, links;
 	struct trie by_rules, shown;
 	unsigned long work;
 };

@@ -7,24 +7,29 @@
 
 #define IP_SIZE 16
 
+static bool is_link(const char *path)
+{
+	struct stat status;
+
+	return strncmp(path, "/proc/", 6) != 0 && lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 static bool lies_behind_link(const char *path)
 {
 	char start[PATH_MAX];
-	struct stat status;
 
-	for (const char *end = path; *end && strncmp(path, "/proc/", 6) != 0;) {
-		end = strchrnul(end + 1, '/');
+	for (const char *end = path; (end = strchr(end + 1, '/'));) {
 		snprintf(start, sizeof start, "%.*s", (int)(end - path), path);
-		if (lstat(start, &status) == 0 && S_ISLNK(status.st_mode))
+		if (is_link(start))
 			return true;
 	}
 	return false;
 }
 
-bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members)
+bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members,
+                  struct vector *links)
 {
-	struct vector *tests = NEW(workspace, struct vector);
-	uint32_t kept = 0;
+	struct vector *tests = NEW(workspace, struct vector), *all = NEW(workspace, struct vector);
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct policy_image *image = policies[side]->image;
@@ -37,12 +42,16 @@ bool path_classes(struct workspace *workspace, struct compiler *const *policies,
 		}
 	}
 
-	bool is_whole = string_classes(workspace, (struct test_set){tests->items, tests->count}, true, members);
-	const char **paths = members->items;
-	for (uint32_t i = 0; i < members->count; i++)
-		if (!lies_behind_link(paths[i]))
-			paths[kept++] = paths[i];
-	members->count = kept;
+	bool is_whole = string_classes(workspace, (struct test_set){tests->items, tests->count}, true, all);
+	const char **paths = all->items;
+	/* Links come last, so that none stands for a class that has a file. */
+	for (int as_link = 0; as_link < 2; as_link++)
+		for (uint32_t i = 0; i < all->count; i++)
+			if (is_link(paths[i]) == as_link && !lies_behind_link(paths[i])) {
+				*VECTOR_ADD(workspace, members, const char *) = paths[i];
+				if (as_link)
+					*VECTOR_ADD(workspace, links, const char *) = paths[i];
+			}
 	return is_whole;
 }
 

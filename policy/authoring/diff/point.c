@@ -85,6 +85,18 @@ static bool choose(struct point *point, const struct axis *axis, uint32_t choice
 	return true;
 }
 
+/* A call that follows a link is never judged on it. */
+static bool follows_link(const struct point *point)
+{
+	const struct vector *links = point->space->links;
+
+	for (unsigned file = 0; file < point->request.path_count; file++)
+		for (uint32_t i = 0; point->request.paths[file].follow && i < links->count; i++)
+			if (strcmp(((const char **)links->items)[i], point->request.paths[file].resolved) == 0)
+				return true;
+	return false;
+}
+
 bool point_build(struct point *point)
 {
 	const struct space *space = point->space;
@@ -98,7 +110,12 @@ bool point_build(struct point *point)
 	for (unsigned i = 0; i < space->axis_count; i++)
 		if (!choose(point, &space->axes[i], point->choices[i]))
 			return false;
-	return recorded_request(&point->call, &point->request);
+	/* Only for some flags is a mount's source a file. */
+	if (space->call == CALL_mount && !recorded_request(&point->call, &point->request))
+		point->call.file_count = 1;
+	else if (space->call == CALL_mount)
+		point->call.strings[0] = point->call.files[1].path;
+	return recorded_request(&point->call, &point->request) && !follows_link(point);
 }
 
 bool point_next(struct point *point, unsigned axis_count)

@@ -3,6 +3,11 @@
 #include "policy/eval/pattern.h"
 #include "policy/eval/regex.h"
 #include "policy/request/steps.h"
+#include "policy/tables/recipes.h"
+
+#include <sched.h>
+
+#define IA32_PAGE_SHIFT 12
 
 static void gather(struct space *space, const struct policy_image *image, uint32_t index, bool whole_chain)
 {
@@ -80,12 +85,20 @@ static enum call_id usual_spelling(enum operation_id operation)
 	return usual;
 }
 
+static bool follows_links(enum call_id call)
+{
+	return recipe_table[call].path_count && path_rules[recipe_table[call].first_path].follow;
+}
+
 bool space_needs_spelling(const struct space *space, enum call_id call)
 {
 	enum call_id classic = usual_spelling(space->operation);
 
 	if (call == classic || call_spelling(call)->operation != space->operation)
 		return call == classic;
+	/* Its flags are wider than clone's; and lstat sees a link where stat does not. */
+	if (call == CALL_clone3 || (space->links->count && follows_links(classic) && !follows_links(call)))
+		return true;
 	for (size_t i = 0; i < space->tests.count; i++) {
 		const struct test *test = test_number(space, i)->test;
 
@@ -104,15 +117,49 @@ void space_add_axis(struct space *space, enum axis_kind kind, unsigned index, co
 		        (struct axis){kind, index, choices ? choices->count : 2, choices ? choices->items : NULL};
 }
 
-static void add_integer(struct space *space, enum axis_kind kind, unsigned index, const struct parameter *parameter)
+static void add_own_test(struct space *space, struct vector *tests, struct test test)
+{
+	struct test *copy = NEW(&space->workspace, struct test);
+
+	*copy = test;
+	VECTOR_ADD(&space->workspace, tests, struct owned_test)->test = copy;
+}
+
+/* What the evaluator itself makes of an argument, beside the rules' tests on it. */
+static void add_implied_tests(struct space *space, const struct parameter *parameter, struct vector *tests)
 {
 	/* These choose the kind of access, which @path-read and its kin go by. */
-	static const struct test open_tests[] = {
-	        {.kind = TEST_MASK, .mask = O_ACCMODE, .value = O_RDONLY},
-	        {.kind = TEST_MASK, .mask = O_ACCMODE, .value = O_WRONLY},
-	        {.kind = TEST_MASK, .mask = OPEN_CREATES | O_TRUNC},
-	        {.kind = TEST_MASK, .mask = O_PATH},
-	};
+	static const uint64_t open_masks[] = {O_ACCMODE, OPEN_CREATES | O_TRUNC, O_PATH};
+	/* Without these, the other arguments count as 0. */
+	static const uint64_t clone_masks[] = {CLONE_PARENT_SETTID, CLONE_SETTLS, CLONE_CHILD_SETTID};
+
+	if (space->operation == OP_open && parameter->family == FAMILY_OPEN) {
+		add_own_test(space, tests, (struct test){.kind = TEST_MASK, .mask = O_ACCMODE, .value = O_WRONLY});
+		for (size_t i = 0; i < COUNT(open_masks); i++)
+			add_own_test(space, tests, (struct test){.kind = TEST_MASK, .mask = open_masks[i]});
+	}
+	for (size_t i = 0; i < space->tests.count; i++) {
+		struct test test = *test_number(space, i)->test;
+
+		if (!is_integer_test(&test))
+			continue;
+		if (space->call == CALL_clone && parameter->field == FIELD_clone_flags &&
+		    test.field != parameter->field)
+			for (size_t mask = 0; mask < COUNT(clone_masks); mask++)
+				add_own_test(space, tests, (struct test){.kind = TEST_MASK, .mask = clone_masks[mask]});
+		/* mmap2 counts its offset in pages. */
+		if (space->call == CALL_mmap && parameter->field == FIELD_mmap_offset &&
+		    test.field == FIELD_mmap_page) {
+			test.low <<= IA32_PAGE_SHIFT;
+			test.span <<= IA32_PAGE_SHIFT;
+			test.span |= test.kind == TEST_RANGE ? (1 << IA32_PAGE_SHIFT) - 1 : 0;
+			add_own_test(space, tests, test);
+		}
+	}
+}
+
+static void add_integer(struct space *space, enum axis_kind kind, unsigned index, const struct parameter *parameter)
+{
 	struct workspace *workspace = &space->workspace;
 	struct vector *tests = NEW(workspace, struct vector), *values = NEW(workspace, struct vector);
 
@@ -122,9 +169,7 @@ static void add_integer(struct space *space, enum axis_kind kind, unsigned index
 		if (is_integer_test(test) && (test->field == parameter->field || test->field == FIELD_ARGUMENT + index))
 			*VECTOR_ADD(workspace, tests, struct owned_test) = *test_number(space, i);
 	}
-	for (size_t i = 0; space->operation == OP_open && parameter->family == FAMILY_OPEN && i < COUNT(open_tests);
-	     i++)
-		VECTOR_ADD(workspace, tests, struct owned_test)->test = &open_tests[i];
+	add_implied_tests(space, parameter, tests);
 	if (!integer_classes(workspace, (struct test_set){tests->items, tests->count}, parameter->bits, values))
 		space->doubt = TOO_MANY_CASES;
 	if (!tests->count && parameter->family == FAMILY_DIRECTORY)
@@ -218,6 +263,8 @@ static void add_arguments(struct space *space, const struct vector *all_paths)
 			add_integer(space, AXIS_INTEGER, i, parameter);
 		}
 	}
+	if (space->call == CALL_mount)
+		space_add_axis(space, AXIS_PATH, files++, paths);
 	if (!files && operation_access(space->operation))
 		space_add_axis(space, AXIS_PATH, 0, paths);
 	if (space->call == CALL_openat2 || space->call == CALL_clone3)

@@ -39,6 +39,7 @@ struct axis {
 struct space {
 	struct workspace workspace;
 	struct compiler *const *policies;
+	const struct vector *links; /* the members of path classes that are links on this host */
 	enum operation_id operation;
 	struct vector tests; /* of struct owned_test: all but those that join others */
 	bool tests_raw_calls;
@@ -58,7 +59,8 @@ bool space_needs_spelling(const struct space *space, enum call_id call);
 void space_choose_axes(struct space *space, enum call_id call, const struct vector *paths);
 
 /* The classes of paths under all patterns of both policies, less those that lie behind a link on this host. */
-bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members);
+bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members,
+                  struct vector *links);
 
 /* For the files that choose axes. Without `choices`, an axis has no and yes. */
 void space_add_axis(struct space *space, enum axis_kind kind, unsigned index, const struct vector *choices);
