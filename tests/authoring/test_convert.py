@@ -56,6 +56,7 @@ def test_an_import_says_what_it_leaves_out():
         ('"index": 1, "value": 9', '"index": 9, "value": 9', "from 0 to 5"),
         ('"value": 40', '"value": -4', "whole number"),
         ('["socket"]', '["chdir"]', "argument 0 of chdir is no integer"),
+        ('"args"', '"Args"', 'write this key as "args"'),
         ('"args": null', '"args": 3', "takes a list"),
         ("\n\t]\n}", "", "bad YAML"),
     ],
@@ -137,3 +138,22 @@ def test_a_drop_in(policy, lines, wanted):
     complaints = run("systemd-analyze", "verify", "--man=no", unit).stderr.splitlines()
     # An older systemd passes over the calls that are newer than it.
     assert [line for line in complaints if "sample.service" in line and "system call" not in line.lower()] == []
+
+
+def test_an_errno_by_its_name_is_kept(policy):
+    profile = policy('{"defaultAction": "SCMP_ACT_ERRNO", "defaultErrno": "ENOSYS"}')
+    assert "default:errno(ENOSYS)" in detox("convert", "--to", "pol", profile).stdout
+
+
+@pytest.mark.parametrize("target", ["oci", "systemd"])
+@pytest.mark.parametrize(
+    "lines, loss",
+    [
+        (["mode:blacklist", "connect:deny"], "a send may name any destination"),
+        (["mode:blacklist", "bind:deny"], "listen may bind"),
+        (["mode:blacklist", "kill(1):log"], "test.pol:2: not recorded"),
+        (["mode:whitelist", "base:none"], "every file may be opened"),
+    ],
+)
+def test_an_export_loses_nothing_in_silence(policy, target, lines, loss):
+    assert loss in detox("convert", "--to", target, policy(*lines)).stderr

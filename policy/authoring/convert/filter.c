@@ -38,8 +38,9 @@ static void lose_rule(struct filter *filter, uint32_t number)
 		text_format(&text, ":%u: %s", rule->line,
 		            rule->action == ACTION_HANDLER  ? "its handler is not run"
 		            : rule->action == ACTION_RETURN ? "no result can be faked, so the call is allowed"
-		            : action_permits(rule->action)  ? "allowed without its conditions"
-		                                            : "not refused");
+		            : rule->action == ACTION_LOG && action_permits(filter->otherwise.action) ? "not recorded"
+		            : action_permits(rule->action) ? "allowed without its conditions"
+		                                           : "not refused");
 	}
 	filter_lose(filter, buffer);
 }
@@ -195,6 +196,8 @@ static bool reduce_clause(struct filter *filter, struct reduction *reduction, co
 	if (action_permits(verdict.action)) {
 		if (!same_action(verdict, written) || (when.is_wider && !fallback_permits))
 			lose_rule(filter, clause->rule);
+		else if (fallback_permits && verdict.action == ACTION_LOG && filter->otherwise.action != ACTION_LOG)
+			lose_rule(filter, clause->rule);
 		for (unsigned i = 0; i < when.count && !fallback_permits; i++)
 			add_case(filter, reduction, when.items[i], verdict);
 		for (; reduction->dropped_count; reduction->dropped_count--)
@@ -225,8 +228,21 @@ static void reduce_operation(struct filter *filter, struct reduction *reduction,
 	/* A harmless probe must not kill. */
 	if (access & ACCESS_LOOKUP && !action_permits(filter->otherwise.action) && !reduction->cases) {
 		add_case(filter, reduction, (struct conjunction){0}, allowed);
-		filter_lose(filter, "probes: every path may be looked up");
+		filter_lose(filter, operation == OP_open ? "probes: every file may be opened, for writing too"
+		                                         : "probes: every path may be looked up");
 	}
+}
+
+/* A send names its destination, and a listen takes its port, where a filter does not see it. */
+static void lose_implied(struct filter *filter, const struct reduction *reduction, enum operation_id operation)
+{
+	const struct plan *plan = policy_plan(filter->image, operation_info(operation)->classic);
+	struct verdict own = reduction->cases ? reduction->cases->verdict : filter->otherwise;
+
+	if (action_permits(own.action) && !(plan->settled && action_permits(plan->verdict.action)))
+		filter_lose(filter, operation == OP_connect
+		                            ? "a send may name any destination, whatever holds for connect"
+		                            : "listen may bind a socket, whatever holds for bind");
 }
 
 static struct filter_case *reduce_call(struct filter *filter, enum call_id call)
@@ -242,6 +258,8 @@ static struct filter_case *reduce_call(struct filter *filter, enum call_id call)
 	else
 		for (size_t i = 0; operations[i] && (!i || !implies); i++)
 			reduce_operation(filter, &reduction, operations[i]);
+	if (implies)
+		lose_implied(filter, &reduction, operations[1]);
 
 	struct filter_case **link = &reduction.cases;
 	while (*link)

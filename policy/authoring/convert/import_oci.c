@@ -86,6 +86,14 @@ static const struct node *list_at(struct import *self, const struct node *owner,
 static const char *action_text(struct import *self, int action, const struct node *owner, const char *errno_key)
 {
 	uint64_t error = number_at(self, owner, errno_key, EPERM, ERRNO_LIMIT);
+	/* Podman also takes the errno by its name, under the key without "Ret". */
+	const struct node *word =
+	        json_member(owner, FORMAT("%.*s", (int)(strlen(errno_key) - strlen("Ret")), errno_key));
+	const struct constant *constant = json_string(word) && *word->text ? constant_find(word->text) : NULL;
+
+	if (constant && !json_member(owner, errno_key))
+		error = constant->value;
+
 	const char *name = family_name(FAMILY_ERRNO, (int64_t)error);
 
 	if (actions[action].action)
@@ -287,6 +295,31 @@ static void write_entry(struct import *self, const struct node *entry, int actio
 		fprintf(self->out, "# Left out, as no calls of this CPU:%s.\n", absent);
 }
 
+/* Docker reads keys in any letter case. To pass over "Args" would turn a narrow entry into a wide one. */
+static void check_keys(struct import *self, const struct node *node)
+{
+	static const char *const keys[] = {
+	        "syscalls", "names",           "name",     "args",     "index",  "value", "valueTwo",
+	        "errnoRet", "defaultErrnoRet", "includes", "excludes", "arches", "caps",  "minKernel"};
+	bool is_key = node->kind == NODE_MAPPING;
+
+	for (const struct node *child = node->children; child; child = child->next) {
+		for (size_t i = 0; is_key && i < COUNT(keys); i++)
+			if (strcasecmp(child->text, keys[i]) == 0 && strcmp(child->text, keys[i]) != 0)
+				error_at(self->workspace, child->location, "write this key as \"%s\"", keys[i]);
+		check_keys(self, child);
+		is_key = node->kind == NODE_MAPPING && !is_key;
+	}
+}
+
+static void write_departures(struct import *self)
+{
+	fputs("# Stricter than seccomp: a send to an address also needs connect, and a listen on an unbound socket "
+	      "bind.\n"
+	      "# io_uring gets ENOSYS unless it is named.\n\n",
+	      self->out);
+}
+
 bool import_oci(struct workspace *workspace, const struct source *source, FILE *out)
 {
 	struct import *self = &(struct import){workspace, out};
@@ -307,7 +340,8 @@ bool import_oci(struct workspace *workspace, const struct source *source, FILE *
 		        "mode:whitelist\ndefault:%s\nbase:none\nguard exec:off\n"
 		        "# A whitelist keeps no capability; name those that the program needs.\ncapabilities:none\n",
 		        action);
-	fputc('\n', out);
+	write_departures(self);
+	check_keys(self, profile);
 	for (const struct node *entry = entries; entry; entry = entry->next)
 		choose_action(self, entry, "action");
 	for (size_t rank = 0; rank < COUNT(actions) && !workspace->error_count; rank++)
