@@ -35,7 +35,7 @@ bool matches_any(const char *string, const char *const *patterns)
 	return false;
 }
 
-static bool was_made(struct draft *draft, const char *path)
+bool was_made(struct draft *draft, const char *path)
 {
 	for (const char *end = path; *end;) {
 		end = strchrnul(end + 1, '/');
@@ -55,6 +55,8 @@ const char *file_danger(struct draft *draft, const char *path, unsigned access)
 		return "this changes the system.";
 	if (access == ACCESS_WRITE && matches_any(path, startup_files))
 		return "other programs run what is written here, outside the sandbox.";
+	if (access == ACCESS_WRITE && draft->new_file && strcmp(path, draft->new_file) == 0)
+		return "this is the policy itself.";
 	if (access == ACCESS_EXEC && was_made(draft, path))
 		return "it runs what it has written.";
 	if (access == ACCESS_EXEC && matches_any(path, interpreters))

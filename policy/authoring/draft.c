@@ -1,6 +1,9 @@
 #include "policy/authoring/steps.h"
 #include "policy/eval/refusal.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 static bool compile_text(struct draft *draft, const char *text)
 {
 	compiler_free(&draft->compiler);
@@ -67,6 +70,43 @@ static bool was_refused(const struct log_entry *entry)
 	return entry->is_audited || strcmp(entry->rule, "mode:whitelist") == 0 || matches_any(entry->verdict, refusals);
 }
 
+/* A call that the job has not made, but will in its next run. It gets no rule that somebody's refusal stands against.
+ */
+static void foresee(struct draft *draft, struct recorded call, const char *path)
+{
+	struct request request;
+
+	call.files[0] = (struct recorded_file){path, true, S_IFREG};
+	if (!recorded_request(&call, &request))
+		return;
+
+	struct verdict verdict = recorded_judge(draft->compiler, &call, &request);
+	if (verdict_is_refusal(verdict) && !verdict.rule && is_first(draft, &call, &request)) {
+		struct recorded *copy = recorded_copy(&draft->workspace, &call);
+
+		*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+	}
+}
+
+/* That run finds what this one leaves behind: a socket's file, which it has to remove, and the policy. */
+static void foresee_leftovers(struct draft *draft, const struct recorded *call, const struct request *request)
+{
+	const char *path = call->files[0].path, *policy = draft->new_file;
+	size_t folder = policy ? listed_folder(draft, request) : 0;
+
+	if (request->call == CALL_bind && request->path_count)
+		foresee(draft,
+		        (struct recorded){.call = CALL_unlinkat,
+		                          .arguments = {AT_FDCWD},
+		                          .strings = {NULL, path},
+		                          .file_count = 1,
+		                          .program = call->program,
+		                          .user = call->user},
+		        path);
+	if (folder && strrchr(policy, '/') == policy + folder && strncmp(path, policy, folder) == 0)
+		foresee(draft, *call, policy);
+}
+
 void draft_add(struct draft *draft, const struct log_entry *entry)
 {
 	static const char *const impersonal[] = {"mode:whitelist", "guard exec", "", NULL};
@@ -97,6 +137,7 @@ void draft_add(struct draft *draft, const struct log_entry *entry)
 
 	struct recorded *copy = recorded_copy(&draft->workspace, &entry->call);
 	*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+	foresee_leftovers(draft, copy, &request);
 	draft->makes_code |= strcmp(buffer, "guard exec") == 0;
 }
 

@@ -40,6 +40,7 @@ struct draft {
 	struct workspace workspace;
 	const struct policy_request *request;
 	const char *original; /* the policy's text */
+	const char *new_file; /* where the policy is about to appear, resolved; or NULL */
 	struct compiler *compiler;
 	bool trusts_log; /* there is no policy, so the log's own verdicts say what is refused */
 	bool overrides;  /* also allow what a rule refuses on purpose */
@@ -51,9 +52,11 @@ struct draft {
 
 	/* What the job did that differs from run to run. */
 	struct trie pids, made;
-	struct trie replaced; /* names that it removes, or looks for and does not find */
+	struct trie templates; /* by PID: what the arguments would mean to mktemp(1) */
+	struct trie listed;    /* folders */
+	struct trie replaced;  /* names that it removes, or looks for and does not find */
 	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
-	bool binds, changes_user;
+	bool binds, binds_nameless, changes_user;
 	bool makes_code; /* guard exec refused something */
 };
 

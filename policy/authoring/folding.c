@@ -94,6 +94,9 @@ static bool may_fold(struct folding *folding, char *folder, uint32_t count)
 		return count >= FILES_FOR_PACKAGE;
 	if (count < FILES_FOR_FOLDER || is_shared_folder(folder))
 		return false;
+	if (folding->access == ACCESS_WRITE && folding->policy && starts_with(folding->policy, folder) &&
+	    folding->policy[strlen(folder)] == '/')
+		return false;
 	/* A write could destroy what a read would only show, and a look-up shows less still. */
 	return holds_little_else(folding, folder,
 	                         folding->access == ACCESS_WRITE  ? 0

@@ -57,7 +57,6 @@ static const char *address_rule(struct draft *draft, const struct request *reque
 	size_t length = 0;
 	bool is_abstract = false;
 	const char *name = address_unix_name(address, &length, &is_abstract);
-	struct shape shape;
 
 	if (address_is_inet(address)) {
 		address_print_host(&text, address);
@@ -66,11 +65,12 @@ static const char *address_rule(struct draft *draft, const struct request *reque
 		return workspace_format(workspace, "inet(\"%s\", %u)", buffer, address_port(address));
 	}
 	if (is_abstract)
-		return workspace_format(workspace, "unix(%s)", literal_pattern(workspace, "@", name, length));
-	if (request->path_count && request->paths[0].resolved[0] == '/') {
-		shape_of(draft, request->paths[0].resolved, &shape);
-		return workspace_format(workspace, "unix(%s)", shape_pattern(workspace, &shape, false));
-	}
+		return workspace_format(workspace, "unix(%s)", abstract_pattern(draft, name, length));
+	if (request->path_count && request->paths[0].resolved[0] == '/')
+		return workspace_format(workspace, "unix(%s)", socket_pattern(draft, request->paths[0].resolved));
+	/* The kernel makes up an abstract name. */
+	if (address->bytes.ss_family == AF_UNIX && address->length == sizeof(sa_family_t))
+		return "unix(\"@\")";
 	family_print(&text, FAMILY_ADDRESS, address->bytes.ss_family);
 	return workspace_format(workspace, "family(%s)", buffer);
 }

@@ -42,9 +42,18 @@ static uint64_t for_file(const struct path *path, enum operation_id operation)
 	       (sets_owners_part && stat(path->resolved, &status) == 0 && status.st_uid ? KEEP(FOWNER) : 0);
 }
 
-static uint64_t for_root(const struct draft *draft, enum operation_id operation)
+/* SQLite and tar, as root, give the files that they have made to root. */
+static bool changes_owner(struct draft *draft, const struct request *request)
 {
-	switch (operation) {
+	uint32_t user = request->acts[0].fields[FIELD_chown_uid], group = request->acts[0].fields[FIELD_chown_gid];
+
+	return (user && user != UINT32_MAX) || (group && group != UINT32_MAX) || !request->path_count ||
+	       !was_made(draft, request->paths[0].resolved);
+}
+
+static uint64_t for_root(struct draft *draft, const struct request *request)
+{
+	switch (request->acts[0].operation) {
 	case OP_setuid:
 	case OP_setreuid:
 	case OP_setresuid:
@@ -58,7 +67,7 @@ static uint64_t for_root(const struct draft *draft, enum operation_id operation)
 		return KEEP(SETGID);
 	case OP_chown:
 	case OP_fchown:
-		return KEEP(CHOWN);
+		return changes_owner(draft, request) ? KEEP(CHOWN) : 0;
 	case OP_kill:
 		return draft->changes_user ? KEEP(KILL) : 0;
 	case OP_chroot:
@@ -113,7 +122,7 @@ void grant_capabilities(struct draft *draft)
 		wanted |= for_socket(&request);
 		if (draft_need(draft, i)->user != 0)
 			continue;
-		wanted |= for_root(draft, request.acts[0].operation);
+		wanted |= for_root(draft, &request);
 		for (unsigned file = 0; file < request.path_count; file++)
 			wanted |= for_file(&request.paths[file], request.acts[0].operation);
 	}

@@ -52,6 +52,14 @@ static bool has_link(const char *path, size_t length, bool with_last)
 	return false;
 }
 
+const char *socket_pattern(struct draft *draft, const char *path)
+{
+	struct shape shape;
+
+	shape_of(draft, path, &shape);
+	return shape_pattern(&draft->workspace, &shape, has_link(shape.path, shape.length, true));
+}
+
 static void grant_file(struct draft *draft, struct folding *folding, const struct request *request,
                        const struct path *path)
 {
@@ -66,22 +74,24 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 		shape.is_tree = true;
 	}
 
-	if (folding->wildcards_only && !shape.is_tree && !memchr(shape.open, true, shape.length))
+	/* The next run will list other names. */
+	size_t listed = shape.is_tree ? 0 : listed_folder(draft, request);
+	if (listed) {
+		shape.length = listed;
+		shape.is_listing = true;
+	}
+	if (folding->wildcards_only && !shape.is_tree && !listed && !memchr(shape.open, true, shape.length))
 		return;
 
 	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
 	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
-	grant.item = shape_pattern(&draft->workspace, &shape, never_follow);
-	add_grant(draft, grant);
+	/* The floor ties a tree to its folder's inode, and a regular expression to the folder above, which stays. */
+	bool is_made_again = shape.is_tree && folding->access == ACCESS_WRITE &&
+	                     !memchr(shape.open, true, shape.length) &&
+	                     *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length);
 
-	/* The floor ties a tree to its folder's inode. Naming the folder too lets the job remove it and make it again.
-	 */
-	if (shape.is_tree && folding->access == ACCESS_WRITE && !memchr(shape.open, true, shape.length) &&
-	    *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length)) {
-		shape.is_tree = false;
-		grant.item = shape_pattern(&draft->workspace, &shape, never_follow);
-		add_grant(draft, grant);
-	}
+	grant.item = shape_pattern(&draft->workspace, &shape, never_follow || is_made_again);
+	add_grant(draft, grant);
 }
 
 void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
@@ -90,7 +100,10 @@ void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
 	struct folding *folding = NEW(&draft->workspace, struct folding);
 	struct request request;
 
-	*folding = (struct folding){.workspace = &draft->workspace, .access = access, .wildcards_only = wildcards_only};
+	*folding = (struct folding){.workspace = &draft->workspace,
+	                            .access = access,
+	                            .wildcards_only = wildcards_only,
+	                            .policy = draft->new_file};
 	for (int counted = 0; counted < 2; counted++)
 		for (size_t i = 0; i < draft->needs.count; i++) {
 			unsigned count = recorded_request(draft_need(draft, i), &request) ? request.path_count : 0;

@@ -61,20 +61,21 @@ static void put_regex(struct text *text, const struct shape *shape)
 		if (length && strspn(shape->path + at, "0123456789") >= length)
 			text_string(text, "[0-9]+");
 		else if (length)
-			text_format(text, "\\w{%zu}", length);
-		else if (isalnum(byte) || strchr("/-_", byte))
+			text_format(text, strcspn(shape->path + at, "-.:") < length ? "[\\w.:-]{%zu}" : "\\w{%zu}",
+			            length);
+		else if (isalnum(byte) || strchr("/-_@", byte))
 			text_char(text, (char)byte);
 		else
 			text_format(text, byte == '.' ? "\\%c" : "\\x%02x", byte);
 	}
-	text_string(text, shape->is_tree ? "(/|$)\"" : "$\"");
+	text_string(text, shape->is_listing ? "/[^/]+$\"" : shape->is_tree ? "(/|$)\"" : "$\"");
 }
 
 const char *shape_pattern(struct workspace *workspace, const struct shape *shape, bool never_follow)
 {
 	struct text text = room_for(workspace, shape->length);
 
-	if (never_follow || !wildcards_fit(shape)) {
+	if (never_follow || shape->is_listing || !wildcards_fit(shape)) {
 		put_regex(&text, shape);
 		return text.bytes;
 	}

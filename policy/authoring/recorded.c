@@ -82,6 +82,8 @@ bool recorded_request(const struct recorded *call, struct request *request)
 		path->resolved[path->length] = '\0';
 		path->state = call->files[i].exists ? PATH_EXISTS : PATH_MISSING;
 		path->type = call->files[i].type;
+		/* A log does not say what the descriptor behind /dev/stderr was opened for. */
+		path->link_access = path->access;
 	}
 	return true;
 }

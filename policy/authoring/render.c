@@ -34,17 +34,30 @@ static int compare_grants(const void *a, const void *b)
 	               ?: strcmp(((const struct drafted_grant *)a)->item, ((const struct drafted_grant *)b)->item);
 }
 
+static int compare_meanings(const struct drafted_grant *a, const struct drafted_grant *b)
+{
+	return (int)a->topic - (int)b->topic ?: compare_strings(a->head, b->head) ?: strcmp(a->item, b->item);
+}
+
+static int compare_reviewed_first(const void *a, const void *b)
+{
+	return compare_meanings(a, b) ?: compare_grants(b, a);
+}
+
+/* A folder that holds one dangerous file and many others is granted once, with the warning. */
 static void sort_grants(struct vector *vector)
 {
 	struct drafted_grant *grants = vector->items;
 	uint32_t kept = 0;
 
-	if (vector->count)
-		qsort(grants, vector->count, sizeof *grants, compare_grants);
+	if (!vector->count)
+		return;
+	qsort(grants, vector->count, sizeof *grants, compare_reviewed_first);
 	for (uint32_t i = 0; i < vector->count; i++)
-		if (!kept || compare_grants(&grants[kept - 1], &grants[i]) != 0)
+		if (!kept || compare_meanings(&grants[kept - 1], &grants[i]) != 0)
 			grants[kept++] = grants[i];
 	vector->count = kept;
+	qsort(grants, kept, sizeof *grants, compare_grants);
 }
 
 static const char *join(struct workspace *workspace, const struct drafted_grant *grants, size_t count)

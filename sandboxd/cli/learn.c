@@ -1,12 +1,14 @@
 /* detox learn: audits a run, and writes the policy that would have let it be. */
 #include "policy/authoring/draft.h"
 #include "policy/authoring/log_reader.h"
+#include "policy/compile/sample.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/cli/policy_file.h"
 #include "sandboxd/launch/job.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -105,12 +107,28 @@ static void tell_of_gaps(struct draft *draft)
 		fputs("detox learn: there are more; --audit lists them\n", stderr);
 }
 
+/* An `expect` line is a person's word on what the policy must not come to allow. */
+static void tell_of_expectations(const struct compiler *compiler)
+{
+	for (uint32_t i = 0; i < compiler->expectations.count; i++) {
+		const struct expectation *expected = (const struct expectation *)compiler->expectations.items + i;
+		struct location at = expected->statement->location;
+		struct verdict verdict;
+
+		if (judge_sample(compiler, &expected->sample, &verdict) == 0 && action_permits(verdict.action) &&
+		    !action_permits(expected->verdict.action))
+			fprintf(stderr, "detox learn: %s:%u expects a refusal of what the policy now allows\n",
+			        at.source->name, at.line);
+	}
+}
+
 static int write_policy(struct learning *self)
 {
 	const char *file = self->request.file;
 	unsigned count = 0, to_review = 0;
 
 	tell_of_gaps(&self->draft);
+	tell_of_expectations(self->draft.compiler);
 	for (const struct statement_text *statement = draft_statements(&self->draft); statement->text; statement++) {
 		count++;
 		to_review += statement->review != NULL;
@@ -142,6 +160,15 @@ static struct job_end audit(struct learning *self, const char *log)
 	return job_run(&launch);
 }
 
+static const char *resolved_name(struct workspace *workspace, const char *file)
+{
+	char folder[PATH_MAX];
+
+	if (!realpath(dirname(workspace_copy(workspace, file, strlen(file))), folder))
+		return NULL;
+	return workspace_format(workspace, "%s/%s", folder, basename(workspace_copy(workspace, file, strlen(file))));
+}
+
 static int learn_from(struct learning *self, struct log_reader *reader, struct job_end end)
 {
 	int status = WIFSIGNALED(end.status) ? 128 + WTERMSIG(end.status) : WEXITSTATUS(end.status);
@@ -149,6 +176,7 @@ static int learn_from(struct learning *self, struct log_reader *reader, struct j
 	/* A person may have edited the file while the program ran. */
 	if (!read_original(self))
 		return EXIT_FINDINGS;
+	self->draft.new_file = resolved_name(&self->draft.workspace, self->request.file);
 	for (struct log_entry entry; log_next(reader, &entry);)
 		draft_add(&self->draft, &entry);
 	if (!reader->records && status >= EXIT_SANDBOX_FAILED && status <= EXIT_NOT_FOUND)

@@ -164,7 +164,7 @@ def test_siblings_fold_only_where_that_gives_little_away(work, unread, folds):
 
 
 def test_a_folder_that_is_removed_and_made_again(work):
-    command = ["sh", "-c", "rm -rf out && mkdir out && touch out/file"]
+    command = ["sh", "-c", "rm -rf out && mkdir out && echo text >out/file && cat out/file"]
     assert_runs_again(learn(*command), *command)
 
 
