@@ -1,10 +1,10 @@
 #include "guards/stack.h"
 
+#include "base/kernel.h"
 #include "policy/request/request.h"
 
 #include <fcntl.h>
 
-#define SMALLEST_PAGE 4096
 #define DEEPEST_STACK (4UL << 30)
 
 bool stack_guard_watches(enum call_id call)

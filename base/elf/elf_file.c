@@ -1,10 +1,11 @@
 #include "base/elf/elf_file.h"
 
+#include "base/kernel.h"
+
 #include <errno.h>
 #include <string.h>
 
 enum {
-	SMALLEST_PAGE = 4096,
 	LARGEST_PAGE = 65536
 };
 

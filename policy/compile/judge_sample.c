@@ -1,4 +1,5 @@
 /* Stands in for the runtime: the witness of a call that is only written down. */
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "policy/compile/sample.h"
 #include "policy/eval/handlers.h"
@@ -10,9 +11,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define SCRIPT_DEPTH 5  /* the kernel follows this many #! lines */
-#define SCRIPT_LINE 256 /* and reads this much of each */
 
 struct sample_witness {
 	struct witness witness;

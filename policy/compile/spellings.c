@@ -1,9 +1,10 @@
 #include "policy/compile/spellings.h"
 
+#include "base/kernel.h"
+
 #include <errno.h>
 #include <unistd.h>
 
-#define LINK_LIMIT 40 /* the kernel's */
 #define STEP_LIMIT 4096
 
 struct found {

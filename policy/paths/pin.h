@@ -23,7 +23,7 @@ struct pin {
 
 enum reach request_reach(const struct request *request, unsigned index);
 
-/* As path_resolve(). `held` is NULL, or a pin that the caller holds and the path must not see. */
+/* Resolves one path, as request_resolve() does. `held` is NULL, or a pin of the caller's that it must not see. */
 MUST_CHECK int path_pin(struct path *path, enum reach reach, struct pin *pin, const struct pin *held);
 void pin_release(struct pin *pin);
 

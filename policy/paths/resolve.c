@@ -91,12 +91,3 @@ int request_resolve(struct request *request)
 		request_unpin(request, pins);
 	return error;
 }
-
-int path_resolve(struct path *path)
-{
-	struct pin pin;
-	int error = path_pin(path, REACH_FILE, &pin, NULL);
-
-	pin_release(&pin);
-	return error;
-}

@@ -8,6 +8,3 @@
  * 0, or a negative errno if the request cannot be judged; the call then fails with it.
  */
 MUST_CHECK int request_resolve(struct request *request);
-
-/* The same for one path, such as the literal part of a pattern. */
-MUST_CHECK int path_resolve(struct path *path);

@@ -1,4 +1,5 @@
 /* Symbolic links on a walk: the kernel's rules for following them, and the magic links of /proc. */
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "policy/paths/host.h"
 #include "policy/paths/naming.h"
@@ -11,7 +12,6 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#define LINK_LIMIT 40 /* the kernel's MAXSYMLINKS */
 #define PROC_ROOT_INODE 1
 #define MOUNT_NO_LINKS 0x2000 /* ST_NOSYMFOLLOW */
 #define SCOPE_FLAGS (RESOLVE_NO_MAGICLINKS | RESOLVE_BENEATH | RESOLVE_IN_ROOT)

@@ -1,10 +1,9 @@
 /* On the hosted side a request is about memory of our own, where only a small number is a bad pointer. */
+#include "base/kernel.h"
 #include "policy/request/request.h"
 
 #include <errno.h>
 #include <string.h>
-
-#define LOWEST_ADDRESS 0x10000
 
 int program_read(void *to, uintptr_t from, size_t size)
 {

@@ -1,5 +1,6 @@
 /* detox doctor: what this kernel and CPU give. Each thing is tried, in a child, since an outer filter may kill for it.
  */
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "base_arch.h"
 #include "guards/floor/landlock.h"
@@ -17,10 +18,6 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
 
 /* What a probe gives besides 0 and an errno. */
 enum {

@@ -1,6 +1,7 @@
 #include "sandboxd/exec/executable.h"
 
 #include "base/descriptor_limit.h"
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "base_arch.h"
 #include "policy/paths/naming.h"
@@ -11,7 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SMALLEST_PAGE 4096
 #define ADDRESS_LIMIT (1UL << 47)
 
 static const char *check_segment(const Elf64_Phdr *segment, uint64_t file_size)

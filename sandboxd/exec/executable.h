@@ -5,12 +5,11 @@
 #pragma once
 
 #include "base/common.h"
+#include "base/kernel.h"
 
 #include <elf.h>
 #include <linux/limits.h>
 
-#define SCRIPT_DEPTH 5    /* the kernel follows this many #! lines */
-#define SCRIPT_LINE 256   /* and reads this much of each */
 #define MOST_SEGMENTS 128 /* program headers; linkers make about a dozen */
 
 /* The arguments grow at the front by two words a script, so leave this many free before them. */

@@ -1,5 +1,6 @@
 #include "sandboxd/launch/runtime_image.h"
 
+#include "base/kernel.h"
 #include "base_arch.h"
 #include "policy/eval/handlers.h"
 #include "sandboxd/launch/launch.h"
@@ -14,10 +15,6 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
 
 #define MOST_HEADERS 8
 #define REGEX_HEADER 2

@@ -121,7 +121,7 @@ void dispatch(void)
 	};
 
 	if (call.number > 0 && call.number & CPU_FOREIGN_CALL_BIT)
-		guarding_foreign_call(call.site);
+		guarding_other_abi(call.site);
 	if (UNLIKELY(hooks_own_number(call.number)) && hooks_dispatch(&call))
 		return;
 	call.id = call_from_number((uint64_t)call.number);

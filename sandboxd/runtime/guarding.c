@@ -107,7 +107,7 @@ void guarding_stray_entry(void)
 	sandbox_kill();
 }
 
-void guarding_foreign_call(uintptr_t site)
+void guarding_other_abi(uintptr_t site)
 {
 	report_message("denied a 32-bit or x32 system call at 0x%lx: only " CPU_NAME " calls can be judged", site);
 	sandbox_kill();

@@ -19,7 +19,7 @@ long guarding_refuse_code(const struct call *call, const struct request *request
 /* The slow lane for an entry from no rewritten site. It ends the process. */
 void guarding_stray_entry(void);
 /* A call by another ABI. */
-_Noreturn void guarding_foreign_call(uintptr_t site);
+_Noreturn void guarding_other_abi(uintptr_t site);
 
 /* The calls that guards/self.h names. */
 call_handler handle_remote_memory, handle_ioctl;

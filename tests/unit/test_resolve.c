@@ -35,10 +35,19 @@ static void name(int directory, const char *given, bool follow, uint64_t resolve
 	path.given_length = snprintf(path.given, PATH_MAX, "%s", given);
 }
 
+static int resolve_path(void)
+{
+	struct pin pin;
+	int error = path_pin(&path, REACH_FILE, &pin, NULL);
+
+	pin_release(&pin);
+	return error;
+}
+
 static void expect_name(const char *given, bool follow, enum path_state state, const char *resolved)
 {
 	name(AT_FDCWD, given, follow, 0);
-	assert_int_equal(path_resolve(&path), 0);
+	assert_int_equal(resolve_path(), 0);
 	assert_string_equal(path.resolved, resolved);
 	assert_int_equal(path.length, strlen(resolved));
 	assert_int_equal(path.state, state);
@@ -172,15 +181,15 @@ TEST(refuses_what_it_cannot_name)
 	for (int i = 0; i < DEPTH; i++)
 		assert_int_equal(mkdir(part, 0700) || chdir(part), 0);
 	name(AT_FDCWD, "x", true, 0);
-	int error = path_resolve(&path);
+	int error = resolve_path();
 	for (int i = 0; i < DEPTH; i++)
 		assert_int_equal(chdir("..") || rmdir(part), 0);
 	assert_int_equal(error, -ENAMETOOLONG);
 
 	name(900, "x", true, 0);
-	assert_int_equal(path_resolve(&path), -EBADF);
+	assert_int_equal(resolve_path(), -EBADF);
 	name(AT_FDCWD, "", true, 0);
-	assert_int_equal(path_resolve(&path), -ENOENT);
+	assert_int_equal(resolve_path(), -ENOENT);
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 #include "sandboxd/runtime/code/islands.h"
 
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/regions.h"
@@ -10,7 +11,6 @@
 #define TRIES 6 /* on each side of the code */
 #define RANDOM_TRIES 4
 #define SPREAD (256UL << 20)
-#define LOWEST_ADDRESS (64UL << 10)
 
 /* At random. Where the reach is short, what is free lies at an end of the range, so those are tried last. */
 static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_t high, const uint32_t *dice)

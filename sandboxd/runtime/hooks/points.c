@@ -2,6 +2,7 @@
 #include "sandboxd/runtime/hooks/points.h"
 
 #include "base/elf/symbols.h"
+#include "base/kernel.h"
 #include "base/raw.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
@@ -15,7 +16,6 @@
 
 #define TRIES 8
 #define NEAR (64UL << 20)
-#define LOWEST_ADDRESS (64UL << 10)
 #define STACK_ROOM (256UL << 20) /* that the first thread's stack may yet grow into */
 
 static FROZEN struct point *points;

@@ -154,7 +154,7 @@ static void take_trap(struct context *context, const siginfo_t *info)
 	struct thread *thread = thread_self();
 
 	if (info->si_arch != CPU_AUDIT_ARCH)
-		guarding_foreign_call(registers_pc(&context->registers) - CPU_CALL_SIZE);
+		guarding_other_abi(registers_pc(&context->registers) - CPU_CALL_SIZE);
 	guarding_check_trap(registers_pc(&context->registers) - CPU_CALL_SIZE);
 	thread->trapped_calls++;
 	/* Restorers are never rewritten, so this is how handlers return: spare them a second signal. */

@@ -1,0 +1,13 @@
+/* Limits and flags of the kernel's that several rooms must agree on, and that its headers do not give. */
+#pragma once
+
+#define SMALLEST_PAGE 4096
+#define LOWEST_ADDRESS (64UL << 10) /* the usual vm.mmap_min_addr */
+
+#define LINK_LIMIT 40   /* MAXSYMLINKS */
+#define SCRIPT_DEPTH 5  /* the kernel follows this many #! lines */
+#define SCRIPT_LINE 256 /* and reads this much of each */
+
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
