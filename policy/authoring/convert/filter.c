@@ -194,9 +194,9 @@ static bool reduce_clause(struct filter *filter, struct reduction *reduction, co
 	reduce_chain(filter, reduction->call, clause->tests, false, &when);
 	when.is_wider |= is_conditional;
 	if (action_permits(verdict.action)) {
-		if (!same_action(verdict, written) || (when.is_wider && !fallback_permits))
-			lose_rule(filter, clause->rule);
-		else if (fallback_permits && verdict.action == ACTION_LOG && filter->otherwise.action != ACTION_LOG)
+		bool is_unrecorded = verdict.action == ACTION_LOG && filter->otherwise.action != ACTION_LOG;
+
+		if (!same_action(verdict, written) || (fallback_permits ? is_unrecorded : when.is_wider))
 			lose_rule(filter, clause->rule);
 		for (unsigned i = 0; i < when.count && !fallback_permits; i++)
 			add_case(filter, reduction, when.items[i], verdict);
