@@ -8,7 +8,12 @@ from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
 from harness import CPU, PROGRAMS, rules
 
 REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
-CLOCKS = ["clock_gettime", "gettimeofday", pytest.param("time", marks=pytest.mark.cpu("x86_64")), "getcpu"]
+CLOCKS = [
+    "clock_gettime",
+    pytest.param("gettimeofday", marks=pytest.mark.cpu("x86_64", "aarch64")),
+    pytest.param("time", marks=pytest.mark.cpu("x86_64")),
+    "getcpu",
+]
 FAMILY = "arch/x86_64" if CPU == "x86_64" else "arch/risc"
 
 
@@ -22,6 +27,7 @@ def test_registers(sandbox, program, source, case):
     sandbox.check(with_assembly(program, source), case, options=[*REGISTER_RULES, *log])
 
 
+@pytest.mark.smoke
 def test_the_register_probes_are_patched(sandbox, program):
     """Or the cases above would test the trap twice. Each case makes several calls."""
     built = with_assembly(program, f"compat/{FAMILY}/registers.c")
@@ -59,8 +65,10 @@ def test_a_refused_library_does_not_load(sandbox, program, plugins):
 @pytest.mark.parametrize("call", CLOCKS)
 def test_a_rule_reaches_the_vdso(sandbox, program, call, flags):
     result = sandbox.run(program("compat/clocks.c", *flags), "report", options=rules(f"{call}():return(12345)"))
-    assert f"{call} faked" in result.stdout.splitlines()
-    assert result.stdout.count("faked") == (2 if call == "clock_gettime" else 1)
+    faked = [line.split()[0] for line in result.stdout.splitlines() if line.endswith("faked")]
+    # On RISC-V, glibc's gettimeofday is clock_gettime.
+    by_clock = ["clock_gettime", "monotonic", *(["gettimeofday"] if CPU == "riscv64" else [])]
+    assert faked == (by_clock if call == "clock_gettime" else [call])
 
 
 def test_a_rule_tells_clocks_apart(sandbox, program):

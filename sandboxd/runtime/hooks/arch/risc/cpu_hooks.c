@@ -87,7 +87,9 @@ static bool emit(struct trampoline *trampoline, long number, const uint8_t *entr
 	trampoline->resume = (uintptr_t)mover.next;
 	if (trampoline->original)
 		return true;
-	trampoline->original = trampoline->resume;
+	/* Apart from `resume`, which the slow lane would return to as to a tail, with two registers still borrowed. */
+	mover_word(&mover, 0);
+	trampoline->original = (uintptr_t)mover.next;
 	return move_first_word(&mover, entry, size);
 }
 
