@@ -55,7 +55,9 @@ def wait_for(condition, timeout=30):
 def compile_command(compiler, source, output, flags):
     if compiler == "go":
         return ["go", "build", *flags, "-o", output, source]
-    return [compiler, "-O1", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}", "-o", output, source, *flags]
+    # Before version 14, gcc leaves unwind tables out on RISC-V.
+    usual = ["-O1", "-g", "-fasynchronous-unwind-tables", "-D_GNU_SOURCE", "-pthread"]
+    return [compiler, *usual, f"-I{PROGRAMS}", "-o", output, source, *flags]
 
 
 def build_on_host(compiler, source, output, flags):

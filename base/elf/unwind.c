@@ -120,7 +120,9 @@ static bool define_cfa(struct interpreter *interpreter, uint8_t opcode)
 	struct unwind_rule *cfa = &interpreter->row->cfa;
 	struct cursor *code = &interpreter->code;
 
-	if (opcode == CFA_DEFINE || opcode == CFA_DEFINE_SIGNED)
+	/* RISC-V's assembler starts with the register alone. */
+	if (opcode == CFA_DEFINE || opcode == CFA_DEFINE_SIGNED ||
+	    (opcode == CFA_DEFINE_REGISTER && cfa->kind == UNWIND_UNCHANGED))
 		cfa->kind = UNWIND_IS_REGISTER;
 	if (cfa->kind != UNWIND_IS_REGISTER)
 		return false;

@@ -18,7 +18,8 @@ def test_no_call_changes_it(program, target):
     prober = program("guards/self.c")
     own = outcomes(detox(*ANY, prober, "own"))
     ours = outcomes(detox(*ANY, prober, target))
-    assert [way for way, outcome in own.items() if outcome != "done"] in ([], ["process_madvise"])
+    lacking = {way for way, outcome in own.items() if outcome == "ENOSYS"}
+    assert {way for way, outcome in own.items() if outcome != "done"} <= {"process_madvise"} | lacking
     if target == "island":
         assert ours.pop("ptrace") == "EIO"
     assert set(ours.values()) == {"EPERM"}, ours

@@ -5,5 +5,5 @@ from harness import detox
 
 def output(*arguments, **options):
     result = detox(*arguments, **options)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result
     return result.stdout.split()

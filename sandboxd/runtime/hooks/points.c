@@ -16,7 +16,8 @@
 
 #define TRIES 8
 #define NEAR (64UL << 20)
-#define STACK_ROOM (256UL << 20) /* that the first thread's stack may yet grow into */
+#define LOWEST_ADDRESS (64UL << 10)
+#define STACK_ROOM (128UL << 20) /* that the kernel leaves at least for the first thread's stack to grow into */
 
 static FROZEN struct point *points;
 static size_t count;

@@ -158,6 +158,7 @@ CASE(edited_to_answer_a_call_that_its_own_filter_trapped)
 }
 
 static void *outermost;
+const void *_Unwind_Find_FDE(void *address, void *bases);
 
 static void sample(int number, siginfo_t *info, void *context)
 {
@@ -165,6 +166,9 @@ static void sample(int number, siginfo_t *info, void *context)
 	void *frames[32];
 	CHECK(dladdr((void *)CONTEXT_PC(context), &place));
 	CHECK((uintptr_t)((char *)arguments - (char *)CONTEXT_SP(context)) < 65536);
+	/* Only on x86-64 does the linker describe the PLT. */
+	if (!_Unwind_Find_FDE((void *)CONTEXT_PC(context), frames))
+		return;
 	int depth = backtrace(frames, COUNT(frames));
 	CHECK(depth > 3 && frames[2] == (void *)CONTEXT_PC(context) && frames[depth - 1] == outermost);
 	handled++;

@@ -60,7 +60,7 @@ bool context_measure(uintptr_t context, struct context_extent *extent)
 	     at += record.size) {
 		if (program_read(&record, context + at, head) < 0)
 			return false;
-		extent->size = at + terminator;
+		extent->size = at + head;
 		if (record.magic == RECORD_EXTRA) {
 			if (program_read(&record, context + at, sizeof record) < 0)
 				return false;
@@ -72,6 +72,11 @@ bool context_measure(uintptr_t context, struct context_extent *extent)
 			return true;
 	}
 	return false;
+}
+
+void context_clear_padding(struct context *context)
+{
+	context->padding = 0;
 }
 
 bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)

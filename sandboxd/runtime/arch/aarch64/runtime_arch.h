@@ -44,6 +44,7 @@ struct context {
 	CONTEXT_HEAD;
 	uint64_t fault_address;
 	struct registers registers;
+	uint64_t padding;
 	_Alignas(16) uint8_t records[4096];
 };
 

@@ -60,6 +60,8 @@ static bool is_before_call(const struct registers *registers)
 static void back_to_site(struct registers *registers)
 {
 	if (between(registers, lane_asking, lane_slow)) {
+		/* The kernel's answer must not stay there. */
+		copy_bytes(registers_sp(registers) - ANSWER_DEPTH, (uintptr_t) & (uint64_t){0}, sizeof(uint64_t));
 		registers->x[REGISTER_FIRST] = registers->x[REGISTER_SPARE];
 		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_SPARE + 1];
 		registers->x[REGISTER_NUMBER] = registers->x[REGISTER_SCRATCH];

@@ -43,6 +43,7 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	struct context_extent extent;
 	uintptr_t lowest;
 
+	context_clear_padding(context);
 	if (!measure((uintptr_t)context, &extent))
 		return false;
 

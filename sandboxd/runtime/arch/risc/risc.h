@@ -27,6 +27,9 @@ struct context_extent {
 /* False if it cannot be read. */
 bool context_measure(uintptr_t context, struct context_extent *extent);
 
+/* The kernel does not write padding, so that holds what the runtime's stack did. */
+void context_clear_padding(struct context *context);
+
 /*
  * Sets the pc, the link register and what else this CPU does to enter a handler, once the frame is written. `record` is
  * the address of CPU_FRAME_RECORD_SIZE bytes above the frame. False if those cannot be written.

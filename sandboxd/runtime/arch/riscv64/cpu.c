@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/prctl.h>
+#include <string.h>
 
 #define EXTENSION_VECTORS 0x53465457U /* RISCV_V_MAGIC */
 #define VECTOR_POINTER_AT 48          /* in that extension; the registers follow it */
@@ -55,6 +56,11 @@ bool context_measure(uintptr_t context, struct context_extent *extent)
 		}
 	}
 	return false;
+}
+
+void context_clear_padding(struct context *context)
+{
+	memset(context->padding, 0, sizeof context->padding);
 }
 
 bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)

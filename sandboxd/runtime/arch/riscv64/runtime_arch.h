@@ -42,7 +42,8 @@ struct extension {
 struct context {
 	CONTEXT_HEAD;
 	struct registers registers;
-	uint64_t floating_point[65];
+	uint64_t floating_point[32];
+	uint32_t float_control, padding[65];
 	struct extension first_extension;
 };
 

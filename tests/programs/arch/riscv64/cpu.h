@@ -28,10 +28,11 @@ __attribute__((always_inline)) static inline long noted_call(struct call_notes *
 	register long a7 __asm__("a7") = number, a0 __asm__("a0") = first, a1 __asm__("a1") = second,
 	                 a2 __asm__("a2") = third, a3 __asm__("a3") = fourth;
 
-	__asm__ volatile("lla t1, 1f\n sd t1, 0(%2)\n sd sp, 8(%2)\n li t2, 0\n ecall\n 1: sd t1, 16(%2)\n sd t2, 24(%2)"
-	                 : "+r"(a0), "+r"(a7)
-	                 : "r"(notes), "r"(a1), "r"(a2), "r"(a3)
-	                 : "t1", "t2", "memory");
+	__asm__ volatile(
+	        "lla t1, 1f\n sd t1, 0(%2)\n sd sp, 8(%2)\n li t2, 0\n ecall\n 1: sd t1, 16(%2)\n sd t2, 24(%2)"
+	        : "+r"(a0), "+r"(a7)
+	        : "r"(notes), "r"(a1), "r"(a2), "r"(a3)
+	        : "t1", "t2", "memory");
 	return a0;
 }
 

@@ -30,11 +30,12 @@ __attribute__((always_inline)) static inline long noted_call(struct call_notes *
 {
 	register long r10 __asm__("r10") = fourth;
 
-	__asm__ volatile("mov %%rsp, %2\n lea 1f(%%rip), %%rcx\n mov %%rcx, %1\n syscall\n 1: mov %%rcx, %3\n mov %%r11, %4"
-	                 : "+a"(number), "=m"(notes->end), "=m"(notes->stack_pointer), "=m"(notes->scratch[0]),
-	                   "=m"(notes->scratch[1])
-	                 : "D"(first), "S"(second), "d"(third), "r"(r10)
-	                 : "rcx", "r11", "memory");
+	__asm__ volatile(
+	        "mov %%rsp, %2\n lea 1f(%%rip), %%rcx\n mov %%rcx, %1\n syscall\n 1: mov %%rcx, %3\n mov %%r11, %4"
+	        : "+a"(number), "=m"(notes->end), "=m"(notes->stack_pointer), "=m"(notes->scratch[0]),
+	          "=m"(notes->scratch[1])
+	        : "D"(first), "S"(second), "d"(third), "r"(r10)
+	        : "rcx", "r11", "memory");
 	return number;
 }
 

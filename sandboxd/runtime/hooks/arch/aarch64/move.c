@@ -6,7 +6,8 @@ const uint32_t move_faulting_word = 0xd50b743f; /* dc zva, xzr */
 static void put_constant(struct mover *mover, uint32_t to, uint64_t value)
 {
 	for (uint32_t quarter = 0; quarter < 3; quarter++)
-		mover_word(mover, (quarter ? 0xf2800000 : 0xd2800000) | quarter << 21 | (uint16_t)(value >> 16 * quarter) << 5 | to);
+		mover_word(mover, (quarter ? 0xf2800000 : 0xd2800000) | quarter << 21 |
+		                          (uint16_t)(value >> 16 * quarter) << 5 | to);
 }
 
 void move_entry(struct mover *mover, uint32_t number, uintptr_t dispatcher)

@@ -54,7 +54,8 @@ static bool may_lose_second(const uint8_t *entry, const struct instruction *firs
 	struct instruction each;
 	uint32_t number;
 
-	if (size < WORD_SIZE || first->flow > FLOW_BRANCH || CPU_REWRITER.form->loads_number(entry, first->length, &number))
+	if (size < WORD_SIZE || first->flow > FLOW_BRANCH ||
+	    CPU_REWRITER.form->loads_number(entry, first->length, &number))
 		return false;
 	for (size_t at = 0; at < size; at += each.length)
 		if (!CPU_REWRITER.decode(&each, entry + at, size - at) ||

@@ -16,7 +16,9 @@ static bool put_address(struct mover *mover, uint32_t to, uintptr_t address)
 void move_entry(struct mover *mover, uint32_t number, uintptr_t dispatcher)
 {
 	const struct trampoline_form *form = CPU_REWRITER.form;
-	const uint32_t push[] = {ADDI(SP, SP, -PUSHED_SIZE), SD(T1, SP, 0), SD(T2, SP, 8), SD(A7, SP, 16), LUI(A7, number), ADDI(A7, A7, number)};
+	const uint32_t push[] = {
+	        ADDI(SP, SP, -PUSHED_SIZE), SD(T1, SP, 0), SD(T2, SP, 8), SD(A7, SP, 16), LUI(A7, number),
+	        ADDI(A7, A7, number)};
 	uint32_t jump[8];
 
 	mover_put(mover, push, sizeof push);
@@ -34,7 +36,8 @@ void move_entry(struct mover *mover, uint32_t number, uintptr_t dispatcher)
 /* The opposite condition leads over a jump. */
 static void move_branch(struct mover *mover, uint32_t word, bool is_compressed, uintptr_t target)
 {
-	uint32_t condition = is_compressed ? (S0 + bits(word, 7, 3)) << 15 | bits(word, 13, 1) << 12 : word & 0x01fff000;
+	uint32_t condition =
+	        is_compressed ? (S0 + bits(word, 7, 3)) << 15 | bits(word, 13, 1) << 12 : word & 0x01fff000;
 
 	mover_word(mover, (condition ^ 1 << 12) | 2 * WORD_SIZE << 7 | OPCODE_BRANCH);
 	mover_jump(mover, target);

@@ -69,7 +69,8 @@ CASE(record)
 
 CASE(match_a_regular_expression)
 {
-	CHECK(PROBE(SYS_unlinkat, AT_FDCWD, (uintptr_t) "/no-such-folder-123", AT_REMOVEDIR) == (confined ? -EDOM : -ENOENT));
+	CHECK(PROBE(SYS_unlinkat, AT_FDCWD, (uintptr_t) "/no-such-folder-123", AT_REMOVEDIR) ==
+	      (confined ? -EDOM : -ENOENT));
 }
 
 CASE(paths)

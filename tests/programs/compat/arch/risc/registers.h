@@ -8,4 +8,8 @@
 
 /* spin() makes each of these calls, with SPIN_ARGUMENT, in four instructions: the number is a load less a constant. */
 #define SPIN_ARGUMENT 5
-#define SPIN_CALLS(call) call(173, 0); call(200, 27); call(173, 1); call(135, 0);
+#define SPIN_CALLS(call)                                                                                               \
+	call(173, 0);                                                                                                  \
+	call(200, 27);                                                                                                 \
+	call(173, 1);                                                                                                  \
+	call(135, 0);
