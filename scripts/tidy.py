@@ -12,7 +12,7 @@ BUILD = Path("build").resolve()
 # The flags that change what the source means. Others may be gcc's alone.
 MEANINGFUL = ("-I", "-D", "-U", "-std=", "-isystem", "-ffreestanding", "-pthread")
 # For files that the tests compile themselves.
-UNBUILT_FLAGS = ["-D_GNU_SOURCE", "-DSLOWDOWN=1", "-I.", "-I..", "-I../include", "-I../tests/programs"]
+UNBUILT_FLAGS = ["-D_GNU_SOURCE", "-DSLOWDOWN=10", "-I.", "-I..", "-I../include", "-I../tests/programs"]
 # A test program faults, leaks and misuses calls on purpose.
 TEST_PROGRAM_CHECKS = "-clang-analyzer-*,-bugprone-signal-handler,-performance-*"
 

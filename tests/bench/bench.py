@@ -85,6 +85,8 @@ def judge(samples: dict[str, Samples]) -> list[TargetResult]:
             rounds = zip(*(samples[target.case][subject] for subject in target.subjects), strict=True)
             figure = spread([target.figure(list(values)) for values in rounds])
         verdict = "not measured" if figure is None else "met" if figure["median"] <= target.most else "missed"
+        if figure and target.unit == "x" and figure["median"] < 0:
+            verdict = "lost in noise"
         results.append(
             TargetResult(title=target.title, figure=figure, most=target.most, unit=target.unit, verdict=verdict)
         )
@@ -120,7 +122,7 @@ def main() -> None:
             if not any(fnmatchcase(case.name, pattern) for case in cases):
                 parser.error(f"no case matches {pattern}; the cases are {' '.join(case.name for case in cases)}")
         cases = [case for case in cases if any(fnmatchcase(case.name, each) for each in arguments.patterns or "*")]
-        samples = {}
+        samples: dict[str, Samples] = {}
         for case in cases:
             samples |= measure(case, arguments.rounds, folder)
 

@@ -65,16 +65,22 @@ class Catalogue:
         policy.write_text("\n".join(["mode:blacklist", *refusals, f'@path-read("{self.folder}/allowed/*"):allow\n']))
         return [DETOX, *self.options, "-p", str(policy), "--"]
 
-    def whitelist(self) -> list[str]:
+    def whitelist(self, *rules: str) -> list[str]:
         """Unlike a blacklist, it has Landlock beneath it."""
         policy = self.folder / "whitelist.pol"
         lines = [
             "mode:whitelist",
-            f'@path-read("{self.folder}/allowed/*", "/proc/self/stat"), @path-write("/dev/zero"), getppid:allow',
-            "include <stdio>\n",
+            f'@path-read("{self.folder}/allowed/*", "/proc/self/*"), @path-write("/dev/zero"), getppid:allow',
+            '@path-exec("/bin/true"):allow',
+            "include <stdio>",
+            "include <subprocess>\n",
         ]
         policy.write_text("\n".join(lines))
-        return [DETOX, *self.options, "-p", str(policy), "--"]
+        return [*self.detox(*rules)[:-1], "-p", str(policy), "--"]
+
+    def allowed(self, call: str) -> Commands:
+        unchecked = [*self.whitelist("guard caller:off"), MEASURE, call]
+        return self.call(self.whitelist(), call) | {"detox, caller:off": unchecked}
 
     def scaling(self, name: str, title: str, detox: list[str], small: list[str], large: list[str]) -> Case:
         sizes = {"1x": [MEASURE, "-s", "1", *small], "10x": [MEASURE, "-s", "1", *large]}
@@ -152,7 +158,9 @@ class Catalogue:
     def cases(self) -> list[Case]:
         plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
         spawn = [MEASURE, "-b", "-s", "9", "spawn"]
-        start = {name: [*spawn, *command] for name, command in self.wrapped(paths, ["/bin/true"]).items()}
+        tight = self.whitelist()
+        starts = self.wrapped(tight, ["/bin/true"]) | {"detox, no Landlock": [*paths, "/bin/true"]}
+        start = {name: [*spawn, *command] for name, command in starts.items()}
         many = {count: self.with_path_rules(count) for count in (10, 1000, 10_000, 100_000)}
         scaling = {f"{count:,} rules": [*many[count], MEASURE, "open", self.file] for count in (10, 10_000)}
         compiling = {f"{n:,} rules": [MEASURE, "-s", "1", "spawn", *detox, "/bin/true"] for n, detox in many.items()}
@@ -165,24 +173,22 @@ class Catalogue:
         # Judged by its argument and then faked: all of its cost is the slow lane's, and none the kernel's.
         judged = [*self.detox("getpgid(0):return(1)"), MEASURE, "-s", "101"]
         threads = {"1 thread": [*judged, "getpgid"], "2 threads": [*judged, "-t", "2", "getpgid"]}
-        caller_off = self.detox("reboot():errno(EPERM)", "guard caller:off")
-        unchecked = {"detox, caller:off": [*caller_off, MEASURE, "getppid"]}
         opening = "open", self.file
         bare = {"detox, no Landlock": [*paths, MEASURE, *opening]}
         return [
             Case("faked", "A faked `getppid`", "ns", self.faked("faked-getppid")),
             Case("faked-syscall", "The same through `syscall()`", "ns", self.faked("faked-syscall")),
-            Case("getppid", "An allowed `getppid`", "ns", self.call(plain, "getppid") | unchecked),
+            Case("getppid", "An allowed `getppid`", "ns", self.allowed("getppid")),
             Case("handler", "A `getppid` that a handler fakes", "ns", self.handled()),
-            Case("read", "`read` of a byte", "ns", self.call(plain, "read")),
-            Case("write", "`write` of a byte", "ns", self.call(plain, "write")),
-            Case("open", "`open` and `close` under path rules", "ns", self.call(self.whitelist(), *opening) | bare),
-            Case("stat", "`stat` under path rules", "ns", self.call(paths, "stat", self.file)),
+            Case("read", "`read` of a byte", "ns", self.allowed("read")),
+            Case("write", "`write` of a byte", "ns", self.allowed("write")),
+            Case("open", "`open` and `close` under path rules", "ns", self.call(tight, *opening) | bare),
+            Case("stat", "`stat` under path rules", "ns", self.call(tight, "stat", self.file)),
             Case("clock", "`clock_gettime` in the vDSO", "ns", self.call(plain, "clock")),
             Case("start", "Start of `/bin/true`", "ms", start),
-            Case("exec", "Spawn of `/bin/true` inside", "ms", self.wrapped(paths, [*spawn, "/bin/true"])),
-            Case("rss", "Resident memory", "KiB", self.wrapped(paths, [MEASURE, "memory", "Rss"])),
-            Case("private", "Private dirty memory", "KiB", self.wrapped(paths, [MEASURE, "memory", "Private_Dirty"])),
+            Case("exec", "Spawn of `/bin/true` inside", "ms", self.wrapped(tight, [*spawn, "/bin/true"])),
+            Case("rss", "Resident memory", "KiB", self.wrapped(tight, [MEASURE, "memory", "Rss"])),
+            Case("private", "Private dirty memory", "KiB", self.wrapped(tight, [MEASURE, "memory", "Private_Dirty"])),
             Case("rules", "`open` and `close` by number of path rules", "ns", scaling),
             Case("compile", "Start of `/bin/true` by number of path rules", "ms", compiling),
             Case("from", "`getppid` under a warm `from` rule", "ns", callers),
@@ -204,12 +210,16 @@ def excess(title: str, case: str, subject: str, reference: str, most: float, uni
 
 TARGETS = [
     ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.03),
+    ratio("The same through `syscall()`", "faked-syscall", "detox", "native", 0.03),
     ratio("A handler's constant, against a native `getppid`", "handler", "detox", "native", 0.25),
     *(
         ratio(f"An allowed `{call}`, against the filter by caller", call, "detox", "seccomp by caller", 1.05)
         for call in ("getppid", "read", "write")
     ),
-    ratio("The same with `guard caller:off`, against minijail", "getppid", "detox, caller:off", "minijail", 1.03),
+    *(
+        ratio(f"`{call}` with `guard caller:off`, against minijail", call, "detox, caller:off", "minijail", 1.03)
+        for call in ("getppid", "read", "write")
+    ),
     ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.40),
     ratio("The same without Landlock", "open", "detox, no Landlock", "native", 1.15),
     excess("Start of `/bin/true`, over native", "start", "detox", "native", 2, "ms"),

@@ -6,6 +6,7 @@
 #include "tests/bench/bench.h"
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@
 
 static const struct operation *operation;
 static atomic_int running;
+static cpu_set_t given_cpus;
 
 static double time_slice(long times)
 {
@@ -53,8 +55,23 @@ static double typical_time(long slices, bool best)
 	return samples[best ? 0 : slices / 2];
 }
 
+/* On one CPU, threads that take turns would look as if they did not hinder each other. */
+static void take_a_cpu(int which)
+{
+	cpu_set_t one;
+	int cpu = 0;
+	while (cpu < CPU_SETSIZE && (!CPU_ISSET(cpu, &given_cpus) || which-- > 0))
+		cpu++;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof one, &one) != 0)
+		errx(NOT_APPLICABLE, "each thread needs a CPU of its own");
+}
+
 static void *compete(void *unused)
 {
+	static atomic_int competitors;
+	take_a_cpu(++competitors);
 	running++;
 	for (;;)
 		operation->repeat(1000);
@@ -64,6 +81,8 @@ static void *compete(void *unused)
 static void start_competitors(long count)
 {
 	pthread_t thread;
+	if (count && sched_getaffinity(0, sizeof given_cpus, &given_cpus) == 0)
+		take_a_cpu(0);
 	for (long i = 0; i < count; i++)
 		if (pthread_create(&thread, NULL, compete, NULL) != 0)
 			errx(1, "cannot start a thread");

@@ -55,7 +55,8 @@ def test_guard_stack_passes_sound_stacks(program, rewrite, how, flags):
 
 
 @pytest.mark.parametrize(
-    ("how", "fault"), [("pivot", "not in the thread's stack"), ("data", "follows no call"), ("function", "follows no call")]
+    ("how", "fault"),
+    [("pivot", "not in the thread's stack"), ("data", "follows no call"), ("function", "follows no call")],
 )
 def test_guard_stack_ends_a_hijack(program, rewrite, how, fault):
     prober = program("guards/stack.c")

@@ -116,7 +116,7 @@ static void open_under_a_fast_timer(void)
 	}
 	mkdir(path, 0700);
 	(void)!symlink("deep", "link");
-	memcpy(path, "link", 4);
+	strncpy(path, "link", 4);
 	handle(SIGALRM, count);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500L * SLOWDOWN}, {0, 500L * SLOWDOWN}}, NULL);
 	for (int i = 0; i < 5; i++)
