@@ -78,6 +78,7 @@ def test_installed_and_without_root(scan):
         assert findings(result) == findings(run(*scan, "127.0.0.1", cwd=folder, **user))
 
 
+@pytest.mark.smoke
 def test_dd_makes_no_trap_in_its_loop():
     few, many = (
         stats(detox("--stats", "-r", "reboot():deny", "dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={count}"))

@@ -131,7 +131,8 @@ static inline bool is_blocked(int number)
 /* Sends SIGALRM every so many microseconds; zero stops it. */
 static inline void tick_every(long microseconds)
 {
-	microseconds *= microseconds < 1000 ? SLOWDOWN : 1;
+	if (microseconds < 1000)
+		microseconds *= SLOWDOWN;
 	struct itimerval timer = {{0, microseconds}, {0, microseconds}};
 	CHECK(setitimer(ITIMER_REAL, &timer, NULL) == 0);
 }

@@ -18,7 +18,7 @@ long wait_with_long_vectors(volatile int *flag, int bytes);
 long call_on_stack(void *stack_pointer, long number, long first, long second);
 
 static ucontext_t places;
-#define INDEX(name) ((char *)&CONTEXT_##name(&places) - (char *)CONTEXT_REGISTERS(&places)) / 8
+#define INDEX(name) (((char *)&CONTEXT_##name(&places) - (char *)CONTEXT_REGISTERS(&places)) / 8)
 
 static void scramble(void)
 {
