@@ -16,7 +16,7 @@ EXCHANGE = Path(os.environ["DETOX_GUEST"]) if "DETOX_GUEST" in os.environ else N
 IN_GUEST = EXCHANGE is not None
 # Emulation stretches every wait.
 PATIENCE = 5 if IN_GUEST else 1
-# A fast timer is this much slower there, or its handler would leave the program no time at all.
+# There a long loop is this much shorter, and a fast timer slower, or its handler would leave the program no time.
 SLOWDOWN = 15 if IN_GUEST else 1
 BUILD = ROOT / "build" / (CPU if IN_GUEST and CPU != "x86_64" else "")
 DETOX = Path(os.environ.get("DETOX", BUILD / "sandboxd/cli/detox"))

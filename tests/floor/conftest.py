@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from harness import BUILD, CPU, DETOX, PATIENCE, ROOT, detox, rules
 
-GATES = {"forwarding": "gate_forward", "own": "gate_substitute"}
+# Where no register names the thread, the gate is told where its flag is.
+SUFFIX = "" if CPU == "x86_64" else "_unless"
+GATES = {"forwarding": f"gate_forward{SUFFIX}", "own": f"gate_substitute{SUFFIX}"}
 
 
 @functools.cache

@@ -105,6 +105,7 @@ def test_stripping_does_not_lift_a_refusal(asker, tmp_path):
     assert answers('via "liblzma.so*"', tmp_path / "asker", "ask") == "no"
 
 
+@pytest.mark.cpu("x86_64")
 def test_the_places_of_a_denial_can_be_put_in_rules(asker, tmp_path):
     stripped = tmp_path / "asker"
     run("strip", "-o", stripped, asker, check=True)

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from harness import detox, run
 
+pytestmark = pytest.mark.cpu("x86_64")
+
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 LIBC = LIBRARIES / "libc.so.6"
 

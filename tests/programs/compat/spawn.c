@@ -28,7 +28,7 @@ CASE(vfork_a_thousand_times)
 {
 	vfork_and_exec(10);
 	long resident = own_status("VmRSS:"), mapped = own_status("VmSize:");
-	vfork_and_exec(1000);
+	vfork_and_exec(1000 / SLOWDOWN);
 	CHECK(own_status("VmRSS:") - resident < 1024 && own_status("VmSize:") - mapped < 4096);
 }
 

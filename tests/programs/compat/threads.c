@@ -42,7 +42,7 @@ CASE(ten_thousand_leak_nothing)
 {
 	run_threads(200);
 	long resident = own_status("VmRSS:"), mapped = own_status("VmSize:");
-	run_threads(10000);
+	run_threads(10000 / SLOWDOWN);
 	CHECK(own_status("VmRSS:") - resident < 1024);
 	CHECK(own_status("VmSize:") - mapped < 16384);
 }

@@ -24,7 +24,7 @@ static long value_of(char *word, long last)
 
 int main(int argc, char **argv)
 {
-	long (*gate)(long number, const long *arguments);
+	long (*gate)(long number, const long *arguments, const int *signal_waits);
 	long result = 0;
 	char line[32];
 
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 
 		for (int i = 0; at < argc && strcmp(argv[at], ";") != 0; i++)
 			words[i] = value_of(argv[at++], result);
-		result = gate(words[0], words + 1);
+		result = gate(words[0], words + 1, &(int){0});
 	}
 	return write(1, line, (size_t)snprintf(line, sizeof line, "%ld", result)) <= 0;
 }
