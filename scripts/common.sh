@@ -20,13 +20,8 @@ need() {
 build() {
 	need gcc libc6-dev meson ninja-build pkg-config python3 libyaml-dev libpcre2-dev libcap-dev libelf-dev \
 		libcmocka-dev libzydis-dev
-	local sources
-	sources=$(git ls-files -co --exclude-standard '*.c' '*.S' | sort | cksum)
 	if [[ ! -f build/build.ninja ]]; then
 		meson setup build -Dtests=true -Dwerror=true >/dev/null || cat build/meson-logs/meson-log.txt
-	elif [[ $sources != "$(cat build/sources 2>/dev/null)" ]]; then
-		touch meson.build
 	fi
-	echo "$sources" >build/sources
 	ninja -C build --quiet "$@"
 }

@@ -1,7 +1,43 @@
-foreach source : run_command('sh', '-c', 'find . -name "*.[cS]" | sort', check: true).stdout().split()
-  if not source.contains('/arch/') or source.split('/')[-2] in cpu_folders
-    runtime_sources += files(source)
-  endif
+runtime_sources += files(
+  'descriptors.c', 'dispatch.c', 'exec.c', 'faults.c', 'filter.c', 'guarding.c', 'judge.c', 'load.c', 'mappings.c',
+  'memory.c', 'own_filter.c', 'passing.c', 'perform.c', 'program_memory.c', 'regex.c', 'sandbox.c', 'spawn.c',
+  'start.c', 'stats.c', 'thread.c', 'vdso.c', 'vectors.c',
+  'callers/cache.c', 'callers/callers.c', 'callers/frames.c', 'callers/walk.c',
+  'code/islands.c', 'code/objects.c', 'code/patch.c', 'code/plans.c', 'code/regions.c',
+  'handlers/arguments.c', 'handlers/load.c', 'handlers/run.c', 'handlers/services.c',
+  'hooks/counter.c', 'hooks/points.c', 'hooks/run.c', 'hooks/verdict.c',
+  'mediate/assume.c', 'mediate/decide.c', 'mediate/exec.c', 'mediate/files.c', 'mediate/forms.c',
+  'mediate/mediate.c', 'mediate/open.c', 'mediate/pins.c', 'mediate/process_memory.c', 'mediate/roots.c',
+  'mediate/sockets.c',
+  'report/flood.c', 'report/journal.c', 'report/json.c', 'report/log_line.c', 'report/output.c', 'report/prose.c',
+  'report/report.c',
+  'signals/actions.c', 'signals/altstack.c', 'signals/masks.c', 'signals/receive.c',
+  'trace/capture.c', 'trace/channel.c', 'trace/trace.c')
+
+cpu_sources = {
+  'aarch64': [
+    'arch/aarch64/copy.S', 'arch/aarch64/cpu.c', 'arch/aarch64/lanes.S', 'arch/aarch64/start.S',
+    'arch/aarch64/vdso_stubs.S',
+    'callers/arch/aarch64/stack_effect.c',
+    'hooks/arch/aarch64/move.c', 'hooks/arch/aarch64/stubs.S'],
+  'risc': [
+    'arch/risc/context.c', 'arch/risc/frame.c', 'arch/risc/lanes.c',
+    'callers/arch/risc/cpu_frames.c', 'callers/arch/risc/epilogue.c',
+    'hooks/arch/risc/cpu_hooks.c'],
+  'riscv64': [
+    'arch/riscv64/copy.S', 'arch/riscv64/cpu.c', 'arch/riscv64/lanes.S', 'arch/riscv64/start.S',
+    'arch/riscv64/vdso_stubs.S',
+    'callers/arch/riscv64/stack_effect.c',
+    'hooks/arch/riscv64/move.c', 'hooks/arch/riscv64/stubs.S'],
+  'x86_64': [
+    'arch/x86_64/context.c', 'arch/x86_64/copy.S', 'arch/x86_64/cpu.c', 'arch/x86_64/frame.c',
+    'arch/x86_64/lanes.S', 'arch/x86_64/start.S', 'arch/x86_64/vdso_stubs.S', 'arch/x86_64/zpoline.c',
+    'arch/x86_64/zpoline_sled.S',
+    'callers/arch/x86_64/cpu_frames.c', 'callers/arch/x86_64/epilogue.c',
+    'hooks/arch/x86_64/cpu_hooks.c', 'hooks/arch/x86_64/stubs.S'],
+}
+foreach folder : cpu_folders
+  runtime_sources += files(cpu_sources[folder])
 endforeach
 
 freestanding = ['-ffreestanding', '-fvisibility=hidden', '-fno-stack-protector',

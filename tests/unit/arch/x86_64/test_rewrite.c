@@ -3,8 +3,8 @@
  * step, the registers and the address that the detours give must be ones that the unpatched code passes through.
  */
 #include "rewriter/arch/x86_64/decode.h"
-#include "tests/unit/arch/x86_64/rewrite_samples.h"
 #include "tests/unit/arch/x86_64/mapped_elf.h"
+#include "tests/unit/arch/x86_64/rewrite_samples.h"
 
 #include <errno.h>
 #include <signal.h>
