@@ -74,6 +74,7 @@ CASE(detached_on_small_stacks)
 
 static void *outlive(void *first)
 {
+	CHECK(!pthread_equal(pthread_self(), *(pthread_t *)first));
 	join(*(pthread_t *)first);
 	run_threads(3);
 	puts("outlived the first thread");

@@ -166,6 +166,7 @@
 	beqz	a0, 1f
 	ret
 1:	.cfi_undefined ra
+	sd	tp, SAVED(4)(t3)	/* as CLONE_SETTLS has left it */
 	li	t4, CPU_FRAME_ROOM
 	sub	sp, t3, t4
 	mv	a0, t3
