@@ -29,7 +29,6 @@ def parse_arguments():
     parser.add_argument("--smoke", action="store_true", help="run the tests marked `smoke`")
     parser.add_argument("--run", metavar="COMMAND", help="run a shell command in place of pytest")
     parser.add_argument("--no-build", action="store_true", help="use detox as it was last built")
-    parser.add_argument("--anywhere", action="store_true", help="let an interrupt land on any instruction (slow)")
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--timeout", type=int, default=4 * 3600, metavar="SECONDS")
     options, options.pytest = parser.parse_known_args()
@@ -91,8 +90,7 @@ def qemu_command(options, cpu, root, exchange):
     kernel = parts.kernel(cpu, options.kernel)
     return [
         *parts.emulator(cpu),
-        *["-accel", "tcg,one-insn-per-tb=on" if options.anywhere else "tcg"],
-        *["-M", cpu.board, "-cpu", cpu.model + (",-pku" if options.no_pku else "")],
+        *["-accel", "tcg", "-M", cpu.board, "-cpu", cpu.model + (",-pku" if options.no_pku else "")],
         *["-smp", str(options.cores), "-m", "3G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"],
         *["-serial", "stdio", "-kernel", kernel / "kernel"],
         *["-initrd", make_initramfs(options, kernel, exchange, exchange.parent)],
