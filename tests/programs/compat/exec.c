@@ -236,7 +236,7 @@ CASE(auxiliary_vector)
 	CHECK(getauxval(AT_PHDR) == (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff);
 	CHECK(getauxval(AT_ENTRY) == (uintptr_t)_start && getauxval(AT_RANDOM));
 	CHECK(memcmp((void *)getauxval(AT_SYSINFO_EHDR), ELFMAG, SELFMAG) == 0);
-	puts((char *)getauxval(AT_PLATFORM));
+	puts(getauxval(AT_PLATFORM) ? (char *)getauxval(AT_PLATFORM) : "no platform");
 }
 
 CASE(then_name_the_c_library)
