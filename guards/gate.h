@@ -9,9 +9,6 @@
 #define GATE_KILL_PROCESS 0xde70c0
 #define GATE_KILL_THREAD 0xde70c1
 
-/* The filter's SECCOMP_RET_DATA for a call from outside the gate. */
-#define GATE_TRAP_MARK 0xde7
-
 #ifndef __ASSEMBLER__
 #include "base/common.h"
 

@@ -15,8 +15,12 @@ void trap_filter_write(struct sock_filter filter[TRAP_FILTER_LENGTH], const stru
 	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, gate->start >> 32, 0, 3),
 	        LOAD(CALLER),
 	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)gate->start, 0, 1),
-	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)gate->end, 0, 1),
-	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP | GATE_TRAP_MARK),
+	        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)gate->end, 0, 4),
+	        /* The trap tells the low bits of the first argument, which some CPUs' kernels overwrite on the way. */
+	        LOAD(offsetof(struct seccomp_data, args)),
+	        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, SECCOMP_RET_DATA),
+	        BPF_STMT(BPF_ALU | BPF_OR | BPF_K, SECCOMP_RET_TRAP),
+	        BPF_STMT(BPF_RET | BPF_A, 0),
 
 	        LOAD(offsetof(struct seccomp_data, arch)),
 	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CPU_AUDIT_ARCH, 0, 4),

@@ -54,3 +54,15 @@ def test_guard_exec_keeps_code_in_every_child(program):
     command = program("launch/corners.c", "-static"), "leave_code_out_of_a_child"
     assert detox(*QUIET, *command).stdout == "madvise done\n"
     assert detox(*rules("guard exec:on"), *command).stdout == "madvise EPERM\n"
+
+
+@pytest.mark.smoke
+def test_an_argument_is_not_taken_for_a_restart_code(program):
+    result = detox("--rewrite", "trap", *QUIET, program("launch/corners.c", "-static"), "pass_restart_codes")
+    assert result.stdout == "22 774\n22 775\n22 776\n22 777\n22 0\n"
+
+
+@pytest.mark.smoke
+def test_go_starts_its_threads(program):
+    result = detox(*rules("getppid():return(7)"), program("launch/parent.go", compiler="go"))
+    assert (result.returncode, result.stdout) == (0, "7\n")

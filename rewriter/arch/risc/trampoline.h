@@ -9,8 +9,8 @@
  */
 #pragma once
 
-/* Go keeps a frame pointer in the word below the stack pointer, so the first 16 bytes are left alone. */
-#define BORROWED_DEPTH 32
+/* Go keeps a frame pointer below the stack pointer, and four words for a new thread, so 32 bytes are left alone. */
+#define BORROWED_DEPTH 48
 
 #ifndef __ASSEMBLER__
 #include "rewriter/cpu.h"

@@ -15,7 +15,7 @@
 	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND |              \
 	 ACTION_HAS_RESTORER | EXPOSE_TAG_BITS)
 /* The kernel acts on these before our handler runs. */
-#define KERNEL_FLAGS (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_RESTART | SA_RESETHAND)
+#define KERNEL_FLAGS (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_RESTART | SA_RESETHAND | EXPOSE_TAG_BITS)
 
 struct actions {
 	struct lock lock;
@@ -47,7 +47,7 @@ static long install(int signal, const struct signal_action *action, struct signa
 
 	cpu_aim_action(&ours);
 	if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
-		ours.flags |= action_has_handler(action) ? action->flags & SA_RESTART : SA_RESTART;
+		ours.flags |= action_has_handler(action) ? action->flags & (SA_RESTART | EXPOSE_TAG_BITS) : SA_RESTART;
 	else if (action_has_handler(action))
 		ours.flags |= action->flags & KERNEL_FLAGS;
 	else if (action->handler != (uintptr_t)SIG_DFL || !handlers_watch(signal))

@@ -158,15 +158,27 @@ static void kill_children_that_share_memory(void)
 /* As a program does to put its code on huge pages. Linked statically, it moves the C library's too. */
 static void move_text(void)
 {
-	extern char _init[], etext[];
+	extern char __executable_start[], etext[];
 	size_t page = (size_t)getpagesize();
-	char *start = (char *)((size_t)_init & -page);
+	char *start = (char *)((size_t)__executable_start & -page);
 	size_t size = ((size_t)(etext - start) + page - 1) & -page;
 	char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	mprotect(memcpy(copy, start, size), size, PROT_READ | PROT_EXEC);
 	show("mremap", (long)mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start));
 	show("mprotect", mprotect(start, size, PROT_READ | PROT_WRITE | PROT_EXEC));
+}
+
+/* On some CPUs the kernel keeps its codes for an interrupted call in the register of the first argument. */
+static void pass_restart_codes(void)
+{
+	for (long code = -516; code <= -512; code++) {
+		syscall(SYS_umask, 022);
+
+		long before = syscall(SYS_umask, code);
+
+		printf("%lo %lo\n", before, syscall(SYS_umask, 0));
+	}
 }
 
 static void leave_code_out_of_a_child(void)
@@ -195,6 +207,7 @@ int main(int argc, char **argv)
 	        CASE(reserve_terabytes),
 	        CASE(kill_children_that_share_memory),
 	        CASE(move_text),
+	        CASE(pass_restart_codes),
 	        CASE(leave_code_out_of_a_child),
 	};
 

@@ -88,6 +88,7 @@
 	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
 	label	lane_ring
 	mov	x8, #__NR_rt_sigreturn	/* one that even `guard caller:off` traps */
+	mov	x0, #0			/* nothing that the kernel takes for a restart code */
 	svc	#0
 	label	lane_doorbell
 	udf	#0

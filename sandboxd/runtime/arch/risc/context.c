@@ -6,6 +6,8 @@
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/thread.h"
 
+#include <errno.h>
+
 #define AGREES(offset, type, member) _Static_assert(offsetof(struct type, member) == (offset), "offsets.h disagrees")
 AGREES(THREAD_TAIL, thread, lane.tail);
 AGREES(THREAD_ATTENTION, thread, attention);
@@ -156,6 +158,11 @@ static bool do_without_stack(struct context *context)
 		return true;
 	}
 	if (is_before_call(registers)) {
+		/* The lane may have faulted before it came to the caller bitmap. */
+		if (!patch_is_site(registers->x[REGISTER_TAIL])) {
+			thread->lane.resume = registers->x[REGISTER_TAIL];
+			guarding_stray_entry();
+		}
 		back_to_site(registers);
 	} else {
 		struct detour detour = {0};
@@ -166,11 +173,22 @@ static bool do_without_stack(struct context *context)
 			return false;
 		registers_set_pc(registers, detour.native);
 	}
-	guarding_check_trap(registers_pc(registers));
 	thread->trapped_calls++;
 	registers_set_pc(registers, registers_pc(registers) + CPU_CALL_SIZE);
 	context_enter_lane(context, 0);
 	return true;
+}
+
+/* The first argument shares its register with the result. So the kernel takes a trapped call whose argument is -512 to
+ * -516 for an interrupted one: it steps back, or puts -EINTR there. The trap's details tell how things were. */
+static void undo_false_restart(struct registers *registers, const siginfo_t *info)
+{
+	int16_t argument = (int16_t)info->si_errno;
+
+	if ((uintptr_t)info->si_call_addr == registers_pc(registers) + CPU_CALL_SIZE)
+		registers_set_pc(registers, (uintptr_t)info->si_call_addr);
+	else if (registers_result(registers) == -EINTR && argument <= -512 && argument >= -516)
+		registers_set_result(registers, argument);
 }
 
 void context_receive(int signal, siginfo_t *info, struct context *context, uintptr_t restorer)
@@ -180,6 +198,8 @@ void context_receive(int signal, siginfo_t *info, struct context *context, uintp
 	bool is_trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP;
 
 	thread->lane.restorer = restorer;
+	if (is_trap && !between(&context->registers, gate_start, gate_end))
+		undo_false_restart(&context->registers, info);
 	if (is_trap && context_is_doorbell(context) && !thread->attention)
 		registers_adopt(&context->registers, &thread->registers);
 	else if (!is_fault || !do_without_stack(context))

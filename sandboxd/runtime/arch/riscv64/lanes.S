@@ -86,6 +86,7 @@
 	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
 	label	lane_ring
 	li	a7, __NR_rt_sigreturn	/* one that even `guard caller:off` traps */
+	li	a0, 0			/* nothing that the kernel takes for a restart code */
 	ecall
 	label	lane_doorbell
 	unimp
