@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+PROCESS_CLOCK = 2  # the kernel's CPUCLOCK_SCHED, as in clock_getcpuclockid()
 
 NGINX = """daemon off; pid {top}/pid; events {{}}
 http {{
@@ -98,11 +99,13 @@ class Run:
         return time.perf_counter_ns() - start, (usage.ru_utime + usage.ru_stime) * 1e9
 
 
-def cpu_time(pid: int) -> int:
+def cpu_time(leader: int) -> int:
+    """Of a process group. A process's own clock, unlike its threads' counts, keeps the time of threads that end."""
     total = 0
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        total += int((task / "schedstat").read_text().split()[0])
-        total += sum(cpu_time(int(child)) for child in (task / "children").read_text().split())
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        with suppress(OSError):
+            if os.getpgid(pid) == leader:
+                total += time.clock_gettime_ns(~pid << 3 | PROCESS_CLOCK)
     return total
 
 

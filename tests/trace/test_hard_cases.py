@@ -7,7 +7,7 @@ from compat.sandboxed import case_id, cases
 from harness import detox, run
 
 SOURCES = "sigsys.c", "waiting.c", "handlers.c", "stacks.c", "faults.c", "cancel.c", "clone.c", "descriptors.c"
-SOURCES += ("threads.c", "spawn.c", "exec.c", "limits.c", "own_filter.c", "arch/x86_64/contexts.c")
+SOURCES += ("threads.c", "spawn.c", "exec.c", "limits.c", "own_filter.c", "contexts.c")
 
 
 @pytest.mark.host_only("tests/compat runs these programs there")
