@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rewriter/arch/risc/trampoline.h"
+#include "sandboxd/runtime/arch/labels.h"
 
 #define THREAD_TAIL 8
 #define THREAD_REGISTERS 80
@@ -23,18 +24,3 @@
 #define LANE_COUNT_BITS 9
 #define LANE_CONSTANT_BIT 1
 #define RESULT_RESTART (-513)
-
-#ifdef __ASSEMBLER__
-/* clang-format off */
-.macro label name
-	.globl	\name
-	.hidden	\name
-\name:
-.endm
-
-.macro function name
-	.type	\name, @function
-	label	\name
-.endm
-/* clang-format on */
-#endif

@@ -7,19 +7,9 @@
 #include "guards/caller_bitmap.h"
 #include "guards/gate.h"
 #include "offsets.h"
+#include "sandboxd/runtime/arch/labels.h"
 
 #include <asm/unistd.h>
-
-.macro label name
-	.globl	\name
-	.hidden	\name
-\name:
-.endm
-
-.macro function name
-	.type	\name, @function
-	label	\name
-.endm
 
 /* Undoes lahf and seto. Destroys rax. */
 .macro restore_flags
