@@ -51,7 +51,7 @@ static const char *why_unrestricted(const struct landlock *landlock, const struc
 	return "Landlock cannot refuse within what the mode or another rule permits";
 }
 
-static bool is_under_grant(const struct landlock *landlock, const struct clause *clause, unsigned rights)
+static unsigned granted_above(const struct landlock *landlock, const struct clause *clause, unsigned rights)
 {
 	const struct policy_image *policy = landlock->floor->policy;
 	const struct pattern *key = &image_test(policy, clause->key)->pattern;
@@ -80,7 +80,8 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 
 	if (loose & landlock->held.files)
 		mark.why = "a rule has been widened to the root";
-	if (!loose && !clause_permits(policy, clause) && clause->key && is_under_grant(landlock, clause, rights)) {
+	if (!loose && !clause_permits(policy, clause) && clause->key && granted_above(landlock, clause, rights)) {
+		mark.hold = granted_above(landlock, clause, rights) == rights ? HOLD_MONITOR_ONLY : HOLD_WIDER;
 		mark.why = "it lies within a folder that Landlock grants";
 		loose = rights;
 	}
@@ -150,6 +151,20 @@ static bool meets_own_call(const struct survey *survey, const struct clause *cla
 	return false;
 }
 
+/* Whether the runtime's gate passes the call with any arguments, or another that does the same to a path. */
+static bool always_passes(const struct survey *survey, const struct clause *clause)
+{
+	const struct floor *floor = survey->floor;
+	enum operation_id operation = survey->operation;
+
+	for (unsigned other = 1; other < CALL_COUNT && recipe_table[survey->view.call].path_count; other++)
+		if (floor->calls[other].own == END_ALLOW && call_number(other) >= 0 && recipe_table[other].path_count &&
+		    call_spelling(other)->operation == operation &&
+		    clause_applies(floor->policy, clause, other, operation, operation_access(operation)))
+			return true;
+	return floor->calls[survey->view.call].own == END_ALLOW;
+}
+
 static struct mark mark_clause(struct survey *survey, const struct clause *clause)
 {
 	struct floor *floor = survey->floor;
@@ -158,6 +173,7 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 	decision may = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, true});
 	decision must = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, false});
 	bool permits = clause_permits(floor->policy, clause), is_seen = may == must;
+	bool passes = permits ? call->own == END_ALLOW : always_passes(survey, clause);
 	const char *why = image_rule(floor->policy, clause->rule)->conditions ? WHY_CALLER
 	                  : clause->needs & NEED_PATHS                        ? WHY_NO_PATHS
 	                                                                      : WHY_MEMORY;
@@ -168,7 +184,7 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 		survey->blur = WHY_OVERLAP;
 	if (permits && survey->is_disguised && call->policy != END_ALLOW && call->own != END_ALLOW)
 		return mark_of(HOLD_WIDER, WHY_DISGUISE);
-	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->own == END_KILL)
+	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->own == END_KILL && !passes)
 		return mark_of(HOLD_EXACT, NULL);
 	if (grant->rights &&
 	    (survey->operation == OP_open || (clause->needs & NEED_PATHS && !(clause->needs & NEED_ADDRESS))))
@@ -179,7 +195,7 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 		return mark_address(survey, clause);
 	if (call->is_widened)
 		return mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter");
-	if (call->own == END_ALLOW)
+	if (passes)
 		return mark_of(HOLD_MONITOR_ONLY, is_seen ? WHY_OWN : why);
 	if (!is_seen)
 		return mark_of(call->policy == END_ALLOW || (permits ? may == END_ALLOW : must == END_KILL)

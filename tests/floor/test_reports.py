@@ -44,6 +44,20 @@ def test_each_rule_is_marked(policy, tmp_path, landlock):
     assert detox("check", "--floor=strict", file).returncode == 1
 
 
+@pytest.mark.parametrize("mode", ["whitelist", "blacklist"])
+@pytest.mark.parametrize("subject", ["stat", "readlink", 'stat("/srv/*")', 'readlink("/srv/*")'])
+def test_a_look_up_is_not_held_by_refusing_its_older_spellings(policy, mode, subject):
+    file = policy(f"mode:{mode}", "base:none" * (mode == "whitelist"), f"{subject}:deny")
+    [rule] = [rule for rule in floor_of(file)["rules"] if rule["rule"].startswith(f"{file}:")]
+    assert (rule["floor"], rule["strict"]) == ("monitor only", True)
+
+
+@pytest.mark.cpu("x86_64")
+def test_a_refusal_of_an_older_spelling_alone_is_held(policy):
+    file = policy("mode:blacklist", "raw.lstat:deny", "raw.readlink, sync:deny")
+    assert marks(floor_of(file), file) == ["exact", "exact"]
+
+
 def test_own_calls_and_exceptions_follow_the_policy(policy):
     def own_calls(floor):
         return {call["call"] for call in floor["own_calls"]}
