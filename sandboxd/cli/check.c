@@ -1,4 +1,5 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
+#include "policy/authoring/capability_names.h"
 #include "policy/syntax/print.h"
 #include "policy/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
@@ -69,12 +70,17 @@ static void print_calls(const struct listed_rule *listed, const char *before, co
 		}
 }
 
-static const char *capability_name(int capability)
+static void print_kept_capabilities(struct text *text, uint64_t kept)
 {
-	for (size_t i = 0; i < constant_count; i++)
-		if (constants[i].family == FAMILY_CAPABILITY && constants[i].value == capability)
-			return constants[i].name + strlen("CAP_");
-	return "";
+	char names[1024];
+	struct text upper = TEXT_OVER(names);
+
+	text_string(&upper, kept ? "" : "none");
+	print_capabilities(&upper, kept, strlen("CAP_"), ", ");
+	text_string(text, "capabilities:");
+	for (const char *letter = names; *letter; letter++)
+		text_char(text, tolower((uint8_t)*letter));
+	text_char(text, '\n');
 }
 
 static void print_settings(struct text *text, const void *subject)
@@ -82,7 +88,6 @@ static void print_settings(struct text *text, const void *subject)
 	static const char *const guards[] = {[GUARD_EXEC] = "exec", [GUARD_STACK] = "stack", [GUARD_CALLER] = "caller"};
 	const struct policy_image *image = subject;
 	const struct policy_settings *settings = &image->settings;
-	const char *before = "capabilities:";
 
 	text_format(text, "mode:%s\n", settings->whitelist ? "whitelist" : "blacklist");
 	if (settings->whitelist) {
@@ -92,14 +97,8 @@ static void print_settings(struct text *text, const void *subject)
 	}
 	for (unsigned guard = 0; guard < GUARD_COUNT; guard++)
 		text_format(text, "guard %s:%s\n", guards[guard], settings->guards[guard] ? "on" : "off");
-	if (settings->capabilities == UINT64_MAX)
-		return;
-	for (uint64_t kept = settings->capabilities; kept; kept &= kept - 1, before = ", ") {
-		text_string(text, before);
-		for (const char *name = capability_name(__builtin_ctzll(kept)); *name; name++)
-			text_char(text, tolower((uint8_t)*name));
-	}
-	text_string(text, settings->capabilities ? "\n" : "capabilities:none\n");
+	if (settings->capabilities != UINT64_MAX)
+		print_kept_capabilities(text, settings->capabilities);
 }
 
 static void print_listed(const struct listed_rule *listed, bool json, bool is_first)

@@ -4,7 +4,7 @@ import json
 import resource
 
 import pytest
-from harness import ROOT, detox
+from harness import CPU, ROOT, detox
 
 SAMPLES = ROOT / "tests/policy/samples"
 
@@ -263,7 +263,9 @@ def test_expand_prints_a_policy_with_the_same_verdicts(policy):
     text = (SAMPLES / "everything.pol").read_text()
     expanded = detox("check", "--expand", SAMPLES / "everything.pol").stdout
     assert "<base>:" in expanded
-    assert "covers open openat openat2 creat" in expanded
+    assert ("covers open openat openat2 creat" if CPU == "x86_64" else "covers openat openat2\n") in expanded
+    assert "\ncapabilities:net_bind_service, net_raw\n" in expanded
+    assert "\ncapabilities:none\n" in detox("check", "--expand", policy("mode:blacklist", "capabilities:none")).stdout
     assert detox("test", policy(expanded, text[text.index("expect") :])).returncode == 0
 
 
