@@ -13,14 +13,15 @@ FAKED_PARENT = 7654321
 FAKE_PARENT = f"getppid():return({FAKED_PARENT})"
 
 
+def case_names(*sources):
+    """The cases in files that use check.h. One named then_* is a step of another."""
+    text = "".join((PROGRAMS / "compat" / source).read_text() for source in sources)
+    return re.findall(r"^CASE\((?!then_)(\w+)\)", text, re.MULTILINE)
+
+
 def cases(*sources):
-    """The (source, case) pairs of programs that use check.h. A case named then_* is a step of another."""
-    return [
-        pytest.param(f"compat/{source}", name)
-        for source in sources
-        for name in re.findall(r"^CASE\((\w+)\)", (PROGRAMS / "compat" / source).read_text(), re.MULTILINE)
-        if not name.startswith("then_")
-    ]
+    """The (source, case) pairs of programs that use check.h."""
+    return [pytest.param(f"compat/{source}", name) for source in sources for name in case_names(source)]
 
 
 def case_id(value):

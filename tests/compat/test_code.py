@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
+from compat.sandboxed import FAKE_PARENT, case_id, case_names, cases, stats
 from harness import CPU, PROGRAMS, rules
 
 REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
@@ -21,10 +21,10 @@ def with_assembly(program, source):
     return program(source, PROGRAMS / "compat/arch" / CPU / Path(source).with_suffix(".S").name)
 
 
-@pytest.mark.parametrize(("source", "case"), cases(f"{FAMILY}/registers.c"), ids=case_id)
-def test_registers(sandbox, program, source, case):
+@pytest.mark.parametrize("case", case_names("register_cases.h", f"{FAMILY}/registers.c"))
+def test_registers(sandbox, program, case):
     log = ["--log", sandbox.folder / "log"] if case == "record" else []
-    sandbox.check(with_assembly(program, source), case, options=[*REGISTER_RULES, *log])
+    sandbox.check(with_assembly(program, f"compat/{FAMILY}/registers.c"), case, options=[*REGISTER_RULES, *log])
 
 
 @pytest.mark.smoke

@@ -72,29 +72,9 @@ static long probe(long number, const uint64_t *values, size_t count)
 	return after.rax;
 }
 
-#define PROBE(number, ...) probe(number, (uint64_t[]){__VA_ARGS__}, COUNT(((uint64_t[]){__VA_ARGS__})))
+#include "compat/register_cases.h"
 
-CASE(allow)
-{
-	CHECK(PROBE(SYS_getpid, 1) == getpid());
-}
-
-CASE(fake)
-{
-	check_parent(PROBE(SYS_getppid, 1));
-}
-
-/* The test has an errno rule, a log rule and a regular expression for the next three. */
-CASE(refuse)
-{
-	CHECK(PROBE(SYS_sched_yield, 1) == (confined ? -EDOM : 0));
-}
-
-CASE(record)
-{
-	CHECK(PROBE(SYS_getpgid, 0) == getpgrp());
-}
-
+/* The test has a regular expression for this one. */
 CASE(match_a_regular_expression)
 {
 	CHECK(PROBE(SYS_rmdir, (uintptr_t) "/no-such-folder-123") == (confined ? -EDOM : -ENOENT));
