@@ -79,12 +79,12 @@ def journal(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """program("x.c", *flags, compiler="gcc") builds tests/programs/x.c once, and gives its path."""
+    """program("x.c", *flags, **options) builds tests/programs/x.c once, as harness.build does, and gives its path."""
 
     @functools.cache
-    def build_once(source, *flags, compiler="gcc"):
+    def build_once(source, *flags, **options):
         path = PROGRAMS / source
-        return build(path, tmp_path_factory.mktemp("program") / path.stem, *flags, compiler=compiler)
+        return build(path, tmp_path_factory.mktemp("program") / path.stem, *flags, **options)
 
     return build_once
 

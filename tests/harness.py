@@ -82,11 +82,16 @@ def build_on_host(compiler, source, output, flags):
     return errors
 
 
-def build(source, output, *flags, compiler="gcc"):
-    """Compiles one file with gcc, g++, musl-gcc or go, for the machine that runs the tests."""
+def build(source, output, *flags, compiler="gcc", locally=False):
+    """Compiles one file with gcc, g++, musl-gcc or go, for the machine that runs the tests.
+
+    A guest asks the host, unless it must build `locally`: its own gcc is slow, but has its libraries.
+    """
     if compiler != "go":
         flags = (*flags, f"-I{PROGRAMS / 'arch' / CPU}", f"-DSLOWDOWN={SLOWDOWN}")
-    if IN_GUEST:
+    # Debian 12's C library for RISC-V, which is the cross compiler's, cannot link a static PIE.
+    locally |= (CPU, compiler) == ("riscv64", "gcc") and "-static-pie" in flags
+    if IN_GUEST and not locally:
         errors = build_on_host(compiler, source, output, flags)
         assert not errors, errors
     else:

@@ -3,11 +3,9 @@
 import os
 import re
 
-import pytest
 from harness import DETOX, ROOT, run
 
 
-@pytest.mark.host_only("it needs tar, gzip and systemd-analyze")
 def test_tutorial(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{DETOX.parent}:{os.environ['PATH']}")
     session = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))

@@ -2,7 +2,7 @@
 
 import pytest
 from compat.sandboxed import FAKE_PARENT, FAKED_PARENT, case_id, cases
-from harness import CPU, rules
+from harness import rules
 
 
 @pytest.mark.parametrize(("source", "case"), cases("threads.c", "spawn.c", "cancel.c"), ids=case_id)
@@ -51,8 +51,6 @@ def test_exec_with_a_missing_loader(sandbox, program):
 )
 @pytest.mark.parametrize("launcher", [[], ["env", "-i"]], ids=["directly", "env"])
 def test_every_kind_of_program_obeys(sandbox, program, compiler, flags, launcher):
-    if CPU == "riscv64" and "-static-pie" in flags:
-        pytest.skip("Debian 12's C library for RISC-V cannot link a static PIE")
     built = program("compat/obey.c", "-s", *flags, compiler=compiler)
     result = sandbox.run(*launcher, built, "/dev/null", sandbox.refused, options=rules(FAKE_PARENT))
     assert (result.returncode, result.stdout) == (0, f"parent {FAKED_PARENT}\nopened\nPermission denied\n")

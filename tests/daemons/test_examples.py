@@ -202,7 +202,6 @@ peek:
 """
 
 
-@pytest.mark.host_only("a compiler is slow under emulation")
 def test_build_step(top):
     log, project = top / "log", top / "project"
     project.mkdir()

@@ -96,7 +96,6 @@ def test_quota_cuts_a_vector(example, tmp_path):
     assert (tmp_path / "a").read_text() == "abcde"
 
 
-@pytest.mark.host_only("needs make and pkg-config")
 def test_the_makefile_and_the_pkg_config_file(tmp_path):
     folder = shutil.copytree(EXAMPLES, tmp_path / "handlers", ignore=shutil.ignore_patterns("*.so"))
     path = f"PKG_CONFIG_PATH={BUILD}/meson-private"

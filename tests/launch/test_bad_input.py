@@ -4,9 +4,10 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import DETOX, detox, rules
+from harness import CPU, DETOX, detox, rules
 
 ANY = rules("getppid():return(1)")
+LOADERS = "/lib64" if CPU == "x86_64" else "/lib"
 TOUCH = Path("/usr/bin/touch").read_bytes()
 
 
@@ -66,7 +67,7 @@ BAD_PROGRAMS = {
     "foreign": (edited(18, struct.pack("<H", 21)), 126, "for another CPU"),
     "object": (edited(16, struct.pack("<H", 1)), 126, "not a program"),
     "too many headers": (edited(56, b"\xff\xff"), 126, "malformed"),
-    "no loader": (TOUCH.replace(b"/ld-linux", b"/no-linux", 1), 127, "its interpreter /lib64/no-linux"),
+    "no loader": (TOUCH.replace(b"/ld-linux", b"/no-linux", 1), 127, f"its interpreter {LOADERS}/no-linux"),
     "no interpreter": (b"#!/no/such/shell\n", 127, "its interpreter /no/such/shell: No such file"),
     "CRLF script": (b"#!/bin/sh\r\ntouch ran\r\n", 127, "its interpreter /bin/sh\\r: No such file"),
     "bare #!": (b"#!  \n", 126, "names no interpreter"),

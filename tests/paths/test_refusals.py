@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from harness import DENIED, detox, rules, run
+from harness import DENIED, SLOWDOWN, detox, rules, run
 
 AT_FDCWD = -100
 
@@ -172,7 +172,7 @@ def test_a_denial_is_given_on_the_resolved_path(top, rewrite):
 
 
 def race(program, options, top, kind, tries):
-    result = detox(*options, program("paths/race.c"), kind, tries, cwd=top, timeout=600)
+    result = detox(*options, program("paths/race.c"), kind, min(tries, 1_000_000 // SLOWDOWN**2), cwd=top, timeout=600)
     assert result.returncode == 0, result.stderr
     public, refused, secret = map(int, result.stdout.split())
     assert secret == 0

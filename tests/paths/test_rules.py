@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from harness import DENIED, DETOX, detox, rules, run
+from harness import DENIED, DETOX, build, detox, rules, run
 
 IDENTITY = """
 import os, subprocess, sys
@@ -32,8 +32,8 @@ def test_identity(any_policy, rewrite):
 def test_a_library_is_found_through_origin(tmp_path, any_policy, rewrite):
     (tmp_path / "library.c").write_text("int answer(void) { return 42; }")
     (tmp_path / "main.c").write_text("int answer(void); int main(void) { return answer(); }")
-    assert run("gcc", "-shared", "-o", "libanswer.so", "library.c", cwd=tmp_path).returncode == 0
-    assert run("gcc", "-o", "main", "main.c", "-L.", "-lanswer", "-Wl,-rpath,$ORIGIN", cwd=tmp_path).returncode == 0
+    library = build(tmp_path / "library.c", tmp_path / "libanswer.so", "-shared", "-Wl,-soname,libanswer.so")
+    build(tmp_path / "main.c", tmp_path / "main", library, "-Wl,-rpath,$ORIGIN")
     assert detox(*rewrite, *any_policy, tmp_path / "main").returncode == 42
 
 

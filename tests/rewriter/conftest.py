@@ -2,19 +2,28 @@ import os
 import shutil
 
 import pytest
-from harness import PROGRAMS, run
+from harness import IN_GUEST, PROGRAMS, build, run
+
+SOURCE = PROGRAMS / "rewriter/hello.go"
 
 
-@pytest.fixture(scope="session", params=["Debian's go", "another go"])
+def build_with(which, output):
+    go = "/usr/bin/go" if which == "Debian's go" else shutil.which("go")
+    if which == "another go" and os.path.samefile(go, "/usr/bin/go"):
+        pytest.skip("the only go on PATH is Debian's")
+    environment = {name: value for name, value in os.environ.items() if name != "GOROOT"} | {"CGO_ENABLED": "0"}
+    built = run(go, "build", "-o", output, SOURCE, env=environment, timeout=600)
+    assert built.returncode == 0, built.stderr
+
+
+@pytest.fixture(scope="session", params=["the host's go"] if IN_GUEST else ["Debian's go", "another go"])
 def go_program(request, tmp_path_factory):
     """hello.go, built as it comes and stripped."""
-    go = "/usr/bin/go" if request.param == "Debian's go" else shutil.which("go")
-    if request.param == "another go" and os.path.samefile(go, "/usr/bin/go"):
-        pytest.skip("the only go on PATH is Debian's")
     plain = tmp_path_factory.mktemp("go") / "hello"
     stripped = tmp_path_factory.mktemp("go") / "hello"
-    environment = {name: value for name, value in os.environ.items() if name != "GOROOT"} | {"CGO_ENABLED": "0"}
-    built = run(go, "build", "-o", plain, PROGRAMS / "rewriter/hello.go", env=environment, timeout=600)
-    assert built.returncode == 0, built.stderr
+    if IN_GUEST:
+        build(SOURCE, plain, compiler="go")
+    else:
+        build_with(request.param, plain)
     run("strip", "-o", stripped, plain, check=True)
     return plain, stripped

@@ -107,7 +107,6 @@ def test_stripping_does_not_lift_a_refusal(asker, tmp_path):
     assert answers('via "liblzma.so*"', tmp_path / "asker", "ask") == "no"
 
 
-@pytest.mark.cpu("x86_64")
 def test_the_places_of_a_denial_can_be_put_in_rules(asker, tmp_path):
     stripped = tmp_path / "asker"
     run("strip", "-o", stripped, asker, check=True)
@@ -116,7 +115,7 @@ def test_the_places_of_a_denial_can_be_put_in_rules(asker, tmp_path):
     caller = re.search(r"called from (asker\+0x[0-9a-f]+), at libc\.so\.6:getppid\+0x", result.stderr)[1]
     assert answers(f'from "{caller}"', stripped, "ask", "from_thread") == "yes yes"
     assert answers('from "asker+0x1"', stripped, "ask") == "no"
-    listing = detox("scan", "/usr/lib/x86_64-linux-gnu/libc.so.6").stdout
+    listing = detox("scan", f"/usr/lib/{CPU}-linux-gnu/libc.so.6").stdout
     site = re.search(r"^(\S+) .* getppid\+", listing, re.M)[1]
     assert answers(f'at "libc.so.6+{site}"', stripped, "ask") == "yes"
 
@@ -172,7 +171,7 @@ def test_go(go_program):
 
 @pytest.fixture
 def fetch(program):
-    return program("rewriter/fetch.c", "-lcurl", "-llzma")
+    return program("rewriter/fetch.c", "-lcurl", "-llzma", locally=True)
 
 
 @pytest.fixture

@@ -122,7 +122,6 @@ def test_the_vdso_is_reached(program, tmp_path):
     assert [(record["call"], record["ordinal"]) for record in records(tmp_path / "log")] == [("clock_gettime", 1)]
 
 
-@pytest.mark.cpu("x86_64")
 def test_a_function_can_fail(failures):
     assert failures(['function "libc.so.6:syscall" nth any(2, 9):return(-1)']) == [[2, 9]]
 

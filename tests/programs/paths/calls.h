@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fanotify.h>
@@ -13,7 +14,9 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
+#include <utime.h>
 
 enum {
 	NR_fchmodat2 = 452,
@@ -112,12 +115,18 @@ static long watched(const char *path, uint32_t mask)
 }
 
 #define S(name, ...) syscall(SYS_##name, __VA_ARGS__)
+/* Where the kernel lacks the older spellings, the C library makes newer calls of them. */
+#ifdef SYS_open
+#define OLD S
+#else
+#define OLD(name, ...) name(__VA_ARGS__)
+#endif
 #define NOFOLLOW AT_SYMLINK_NOFOLLOW
 
 /* clang-format off */
 #define CALLS(X) \
-	X(open, FOLLOWS, opened(S(open, path, O_RDONLY, 07777777))) \
-	X(creat, FOLLOWS | CHANGES, opened(S(creat, path, 0170611))) \
+	X(open, FOLLOWS, opened(OLD(open, path, O_RDONLY, 07777777))) \
+	X(creat, FOLLOWS | CHANGES, opened(OLD(creat, path, 0170611))) \
 	X(openat, AT | FOLLOWS, opened(S(openat, at, path, O_RDWR | O_CLOEXEC | 1 << 30))) \
 	X(openat_create, AT | FOLLOWS | CHANGES, opened(S(openat, at, path, O_RDWR | O_CREAT | O_APPEND, 0611))) \
 	X(openat_exclusive, AT | CHANGES, opened(S(openat, at, path, O_WRONLY | O_CREAT | O_EXCL, 0611))) \
@@ -134,52 +143,52 @@ static long watched(const char *path, uint32_t mask)
 	X(openat2_no_magic, AT | INVALID, open2(at, path, O_RDONLY, RESOLVE_NO_MAGICLINKS)) \
 	X(openat2_no_xdev, AT | INVALID, open2(at, path, O_RDONLY, RESOLVE_NO_XDEV)) \
 	X(openat2_invalid, AT | INVALID, open2(at, path, O_RDONLY, RESOLVE_BENEATH | RESOLVE_IN_ROOT)) \
-	X(stat, FOLLOWS | PROBES, described(S(stat, path, &status))) \
-	X(stat_fault, INVALID, S(stat, path, NULL)) \
-	X(lstat, PROBES, described(S(lstat, path, &status))) \
+	X(stat, FOLLOWS | PROBES, described(OLD(stat, path, &status))) \
+	X(stat_fault, INVALID, OLD(stat, path, NULL)) \
+	X(lstat, PROBES, described(OLD(lstat, path, &status))) \
 	X(newfstatat, AT | FOLLOWS | PROBES, described(S(newfstatat, at, path, &status, AT_EMPTY_PATH))) \
 	X(newfstatat_invalid, AT | INVALID, S(newfstatat, at, path, &status, 1)) \
 	X(statx, AT | PROBES, S(statx, at, path, NOFOLLOW, STATX_MODE, &extended) ?: extended.stx_mode) \
 	X(statfs, FOLLOWS | PROBES, S(statfs, path, &file_system) ?: file_system.f_type) \
-	X(access, FOLLOWS | PROBES, S(access, path, X_OK)) \
-	X(access_invalid, INVALID, S(access, path, 64)) \
+	X(access, FOLLOWS | PROBES, OLD(access, path, X_OK)) \
+	X(access_invalid, INVALID, OLD(access, path, 64)) \
 	X(faccessat, AT | FOLLOWS | PROBES, S(faccessat, at, path, W_OK)) \
 	X(faccessat2, AT | PROBES, S(faccessat2, at, path, R_OK, NOFOLLOW | AT_EACCESS)) \
-	X(readlink, PROBES, S(readlink, path, bytes, 2)) \
-	X(readlink_invalid, INVALID, S(readlink, path, bytes, 0)) \
+	X(readlink, PROBES, OLD(readlink, path, bytes, 2)) \
+	X(readlink_invalid, INVALID, OLD(readlink, path, bytes, 0)) \
 	X(readlinkat, AT | PROBES, digest(bytes, S(readlinkat, at, path, bytes, 5))) \
 	X(chdir, FOLLOWS, entered(path)) \
-	X(mkdir, CHANGES, S(mkdir, path, 0711)) \
+	X(mkdir, CHANGES, OLD(mkdir, path, 0711)) \
 	X(mkdirat, AT | CHANGES, S(mkdirat, at, path, 0711)) \
-	X(mknod, CHANGES, S(mknod, path, S_IFIFO | 0611, 0)) \
+	X(mknod, CHANGES, OLD(mknod, path, S_IFIFO | 0611, 0)) \
 	X(mknodat, AT | CHANGES, S(mknodat, at, path, S_IFREG | 0611, 0)) \
-	X(mknod_invalid, INVALID, S(mknod, path, S_IFLNK, 0)) \
-	X(unlink, CHANGES, S(unlink, path)) \
+	X(mknod_invalid, INVALID, OLD(mknod, path, S_IFLNK, 0)) \
+	X(unlink, CHANGES, OLD(unlink, path)) \
 	X(unlinkat, AT | CHANGES, S(unlinkat, at, path, 0)) \
 	X(unlinkat_folder, AT | CHANGES, S(unlinkat, at, path, AT_REMOVEDIR)) \
 	X(unlinkat_invalid, AT | INVALID, S(unlinkat, at, path, 1)) \
-	X(rmdir, CHANGES, S(rmdir, path)) \
-	X(rename_from, CHANGES, S(rename, path, "new")) \
-	X(rename_to, CHANGES, S(rename, "spare", path)) \
-	X(rename_missing, INVALID, S(rename, "nothing", path)) \
-	X(renameat, AT | CHANGES, S(renameat, at, path, AT_FDCWD, "new")) \
+	X(rmdir, CHANGES, OLD(rmdir, path)) \
+	X(rename_from, CHANGES, OLD(rename, path, "new")) \
+	X(rename_to, CHANGES, OLD(rename, "spare", path)) \
+	X(rename_missing, INVALID, OLD(rename, "nothing", path)) \
+	X(renameat, AT | CHANGES, OLD(renameat, at, path, AT_FDCWD, "new")) \
 	X(renameat2, AT | CHANGES, S(renameat2, AT_FDCWD, "spare", at, path, 2)) \
-	X(link_from, CHANGES, S(link, path, "new")) \
-	X(link_to, CHANGES, S(link, "spare", path)) \
+	X(link_from, CHANGES, OLD(link, path, "new")) \
+	X(link_to, CHANGES, OLD(link, "spare", path)) \
 	X(linkat, AT | FOLLOWS | CHANGES, S(linkat, at, path, AT_FDCWD, "new", AT_SYMLINK_FOLLOW)) \
-	X(symlink, CHANGES, S(symlink, "body", path)) \
+	X(symlink, CHANGES, OLD(symlink, "body", path)) \
 	X(symlinkat, AT | CHANGES, S(symlinkat, "body", at, path)) \
-	X(chmod, FOLLOWS | CHANGES, S(chmod, path, 0717)) \
+	X(chmod, FOLLOWS | CHANGES, OLD(chmod, path, 0717)) \
 	X(fchmodat, AT | FOLLOWS | CHANGES, S(fchmodat, at, path, 0717)) \
 	X(fchmodat2, AT | CHANGES, syscall(NR_fchmodat2, at, path, 0717, NOFOLLOW)) \
-	X(chown, FOLLOWS | CHANGES, S(chown, path, -1, 7)) \
-	X(lchown, CHANGES, S(lchown, path, -1, 7)) \
+	X(chown, FOLLOWS | CHANGES, OLD(chown, path, -1, 7)) \
+	X(lchown, CHANGES, OLD(lchown, path, -1, 7)) \
 	X(fchownat, AT | FOLLOWS | CHANGES, S(fchownat, at, path, -1, 7, AT_EMPTY_PATH)) \
 	X(truncate, FOLLOWS | CHANGES, S(truncate, path, 7)) \
 	X(truncate_invalid, INVALID, S(truncate, path, -1L)) \
-	X(utime, FOLLOWS | CHANGES, S(utime, path, (long[]){1000, 1000})) \
-	X(utimes, FOLLOWS | CHANGES, S(utimes, path, times)) \
-	X(futimesat, AT | FOLLOWS | CHANGES, S(futimesat, at, path, times)) \
+	X(utime, FOLLOWS | CHANGES, OLD(utime, path, &(struct utimbuf){1000, 1000})) \
+	X(utimes, FOLLOWS | CHANGES, OLD(utimes, path, (void *)times)) \
+	X(futimesat, AT | FOLLOWS | CHANGES, OLD(futimesat, at, path, (void *)times)) \
 	X(utimensat, AT | CHANGES, S(utimensat, at, path, times, NOFOLLOW)) \
 	X(setxattr, FOLLOWS | CHANGES, S(setxattr, path, "user.b", "b", 1, 0)) \
 	X(lsetxattr, CHANGES, S(lsetxattr, path, "user.b", "b", 1, 0)) \
