@@ -37,6 +37,9 @@ share exchange "/new$exchange" rw
 ip link set lo up
 hostname guest
 stty -onlcr
+# A root that was only unpacked lacks these.
+[ -e /new/etc/ld.so.cache ] || chroot /new /sbin/ldconfig -X
+[ -e /new/etc/resolv.conf ] || [ -L /new/etc/resolv.conf ] || : >/new/etc/resolv.conf
 
 mkdir /new/run/guest
 cp /busybox /job /new/run/guest
