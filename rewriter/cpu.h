@@ -51,6 +51,8 @@ struct cpu {
 
 	/* The offsets at which the bytes of a system call instruction stand, ascending: at most `limit`. */
 	size_t (*search)(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
+	/* NULL, or drops those offsets that the bytes before them show to start no instruction. Gives the new count. */
+	size_t (*sift)(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
 	/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
 	void (*mark_far_targets)(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
 

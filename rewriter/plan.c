@@ -161,6 +161,8 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 	uint32_t *offsets = reserve(scratch, 0);
 	size_t count = code->cpu->search(code->cpu, text->bytes, text->size, offsets, candidate_limit(text->size));
 
+	if (code->cpu->sift)
+		count = code->cpu->sift(text->bytes, text->size, offsets, count);
 	if (!count)
 		return;
 	reserve(scratch, count * sizeof *offsets);

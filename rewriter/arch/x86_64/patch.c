@@ -235,6 +235,7 @@ const struct cpu cpu_x86_64 = {
         .plain_length = x86_plain_length,
         .is_padding = x86_is_padding,
         .search = x86_search,
+        .sift = x86_sift,
         .mark_far_targets = x86_mark_far_targets,
         .patch_size = sizeof(struct patch),
         .patch_detours = MOVED_LIMIT + 1,

@@ -64,5 +64,6 @@ static inline uint32_t hop_offset(const struct patch *patch)
 bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number);
 
 /* For struct cpu. */
+size_t x86_sift(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
 void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 void x86_apply(const struct rewrite *rewrite);

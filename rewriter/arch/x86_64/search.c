@@ -97,10 +97,14 @@ bool search_has_avx2(void)
 
 size_t x86_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit)
 {
+	static bool has_asked, has_avx2;
+
 	(void)cpu;
-	if (size >= WORTH_ASKING && search_has_avx2())
-		return search_with_avx2(code, size, offsets, limit);
-	return search_with_sse2(code, size, offsets, limit);
+	if (!has_asked && size >= WORTH_ASKING) {
+		has_avx2 = search_has_avx2();
+		has_asked = true;
+	}
+	return (has_avx2 ? search_with_avx2 : search_with_sse2)(code, size, offsets, limit);
 }
 
 /* Calls are e8 and jumps e9. One in the last few bytes is missed, which only proves less. */

@@ -54,6 +54,10 @@ SAMPLE(branch_into_host, "N", "jz 1f + 1; 1: mov $0x90909090, %edx; syscall; ret
 SAMPLE(unmovable, "N", "mov $0, %ecx; jrcxz 1f; syscall; 1: ret");
 SAMPLE(restorers, "RR", "mov $15, %rax; syscall; mov $15, %eax; syscall; ret");
 SAMPLE(inside_an_immediate, "", "mov $110, %eax; mov $0x050f050f, %edx; ret");
+SAMPLE(after_a_long_way, "J", ".rept 20; mov $0x050f, %edx; .endr; mov %edi, %eax; syscall; ret");
+SAMPLE_AFTER(".fill 64, 1, 0x06", after_bytes_that_are_no_code, "J", "mov $1, %edx; syscall; ret", "");
+SAMPLE_AFTER(".fill 61, 1, 0x90; .byte 0x48, 0xb8, 0", after_a_table, "J", "mov $110, %eax; syscall; ret", "");
+SAMPLE_WITH_DATA(after_a_jump_over_data, "N", "", ".fill 60, 1, 0x90; jmp 1f; .byte 0xe8; 1: syscall; ret");
 SAMPLE_WITH_DATA(table_after_return, "JU", "mov $110, %eax; syscall; ret", LOOKS_LIKE_CODE);
 SAMPLE_WITH_DATA(table_after_exit, "NU", "", "lea 1f(%rip), %rsi; jrcxz 2f; 2: syscall; 1:" LOOKS_LIKE_CODE);
 SAMPLE_WITH_DATA(table_called_over, "U", "", "call 1f;" LOOKS_LIKE_CODE "; 1: pop %rsi; ret");

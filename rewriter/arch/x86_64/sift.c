@@ -1,0 +1,42 @@
+/*
+ * Outside the C library, nearly every 0f 05 is part of a displacement or an immediate, and finding and decoding its
+ * function to learn that is dear. A few bytes tell as much: of any 15 in a row one starts an instruction, so if no
+ * reading that starts in them arrives at the match, the code's own reading does not either.
+ */
+#include "rewriter/arch/x86_64/patch.h"
+
+enum {
+	WINDOW = 64 - INSTRUCTION_LIMIT /* so that each byte up to the end of the last instruction has a bit */
+};
+
+static bool may_be_site(const uint8_t *site, size_t available)
+{
+	const uint8_t *window = site - WINDOW;
+	uint64_t starts = (1UL << INSTRUCTION_LIMIT) - 1;
+	struct instruction instruction;
+	uint32_t number;
+
+	if (loads_number(site - 5, 5, &number) && number <= UINT16_MAX)
+		return true;
+	for (unsigned at = 0; at < WINDOW; at++) {
+		if (!(starts >> at & 1) || !x86_decode(&instruction, window + at, WINDOW - at + available))
+			continue;
+		starts |= 1UL << (at + instruction.length);
+		/* Code may jump over data. */
+		if (instruction.flow == FLOW_JUMP && instruction.displacement > 0 &&
+		    region_target(at, &instruction) <= WINDOW)
+			starts |= 1UL << region_target(at, &instruction);
+	}
+	/* If every reading has failed, data comes before the match, and nothing can be told. */
+	return starts >> WINDOW & 1 || !(starts >> WINDOW);
+}
+
+size_t x86_sift(const uint8_t *code, size_t size, uint32_t *offsets, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (offsets[i] < WINDOW || may_be_site(code + offsets[i], size - offsets[i]))
+			offsets[kept++] = offsets[i];
+	return kept;
+}
