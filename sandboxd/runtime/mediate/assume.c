@@ -4,6 +4,7 @@
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/mediate/parts.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -107,17 +108,29 @@ bool path_assume(struct path *path)
 }
 
 /* What is reached from the root through ordinary links is also reached by its own name. */
-bool path_assume_through_links(struct path *path)
+int path_assume_through_links(struct path *path)
 {
 	if (path->given[0] != '/' || strncmp(path->given, "/proc/", 6) == 0 || !may_assume(path))
-		return false;
+		return -1;
 
-	CLEANUP(raw_close)
 	int file = open_pin(AT_FDCWD, path->given, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);
 	long length = file < 0 ? file : name_of(file, path->resolved);
 
-	if (length <= 0)
+	path->length = length > 0 ? length : 0;
+	if (length > 0 && assume_resolved(path))
+		return file;
+	raw_close(&file);
+	return -1;
+}
+
+bool path_prove_missing(struct path *path)
+{
+	struct route route = path_assumed_route(path);
+	CLEANUP(raw_close) int file = open_pin(route.folder, route.name, 0, RESOLVE_NO_SYMLINKS);
+
+	if (file != -ENOENT)
 		return false;
-	path->length = length;
-	return assume_resolved(path);
+	path->state = PATH_MISSING;
+	path->type = 0;
+	return true;
 }

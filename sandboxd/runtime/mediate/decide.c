@@ -24,3 +24,16 @@ bool decide(const struct call *call, const struct plan *plan, const struct reque
 	*result = verdict.result;
 	return verdict_permits(verdict);
 }
+
+bool permits_quietly(const struct call *call, const struct request *request)
+{
+	struct verdict verdict = judge(call, request);
+
+	return verdict_permits(verdict) && !report_wants(verdict.action);
+}
+
+/* Fault injection would count it twice, and a supervisor must see the call itself. */
+bool may_judge_twice(const struct call *call)
+{
+	return !sandbox.policy->counter_count && !call->supervised;
+}

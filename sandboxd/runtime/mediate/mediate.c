@@ -1,9 +1,7 @@
+#include "base/raw.h"
 #include "policy/eval/image.h"
 #include "policy/paths/host.h"
-#include "sandboxd/runtime/judge.h"
 #include "sandboxd/runtime/mediate/parts.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
 
 #include <errno.h>
 #include <string.h>
@@ -26,39 +24,9 @@ static long failure(const struct call *call, const struct request *request, long
 	return call_is_open(call->id) ? open_failure(request, error) : file_call_failure(call, error);
 }
 
-/* Only a verdict that permits quietly can rest on an assumed name. Any other is given on the resolved path. */
-static bool permits_quietly(const struct call *call, const struct request *request)
-{
-	struct verdict verdict = judge(call, request);
-
-	return verdict_permits(verdict) && !report_wants(verdict.action);
-}
-
 static long perform_assumed(struct call *call, const struct request *request)
 {
 	return call_is_open(call->id) ? open_assumed(call, request) : file_call_assumed(call, request);
-}
-
-static long by_text(struct call *call, struct request *request)
-{
-	struct path *path = &request->paths[0];
-
-	/* A call must not be counted under a name that proves wrong. */
-	if (sandbox.policy->counter_count)
-		return MEDIATE_RESOLVE;
-	if (call->supervised || !(call_is_open(call->id) || path->access == ACCESS_LOOKUP))
-		return MEDIATE_RESOLVE;
-	if (path_assume(path)) {
-		if (!permits_quietly(call, request))
-			return MEDIATE_RESOLVE;
-		long result = perform_assumed(call, request);
-		if (result != MEDIATE_RESOLVE)
-			return result;
-	}
-	if (request_reach(request, 0) == REACH_CREATE || !path_assume_through_links(path) ||
-	    !permits_quietly(call, request))
-		return MEDIATE_RESOLVE;
-	return perform_assumed(call, request);
 }
 
 static long perform_pinned(struct call *call, const struct request *request, struct pin *pins)
@@ -71,6 +39,37 @@ static long perform_pinned(struct call *call, const struct request *request, str
 	                                request->paths[0].type == S_IFREG || request->paths[0].type == S_IFDIR);
 	return call_is_open(call->id) && !call->supervised ? open_pinned(call, request, pins)
 	                                                   : file_call_pinned(call, request, pins);
+}
+
+/* Programs look for many files that are not there, and one call tells that. */
+static long by_absence(struct call *call, const struct plan *plan, struct request *request)
+{
+	struct pin pins[COUNT(request->paths)] = {{.error = -ENOENT, .file = -1, .folder = -1}};
+	long result;
+
+	if (!call_is_open(call->id) || request_reach(request, 0) == REACH_CREATE || !path_prove_missing(request->paths))
+		return MEDIATE_RESOLVE;
+	return decide(call, plan, request, &result) ? perform_pinned(call, request, pins) : result;
+}
+
+static long by_text(struct call *call, const struct plan *plan, struct request *request)
+{
+	struct path *path = &request->paths[0];
+
+	if (!may_judge_twice(call) || !(call_is_open(call->id) || path->access == ACCESS_LOOKUP))
+		return MEDIATE_RESOLVE;
+	if (path_assume(path)) {
+		if (!permits_quietly(call, request))
+			return by_absence(call, plan, request);
+		long result = perform_assumed(call, request);
+		if (result != MEDIATE_RESOLVE)
+			return result;
+	}
+
+	int pin = request_reach(request, 0) == REACH_CREATE ? -1 : path_assume_through_links(path);
+
+	raw_close(&pin);
+	return pin >= 0 && permits_quietly(call, request) ? perform_assumed(call, request) : MEDIATE_RESOLVE;
 }
 
 static long by_pins(struct call *call, const struct plan *plan, struct request *request)
@@ -151,6 +150,6 @@ long mediate(struct call *call, const struct plan *plan)
 
 	if (!judges_paths || request.path_count == 0)
 		return plan->settled || decide(call, plan, &request, &result) ? unjudged(call, &request) : result;
-	result = by_text(call, &request);
+	result = by_text(call, plan, &request);
 	return result == MEDIATE_RESOLVE ? by_pins(call, plan, &request) : result;
 }

@@ -16,6 +16,11 @@
  * With no plan the call has been permitted already. */
 MUST_CHECK bool decide(const struct call *call, const struct plan *plan, const struct request *request, long *result);
 
+/* Only a verdict that permits quietly can rest on an assumed name. Any other is given on the resolved path. */
+bool permits_quietly(const struct call *call, const struct request *request);
+/* False where a call must not be judged under a name that may prove wrong. */
+bool may_judge_twice(const struct call *call);
+
 /* pins.c */
 
 /* request_pin(), even at the descriptor limit. If the call `opens` a descriptor, the lowest free one is left for it. */
@@ -32,8 +37,10 @@ MUST_CHECK bool pin_has_path(int pin, struct proc_link *link);
 
 /* Takes a clean path's text for its resolved name. It holds only if RESOLVE_NO_SYMLINKS opens it. */
 MUST_CHECK bool path_assume(struct path *path);
-/* The same for the name that the kernel gives to what an absolute path leads to, if that exists. */
-MUST_CHECK bool path_assume_through_links(struct path *path);
+/* The same for the name that the kernel gives to what an absolute path leads to. Gives its pin, or a negative value. */
+MUST_CHECK int path_assume_through_links(struct path *path);
+/* Whether an assumed path is missing, with no link on the way. It is then resolved. */
+MUST_CHECK bool path_prove_missing(struct path *path);
 /* The folder and the name to open, to prove either. */
 struct route {
 	int folder;
