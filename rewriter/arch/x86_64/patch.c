@@ -102,7 +102,7 @@ static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
 		    !region_previous(region, at, &at) || !decode_movable(region, at, &instruction))
 			return false;
 		if (instruction.length >= JUMP_SIZE && region_is_free(region, at, instruction.length) &&
-		    in_one_page(region, at, site + SITE_SIZE)) {
+		    in_one_page(region, at, site + 1)) {
 			add_patch(chooser,
 			          (struct patch){
 			                  .site = site, .host = at, .host_length = instruction.length, .moved = moved});

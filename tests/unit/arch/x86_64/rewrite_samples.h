@@ -64,4 +64,5 @@ SAMPLE_WITH_DATA(table_called_over, "U", "", "call 1f;" LOOKS_LIKE_CODE "; 1: po
 SAMPLE_WITH_DATA(table_that_is_no_code, "", "ret", LOOKS_LIKE_CODE ", 0x06");
 SAMPLE_AT_PAGE_END(3, host_across_pages, "N", "mov $110, %eax; syscall; ret");
 SAMPLE_AT_PAGE_END(5, site_in_next_page, "N", "mov $110, %eax; syscall; ret");
+SAMPLE_AT_PAGE_END(6, site_across_pages, "J", "mov $110, %eax; syscall; ret");
 SAMPLE_AT_PAGE_END(2, hop_across_pages, "N", "syscall;" NOP_8 "; ret");
