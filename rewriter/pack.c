@@ -50,8 +50,7 @@ int rewrite_unpack(struct rewrite *rewrite, const struct code *code, struct aren
 	        .code = code->start,
 	};
 	rewrite->patches = arena_take(scratch, packed->patched, code->cpu->patch_size);
-	rewrite->detours = arena_take(scratch, packed->detour_count, sizeof *rewrite->detours);
-	if (!rewrite->resumes || !rewrite->patches || !rewrite->detours)
+	if (!rewrite->resumes || !rewrite->patches)
 		return -ENOMEM;
 	code->cpu->unpack(rewrite, packed->patches);
 	return 0;

@@ -36,7 +36,7 @@ static size_t scratch_needed(const struct code *code)
 	};
 	size_t code_size = code->size;
 	size_t each_candidate = sizeof(uint32_t) + sizeof(struct anchor) + sizeof(struct site) + code->cpu->patch_size +
-	                        2 * sizeof(uintptr_t) + code->cpu->patch_detours * sizeof(struct detour);
+	                        2 * sizeof(uintptr_t);
 	size_t region = smaller(code_size, REGION_LIMIT) * (1 + sizeof(uint32_t));
 	size_t far_targets = smaller(code_size, FAR_SEARCH_LIMIT) / 8;
 
@@ -171,8 +171,6 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 	rewrite->returns = reserve(scratch, count * sizeof *rewrite->returns);
 	rewrite->patches = reserve(scratch, count * code->cpu->patch_size);
 
-	/* The detours later take the place of what follows, whose pages are touched by then. */
-	size_t kept = scratch->used;
 	struct anchor *anchors = reserve(scratch, count * sizeof *anchors);
 
 	planner->marks = reserve(scratch, smaller(text->size, REGION_LIMIT));
@@ -187,9 +185,6 @@ static void plan_candidates(struct planner *planner, const struct code *code, st
 	plan_regions(planner, anchors, count);
 	if (code->cpu->plan_islands)
 		code->cpu->plan_islands(rewrite, code->file, (uintptr_t)text->bytes - text->address);
-
-	scratch->used = kept;
-	rewrite->detours = reserve(scratch, rewrite->detour_count * sizeof *rewrite->detours);
 }
 
 int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch)

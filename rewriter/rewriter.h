@@ -83,7 +83,7 @@ struct rewrite {
 
 	struct island islands[ISLAND_LIMIT];
 
-	struct detour *detours; /* ascending; filled by rewrite_emit() */
+	struct detour *detours; /* the user gives the room, and rewrite_emit() fills it, ascending */
 	size_t detour_count;    /* an upper bound until then */
 
 	struct site *sites; /* `found` of them, ascending */
@@ -113,6 +113,6 @@ void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 
 /*
  * Patches the code, which must now be writable. All the edits that serve one site lie within one page, so a page that
- * falls back to the file's bytes leaves the others correct.
+ * falls back to the file's bytes leaves the others correct. It is the page of the site's first byte.
  */
 void rewrite_apply(const struct rewrite *rewrite);

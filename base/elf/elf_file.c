@@ -1,6 +1,7 @@
 #include "base/elf/elf_file.h"
 
 #include "base/kernel.h"
+#include "base/raw.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static struct cursor file_bytes(const struct elf_file *file, uint64_t offset, ui
 
 static struct cursor program_headers(const struct elf_file *file)
 {
-	return file_bytes(file, file->header.e_phoff, file->header.e_phnum * sizeof(Elf64_Phdr), 0);
+	return (struct cursor){.at = file->segments, .left = file->header.e_phnum * sizeof(Elf64_Phdr)};
 }
 
 int elf_open(struct elf_file *file, const void *bytes, size_t size)
@@ -30,10 +31,13 @@ int elf_open(struct elf_file *file, const void *bytes, size_t size)
 	if (size < sizeof *header)
 		return -ENOEXEC;
 	memcpy(&opened.header, bytes, sizeof *header);
+
+	struct cursor segments = file_bytes(&opened, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), 0);
+
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_phentsize != sizeof(Elf64_Phdr) ||
-	    program_headers(&opened).failed)
+	    header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_phentsize != sizeof(Elf64_Phdr) || segments.failed)
 		return -ENOEXEC;
+	opened.segments = segments.at;
 	*file = opened;
 	return 0;
 }
@@ -115,15 +119,18 @@ bool elf_section_named(const struct elf_file *file, const char *name, Elf64_Shdr
 	return false;
 }
 
-bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value)
+static struct cursor dynamic_section(const struct elf_file *file)
 {
 	Elf64_Phdr segment;
+
+	return elf_segment_of_type(file, PT_DYNAMIC, &segment)
+	               ? file_bytes(file, segment.p_offset, segment.p_filesz, segment.p_vaddr)
+	               : CURSOR_FAILED;
+}
+
+static bool find_entry(struct cursor entries, int64_t tag, uint64_t *value)
+{
 	Elf64_Dyn entry;
-
-	if (!elf_segment_of_type(file, PT_DYNAMIC, &segment))
-		return false;
-
-	struct cursor entries = file_bytes(file, segment.p_offset, segment.p_filesz, segment.p_vaddr);
 
 	while (cursor_copy(&entries, &entry, sizeof entry) && entry.d_tag != DT_NULL) {
 		if (entry.d_tag == tag) {
@@ -134,16 +141,34 @@ bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value)
 	return false;
 }
 
-bool elf_soname(const struct elf_file *file, char *name, size_t size)
+bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value)
 {
+	return find_entry(dynamic_section(file), tag, value);
+}
+
+/* The same bytes by way of the descriptor and a buffer, if both can be had. */
+static struct cursor read_aside(const struct elf_file *file, int fd, struct cursor part, void *buffer, size_t size)
+{
+	if (fd >= 0 && !part.failed && part.left <= size &&
+	    RAW(pread64, fd, buffer, part.left, part.at - file->bytes) == (long)part.left)
+		part.at = buffer;
+	return part;
+}
+
+bool elf_soname(const struct elf_file *file, int fd, char *name, size_t size)
+{
+	Elf64_Dyn buffer[64];
+	struct cursor entries = read_aside(file, fd, dynamic_section(file), buffer, sizeof buffer);
 	uint64_t strings, offset;
 
-	if (!elf_dynamic(file, DT_SONAME, &offset) || !elf_dynamic(file, DT_STRTAB, &strings))
+	if (!find_entry(entries, DT_SONAME, &offset) || !find_entry(entries, DT_STRTAB, &strings))
 		return false;
 
-	struct cursor soname = cursor_string(cursor_after(elf_bytes_at(file, strings), offset));
+	struct cursor rest = cursor_after(elf_bytes_at(file, strings), offset);
+	struct cursor soname = cursor_string(
+	        read_aside(file, fd, cursor_take(&rest, smaller(rest.left, size)), buffer, sizeof buffer));
 
-	if (soname.failed || soname.left >= size)
+	if (soname.failed)
 		return false;
 	memcpy(name, soname.at, soname.left);
 	name[soname.left] = '\0';

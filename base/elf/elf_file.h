@@ -12,6 +12,7 @@ struct elf_file {
 	const uint8_t *bytes;
 	size_t size;
 	Elf64_Ehdr header;
+	const uint8_t *segments; /* the program headers, which need not be those in `bytes` */
 };
 
 /* 0, or -ENOEXEC if this is no such file or its program headers are cut off. */
@@ -21,8 +22,8 @@ MUST_CHECK int elf_open(struct elf_file *file, const void *bytes, size_t size);
  */
 bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
-/* Copies DT_SONAME. False if there is none, or it does not fit. */
-bool elf_soname(const struct elf_file *file, char *name, size_t size);
+/* Copies DT_SONAME. False if there is none, or it does not fit. Unless `fd` is negative it reads that, not `bytes`. */
+bool elf_soname(const struct elf_file *file, int fd, char *name, size_t size);
 
 /* Whether the loader will write to the file's code. */
 bool elf_has_text_relocations(const struct elf_file *file);

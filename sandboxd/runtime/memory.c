@@ -28,7 +28,7 @@ static size_t first_free;
 static void *free_blocks[BLOCK_ORDERS];
 static char *chunk;
 static size_t chunk_left;
-static uint64_t taken[GRANULES / 64];
+static SPARSE uint64_t taken[GRANULES / 64];
 
 void memory_start(size_t size_of_page)
 {

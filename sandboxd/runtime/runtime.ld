@@ -29,7 +29,7 @@ SECTIONS {
 	.exports : { KEEP(*(.exports)) } :rodata :exports
 	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
 
-	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.* .sdata .sdata.*) } :data
+	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.* .sdata .sdata.* .bss .bss.[!S]* .sbss .sbss.* COMMON) } :data
 	.frozen ALIGN(CONSTANT(MAXPAGESIZE)) (NOLOAD) : {
 		frozen_start = .;
 		*(.frozen)
@@ -37,7 +37,7 @@ SECTIONS {
 		frozen_end = .;
 	} :data
 	.bss : {
-		*(SORT_BY_ALIGNMENT(.bss*)) *(.sbss .sbss.* COMMON)
+		*(.bss.SPARSE)
 		. = ALIGN(CONSTANT(MAXPAGESIZE));
 		runtime_end = .;
 	} :data

@@ -17,6 +17,8 @@ struct sandbox {
 
 /* For what is set before the program starts, and is read-only and sealed from then on. */
 #define FROZEN __attribute__((section(".frozen")))
+/* For a large array that is mostly untouched. Apart from those, the variables share one page, and so one fault. */
+#define SPARSE __attribute__((section(".bss.SPARSE")))
 
 extern struct sandbox sandbox;
 

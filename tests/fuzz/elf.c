@@ -21,6 +21,8 @@ static void patch(struct rewrite *rewrite)
 	const struct rewrite_target target = {1, constant_result};
 	size_t room = rewrite->detour_count;
 
+	rewrite->detours = malloc(room * sizeof *rewrite->detours);
+
 	for (struct island *island = rewrite->islands; island < rewrite->islands + ISLAND_LIMIT; island++)
 		island->start = island->size ? malloc(island->size) : NULL;
 	rewrite_emit(rewrite, &target);
@@ -35,6 +37,7 @@ static void patch(struct rewrite *rewrite)
 			abort();
 	for (size_t i = 0; i < ISLAND_LIMIT; i++)
 		free(rewrite->islands[i].start);
+	free(rewrite->detours);
 }
 
 static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segment)
@@ -71,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	if (elf_open(&file, bytes, size) < 0)
 		return 0;
-	elf_soname(&file, soname, sizeof soname);
+	elf_soname(&file, -1, soname, sizeof soname);
 	symbol_exists(&file, "main");
 	for (size_t i = 0; i < SEGMENT_LIMIT && elf_segment(&file, i, &segment); i++)
 		if ((segment.p_flags & PF_X) && segment.p_offset < size && segment.p_filesz)

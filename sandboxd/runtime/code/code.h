@@ -23,7 +23,7 @@ struct loaded {
 	uintptr_t *resumes, *returns;
 	size_t resume_count;
 	struct detour *detours;
-	size_t detour_count;
+	size_t detour_count, detours_size;
 };
 
 /* 0 or a negative errno. */

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 
 #define SONAME_SIZE 256
+#define HEAD_SIZE 1024 /* the ELF header and 17 program headers */
 
 static struct lock lock;
 static uint64_t generation = 1;
@@ -94,10 +95,20 @@ uintptr_t objects_native_address(uintptr_t address)
 	return address;
 }
 
-static bool view_file(struct elf_file *file, int fd, size_t size)
+/*
+ * Most libraries have no site, and then only their headers are wanted. To read those into `head`, which may be NULL,
+ * costs a tenth of a page fault in the view.
+ */
+static bool view_file(struct elf_file *file, int fd, size_t size, uint8_t head[HEAD_SIZE])
 {
 	void *bytes = memory_map_file(fd, size);
+	long length = bytes && head ? RAW(pread64, fd, head, HEAD_SIZE, 0) : 0;
 
+	if (length > 0 && elf_open(file, head, length) == 0) {
+		file->bytes = bytes;
+		file->size = size;
+		return true;
+	}
 	if (bytes && elf_open(file, bytes, size) == 0)
 		return true;
 	memory_unmap(bytes, size);
@@ -125,16 +136,16 @@ const struct elf_file *object_file(struct object *object)
 
 	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
 		return NULL;
-	return view_file(&loaded->file, fd, (size_t)status.st_size) ? &loaded->file : NULL;
+	return view_file(&loaded->file, fd, (size_t)status.st_size, NULL) ? &loaded->file : NULL;
 }
 
-static struct loaded *create(const char *path, const struct elf_file *file, uintptr_t start, size_t size,
+static struct loaded *create(const char *path, const struct elf_file *file, int fd, uintptr_t start, size_t size,
                              uint64_t offset)
 {
 	char soname[SONAME_SIZE];
 	uint64_t address = offset;
 
-	if (!file->bytes || !elf_soname(file, soname, sizeof soname))
+	if (!file->bytes || !elf_soname(file, fd, soname, sizeof soname))
 		soname[0] = '\0';
 	if (file->bytes)
 		elf_code_address(file, offset, &address);
@@ -170,22 +181,25 @@ void code_add_image(const char *name, const void *image, size_t size)
 	struct elf_file file;
 
 	if (elf_open(&file, image, size) == 0)
-		create(name, &file, (uintptr_t)image, size, 0);
+		create(name, &file, -1, (uintptr_t)image, size, 0);
 }
 
 struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private)
 {
 	char path[PATH_MAX];
+	uint8_t head[HEAD_SIZE];
 	struct elf_file file = {0};
 	struct stat status;
+	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
+	bool keeps_view = sandbox.settings->walks_stacks;
 
 	if (RAW(fstat, fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return NULL;
 	if (mediate_path_of(fd, path) < 0)
 		path[0] = '\0';
-	view_file(&file, fd, (size_t)status.st_size);
+	view_file(&file, fd, (size_t)status.st_size, keeps_view ? NULL : head);
 
-	struct loaded *loaded = create(path, &file, start, size, offset);
+	struct loaded *loaded = create(path, &file, fd, start, size, offset);
 
 	if (!loaded) {
 		memory_unmap((void *)file.bytes, file.size);
@@ -201,8 +215,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		                            &CPU_REWRITER},
 		             &status);
 	hooks_add(loaded, is_private);
-	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
-	if (!sandbox.settings->walks_stacks)
+	if (!keeps_view)
 		drop_view(loaded);
 	return loaded;
 }

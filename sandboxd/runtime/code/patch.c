@@ -80,6 +80,10 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 {
 	const struct rewrite_target target = {(uintptr_t)lane_entry, dispatch_constant};
 
+	loaded->detours_size = rewrite->detour_count * sizeof *rewrite->detours;
+	loaded->detours = rewrite->detours = memory_take(loaded->detours_size);
+	if (!loaded->detours)
+		return false;
 	islands_place(loaded, rewrite);
 	rewrite_emit(rewrite, &target);
 	if (!rewrite->patched)
@@ -93,11 +97,8 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 			report_message("this host forbids making memory executable, so calls are trapped instead of "
 			               "rewritten: the policy holds, but calls are slower");
 	}
-	if (error)
-		return false;
-	loaded->detours = keep(rewrite->detours, rewrite->detour_count * sizeof *rewrite->detours);
-	loaded->detour_count = loaded->detours ? rewrite->detour_count : 0;
-	return loaded->detours;
+	loaded->detour_count = rewrite->detour_count;
+	return !error;
 }
 
 /* Has the kernel copy each run of pages that are about to be patched in one go, rather than fault by fault. */
@@ -223,7 +224,7 @@ void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_c
 void patch_release(struct loaded *loaded)
 {
 	islands_release(loaded);
-	memory_give(loaded->detours, loaded->detour_count * sizeof *loaded->detours);
+	memory_give(loaded->detours, loaded->detours_size);
 	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
 	memory_give(loaded->returns, loaded->resume_count * sizeof *loaded->returns);
 	loaded->detours = NULL;

@@ -8,6 +8,7 @@
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/mediate/parts.h"
+#include "sandboxd/runtime/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ struct root {
 };
 
 /* Append-only and without a lock, which a fork could leave held. */
-static _Alignas(struct root) char roots[256 * 1024];
+static SPARSE _Alignas(struct root) char roots[256 * 1024];
 
 /* Set before the first task that shares them exists, and cleared only by an exec. Threads end there; a process that
  * shares the working directory does not. */

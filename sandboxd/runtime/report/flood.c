@@ -15,7 +15,8 @@
 #define HASH_PRIME 0x100000001b3
 
 /* All atomic. A count has its PID in the upper half: a forked child has a copy of these, and a vfork child these. */
-static uint64_t seen[SEEN_SLOTS], counts[8], paid_until;
+static SPARSE uint64_t seen[SEEN_SLOTS];
+static uint64_t counts[8], paid_until;
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {

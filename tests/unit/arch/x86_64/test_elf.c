@@ -47,9 +47,9 @@ static void check_names(const struct elf_file *libc)
 	assert_memory_equal(symbol.name.at, "write", 5);
 	assert_true(symbol_exists(libc, "pthread_cond_wait"));
 	assert_false(symbol_exists(libc, "no_such_function"));
-	assert_true(elf_soname(libc, soname, sizeof soname));
+	assert_true(elf_soname(libc, -1, soname, sizeof soname));
 	assert_string_equal(soname, "libc.so.6");
-	assert_false(elf_soname(libc, soname, strlen(soname)));
+	assert_false(elf_soname(libc, -1, soname, strlen(soname)));
 }
 
 TEST(names_functions_with_and_without_section_headers)

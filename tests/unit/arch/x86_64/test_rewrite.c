@@ -134,6 +134,7 @@ static void patch_copy(bool island_above, bool with_constants)
 	assert_in_range((uintptr_t)island, rewrite.islands->low, rewrite.islands->high - rewrite.islands->size);
 	assert_true(rewrite.islands->high - rewrite.islands->low < UINT32_MAX);
 	rewrite.islands->start = island;
+	rewrite.detours = calloc(rewrite.detour_count, sizeof *rewrite.detours);
 	rewrite_emit(&rewrite, &target);
 	rewrite_apply(&rewrite);
 	for (size_t i = 1; i < rewrite.detour_count; i++)
