@@ -70,7 +70,7 @@ static bool bounds_every_path(const struct policy_image *policy, const struct cl
 	const struct test *key = image_test(policy, clause->key);
 
 	for (unsigned field = 0; field < operation->count; field++) {
-		enum value_kind kind = operation->fields[field].kind;
+		enum value_kind kind = operation_fields(operation)[field].kind;
 
 		if ((kind == VALUE_PATH || kind == VALUE_ADDRESS) &&
 		    !(clause->key && test_bounds_path(policy, key, field)) &&

@@ -50,8 +50,9 @@ struct view view_of(enum call_id call, const struct value arguments[CALL_ARGUMEN
 
 	for (unsigned i = 0; i < spelling->count; i++) {
 		view.fields[FIELD_ARGUMENT + i] = arguments[i];
-		if (spelling->arguments[i].field != NO_FIELD)
-			view.fields[spelling->arguments[i].field] = as_read(arguments[i], &spelling->arguments[i]);
+		if (spelling_arguments(spelling)[i].field != NO_FIELD)
+			view.fields[spelling_arguments(spelling)[i].field] =
+			        as_read(arguments[i], &spelling_arguments(spelling)[i]);
 	}
 	for (unsigned i = 0; i < recipe->fixed_count; i++) {
 		const struct fixed_field *fixed = &fixed_fields[recipe->first_fixed + i];

@@ -78,7 +78,7 @@ static const char *address_rule(struct draft *draft, const struct request *reque
 static void keep_argument(struct draft *draft, const struct act *act, unsigned position, struct drafted_grant *grant)
 {
 	const struct spelling *spelling = call_spelling(operation_info(act->operation)->classic);
-	const struct parameter *parameter = &spelling->arguments[position];
+	const struct parameter *parameter = &spelling_arguments(spelling)[position];
 	char buffer[1024];
 	struct text text = TEXT_OVER(buffer);
 

@@ -23,7 +23,7 @@ static struct drafted_grant grant_for(struct draft *draft, const struct request 
 {
 	const struct spelling *classic = call_spelling(operation_info(request->acts[0].operation)->classic);
 
-	if (kind == ACCESS_LOOKUP && classic->arguments[0].kind == VALUE_PATH)
+	if (kind == ACCESS_LOOKUP && spelling_arguments(classic)[0].kind == VALUE_PATH)
 		return (struct drafted_grant){.topic = TOPIC_LOOKUP,
 		                              .head = workspace_format(&draft->workspace, "%s(", classic->name)};
 

@@ -77,8 +77,8 @@ static bool read_arguments(struct workspace *workspace, const struct node *objec
 	bool valid = object && object->kind == NODE_MAPPING;
 
 	for (unsigned i = 0; valid && i < spelling->count; i++) {
-		const struct node *node = json_member(object, spelling->arguments[i].name);
-		enum value_kind kind = spelling->arguments[i].kind;
+		const struct node *node = json_member(object, spelling_arguments(spelling)[i].name);
+		enum value_kind kind = spelling_arguments(spelling)[i].kind;
 
 		if (kind == VALUE_PATH || kind == VALUE_STRING)
 			call->strings[i] = bytes_of(workspace, node);

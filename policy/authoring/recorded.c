@@ -25,9 +25,10 @@ static void lay_out(const struct recorded *call, uint64_t *arguments, union stru
 
 	memcpy(arguments, call->arguments, sizeof call->arguments);
 	for (unsigned i = 0; i < spelling->count; i++) {
-		if (spelling->arguments[i].kind == VALUE_PATH || spelling->arguments[i].kind == VALUE_STRING)
+		if (spelling_arguments(spelling)[i].kind == VALUE_PATH ||
+		    spelling_arguments(spelling)[i].kind == VALUE_STRING)
 			arguments[i] = (uintptr_t)call->strings[i];
-		else if (spelling->arguments[i].kind == VALUE_ADDRESS)
+		else if (spelling_arguments(spelling)[i].kind == VALUE_ADDRESS)
 			point_at(arguments, spelling, address ? &address->bytes : NULL, address ? address->length : 0);
 	}
 	if (call->call == CALL_openat2) {

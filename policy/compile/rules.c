@@ -195,7 +195,7 @@ static void compile_call(struct compiler *compiler, const struct draft *draft, s
 	if (!signature.name || (!check_count(compiler, subject, 0, signature.count) && !signature.count))
 		return;
 
-	const uint16_t *covers = signature.name->covers;
+	const uint16_t *covers = name_covers(signature.name);
 	unsigned errors = compiler->workspace.error_count;
 	struct clause clause = {.call = signature.raw ? signature.name->call : CALL_UNKNOWN};
 	uint32_t path = compile_arguments(compiler, &signature, subject->children, &clause);

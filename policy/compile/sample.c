@@ -112,7 +112,7 @@ static uint64_t read_value(struct layout *layout, struct term *term, const struc
 	if (term->kind == TERM_STRING && parameter->kind == VALUE_POINTER)
 		return (uintptr_t)value_string(layout->compiler, term);
 	if (term->kind == TERM_STRING && parameter->kind == VALUE_FD && operation_access(layout->spelling->operation) &&
-	    parameter->field == layout->spelling->arguments[0].field) {
+	    parameter->field == spelling_arguments(layout->spelling)[0].field) {
 		layout->sample->opened = value_string(layout->compiler, term);
 		return 0;
 	}
@@ -126,7 +126,7 @@ static void place_value(struct layout *layout, const struct signature *signature
 
 	for (unsigned i = 0; i < layout->spelling->count; i++)
 		if (field == NO_FIELD ? i == position && signature->name->call
-		                      : layout->spelling->arguments[i].field == field) {
+		                      : spelling_arguments(layout->spelling)[i].field == field) {
 			layout->sample->arguments[i] = value;
 			return;
 		}
@@ -148,9 +148,9 @@ static void read_arguments(struct layout *layout, const struct signature *signat
 	const struct spelling *spelling = layout->spelling;
 
 	for (unsigned i = 0; i < spelling->count; i++)
-		if (spelling->arguments[i].kind == VALUE_PATH)
+		if (spelling_arguments(spelling)[i].kind == VALUE_PATH)
 			layout->sample->arguments[i] = (uintptr_t) "/";
-		else if (is_directory(spelling->arguments, spelling->count, i))
+		else if (is_directory(spelling_arguments(spelling), spelling->count, i))
 			layout->sample->arguments[i] = AT_FDCWD;
 
 	for (unsigned i = 0; term; i++, term = term->next) {
@@ -263,7 +263,7 @@ static bool read_call(struct compiler *compiler, const struct statement *stateme
 	if (!signature.name)
 		return false;
 
-	enum call_id call = signature.name->call ?: operation_info(signature.name->covers[0])->classic;
+	enum call_id call = signature.name->call ?: operation_info(name_covers(signature.name)[0])->classic;
 	struct layout layout = {.compiler = compiler, .sample = sample, .spelling = call_spelling(call)};
 	sample->call = call;
 	read_arguments(&layout, &signature, subject->children);

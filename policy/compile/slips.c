@@ -18,7 +18,7 @@ static const char *const siblings[][5] = {
 
 static bool is_never_refused(const struct compiler *compiler, const char *name)
 {
-	return !compiler->tallies[call_name_find(name)->covers[0]].refuses;
+	return !compiler->tallies[name_covers(call_name_find(name))[0]].refuses;
 }
 
 static void lint_siblings(struct compiler *compiler, const struct term *subject, struct signature signature)
@@ -28,13 +28,14 @@ static void lint_siblings(struct compiler *compiler, const struct term *subject,
 		bool is_member = false;
 
 		for (const char *const *name = siblings[row]; *name; name++)
-			is_member |= call_name_find(*name)->covers[0] == signature.name->covers[0];
+			is_member |= name_covers(call_name_find(*name))[0] == name_covers(signature.name)[0];
 		for (const char *const *name = siblings[row]; is_member && *name; name++)
 			if (is_never_refused(compiler, *name))
 				left = workspace_format(&compiler->workspace, "%s%s%s", left, *left ? ", " : "", *name);
 		if (*left)
 			WARN(compiler, subject, "no rule refuses %s, which can do the same%s", left,
-			     signature.name->covers[0] == OP_sendto ? "; a rule on connect holds for every send" : "");
+			     name_covers(signature.name)[0] == OP_sendto ? "; a rule on connect holds for every send"
+			                                                 : "");
 	}
 }
 

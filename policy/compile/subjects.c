@@ -90,6 +90,6 @@ void add_operations(struct compiler *compiler, const struct term *term, struct o
 			ERROR(compiler, term, "'except' takes out whole operations; give %s a rule of its own first",
 			      term->text);
 		else if (signature.name)
-			add_covered(signature.name->covers, operations);
+			add_covered(name_covers(signature.name), operations);
 	}
 }

@@ -36,7 +36,7 @@ static const char *copied_string(const struct request *request, unsigned index)
 
 struct argument act_argument(const struct act *act, enum call_id call, const uint64_t *arguments, unsigned index)
 {
-	const struct parameter *parameter = &call_spelling(call)->arguments[index];
+	const struct parameter *parameter = &spelling_arguments(call_spelling(call))[index];
 	return (struct argument){
 	        .parameter = parameter,
 	        .value = parameter_value(parameter, arguments[index]),

@@ -11,7 +11,7 @@ void act_fill(struct act *act, enum call_id call, const uint64_t *arguments)
 
 	*act = (struct act){.operation = spelling->operation};
 	for (unsigned i = 0; i < spelling->count; i++) {
-		const struct parameter *parameter = &spelling->arguments[i];
+		const struct parameter *parameter = &spelling_arguments(spelling)[i];
 		if (parameter->field != NO_FIELD)
 			act->fields[parameter->field] = parameter_value(parameter, arguments[i]);
 	}
@@ -46,7 +46,7 @@ static int read_strings(struct request *request, unsigned arguments)
 		if (length < 0)
 			return length == -ENAMETOOLONG ? string_too_long(request) : (int)length;
 		string->argument = index;
-		string->field = spelling_table[request->call].arguments[index].field;
+		string->field = spelling_arguments(&spelling_table[request->call])[index].field;
 		request->string_count++;
 	}
 	return 0;

@@ -116,7 +116,7 @@ void request_suggest(struct text *text, const struct request *request, const str
 	for (unsigned i = 0; i < spelling->count; i++) {
 		text_string(text, i ? ", " : "");
 		size_t start = text->length;
-		suggest_argument(text, request, act, &spelling->arguments[i]);
+		suggest_argument(text, request, act, &spelling_arguments(spelling)[i]);
 		if (text->length > start)
 			end = text->length;
 		else

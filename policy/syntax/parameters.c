@@ -12,14 +12,14 @@ struct signature signature_of(const char *name)
 	if (!found || (signature.raw && found->call == CALL_UNKNOWN))
 		return signature;
 	const struct spelling *spelling = signature.raw ? call_spelling(found->call) : &found->spelling;
-	const struct parameter *fields = operation_info(spelling->operation)->fields;
+	const struct parameter *fields = operation_fields(operation_info(spelling->operation));
 
 	signature.name = found;
 	signature.count = spelling->count;
 	for (unsigned i = 0; i < spelling->count; i++) {
 		struct parameter *parameter = &signature.parameters[i];
 
-		*parameter = spelling->arguments[i];
+		*parameter = spelling_arguments(spelling)[i];
 		if (parameter->field != NO_FIELD)
 			parameter->bits = fields[parameter->field].bits;
 	}

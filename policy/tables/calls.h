@@ -43,16 +43,27 @@ struct spelling {
 	char name[24];
 	uint16_t operation; /* the usual one; the arguments may choose another, as AT_REMOVEDIR does */
 	uint8_t count;
-	const struct parameter *arguments; /* `count` of them */
+	const struct parameter *arguments;
 };
 
 struct operation {
 	char name[24];
 	uint8_t count;
-	uint8_t access;                 /* operation_access() */
-	uint16_t classic;               /* the call whose name a rule for it would use */
-	const struct parameter *fields; /* `count` of them */
+	uint8_t access;   /* operation_access() */
+	uint16_t classic; /* the call whose name a rule for it would use */
+	const struct parameter *fields;
 };
+
+/* Each gives `count` of them. */
+static inline const struct parameter *spelling_arguments(const struct spelling *spelling)
+{
+	return spelling->arguments;
+}
+
+static inline const struct parameter *operation_fields(const struct operation *operation)
+{
+	return operation->fields;
+}
 
 /* The kinds of access behind @path-read, @path-write and @path-exec. */
 enum access {

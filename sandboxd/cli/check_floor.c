@@ -87,7 +87,7 @@ static void print_grant(struct text *text, const void *subject)
 
 	text_string(text, spelling->name);
 	for (const struct argument_test *test = grant->tests; test < grant->tests + COUNT(grant->tests); test++) {
-		const struct parameter *parameter = &spelling->arguments[test->argument];
+		const struct parameter *parameter = &spelling_arguments(spelling)[test->argument];
 
 		if (!test->mask)
 			continue;

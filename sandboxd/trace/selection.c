@@ -45,7 +45,7 @@ static bool add_class(bool *chosen, const char *name)
 			continue;
 		for (unsigned call = 1; call < CALL_COUNT; call++)
 			for (unsigned at = 0; at < call_spelling(call)->count; at++)
-				chosen[call] |= call_spelling(call)->arguments[at].kind == classes[i].kind;
+				chosen[call] |= spelling_arguments(call_spelling(call))[at].kind == classes[i].kind;
 		snprintf(list, sizeof list, "%s", classes[i].list);
 		return !add_list(chosen, list);
 	}
@@ -64,7 +64,7 @@ static bool add_name(bool *chosen, const char *name)
 		chosen[signature.name->call] = true;
 	} else if (signature.name) {
 		for (unsigned call = 1; call < CALL_COUNT; call++)
-			chosen[call] |= can_perform(call, signature.name->covers);
+			chosen[call] |= can_perform(call, name_covers(signature.name));
 	} else if (strcasecmp(name, "all") == 0) {
 		memset(chosen, true, CALL_COUNT);
 	} else {

@@ -124,7 +124,7 @@ static void complete(enum call_id call)
 		if (rows[i].call == call)
 			memcpy(shapes[call], rows[i].shapes, sizeof shapes[call]);
 	for (unsigned i = 0; i < spelling->count; i++) {
-		enum value_kind kind = spelling->arguments[i].kind;
+		enum value_kind kind = spelling_arguments(spelling)[i].kind;
 
 		if (kind == VALUE_PATH || kind == VALUE_STRING)
 			shapes[call][i] = (struct shape)IN(string);

@@ -84,7 +84,7 @@ static void write_call(struct text *text, enum call_id call)
 
 	text_format(text, "%s%s(", roll(5) ? "" : "raw.", spelling->name);
 	for (unsigned i = 0; i < spelling->count; i++) {
-		const struct parameter *parameter = &spelling->arguments[i];
+		const struct parameter *parameter = &spelling_arguments(spelling)[i];
 
 		text_string(text, i ? ", " : "");
 		if (roll(spelling->count + 1) || parameter->field == NO_FIELD)
@@ -171,7 +171,7 @@ static uint64_t argument_for(enum call_id call, const struct parameter *paramete
 	static struct sockaddr_in address = {.sin_family = AF_INET};
 
 	address.sin_port = htons(80);
-	if (call == CALL_openat2 && parameter > call_spelling(call)->arguments + 1)
+	if (call == CALL_openat2 && parameter > spelling_arguments(call_spelling(call)) + 1)
 		return parameter->kind == VALUE_POINTER ? (uintptr_t)&how : sizeof how;
 	if (parameter->kind == VALUE_PATH)
 		return (uintptr_t)PICK(paths);
@@ -240,7 +240,7 @@ static void compare(struct trial *trial, const struct gate *gate, struct seccomp
 	bool is_about_paths;
 
 	for (unsigned i = 0; i < spelling->count; i++)
-		arguments[i] = argument_for(call, &spelling->arguments[i]);
+		arguments[i] = argument_for(call, &spelling_arguments(spelling)[i]);
 	*data = (struct seccomp_data){.nr = call_number(call_number(call) >= 0 ? call : CALL_read),
 	                              .arch = CPU_AUDIT_ARCH};
 	memcpy(data->args, arguments, sizeof arguments);

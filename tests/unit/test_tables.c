@@ -38,7 +38,7 @@ TEST(every_name_is_found_in_any_case)
 	for (size_t i = 0; i < call_group_count; i++)
 		assert_ptr_equal(call_group_find(call_groups[i].name), &call_groups[i]);
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
-		assert_true(lists(call_name_find(operation_info(operation)->name)->covers, operation));
+		assert_true(lists(name_covers(call_name_find(operation_info(operation)->name)), operation));
 	assert_int_equal(call_name_find("OpenAt")->call, CALL_openat);
 	assert_int_equal(constant_find("pf_file")->value, AF_UNIX);
 	assert_int_equal(constant_find("Futex_Private")->value, FUTEX_PRIVATE_FLAG);
@@ -61,11 +61,11 @@ TEST(a_name_covers_its_other_spellings)
 	        {"ugetrlimit", "prlimit64"}, {"socketcall", "connect"},
 	};
 	for (size_t i = 0; i < COUNT(pairs); i++)
-		assert_true(
-		        lists(call_name_find(pairs[i][0])->covers, call_name_find(pairs[i][1])->spelling.operation));
-	assert_false(lists(call_name_find("unlink")->covers, OP_rmdir));
-	assert_false(lists(call_name_find("stat")->covers, OP_fstat));
-	assert_false(lists(call_name_find("sendto")->covers, OP_connect));
+		assert_true(lists(name_covers(call_name_find(pairs[i][0])),
+		                  call_name_find(pairs[i][1])->spelling.operation));
+	assert_false(lists(name_covers(call_name_find("unlink")), OP_rmdir));
+	assert_false(lists(name_covers(call_name_find("stat")), OP_fstat));
+	assert_false(lists(name_covers(call_name_find("sendto")), OP_connect));
 	assert_true(lists(call_operations(CALL_sendto), OP_connect));
 }
 
@@ -73,14 +73,14 @@ TEST(arguments_fit_the_fields_of_all_that_a_name_covers)
 {
 	for (const struct call_name *name = call_names; name < call_names + call_name_count; name++) {
 		bool is_multiplexer = name == call_name_find("socketcall") || name == call_name_find("ipc");
-		for (unsigned i = 0; name->covers[i] && !(i && is_multiplexer); i++) {
-			const struct operation *operation = operation_info(name->covers[i]);
+		for (unsigned i = 0; name_covers(name)[i] && !(i && is_multiplexer); i++) {
+			const struct operation *operation = operation_info(name_covers(name)[i]);
 			for (unsigned j = 0; j < name->spelling.count; j++) {
-				const struct parameter *argument = &name->spelling.arguments[j];
+				const struct parameter *argument = &spelling_arguments(&name->spelling)[j];
 				if (argument->field == NO_FIELD)
 					continue;
 				assert_in_range(argument->field, 0, operation->count - 1);
-				assert_int_equal(argument->kind, operation->fields[argument->field].kind);
+				assert_int_equal(argument->kind, operation_fields(operation)[argument->field].kind);
 			}
 		}
 	}
@@ -88,10 +88,10 @@ TEST(arguments_fit_the_fields_of_all_that_a_name_covers)
 
 TEST(old_names_keep_their_argument_lists)
 {
-	assert_int_equal(call_name_find("llseek")->spelling.arguments[4].field, FIELD_lseek_whence);
-	assert_int_equal(call_name_find("mmap2")->spelling.arguments[5].field, FIELD_mmap_page);
+	assert_int_equal(spelling_arguments(&call_name_find("llseek")->spelling)[4].field, FIELD_lseek_whence);
+	assert_int_equal(spelling_arguments(&call_name_find("mmap2")->spelling)[5].field, FIELD_mmap_page);
 	assert_int_equal(call_name_find("waitpid")->spelling.count, 3);
-	assert_int_equal(call_name_find("clone")->spelling.arguments[3].field, FIELD_clone_tls);
+	assert_int_equal(spelling_arguments(&call_name_find("clone")->spelling)[3].field, FIELD_clone_tls);
 	assert_int_equal(call_name_find("mmap2")->call, CALL_UNKNOWN);
 }
 

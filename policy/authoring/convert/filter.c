@@ -57,7 +57,8 @@ static void widen(struct alternatives *result)
 static int argument_of(enum call_id call, const struct test *test)
 {
 	for (unsigned i = 0; i < call_spelling(call)->count; i++)
-		if (call_spelling(call)->arguments[i].field == test->field || test->field == FIELD_ARGUMENT + i)
+		if (spelling_arguments(call_spelling(call))[i].field == test->field ||
+		    test->field == FIELD_ARGUMENT + i)
 			return (int)i;
 	return -1;
 }

@@ -180,11 +180,12 @@ static const char *condition_text(struct import *self, const struct node *condit
 static const char *subject_for(struct import *self, enum call_id call)
 {
 	const struct call_name *name = call_name_find(call_spelling(call)->name);
-	bool is_alone = !name->covers[1];
+	bool is_alone = !name_covers(name)[1];
 
 	for (unsigned other = 1; other < CALL_COUNT; other++)
 		for (const uint16_t *operation = call_operations(other); other != call && *operation; operation++)
-			is_alone &= *operation != name->covers[0] || call_spelling(other)->operation == OP_sendto ||
+			is_alone &= *operation != name_covers(name)[0] ||
+			            call_spelling(other)->operation == OP_sendto ||
 			            call_spelling(other)->operation == OP_sendmsg || other == CALL_listen;
 	is_alone &= call_spelling(call)->operation != OP_sendmsg;
 	return FORMAT("%s%s", is_alone ? "" : "raw.", name->spelling.name);
@@ -199,7 +200,8 @@ static const char *call_text(struct import *self, enum call_id call, const struc
 
 	for (const struct node *condition = first; condition != end; condition = condition->next) {
 		unsigned index = number_at(self, condition, "index", 0, CALL_ARGUMENTS - 1), position = index;
-		const struct parameter *parameter = index < spelling->count ? &spelling->arguments[index] : NULL;
+		const struct parameter *parameter =
+		        index < spelling->count ? &spelling_arguments(spelling)[index] : NULL;
 
 		if (!parameter || parameter->kind > VALUE_POINTER) {
 			error_at(self->workspace, condition->location, "argument %u of %s is no integer", index,
@@ -208,7 +210,7 @@ static const char *call_text(struct import *self, enum call_id call, const struc
 		}
 		/* A rule may take the arguments in another order than this CPU. */
 		for (unsigned i = 0; i < written->count; i++)
-			position = strcmp(written->arguments[i].name, parameter->name) == 0 ? i : position;
+			position = strcmp(spelling_arguments(written)[i].name, parameter->name) == 0 ? i : position;
 		texts[position] = condition_text(self, condition, parameter);
 		count = larger(count, position + 1);
 	}

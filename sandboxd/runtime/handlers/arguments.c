@@ -36,7 +36,7 @@ long detox_get(struct detox_call *call, const char *name)
 		return 0;
 
 	const struct operation *operation = operation_info(request->acts[0].operation);
-	int field = position_of(operation->fields, operation->count, name);
+	int field = position_of(operation_fields(operation), operation->count, name);
 
 	return field < 0 ? 0 : (long)request->acts[0].fields[field];
 }
@@ -85,7 +85,7 @@ static int argument_named(const struct detox_call *call, const char *name)
 {
 	const struct spelling *spelling = call_spelling(call->call->id);
 
-	return call->decide ? position_of(spelling->arguments, spelling->count, name) : -1;
+	return call->decide ? position_of(spelling_arguments(spelling), spelling->count, name) : -1;
 }
 
 const void *detox_copy(struct detox_call *call, const char *name, size_t *size)

@@ -89,13 +89,14 @@ static void put_indirect_arguments(struct text *text, const struct request *requ
 	const struct operation *operation = operation_info(act->operation);
 	for (unsigned i = 0; request->has_struct && i < operation->count; i++) {
 		if (recipe_table[request->call].copied & 1U << i) {
-			put_key(text, operation->fields[i].name);
-			put_integer(text, &operation->fields[i], operation->fields[i].family, act->fields[i]);
+			put_key(text, operation_fields(operation)[i].name);
+			put_integer(text, &operation_fields(operation)[i], operation_fields(operation)[i].family,
+			            act->fields[i]);
 		}
 	}
 	if (request->has_struct && request->call == CALL_openat2) {
 		put_key(text, "resolve");
-		put_integer(text, &operation->fields[FIELD_open_flags], FAMILY_RESOLVE, request->how.resolve);
+		put_integer(text, &operation_fields(operation)[FIELD_open_flags], FAMILY_RESOLVE, request->how.resolve);
 	}
 	if (request->address.length && (act->operation == OP_sendmsg || act->operation == OP_listen)) {
 		put_key(text, "addr");
