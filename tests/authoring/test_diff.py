@@ -48,6 +48,12 @@ def test_the_same_meaning_is_no_difference(diff, old, new):
     assert not any(diff(old, new).values())
 
 
+def test_raw_calls_are_compared_as_this_cpu_has_them(diff):
+    assert not any(diff("mkdir:allow", "raw.mkdir, raw.mkdirat:allow").values())
+    assert not any(diff("unlink, rmdir:allow", "raw.unlink, raw.rmdir, raw.unlinkat:allow").values())
+    assert examples(diff("raw.rmdir:allow", "rmdir:allow"), "wider")[0] == 'unlinkat(*, "/x", AT_REMOVEDIR)'
+
+
 @pytest.mark.parametrize(
     "old, new, example",
     [

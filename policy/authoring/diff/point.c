@@ -3,6 +3,7 @@
 #include "policy/request/print.h"
 #include "policy/tables/families.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 static void choose_path(struct recorded *call, unsigned file, const char *path)
@@ -110,6 +111,8 @@ bool point_build(struct point *point)
 	for (unsigned i = 0; i < space->axis_count; i++)
 		if (!choose(point, &space->axes[i], point->choices[i]))
 			return false;
+	if (space_is_rmdir_at(space, space->call) && !(point->call.arguments[2] & AT_REMOVEDIR))
+		return false;
 	/* Only for some flags is a mount's source a file. */
 	if (space->call == CALL_mount && !recorded_request(&point->call, &point->request))
 		point->call.file_count = 1;

@@ -94,6 +94,11 @@ bool space_needs_spelling(const struct space *space, enum call_id call)
 {
 	enum call_id classic = usual_spelling(space->operation);
 
+	/* Rules on raw calls tell the spellings apart, so none stands for another, or for those of another CPU. */
+	if (space->tests_raw_calls)
+		return call_number(call) >= 0 &&
+		       (call == classic || call_spelling(call)->operation == space->operation ||
+		        space_is_rmdir_at(space, call));
 	if (call == classic || call_spelling(call)->operation != space->operation)
 		return call == classic;
 	/* Its flags are wider than clone's; and lstat sees a link where stat does not. */
@@ -105,7 +110,7 @@ bool space_needs_spelling(const struct space *space, enum call_id call)
 		if (is_integer_test(test) && has_field(call, test->field) && !has_field(classic, test->field))
 			return true;
 	}
-	return space->tests_raw_calls && call_number(call) >= 0;
+	return false;
 }
 
 void space_add_axis(struct space *space, enum axis_kind kind, unsigned index, const struct vector *choices)
@@ -138,6 +143,9 @@ static void add_implied_tests(struct space *space, const struct parameter *param
 		for (size_t i = 0; i < COUNT(open_masks); i++)
 			add_own_test(space, tests, (struct test){.kind = TEST_MASK, .mask = open_masks[i]});
 	}
+	if (space_is_rmdir_at(space, space->call) && parameter == &call_spelling(CALL_unlinkat)->arguments[2])
+		add_own_test(space, tests,
+		             (struct test){.kind = TEST_MASK, .mask = AT_REMOVEDIR, .value = AT_REMOVEDIR});
 	for (size_t i = 0; i < space->tests.count; i++) {
 		struct test test = *test_number(space, i)->test;
 

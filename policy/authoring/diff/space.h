@@ -72,3 +72,9 @@ struct test_set space_tests(struct space *space, enum test_kind kind, unsigned f
 
 /* Whether two regular expressions, each of its own policy, are the same one. */
 bool regexes_equal(const struct compiler *a, uint32_t a_number, const struct compiler *b, uint32_t b_number);
+
+/* unlinkat is an rmdir by a flag, and some CPUs have no other. */
+static inline bool space_is_rmdir_at(const struct space *space, enum call_id call)
+{
+	return space->operation == OP_rmdir && call == CALL_unlinkat;
+}
