@@ -34,4 +34,6 @@ def test_attach(program, tmp_path, argument, function):
             result = run(*GDB, f"-ex=attach {process.pid}", "-ex=backtrace", waiter)
         finally:
             process.kill()
-    assert re.search(rf"(?s)#1 [^\n]*{function}.* in waiter .* in main ", result.stdout), result.stdout + result.stderr
+    # Since glibc 2.41, the site is in a function without a name.
+    frames = rf"(?s)#1 [^\n]*({function}|libc\.so).* in waiter .* in main "
+    assert re.search(frames, result.stdout), result.stdout + result.stderr
