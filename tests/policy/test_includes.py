@@ -137,6 +137,7 @@ def test_systemd():
         server.bind("\0" + name)
         server.settimeout(10)
         others = ["include <stdio>", '@path-read("/proc/*", "/sys/*"):allow', "prctl, setresuid, setreuid:allow"]
+        others += ["pidfd_open:allow"]
         needs("systemd", others, "systemd-notify", "--no-block", "--ready", env={"NOTIFY_SOCKET": "@" + name})
         assert server.recv(100) == b"READY=1"
 
