@@ -192,6 +192,7 @@ def test_curl(top, https_port):
 
 
 MAKEFILE = """
+CC = gcc
 answer: main
 \t./main >$@
 main: main.o

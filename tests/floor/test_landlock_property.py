@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import detox, rules
+from harness import IN_GUEST, detox, rules
 
 FOLDERS = ["a", "a/deep", "b", "c"]
 NAMES = [f"{folder}/{name}" for folder in FOLDERS for name in ("old", "new", "new/inner")]
@@ -68,7 +68,7 @@ def test_landlock_refuses_nothing_that_the_policy_allows(tmp_path, subject):
     statements = [f"{fill(dice.choice(SUBJECTS), patterns, dice)}:{dice.choice(actions)}" for _ in range(5)]
     # In one folder a single rule has to bring every right that it needs, with no other to cover for it.
     statements.insert(0, fill(subject, [f'"{root}/c/*"'], dice) + ":allow")
-    steps = [fill(dice.choice(STEPS), [repr(name) for name in NAMES], dice) for _ in range(2000)]
+    steps = [fill(dice.choice(STEPS), [repr(name) for name in NAMES], dice) for _ in range(400 if IN_GUEST else 2000)]
 
     without, above = (outcomes(floor, root, statements, steps) for floor in ("off", "on"))
     # After the listed exception for a move that would gain rights, the two runs have different files.

@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from harness import ROOT
+
+pytestmark = pytest.mark.host_only("it runs none of the sandbox")
 
 LIST = ROOT / "sandboxd/launch/own_calls.c"
 # The first runtime installs the filter, before it holds.

@@ -76,16 +76,30 @@ def test_sigreturn_needs_a_delivered_signal(program, rewrite, frame):
     assert "denied rt_sigreturn" in result.stderr
 
 
+@pytest.fixture
+def entry():
+    """Where the dispatcher starts, in its page."""
+    symbols = run("nm", DETOX.parent.parent / "runtime/runtime").stdout.split()
+    return int(symbols[symbols.index("lane_entry") - 2], 16) % 4096
+
+
 @pytest.mark.cpu("x86_64")
 @pytest.mark.parametrize("site", ["1", "-2", "4096", str(1 << 47), "unmapped"])
-def test_the_dispatcher_admits_only_rewritten_sites(program, site):
-    symbols = run("nm", DETOX.parent.parent / "runtime/runtime").stdout.split()
-    entry = int(symbols[symbols.index("lane_entry") - 2], 16) % 4096
-    command = [*ANY, program("guards/entry.c"), entry, program("guards/entry.c", "-DPLUGIN", "-shared", "-fPIC")]
+def test_the_dispatcher_admits_only_rewritten_sites(program, entry, site):
+    source = "guards/arch/x86_64/entry.c"
+    command = [*ANY, program(source), entry, program(source, "-DPLUGIN", "-shared", "-fPIC")]
     assert detox(*command).stdout == "7\n"
     result = detox(*command, site)
     assert (result.returncode, result.stdout) == (DENIED, "")
     assert "is no rewritten site" in result.stderr
+
+
+@pytest.mark.cpu("aarch64", "riscv64")
+def test_the_dispatcher_admits_only_the_tails_of_trampolines(program, entry):
+    result = detox(*ANY, program("guards/arch/risc/entry.c"), entry)
+    tails = result.stdout.split()
+    assert result.returncode == 0 and 1 <= len(tails) <= 4
+    assert result.stderr.count("is no rewritten site") == 64 + 2
 
 
 def test_guard_caller_off_leaves_the_policy_whole(program):

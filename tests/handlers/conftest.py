@@ -7,7 +7,8 @@ from harness import CPU, PROGRAMS, ROOT, build
 FLAGS = [f"-I{ROOT}/include", "-fPIC", "-ffreestanding", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
 FLAGS += ["-shared", "-nostdlib", "-lgcc"]
 FLAGS += ["-mno-outline-atomics"] if CPU == "aarch64" else []
-LEAN = [] if CPU == "riscv64" else ["-mgeneral-regs-only", "-DFLAGS=DETOX_NO_VECTOR_STATE"]
+LEAN = ["-march=rv64imac", "-mabi=lp64"] if CPU == "riscv64" else ["-mgeneral-regs-only"]
+LEAN += ["-DFLAGS=DETOX_NO_VECTOR_STATE"]
 
 
 @pytest.fixture(scope="session")

@@ -99,6 +99,6 @@ def test_quota_cuts_a_vector(example, tmp_path):
 def test_the_makefile_and_the_pkg_config_file(tmp_path):
     folder = shutil.copytree(EXAMPLES, tmp_path / "handlers", ignore=shutil.ignore_patterns("*.so"))
     path = f"PKG_CONFIG_PATH={BUILD}/meson-private"
-    built = run("env", path, f"CPATH={ROOT}/include", "make", "-C", folder, "clock.so")
+    built = run("env", path, f"CPATH={ROOT}/include", "make", "-C", folder, "CC=gcc", "clock.so")
     assert (built.returncode, built.stderr) == (0, "")
     assert detox("check", folder / "clock.pol", "-DSECONDS=1").returncode == 0

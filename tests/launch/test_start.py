@@ -77,7 +77,6 @@ def test_arguments_that_just_fit_natively_fit_in_an_exec():
     assert detox(*QUIET, "/usr/bin/python3", "-c", script).stdout == "fits\n"
 
 
-@pytest.mark.cpu("x86_64")
 def test_a_remembered_plan_serves_only_the_file_that_it_was_made_for(program, tmp_path):
     def sites(*command):
         result = detox("--stats", *QUIET, *command)
@@ -88,14 +87,14 @@ def test_a_remembered_plan_serves_only_the_file_that_it_was_made_for(program, tm
     assert sites("env", "env", "true") == [3 * count for count in once]
 
     # The same inode and size, with other code in it.
-    first, second = (program("launch/stepper.c", "-static-pie", flag).read_bytes() for flag in ("-O1", "-Os"))
+    first, second = (program("launch/relay.c", "-static-pie", flag).read_bytes() for flag in ("-O1", "-Os"))
     size = max(len(first), len(second))
     (tmp_path / "other").write_bytes(second.ljust(size, b"\0"))
     (tmp_path / "file").write_bytes(first.ljust(size, b"\0"))
     (tmp_path / "file").chmod(0o755)
     time.sleep(3.1)  # until the file has settled
     result = detox(*QUIET, "./file", "/bin/sh", "-c", "cat other 1<>file && exec ./file", cwd=tmp_path)
-    assert (result.returncode, result.stdout) == (0, "stepped\nstepped\n")
+    assert (result.returncode, result.stdout) == (0, "ran\nran\n")
 
 
 @pytest.mark.cpu("x86_64")

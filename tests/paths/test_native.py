@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from harness import DETOX, detox, rules, run
+from harness import DETOX, IN_GUEST, detox, rules, run
 
 NOBODY = 65534
 
@@ -21,7 +21,7 @@ def differences(native, confined):
 def test_every_call_on_every_odd_path(program, top, refusal):
     command = [program("paths/matrix.c"), top]
     native = run(*command, timeout=600)
-    assert native.stdout.count("\n") > 9000
+    assert native.stdout.count("\n") > (7000 if IN_GUEST else 9000)
     for options in (refusal, rules("acct:deny")):
         assert differences(native, detox(*options, *command, timeout=600))[:40] == []
 
@@ -153,7 +153,7 @@ def test_mounts(top, refusal, rewrite):
     """
     (top / "covered").mkdir()
     (top / "link").symlink_to("public")
-    options = [*rewrite, *refusal, *rules("mount, umount2, unshare:allow")]
+    options = [*rewrite, *refusal, *rules("mount, fsopen, fsconfig, umount2, unshare:allow")]
     command = ["unshare", "-Urm", "sh", "-c", script]
     native = run(*command, cwd=top)
     assert native.stdout.startswith("below\nbelow\n")

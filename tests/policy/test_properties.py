@@ -6,11 +6,11 @@ import os
 from random import Random
 
 import pytest
-from harness import detox, run
+from harness import SLOWDOWN, detox, run
 
 from . import model
 
-SEEDS = range(int(os.environ.get("DETOX_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("DETOX_SEEDS", 1 + 39 // SLOWDOWN)))
 # What the program that makes the calls needs for itself. None of it is an operation that the random rules name.
 OWN_NEEDS = ["read, write, fstat, clone, wait4, rt_sigprocmask:allow", 'readlink("/proc/self/exe"):allow']
 

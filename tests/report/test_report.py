@@ -46,7 +46,8 @@ def test_a_denial_explains_itself(rewrite, policy, tmp_path):
     assert (result.returncode, result.stdout) == (DENIED, "")
     first, second, third, fourth = result.stderr.splitlines()
     assert re.fullmatch(rf'detox: denied openat\("{secret}", O_RDONLY\) in cat\[\d+\]', first)
-    assert re.fullmatch(r"  called from cat\+0x[0-9a-f]+, at libc\.so\.6:\w*open\w*\+0x[0-9a-f]+", second)
+    # Since glibc 2.41, the calls that can be cancelled share a function without a name.
+    assert re.fullmatch(r"  called from cat\+0x[0-9a-f]+, at libc\.so\.6(:\w*open\w*)?\+0x[0-9a-f]+", second)
     assert re.fullmatch(r"  no rule in \S*test\.pol matches \(mode:whitelist\)", third)
     assert fourth == f'  to allow it: open("{secret}", readonly):allow'
 

@@ -10,7 +10,6 @@ SOURCES = "sigsys.c", "waiting.c", "handlers.c", "stacks.c", "faults.c", "cancel
 SOURCES += ("threads.c", "spawn.c", "exec.c", "limits.c", "own_filter.c", "contexts.c")
 
 
-@pytest.mark.host_only("tests/compat runs these programs there")
 @pytest.mark.parametrize(("source", "case"), cases(*SOURCES), ids=case_id)
 def test_case(program, tmp_path, source, case):
     (tmp_path / "file").touch()

@@ -10,9 +10,9 @@ import subprocess
 from collections import defaultdict
 
 import pytest
-from harness import DETOX, detox, run, wait_for
+from harness import DETOX, IN_GUEST, detox, run, wait_for
 
-MANY = 20_000  # calls: a thread's buffer goes round many times
+MANY = 4000 if IN_GUEST else 20_000  # calls: a thread's buffer goes round many times
 
 
 def offsets(lines):

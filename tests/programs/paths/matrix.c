@@ -174,8 +174,10 @@ static void try(const struct call *call, int at, const char *path)
 static void try_everywhere(const struct call *call)
 {
 	char path[PATH_MAX + 300];
+	/* Planting a tree is slow under emulation, so there the calls that change one share these paths out. */
+	size_t stride = call->traits & CHANGES ? 1 + SLOWDOWN / 4 : 1;
 
-	for (size_t i = 0; i < COUNT(inside); i++) {
+	for (size_t i = (call - calls) % stride; i < COUNT(inside); i += stride) {
 		try(call, AT_FDCWD, inside[i]);
 		snprintf(path, sizeof path, "%s/%s", tree, inside[i]);
 		try(call, call->traits & AT ? CLOSED_FD : AT_FDCWD, path);

@@ -2,6 +2,8 @@
  * Calls getppid twice in each of the ways that its arguments name, and prints whether each call was let through. An
  * argument with a slash loads that plugin in place of the one before. Build it without tail calls.
  */
+#include "cpu.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -95,7 +97,7 @@ FRAME long too_deeply(void)
 
 FRAME long with_forged_return(void)
 {
-	volatile uintptr_t *slot = (uintptr_t *)__builtin_frame_address(0) + 1;
+	volatile uintptr_t *slot = FRAME_RECORD() + 1;
 	uintptr_t real = *slot;
 
 	*slot = forged;
@@ -106,7 +108,7 @@ FRAME long with_forged_return(void)
 
 FRAME static long with_forged_frame_pointer(void)
 {
-	volatile uintptr_t *slot = __builtin_frame_address(0);
+	volatile uintptr_t *slot = FRAME_RECORD();
 	uintptr_t real = *slot;
 
 	*slot = forged;
@@ -122,11 +124,12 @@ FRAME long with_forged_frame(void)
 
 FRAME long from_generated_code(void)
 {
-	/* push %rax; call *%rdi; pop %rcx; ret */
-	static const char code[] = "\x50\xff\xd7\x59\xc3";
-	void *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static const uint8_t code[] = {CODE_OF_CALL_BACK};
+	char *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	return ((long (*)(pid_t(*)(void)))memcpy(page, code, sizeof code))(getppid);
+	memcpy(page, code, sizeof code);
+	__builtin___clear_cache(page, page + sizeof code);
+	return ((long (*)(pid_t(*)(void)))page)(getppid);
 }
 
 FRAME long called_back(void)

@@ -9,6 +9,8 @@
 #define ILLEGAL_SIZE 4
 
 #define CODE_OF_CALL(number) (uint8_t)((number) << 5 | 8), (number) >> 3, 0x80, 0xd2, 1, 0, 0, 0xd4, 0xc0, 3, 0x5f, 0xd6
+#define CODE_OF_CALL_BACK 0xfd, 0x7b, 0xbf, 0xa9, 0, 0, 0x3f, 0xd6, 0xfd, 0x7b, 0xc1, 0xa8, 0xc0, 3, 0x5f, 0xd6
+#define FRAME_RECORD() ((uintptr_t *)__builtin_frame_address(0))
 
 #define CONTEXT_REGISTERS(context) (((ucontext_t *)(context))->uc_mcontext.regs)
 #define CONTEXT_PC(context) (((ucontext_t *)(context))->uc_mcontext.pc)
@@ -55,4 +57,12 @@ static inline int vector_after_illegal_instruction(void)
 __attribute__((always_inline)) static inline void return_from_signal(void *context)
 {
 	__asm__ volatile("sub sp, %0, #128\n mov x8, #139\n svc #0" : : "r"(context) : "memory");
+}
+
+/* As a trampoline does, with the address of its tail. The call must not return. */
+static inline void enter_dispatcher(const void *entry, uintptr_t tail, long number, long first)
+{
+	register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x17 __asm__("x17") = (long)tail;
+
+	__asm__ volatile("br %0" : : "r"(entry), "r"(x8), "r"(x0), "r"(x17) : "memory");
 }

@@ -8,6 +8,8 @@
 #define ILLEGAL_SIZE 2
 
 #define CODE_OF_CALL(number) 0x93, 8, (uint8_t)((number) << 4), (number) >> 4, 0x73, 0, 0, 0, 0x82, 0x80
+#define CODE_OF_CALL_BACK 0x41, 0x11, 0x06, 0xe4, 0x02, 0x95, 0xa2, 0x60, 0x41, 0x01, 0x82, 0x80
+#define FRAME_RECORD() ((uintptr_t *)__builtin_frame_address(0) - 2)
 
 #define CONTEXT_REGISTERS(context) (((ucontext_t *)(context))->uc_mcontext.__gregs)
 #define CONTEXT_PC(context) CONTEXT_REGISTERS(context)[0]
@@ -55,4 +57,12 @@ static inline int vector_after_illegal_instruction(void)
 __attribute__((always_inline)) static inline void return_from_signal(void *context)
 {
 	__asm__ volatile("addi sp, %0, -128\n li a7, 139\n ecall" : : "r"(context) : "memory");
+}
+
+/* As a trampoline does, with the address of its tail. The call must not return. */
+static inline void enter_dispatcher(const void *entry, uintptr_t tail, long number, long first)
+{
+	register long a7 __asm__("a7") = number, a0 __asm__("a0") = first, t2 __asm__("t2") = (long)tail;
+
+	__asm__ volatile("jr %0" : : "r"(entry), "r"(a7), "r"(a0), "r"(t2) : "memory");
 }

@@ -10,6 +10,12 @@
 /* The bytes of a function that makes a call. */
 #define CODE_OF_CALL(number) 0xb8, (number), 0, 0, 0, 0x0f, 0x05, 0xc3
 
+/* Those of one that calls its argument, with a frame of its own. */
+#define CODE_OF_CALL_BACK 0x50, 0xff, 0xd7, 0x59, 0xc3
+
+/* Where this function has saved its caller's frame pointer, and after that its return address. */
+#define FRAME_RECORD() ((uintptr_t *)__builtin_frame_address(0))
+
 #define CONTEXT_REGISTER(context, name) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_##name])
 #define CONTEXT_PC(context) CONTEXT_REGISTER(context, RIP)
 #define CONTEXT_SP(context) CONTEXT_REGISTER(context, RSP)

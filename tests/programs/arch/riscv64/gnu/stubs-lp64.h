@@ -1,0 +1,1 @@
+/* The C library lacks this file for the ABI without floating point. A handler needs nothing from it. */
