@@ -158,7 +158,8 @@ def test_after_proc_is_covered(top, refusal, rewrite):
     (top / "link").symlink_to("secret")
     script = "mount -t tmpfs none /proc; cat public/../public/file; echo $?; cat link/file; cd public; "
     script += "cat ../secret/file; chmod 600 file && mkdir new; echo $?"
-    result = detox(*rewrite, *refusal, *rules("mount, fsopen, fsconfig:allow"), "unshare", "-Urm", "sh", "-c", script, cwd=top)
+    options = [*rewrite, *refusal, *rules("mount, fsopen, fsconfig:allow")]
+    result = detox(*options, "unshare", "-Urm", "sh", "-c", script, cwd=top)
     assert result.stdout == "0\n0\n", result.stderr
     assert result.stderr.count("out of domain") == 2
 
