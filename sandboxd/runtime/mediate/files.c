@@ -85,6 +85,9 @@ long file_call_failure(const struct call *call, long error)
 	const struct form *form = is_old_access ? &forms_of_old_access[call->id == CALL_faccessat] : &forms[call->id];
 	long result = form->style == STYLE_NONE ? error : fail(call, form, error);
 
+	/* A kernel that lacks the call says so before it looks at a path. */
+	if (result == -ENOSYS && form->call == call->id)
+		return result;
 	return result == -EINVAL || result == CALL_RESTART ? result : error;
 }
 
