@@ -5,6 +5,7 @@
 #include "base/raw.h"
 #include "guards/floor/ruleset.h"
 #include "policy/eval/pattern.h"
+#include "policy/paths/naming.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,7 +18,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define OWN_DESCRIPTORS "/proc/self/fd"
+#define DESCRIPTOR_FOLDER "/proc/self/fd"
 #define MQUEUE_MAGIC 0x19800202
 
 /* A path without a final slash, so the root's is empty. */
@@ -114,6 +115,11 @@ static const char *as_string(struct bytes path, char name[PATH_MAX])
 static bool grant_existing(struct landlock *landlock, struct bytes path, unsigned rights, int flags)
 {
 	char name[PATH_MAX];
+	const struct granted *known = find(landlock, path);
+
+	if (!flags && known && rights && !(rights & ~known->rights))
+		return true;
+
 	int fd = open(as_string(path, name), O_PATH | O_CLOEXEC | flags);
 
 	if (fd < 0) {
@@ -217,25 +223,35 @@ static void grant_musl_folders(const struct want *want, struct bytes start)
 	ruleset_add_file(want->landlock, fd, want->rights & FILE_CONTENTS);
 }
 
-/* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */
-static void grant_descriptors(const struct want *want, const struct pattern *pattern)
+/* Those of detox itself close at exec. */
+static void grant_descriptor(const struct want *want, const struct pattern *pattern, const char *number)
 {
-	DIR *listing = opendir(OWN_DESCRIPTORS);
+	char name[sizeof DESCRIPTOR_FOLDER + NAME_MAX + 1];
+	struct text text = TEXT_OVER(name);
+	int fd = name_number(number, strlen(number));
 	struct stat status;
 
-	want->landlock->names_descriptors = true;
-	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-		char name[sizeof OWN_DESCRIPTORS + sizeof entry->d_name];
-		struct text text = TEXT_OVER(name);
-		int fd = (int)strtol(entry->d_name, NULL, 10);
+	text_format(&text, DESCRIPTOR_FOLDER "/%s", number);
+	if (fd >= 0 && pattern_matches(want->landlock->floor->policy, pattern, (struct bytes){name, text.length}) &&
+	    fcntl(fd, F_GETFD) == 0 && fstat(fd, &status) == 0)
+		ruleset_add_file(want->landlock, fd, want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
+}
 
-		text_format(&text, OWN_DESCRIPTORS "/%s", entry->d_name);
-		/* Those of detox itself close at exec. */
-		if (entry->d_name[0] != '.' && fcntl(fd, F_GETFD) == 0 && fstat(fd, &status) == 0 &&
-		    pattern_matches(want->landlock->floor->policy, pattern, (struct bytes){name, text.length}))
-			ruleset_add_file(want->landlock, fd,
-			                 want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
+/* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */
+static void grant_descriptors(const struct want *want, const struct pattern *pattern, struct bytes literal)
+{
+	char name[PATH_MAX];
+
+	want->landlock->names_descriptors = true;
+	if (!pattern->tail_length) {
+		grant_descriptor(want, pattern, basename(as_string(literal, name)));
+		return;
 	}
+
+	DIR *listing = opendir(DESCRIPTOR_FOLDER);
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		grant_descriptor(want, pattern, entry->d_name);
 	if (listing)
 		closedir(listing);
 }
@@ -254,8 +270,8 @@ static void grant_pattern(const struct want *want, const struct test *test)
 	bool is_whole = test->kind != TEST_REGEX && !test->pattern.tail_length;
 
 	if (test->kind == TEST_LINK_PATTERN) {
-		grant_descriptors(want, &test->pattern);
-	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, OWN_DESCRIPTORS)) {
+		grant_descriptors(want, &test->pattern, literal);
+	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, DESCRIPTOR_FOLDER)) {
 		return; /* an abstract socket, or a file that has no name */
 	} else if (is_within(literal, "/proc")) {
 		/* Its other inodes come and go with the kernel's caches. */

@@ -29,7 +29,10 @@ SECTIONS {
 	.exports : { KEEP(*(.exports)) } :rodata :exports
 	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
 
-	.data ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.data .data.* .sdata .sdata.* .bss .bss.[!S]* .sbss .sbss.* COMMON) } :data
+	.data ALIGN(CONSTANT(MAXPAGESIZE)) : {
+		*(.data .data.* .sdata .sdata.*)
+		*(.bss .bss.[!S]* .sbss .sbss.* COMMON)
+	} :data
 	.frozen ALIGN(CONSTANT(MAXPAGESIZE)) (NOLOAD) : {
 		frozen_start = .;
 		*(.frozen)
