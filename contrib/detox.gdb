@@ -7,8 +7,9 @@ set exec-file-mismatch off
 define detox-start
 	tcatch exec
 	run
-	# The runtime's last call before the program's first instruction.
-	tcatch syscall rt_sigprocmask
+	# The runtime's last call before the program's first instruction. On RISC-V gdb catches no calls; the signal
+	# whose return starts the program serves there.
+	python gdb.execute("tcatch " + ("signal SIGSYS" if "riscv" in gdb.newest_frame().architecture().name() else "syscall rt_sigprocmask"))
 	continue
 	set confirm off
 	file $arg0
