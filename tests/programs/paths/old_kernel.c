@@ -1,5 +1,5 @@
-/* old_kernel PROGRAM...: runs it under a filter that answers openat2 and faccessat2 with ENOSYS. Detox needs
- * faccessat2 with AT_EACCESS to start a program, so that is spared. */
+/* old_kernel PROGRAM...: runs it under a filter that answers openat2, faccessat2, getxattrat and listxattrat with
+ * ENOSYS. Detox needs faccessat2 with AT_EACCESS to start a program, so that is spared. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -9,10 +9,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+	NR_getxattrat = 464,
+	NR_listxattrat
+};
+
 int main(int argc, char **argv)
 {
 	struct sock_filter code[] = {
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NR_getxattrat, 6, 0),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NR_listxattrat, 5, 0),
 	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat2, 4, 0),
 	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_faccessat2, 0, 2),
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
