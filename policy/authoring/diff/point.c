@@ -12,7 +12,7 @@ static void choose_path(struct recorded *call, unsigned file, const char *path)
 
 	call->files[call->file_count++] = (struct recorded_file){path, true, S_IFREG};
 	for (unsigned i = 0, seen = 0; i < spelling->count; i++)
-		if (spelling->arguments[i].kind == VALUE_PATH && seen++ == file)
+		if (spelling_arguments(spelling)[i].kind == VALUE_PATH && seen++ == file)
 			call->strings[i] = path;
 }
 
@@ -173,7 +173,7 @@ static bool is_choice(const struct point *point, unsigned argument)
 static void print_argument(struct text *text, const struct point *point, unsigned index)
 {
 	const struct recorded *call = &point->call;
-	const struct parameter *parameter = &call_spelling(call->call)->arguments[index];
+	const struct parameter *parameter = &spelling_arguments(call_spelling(call->call))[index];
 
 	if (call->strings[index] && (*call->strings[index] != 'x' || call->strings[index][1])) {
 		print_string(text, "", call->strings[index], "");

@@ -69,7 +69,7 @@ static bool is_integer_test(const struct test *test)
 static bool has_field(enum call_id call, unsigned field)
 {
 	for (unsigned i = 0; i < call_spelling(call)->count; i++)
-		if (call_spelling(call)->arguments[i].field == field)
+		if (spelling_arguments(call_spelling(call))[i].field == field)
 			return true;
 	return false;
 }
@@ -143,7 +143,7 @@ static void add_implied_tests(struct space *space, const struct parameter *param
 		for (size_t i = 0; i < COUNT(open_masks); i++)
 			add_own_test(space, tests, (struct test){.kind = TEST_MASK, .mask = open_masks[i]});
 	}
-	if (space_is_rmdir_at(space, space->call) && parameter == &call_spelling(CALL_unlinkat)->arguments[2])
+	if (space_is_rmdir_at(space, space->call) && parameter == &spelling_arguments(call_spelling(CALL_unlinkat))[2])
 		add_own_test(space, tests,
 		             (struct test){.kind = TEST_MASK, .mask = AT_REMOVEDIR, .value = AT_REMOVEDIR});
 	for (size_t i = 0; i < space->tests.count; i++) {
@@ -254,7 +254,7 @@ static void add_arguments(struct space *space, const struct vector *all_paths)
 	unsigned files = 0;
 
 	for (unsigned i = 0; i < spelling->count; i++) {
-		const struct parameter *parameter = &spelling->arguments[i];
+		const struct parameter *parameter = &spelling_arguments(spelling)[i];
 		struct vector *addresses = NEW(&space->workspace, struct vector);
 
 		if (parameter->kind == VALUE_PATH) {
@@ -276,9 +276,10 @@ static void add_arguments(struct space *space, const struct vector *all_paths)
 	if (!files && operation_access(space->operation))
 		space_add_axis(space, AXIS_PATH, 0, paths);
 	if (space->call == CALL_openat2 || space->call == CALL_clone3)
-		add_integer(space, AXIS_FLAGS, CALL_ARGUMENTS,
-		            &operation_info(space->operation)
-		                     ->fields[space->call == CALL_openat2 ? FIELD_open_flags : FIELD_clone_flags]);
+		add_integer(
+		        space, AXIS_FLAGS, CALL_ARGUMENTS,
+		        &operation_fields(operation_info(
+		                space->operation))[space->call == CALL_openat2 ? FIELD_open_flags : FIELD_clone_flags]);
 	if (space_tests(space, TEST_BLOCK_DEVICE, NO_FIELD).count)
 		space_add_axis(space, AXIS_BLOCK_DEVICE, 0, NULL);
 }
