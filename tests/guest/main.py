@@ -23,7 +23,7 @@ def parse_arguments():
         prog="./dev guest", description=__doc__, epilog="Other arguments go to pytest.", allow_abbrev=False
     )
     parser.add_argument("cpu", choices=parts.CPUS)
-    parser.add_argument("--kernel", choices=["trixie", "bookworm"], default="trixie", help="6.12 (default) or 6.1")
+    parser.add_argument("--kernel", default="trixie", help="trixie (6.12), bookworm (6.1) or, on aarch64, trixie-16k")
     parser.add_argument("--no-pku", action="store_true", help="an x86-64 CPU without protection keys")
     parser.add_argument("--systemd", action="store_true", help="boot systemd, and run the tests marked `systemd`")
     parser.add_argument("--smoke", action="store_true", help="run the tests marked `smoke`")
@@ -33,7 +33,7 @@ def parse_arguments():
     parser.add_argument("--timeout", type=int, default=4 * 3600, metavar="SECONDS")
     options, options.pytest = parser.parse_known_args()
     if options.kernel not in parts.CPUS[options.cpu].kernels:
-        parser.error(f"{options.kernel} has no kernel for {options.cpu}")
+        parser.error(f"the kernels for {options.cpu} are {', '.join(parts.CPUS[options.cpu].kernels)}")
     if options.cpu != "x86_64" and (options.no_pku or options.systemd):
         parser.error("--no-pku and --systemd are for x86_64")
     return options

@@ -35,7 +35,7 @@ CPUS = {
     cpu.name: cpu
     for cpu in [
         Cpu("x86_64", "amd64", "q35", "max", "ttyS0"),
-        Cpu("aarch64", "arm64", "virt", "max,pauth-impdef=on", "ttyAMA0"),
+        Cpu("aarch64", "arm64", "virt", "max,pauth-impdef=on", "ttyAMA0", ("trixie", "bookworm", "trixie-16k")),
         Cpu("riscv64", "riscv64", "virt", "rv64,v=true", "ttyS0", ("trixie",)),
     ]
 }
@@ -84,12 +84,13 @@ def modules_in_order(unpacked):
     return ordered
 
 
-def kernel(cpu, suite):
+def kernel(cpu, name):
     """A folder with `kernel` and `initramfs/`, which holds busybox and the modules that reach the root."""
+    suite, dash, flavour = name.partition("-")
 
     def fill(folder):
         archive = Archive(suite, cpu.architecture)
-        needed = archive.with_dependencies([f"linux-image-{cpu.architecture}"])
+        needed = archive.with_dependencies([f"linux-image-{cpu.architecture}{dash}{flavour}"])
         modules = folder / "initramfs/modules"
         modules.mkdir(parents=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -100,7 +101,7 @@ def kernel(cpu, suite):
             for index, (name, image) in enumerate(modules_in_order(unpacked).items()):
                 (modules / f"{index:02}-{name}.ko").write_bytes(image)
 
-    return cached(f"kernel-{suite}-{cpu.name}", MODULES, fill)
+    return cached(f"kernel-{name}-{cpu.name}", MODULES, fill)
 
 
 def configure(root, cpu):
