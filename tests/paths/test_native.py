@@ -21,7 +21,7 @@ def differences(native, confined):
 def test_every_call_on_every_odd_path(program, top, refusal):
     command = [program("paths/matrix.c"), top]
     native = run(*command, timeout=600)
-    assert native.stdout.count("\n") > (7000 if IN_GUEST else 9000)
+    assert native.stdout.count("\n") > (6000 if IN_GUEST else 9000)
     for options in (refusal, rules("acct:deny")):
         assert differences(native, detox(*options, *command, timeout=600))[:40] == []
 

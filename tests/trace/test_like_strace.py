@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 
 import pytest
-from harness import run
+from harness import CPU, run
 
 pytestmark = pytest.mark.needs("strace")
 # Whether these are made depends on which thread or process is faster.
 RACY = {"futex", "rt_sigreturn", "wait4"}
+# AArch64's libraries are aligned to 64 KiB, and their address decides whether the loader has slack to give back.
+BY_CHANCE = {"munmap"} if CPU == "aarch64" else set()
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def calls_by_thread(lines, left_out):
 )
 def test_the_calls_are_straces(trace, strace, subject, command, threads):
     command = [subject if word == "SUBJECT" else word for word in command]
-    left_out = RACY if threads > 1 else set()
+    left_out = BY_CHANCE | (RACY if threads > 1 else set())
     ours = calls_by_thread(trace("-f", *command), left_out)
     assert len(ours) == threads and ours == calls_by_thread(strace("-f", *command), left_out)
 
@@ -57,7 +59,10 @@ def test_the_lines_are_straces(trace, strace, subject, tmp_path):
 
 def test_the_counts_are_straces(trace, strace, subject):
     def counts(table):
-        return {row.split()[-1]: row.split()[3:-1] for row in table if row[0] not in "%-"}
+        rows = {row.split()[-1]: row.split()[3:-1] for row in table if row[0] not in "%-"}
+        for name in BY_CHANCE & rows.keys():
+            rows["total"][0] = str(int(rows["total"][0]) - int(rows.pop(name)[0]))
+        return rows
 
     ours, theirs = trace("-c", subject, "count", "1234"), strace("-c", subject, "count", "1234")
     assert counts(ours)["lseek"] == ["1234", "1234"]

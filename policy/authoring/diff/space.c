@@ -275,11 +275,12 @@ static void add_arguments(struct space *space, const struct vector *all_paths)
 		space_add_axis(space, AXIS_PATH, files++, paths);
 	if (!files && operation_access(space->operation))
 		space_add_axis(space, AXIS_PATH, 0, paths);
-	if (space->call == CALL_openat2 || space->call == CALL_clone3)
-		add_integer(
-		        space, AXIS_FLAGS, CALL_ARGUMENTS,
-		        &operation_fields(operation_info(
-		                space->operation))[space->call == CALL_openat2 ? FIELD_open_flags : FIELD_clone_flags]);
+	if (space->call == CALL_openat2 || space->call == CALL_clone3) {
+		unsigned flags = space->call == CALL_openat2 ? FIELD_open_flags : FIELD_clone_flags;
+
+		add_integer(space, AXIS_FLAGS, CALL_ARGUMENTS,
+		            &operation_fields(operation_info(space->operation))[flags]);
+	}
 	if (space_tests(space, TEST_BLOCK_DEVICE, NO_FIELD).count)
 		space_add_axis(space, AXIS_BLOCK_DEVICE, 0, NULL);
 }

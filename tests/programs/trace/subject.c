@@ -83,7 +83,7 @@ static void sockets(void)
 	getsockname(pair[0], (void *)&(struct sockaddr_un){0}, &(socklen_t){sizeof(struct sockaddr_un)});
 	(void)!connect(pair[0], (void *)&(struct sockaddr_un){AF_UNIX, "missing"}, sizeof(struct sockaddr_un));
 	sendmsg(pair[0], &(struct msghdr){.msg_iov = &(struct iovec){"hello", 5}, .msg_iovlen = 1}, MSG_NOSIGNAL);
-	poll((struct pollfd[]){{pair[0], POLLIN, 0}, {pair[1], POLLIN | POLLPRI, 0}}, 2, 0);
+	poll((struct pollfd[]){{pair[0], POLLIN, 0}, {pair[1], POLLIN | POLLPRI, 0}}, 2, -1);
 	epoll_ctl(watcher, EPOLL_CTL_ADD, pair[1], &event);
 	epoll_wait(watcher, &event, 1, 0);
 	(void)!readv(pair[1], parts, 2);
