@@ -47,7 +47,7 @@ def test_a_denial_explains_itself(rewrite, policy, tmp_path):
     first, second, third, fourth = result.stderr.splitlines()
     assert re.fullmatch(rf'detox: denied openat\("{secret}", O_RDONLY\) in cat\[\d+\]', first)
     # Since glibc 2.41, the calls that can be cancelled share a function without a name.
-    assert re.fullmatch(r"  called from cat\+0x[0-9a-f]+, at libc\.so\.6(:\w*open\w*)?\+0x[0-9a-f]+", second)
+    assert re.fullmatch(r"  called from cat(:main)?\+0x[0-9a-f]+, at libc\.so\.6(:\w*open\w*)?\+0x[0-9a-f]+", second)
     assert re.fullmatch(r"  no rule in \S*test\.pol matches \(mode:whitelist\)", third)
     assert fourth == f'  to allow it: open("{secret}", readonly):allow'
 
