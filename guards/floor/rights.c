@@ -82,7 +82,7 @@ static bool bounds_every_path(const struct policy_image *policy, const struct cl
 
 static bool has_every_path(const struct policy_image *policy, const struct pattern *pattern)
 {
-	return pattern_below(policy, pattern, (struct bytes){"", 0}).all;
+	return pattern->literal_length <= 1 && pattern_below(policy, pattern, (struct bytes){"", 0}).all;
 }
 
 static bool refuses_everywhere(struct floor *floor, const struct clause *clause, const struct view *view)

@@ -37,6 +37,16 @@ static void choose_guarded(struct compiler *compiler)
 	}
 }
 
+/* A denial and a log line name their rule, so no two of those are alike. */
+static bool are_alike(const struct compiler *compiler, const struct clause *a, const struct clause *b)
+{
+	const struct rule *rules = compiler->rules.items, *one = &rules[a->rule], *other = &rules[b->rule];
+
+	return a->by_access && b->by_access && a->access == b->access && a->needs == b->needs && a->call == b->call &&
+	       one->action == other->action && one->result == other->result && one->origin == other->origin &&
+	       one->action != ACTION_DENY && one->action != ACTION_LOG;
+}
+
 /* From the last clause to the first, so that every chain ends up in the order of the policy. */
 static void link_clauses(struct compiler *compiler, struct policy_image *header)
 {
@@ -56,6 +66,10 @@ static void link_clauses(struct compiler *compiler, struct policy_image *header)
 		*candidates = index;
 		clause->next = header->clauses[clause->operation].first;
 		header->clauses[clause->operation].first = index;
+
+		const struct clause *next = (struct clause *)compiler->clauses.items + clause->next;
+
+		clause->next_unlike = are_alike(compiler, clause, next) ? next->next_unlike : clause->next;
 	}
 }
 

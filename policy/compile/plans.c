@@ -32,6 +32,8 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 	for (const struct clause *clause; (clause = clause_walk_next(image, &walk));) {
 		const struct rule *rule = image_rule(image, clause->rule);
 
+		if (clause->operation == OP_ANY_PATH)
+			walk.any_path = clause->next_unlike;
 		if ((clause->call && clause->call != call) ||
 		    (clause->by_access && !clause_governs(image, clause, operation, access | socket)))
 			continue;
