@@ -176,11 +176,13 @@ static void grant_single(const struct want *want, struct bytes path)
 
 	if (!(rights & ~folders_rights_at(want->landlock, folder.start, folder.length))) {
 		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
-	} else if (stat(as_string(path, name), &status) < 0) {
+	} else if (fstatat(AT_FDCWD, as_string(path, name), &status, is_among_devices ? AT_SYMLINK_NOFOLLOW : 0) < 0) {
 		if (is_among_devices)
 			want->landlock->misses_paths = true;
 		else
 			grant_missing(want, path);
+	} else if (S_ISLNK(status.st_mode)) {
+		return; /* what it leads to has a pattern of its own */
 	} else if (S_ISDIR(status.st_mode)) {
 		/* An open for writing can make a nameless file in it. */
 		widen_to(want, path, rights & FILE_WRITE ? rights & ~FILE_NAMES : rights & FILE_LIST);

@@ -117,6 +117,14 @@ void *memory_map_file(int fd, size_t size)
 	return map(size, PROT_READ, 0, fd);
 }
 
+void memory_populate(const void *start, size_t size)
+{
+	uintptr_t first = align_down((uintptr_t)start, page_size), end = align_up((uintptr_t)start + size, page_size);
+
+	if (end - first > page_size)
+		RAW(madvise, first, end - first, MADV_POPULATE_WRITE);
+}
+
 void memory_unmap(void *start, size_t size)
 {
 	if (start && RAW(munmap, start, size) == 0)

@@ -9,6 +9,8 @@ extern size_t page_size;
 MUST_CHECK void *memory_map(size_t size);
 /* A read-only view of a file's first `size` bytes, or NULL. */
 MUST_CHECK void *memory_map_file(int fd, size_t size);
+/* For memory that is about to be written: the kernel fills in several pages for half of what their faults cost. */
+void memory_populate(const void *start, size_t size);
 void memory_unmap(void *start, size_t size);
 
 /* Small zeroed blocks, or NULL. Give one back with the size that it was taken with. */

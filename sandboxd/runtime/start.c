@@ -34,6 +34,7 @@
 #include <sys/mman.h>
 
 #define HEAP_SPREAD (32UL << 20)
+#define STARTING_STACK (32UL << 10) /* about what loading a program takes */
 
 /* Called by start.S. */
 struct thread *start_first_thread(uintptr_t *sp);
@@ -75,6 +76,7 @@ struct thread *start_first_thread(uintptr_t *sp)
 		for (;;)
 			RAW(exit_group, EXIT_SANDBOX_FAILED);
 	}
+	memory_populate((char *)thread - STARTING_STACK, STARTING_STACK);
 	thread->process = thread;
 	thread->descriptors = &none;
 	thread_enter(thread);

@@ -84,6 +84,7 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 	loaded->detours = rewrite->detours = memory_take(loaded->detours_size);
 	if (!loaded->detours)
 		return false;
+	memory_populate(loaded->detours, loaded->detours_size);
 	islands_place(loaded, rewrite);
 	rewrite_emit(rewrite, &target);
 	if (!rewrite->patched)
@@ -109,8 +110,7 @@ static void copy_pages(const struct rewrite *rewrite)
 
 		for (; i < rewrite->patched && rewrite->resumes[i] <= end + page_size; i++)
 			end = align_up(rewrite->resumes[i], page_size);
-		if (end - start > page_size)
-			RAW(madvise, start, end - start, MADV_POPULATE_WRITE);
+		memory_populate((void *)start, end - start);
 	}
 }
 
