@@ -69,9 +69,8 @@ struct object *object_at(uintptr_t address)
 	return region && !region->is_island ? &region->owner->object : NULL;
 }
 
-struct detour code_detour(uintptr_t address)
+static struct detour detour_in(const struct region *region, uintptr_t address)
 {
-	const struct region *region = region_at(address);
 	size_t low = 0, high = region ? region->owner->detour_count : 0;
 
 	while (low < high) {
@@ -87,8 +86,18 @@ struct detour code_detour(uintptr_t address)
 	return (struct detour){.native = address};
 }
 
+struct detour code_detour(uintptr_t address)
+{
+	return detour_in(region_at(address), address);
+}
+
 uintptr_t objects_native_address(uintptr_t address)
 {
+	struct region region;
+
+	/* The thread stands in this island, so its detours are whole, and go only when it could not run on anyway. */
+	if (regions_peek(address, &region) && region.is_island && region.start <= address)
+		return detour_in(&region, address).native;
 	objects_lock();
 	address = code_detour(address).native;
 	objects_unlock();

@@ -37,17 +37,24 @@ struct region *regions_from(uintptr_t address)
 	return index < count ? &regions[index] : NULL;
 }
 
-bool regions_surely_miss(uintptr_t start, size_t size)
+bool regions_peek(uintptr_t address, struct region *found)
 {
 	uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
 	/* In this order: an array is never shorter than a count that was read before it. */
 	size_t length = __atomic_load_n(&count, __ATOMIC_ACQUIRE);
 	const struct region *array = __atomic_load_n(&regions, __ATOMIC_ACQUIRE);
-	size_t index = index_among(array, length, start);
-	bool misses = index == length || (array[index].start > start && array[index].start - start >= size);
+	size_t index = index_among(array, length, address);
 
+	*found = index < length ? array[index] : (struct region){0};
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return misses && before % 2 == 0 && __atomic_load_n(&version, __ATOMIC_RELAXED) == before;
+	return before % 2 == 0 && __atomic_load_n(&version, __ATOMIC_RELAXED) == before;
+}
+
+bool regions_surely_miss(uintptr_t start, size_t size)
+{
+	struct region next;
+
+	return regions_peek(start, &next) && (!next.end || (next.start > start && next.start - start >= size));
 }
 
 /* The old array stays, as a reader without the lock may be in it. All of them together are smaller than the new one. */

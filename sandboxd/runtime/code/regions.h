@@ -14,7 +14,11 @@ struct region {
 /* The first region that ends above the address, or NULL. Adding or deleting one makes the pointer stale. */
 struct region *regions_from(uintptr_t address);
 
-/* Needs no lock, so that a thread which is stopped or killed in an everyday munmap holds none. False if in doubt. */
+/*
+ * These need no lock, so that a thread which is stopped or killed in an everyday call holds none. Each is false if in
+ * doubt. The first copies what regions_from() would give, or zeros.
+ */
+bool regions_peek(uintptr_t address, struct region *found);
 bool regions_surely_miss(uintptr_t start, size_t size);
 
 /* It overlaps no other. False if memory is short. */
