@@ -1,4 +1,4 @@
-"""applications.py NAME [DETOX OPTION...] runs one real program once, natively or under its whitelist.
+"""applications.py NAME [detox|peer WORD...] runs one real program once: natively, under its whitelist, or under a peer.
 
 It prints the nanoseconds of wall time and of the program's CPU time, for a request of a server or for a whole job.
 The program stays on the CPU that this process was given, and a server's load comes from the others.
@@ -55,8 +55,8 @@ FUNCTION = (
 
 
 class Run:
-    def __init__(self, top: Path, detox: list[str]) -> None:
-        self.top, self.detox = top, detox
+    def __init__(self, top: Path, words: list[str]) -> None:
+        self.top, self.wrapper, self.takes_policy = top, words[1:], words[:1] == ["detox"]
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}/page"
@@ -73,7 +73,8 @@ class Run:
         definitions = [f"-D{name}={value}" for name, value in values.items()]
         # A machine's OpenSSL settings may include files of its own.
         settings = ["-r", '@path-read("/usr/lib/ssl/*.cnf"):allow']
-        return self.detox and [*self.detox, *definitions, *settings, "-p", str(EXAMPLES / policy)]
+        options = [*definitions, *settings, "-p", str(EXAMPLES / policy)]
+        return [*self.wrapper, *options] if self.takes_policy else self.wrapper
 
     @contextmanager
     def server(self, policy: str, *command: str) -> Iterator[int]:
@@ -84,9 +85,12 @@ class Run:
                     with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
                         break
                     time.sleep(0.01)
+                else:
+                    sys.exit(f"{command[0]} ended with status {process.returncode}")
                 yield process.pid
             finally:
-                os.killpg(process.pid, signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
     def job(self, policy: str, *command: str, script: str = "") -> tuple[float, float]:
         start = time.perf_counter_ns()
@@ -109,10 +113,11 @@ def cpu_time(leader: int) -> int:
     return total
 
 
-def load(server: int, command: list[str], count: str, rate: str) -> tuple[float, float]:
+def load(server: int, warm_up: list[str], command: list[str], count: str, rate: str) -> tuple[float, float]:
     """`count` and `rate` find the number of requests, and of requests a second, in what the command prints."""
     others = set(range(os.cpu_count() or 1)) - os.sched_getaffinity(0)
     os.sched_setaffinity(0, others or os.sched_getaffinity(0))
+    subprocess.run(warm_up, capture_output=True, check=True, timeout=60)
     before = cpu_time(server)
     report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
     spent = cpu_time(server) - before
@@ -121,24 +126,30 @@ def load(server: int, command: list[str], count: str, rate: str) -> tuple[float,
     return 1e9 / float(re.findall(rate, report)[-1]), spent / int(re.findall(count, report)[-1])
 
 
+def ab(run: Run, requests: int) -> list[str]:
+    return ["ab", "-k", "-c", "8", "-n", str(requests), run.url]
+
+
 def nginx(run: Run) -> tuple[float, float]:
     config = run.write("config", NGINX.format(top=run.top, port=run.port))
     with run.server("nginx.pol", "/usr/sbin/nginx", "-c", config, "-e", f"{run.top}/log") as server:
-        return load(server, ["wrk", "-t1", "-c16", "-d1s", run.url], r"(\d+) requests in", r"Requests/sec: *([\d.]+)")
+        command = ["wrk", "-t1", "-c16", "-d1s", run.url]
+        return load(server, ab(run, 2000), command, r"(\d+) requests in", r"Requests/sec: *([\d.]+)")
 
 
 def apache(run: Run) -> tuple[float, float]:
     config = run.write("config", APACHE.format(top=run.top, port=run.port))
     with run.server("apache.pol", "/usr/sbin/apache2", "-f", config, "-DFOREGROUND") as server:
-        command = ["ab", "-k", "-c", "8", "-n", "10000", run.url]
-        return load(server, command, r"Complete requests: *(\d+)", r"Requests per second: *([\d.]+)")
+        patterns = r"Complete requests: *(\d+)", r"Requests per second: *([\d.]+)"
+        return load(server, ab(run, 2000), ab(run, 15000), *patterns)
 
 
 def redis(run: Run) -> tuple[float, float]:
     config = run.write("config", f'bind 127.0.0.1\nport {run.port}\ndir {run.top}\nsave ""\n')
-    with run.server("redis.pol", "redis-server", config) as server:
-        command = ["redis-benchmark", "-h", "127.0.0.1", "-p", str(run.port), "-t", "set", "-n", "50000"]
-        return load(server, command, r"(\d+) requests completed", r"([\d.]+) requests per second")
+    with run.server("redis.pol", "/usr/bin/redis-server", config) as server:
+        command = ["redis-benchmark", "-h", "127.0.0.1", "-p", str(run.port), "-t", "set", "-n"]
+        patterns = r"(\d+) requests completed", r"([\d.]+) requests per second"
+        return load(server, [*command, "5000"], [*command, "50000"], *patterns)
 
 
 def sqlite(run: Run) -> tuple[float, float]:
@@ -151,7 +162,7 @@ def build(run: Run) -> tuple[float, float]:
         run.write(
             f"{unit}.c", "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(map(FUNCTION.format, range(1, 41)))
         )
-    return run.job("build.pol", "make", "-j2")
+    return run.job("build.pol", "/usr/bin/make", "-j2")
 
 
 APPLICATIONS: dict[str, Callable[[Run], tuple[float, float]]] = {

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import random
 import shlex
@@ -58,8 +59,12 @@ def measure(case: Case, rounds: int, folder: Path) -> dict[str, Samples]:
 
 
 def spread(values: list[float]) -> Spread:
-    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
-    return Spread(median=median, low=low, high=high)
+    """Each value lies below the true median by the toss of a coin, whatever the shape of the noise."""
+    ordered, count = sorted(values), len(values)
+    outside = 0
+    while sum(math.comb(count, below) for below in range(outside + 2)) / 2**count <= 0.025:
+        outside += 1
+    return Spread(median=statistics.median(ordered), low=ordered[outside], high=ordered[-1 - outside])
 
 
 def summarise(case: Case, samples: Samples) -> CaseResult:

@@ -103,7 +103,8 @@ class Catalogue:
             return Case(f"start-{name}", f"Start of {name}", "ms", commands)
 
         def application(name: str, title: str, unit: str) -> Case:
-            commands = {"native": [*APPLICATION, name], "detox": [*APPLICATION, name, DETOX, *self.options]}
+            commands = {"native": [*APPLICATION, name], "detox": [*APPLICATION, name, "detox", DETOX, *self.options]}
+            commands |= {peer: [*APPLICATION, name, "peer", *prefix] for peer, prefix in self.peers.items()}
             return Case(name, title, unit, commands, pinned=name != "build", prints_cpu_time=True)
 
         return [

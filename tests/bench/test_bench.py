@@ -24,3 +24,10 @@ def test_cases_are_selected_by_name():
     assert "Added resident memory" in result.stdout and "getppid" not in result.stdout
     misspelt = run(*BENCH, "rs")
     assert misspelt.returncode == 2 and "no case matches rs" in misspelt.stderr
+
+
+@pytest.mark.parametrize("rounds, low, high", [(2, 1, 2), (6, 1, 6), (11, 2, 10), (31, 10, 22), (100, 40, 61)])
+def test_intervals_are_those_of_the_sign_test(rounds, low, high):
+    script = f"from bench import spread; print(*spread(list(range({rounds}, 0, -1))).values())"
+    result = run("/usr/bin/python3", "-c", script, cwd=ROOT / "tests/bench")
+    assert [float(word) for word in result.stdout.split()] == [(rounds + 1) / 2, low, high]
