@@ -68,6 +68,8 @@ static uintptr_t reserve(size_t count)
 	while (first_free < GRANULES && is_taken(first_free))
 		first_free++;
 	for (size_t granule = first_free, run = 0; granule < GRANULES && !start; granule++) {
+		if (taken[granule / 64] == UINT64_MAX)
+			granule |= 63;
 		run = is_taken(granule) ? 0 : run + 1;
 		if (run == count) {
 			flip(granule + 1 - count, count);
