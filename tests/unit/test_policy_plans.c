@@ -53,6 +53,16 @@ TEST(rules_that_agree_settle_a_call)
 	assert_settled("kill(1):errno(EPERM); kill:errno(EPERM)", CALL_kill, ACTION_ERRNO, -EPERM);
 }
 
+#define RUN_OF_LIKE_RULES "@path-read(\"/a\", \"/b\"):allow; @path-read(\"/c/*\"):allow; "
+
+TEST(a_run_of_like_path_rules_hides_no_other)
+{
+	assert_settled(RUN_OF_LIKE_RULES, CALL_openat, ACTION_ALLOW, 0);
+	assert_needs(RUN_OF_LIKE_RULES "@path-read(\"/d\"):errno(EDOM)", CALL_openat, NEED_PATHS);
+	assert_needs(RUN_OF_LIKE_RULES "open(\"/d\"):log; " RUN_OF_LIKE_RULES, CALL_openat, NEED_PATHS);
+	assert_needs("@path-read(\"/a\"):errno(EDOM); @path-write(\"/b\"):errno(EDOM)", CALL_mkdirat, NEED_PATHS);
+}
+
 TEST(only_what_a_rule_tests_is_copied)
 {
 	assert_needs("write(1):deny", CALL_write, 0);
@@ -74,6 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(the_number_alone_decides),
 	        cmocka_unit_test(rules_that_agree_settle_a_call),
+	        cmocka_unit_test(a_run_of_like_path_rules_hides_no_other),
 	        cmocka_unit_test(only_what_a_rule_tests_is_copied),
 	        cmocka_unit_test(probes_links_and_escapes_unsettle_a_call),
 	};
