@@ -29,7 +29,7 @@ enum value_kind {
 	VALUE_ARGV,
 };
 
-/* Names lie within the tables, which spares the launcher a relocation for each. */
+/* The tables hold no pointer: each would be relocated, and its page copied, at every start. */
 struct parameter {
 	char name[11];
 	uint8_t kind; /* enum value_kind */
@@ -43,26 +43,28 @@ struct spelling {
 	char name[24];
 	uint16_t operation; /* the usual one; the arguments may choose another, as AT_REMOVEDIR does */
 	uint8_t count;
-	const struct parameter *arguments;
+	uint16_t first_argument;
 };
 
 struct operation {
 	char name[24];
 	uint8_t count;
-	uint8_t access;   /* operation_access() */
-	uint16_t classic; /* the call whose name a rule for it would use */
-	const struct parameter *fields;
+	uint8_t access;                 /* operation_access() */
+	uint16_t classic;               /* the call whose name a rule for it would use */
+	uint16_t first_field;
 };
+
+extern const struct parameter parameter_table[];
 
 /* Each gives `count` of them. */
 static inline const struct parameter *spelling_arguments(const struct spelling *spelling)
 {
-	return spelling->arguments;
+	return parameter_table + spelling->first_argument;
 }
 
 static inline const struct parameter *operation_fields(const struct operation *operation)
 {
-	return operation->fields;
+	return parameter_table + operation->first_field;
 }
 
 /* The kinds of access behind @path-read, @path-write and @path-exec. */

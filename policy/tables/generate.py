@@ -55,8 +55,8 @@ def parameter_row(parameter: Parameter, operation: Operation) -> str:
 
 
 def spelling_row(name: str, operation: Operation, arguments: list[Parameter], pool: Pool) -> str:
-    pointer = pool.pointer(parameter_row(argument, operation) for argument in arguments)
-    return f"{{{name}, OP_{operation.name}, {len(arguments)}, {pointer}}}"
+    first = pool.start(parameter_row(argument, operation) for argument in arguments)
+    return f"{{{name}, OP_{operation.name}, {len(arguments)}, {first}}}"
 
 
 def operation_list(names: list[str]) -> list[str]:
@@ -72,7 +72,7 @@ def operation_row(model: Model, operation: Operation, pool: Pool) -> str:
         raise ValueError(f"{operation.name} has too many fields")
     calls = (call for call in model.calls.values() if call.operation is operation)
     access = access_bits(kind for call in calls for rule in call.paths for kind in rule.access)
-    fields = pool.pointer(parameter_row(field, operation) for field in operation.fields)
+    fields = pool.start(parameter_row(field, operation) for field in operation.fields)
     name = quoted(operation.name, NAME_SIZE)
     return f"{{{name}, {len(operation.fields)}, {access}, CALL_{model.classic(operation)}, {fields}}}"
 
@@ -176,8 +176,7 @@ def ids_header(model: Model) -> str:
     )
 
 
-def freestanding_source(model: Model) -> str:
-    parameters = Pool("static const struct parameter", "parameters")
+def freestanding_source(model: Model, parameters: Pool) -> str:
     operations = Pool("const uint16_t", "operation_lists")
     fixed = Pool("const struct fixed_field", "fixed_fields")
     paths = Pool("const struct path_rule", "path_rules")
@@ -206,16 +205,15 @@ def freestanding_source(model: Model) -> str:
     return NOTICE + includes + pools + "".join(tables) + families_source(model)
 
 
-def hosted_source(model: Model) -> str:
+def hosted_source(model: Model, parameters: Pool) -> str:
     """Each table is sorted as strcasecmp() orders it."""
-    parameters = Pool("static const struct parameter", "parameters")
-    lists = Pool("static const uint16_t", "lists")
+    lists = Pool("const uint16_t", "name_lists")
     known = model.calls | model.old_names
     groups = model.groups()
 
     def name_row(call: Call) -> str:
         spelling = spelling_row(quoted(call.name, NAME_SIZE), call.operation, call.written, parameters)
-        covers = lists.pointer(operation_list(call.operations("either", "covers")))
+        covers = lists.start(operation_list(call.operations("either", "covers")))
         return f"{{{spelling}, CALL_{call.name if call.name in model.calls else 'UNKNOWN'}, {covers}}}"
 
     def constant_row(name: str) -> str:
@@ -230,7 +228,7 @@ def hosted_source(model: Model) -> str:
         "constant": [constant_row(name) for name in sorted(model.constants, key=str.lower)],
         "call_group": [group_row(name) for name in sorted(groups)],
     }
-    source = NOTICE + '#include "policy/tables/names.h"\n' + parameters.source() + lists.source()
+    source = NOTICE + '#include "policy/tables/names.h"\n' + lists.source()
     for kind, rows in tables.items():
         source += block(f"const struct {kind} {kind}s[] =", rows) + f"const size_t {kind}_count = {len(rows)};\n"
     return source
@@ -239,8 +237,10 @@ def hosted_source(model: Model) -> str:
 def main() -> None:
     cpu, *outputs = sys.argv[1:]
     model = Model(cpu)
-    for output, write in zip(outputs, (ids_header, freestanding_source, hosted_source), strict=True):
-        Path(output).write_text(write(model))
+    parameters = Pool("const struct parameter", "parameter_table")
+    hosted = hosted_source(model, parameters)  # first, since the other writes the pool out
+    for output, text in zip(outputs, (ids_header(model), freestanding_source(model, parameters), hosted), strict=True):
+        Path(output).write_text(text)
 
 
 if __name__ == "__main__":

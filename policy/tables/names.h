@@ -7,13 +7,15 @@
 struct call_name {
 	struct spelling spelling; /* the arguments in the order that a rule writes them */
 	enum call_id call;        /* for raw.NAME; CALL_UNKNOWN if no CPU of ours has a call of this name */
-	const uint16_t *covers;
+	uint16_t first_covered;
 };
+
+extern const uint16_t name_lists[];
 
 /* The operations that the name stands for, ending with OP_UNKNOWN. */
 static inline const uint16_t *name_covers(const struct call_name *name)
 {
-	return name->covers;
+	return name_lists + name->first_covered;
 }
 
 /* With the name in place, the table needs no relocation when detox starts. */
