@@ -199,6 +199,14 @@ long file_call_assumed(struct call *call, const struct request *request)
 	if (!path->follow && route.name == path->given && !strchr(route.name, '/'))
 		return call_perform(call);
 
+	/* realpath() asks this of every component, and few are links. */
+	if (call->id == CALL_readlink || call->id == CALL_readlinkat) {
+		CLEANUP(raw_close) int plain = open_pin(route.folder, route.name, 0, RESOLVE_NO_SYMLINKS);
+
+		if (plain >= 0)
+			return -EINVAL;
+	}
+
 	int file = open_pin(route.folder, route.name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	struct pin pins[COUNT(request->paths)] = {
 	        {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .folder = -1}};
