@@ -46,6 +46,8 @@ struct cpu {
 	 * any other, and for as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
 	 */
 	size_t (*plain_length)(const uint8_t *bytes);
+	/* NULL, or does what region_follow() would for as long as the instructions are common. Gives where it stops. */
+	uint32_t (*skim)(struct region *region, uint32_t start);
 	/* Whether the instruction is one of those that assemblers pad with. */
 	bool (*is_padding)(const uint8_t *bytes, size_t length);
 

@@ -27,38 +27,17 @@ static bool goes_on(const struct region *region, uint32_t at, const struct instr
 	       returns_to_code(region, at, instruction);
 }
 
-/* MARK_JOIN is set once for each byte, which bounds the pending offsets. */
-static void join(struct region *region, uint32_t at, size_t *pending)
+static uint32_t skim(struct region *region, uint32_t at)
 {
-	if (!(region->marks[at] & MARK_JOIN))
-		region->pending[(*pending)++] = at;
-	region->marks[at] |= MARK_JOIN;
+	return region->text->cpu->skim ? region->text->cpu->skim(region, at) : at;
 }
 
-static uint32_t follow_plain(const struct region *region, uint32_t at)
-{
-	size_t (*plain_length)(const uint8_t *bytes) = region->text->cpu->plain_length;
-	const uint8_t *bytes = region->bytes;
-	uint8_t *marks = region->marks;
-
-	if (!plain_length)
-		return at;
-	for (size_t size = region->size, length; at + INSTRUCTION_LIMIT <= size && !(marks[at] & MARK_LENGTH);
-	     at += length) {
-		length = plain_length(bytes + at);
-		if (!length)
-			break;
-		marks[at] |= length;
-	}
-	return at;
-}
-
-static void follow_block(struct region *region, uint32_t at, size_t *pending)
+static void follow_block(struct region *region, uint32_t at)
 {
 	struct instruction instruction;
 
-	for (at = follow_plain(region, at); at < region->size && !(region->marks[at] & MARK_LENGTH);
-	     at = follow_plain(region, at + instruction.length)) {
+	for (at = skim(region, at); at < region->size && !(region->marks[at] & MARK_LENGTH);
+	     at = skim(region, at + instruction.length)) {
 		if (!region_decode(region, at, &instruction)) {
 			region->is_broken |= region->size - at >= INSTRUCTION_LIMIT;
 			return;
@@ -71,7 +50,7 @@ static void follow_block(struct region *region, uint32_t at, size_t *pending)
 			if (instruction.reference == REFERS_OPERAND)
 				region->marks[target] |= MARK_REFERENCED;
 			else
-				join(region, target, pending);
+				region_join(region, target);
 		}
 		if (!goes_on(region, at, &instruction))
 			return;
@@ -80,13 +59,9 @@ static void follow_block(struct region *region, uint32_t at, size_t *pending)
 
 void region_follow(struct region *region, uint32_t root)
 {
-	size_t pending = 0;
-
-	join(region, root, &pending);
-	while (pending) {
-		pending--;
-		follow_block(region, region->pending[pending], &pending);
-	}
+	region_join(region, root);
+	while (region->pending_count)
+		follow_block(region, region->pending[--region->pending_count]);
 }
 
 bool region_is_inside(const struct region *region, uint32_t at)

@@ -37,7 +37,8 @@ struct region {
 	uint32_t function_size; /* 0 if it starts with none, or with one of unknown size */
 	uint8_t *marks;         /* enum mark, for each byte */
 	uint32_t *pending;      /* room for `size` offsets */
-	bool is_broken;         /* control flowed into bytes that are no instruction, so nothing here is trusted */
+	uint32_t pending_count;
+	bool is_broken; /* control flowed into bytes that are no instruction, so nothing here is trusted */
 };
 
 /* Where the displacement of the instruction at `at` leads. It may lie outside the region. */
@@ -54,6 +55,14 @@ static inline bool region_has(const struct region *region, int64_t at)
 static inline bool region_decode(const struct region *region, uint32_t at, struct instruction *instruction)
 {
 	return region->text->cpu->decode(instruction, region->bytes + at, region->size - at);
+}
+
+/* Notes that control arrives at `at`. MARK_JOIN is set once for each byte, which bounds the pending offsets. */
+static inline void region_join(struct region *region, uint32_t at)
+{
+	if (!(region->marks[at] & MARK_JOIN))
+		region->pending[region->pending_count++] = at;
+	region->marks[at] |= MARK_JOIN;
 }
 
 /* Proves all that control can reach from `root`, which must be known to be code. */

@@ -236,7 +236,8 @@ static void grant_descriptor(const struct want *want, const struct pattern *patt
 	text_format(&text, DESCRIPTOR_FOLDER "/%s", number);
 	if (fd >= 0 && pattern_matches(want->landlock->floor->policy, pattern, (struct bytes){name, text.length}) &&
 	    fcntl(fd, F_GETFD) == 0 && fstat(fd, &status) == 0)
-		ruleset_add_file(want->landlock, fd, want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
+		ruleset_add_file(want->landlock, fd,
+		                 want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
 }
 
 /* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */

@@ -48,7 +48,7 @@ struct clause {
 	uint32_t tests;          /* a chain of tests on the arguments */
 	uint32_t next;           /* of the same operation */
 	uint32_t next_candidate; /* at the same node of the index; or of the same operation, and also without a key */
-	uint32_t next_unlike;    /* as `next`, but past those of the same @path group that differ only in their pattern */
+	uint32_t next_unlike; /* as `next`, but past those of the same @path group that differ only in their pattern */
 	uint16_t operation;
 	uint16_t call;  /* for raw.NAME, the one call that it holds for */
 	uint8_t access; /* the kinds that it can decide, if `by_access`; and for an open, as far as its flags tell */

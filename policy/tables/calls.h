@@ -49,8 +49,8 @@ struct spelling {
 struct operation {
 	char name[24];
 	uint8_t count;
-	uint8_t access;                 /* operation_access() */
-	uint16_t classic;               /* the call whose name a rule for it would use */
+	uint8_t access;   /* operation_access() */
+	uint16_t classic; /* the call whose name a rule for it would use */
 	uint16_t first_field;
 };
 

@@ -4,76 +4,9 @@
  */
 #include "rewriter/arch/x86_64/decode.h"
 
+#include "rewriter/arch/x86_64/opcodes.h"
+
 #include <string.h>
-
-/* What follows an opcode. The names are short so that the tables can have the shape of the manuals' maps. */
-enum form {
-	NO = 0, /* nothing; up to ID, the value is the size of the immediate */
-	IB = 1,
-	IW = 2,
-	I3 = 3,
-	ID = 4,
-	IZ = 5, /* an immediate of 2 or 4 bytes, by operand size */
-	IV = 6, /* of 2, 4 or 8 */
-	IA = 7, /* an absolute address */
-	IMMEDIATE = 0x07,
-	RM = 0x08, /* a ModRM byte and what it asks for */
-	MB = RM | IB,
-	MZ = RM | IZ,
-	ODD = 0x10, /* see refine_primary() and refine_secondary() */
-	ON = ODD,
-	OB = ODD | IB,
-	OW = ODD | IW,
-	OD = ODD | ID,
-	OM = ODD | RM,
-	OZ = ODD | MZ,
-	PF = 0x20, /* a prefix */
-	ES = 0x40, /* an escape to another map */
-	XX = 0x80, /* invalid */
-};
-
-/* clang-format off */
-static const uint8_t primary[256] = {
-	/*       0   1   2   3   4   5   6   7   8   9   a   b   c   d   e   f */
-	/* 0 */ RM, RM, RM, RM, IB, IZ, XX, XX, RM, RM, RM, RM, IB, IZ, XX, ES,
-	/* 1 */ RM, RM, RM, RM, IB, IZ, XX, XX, RM, RM, RM, RM, IB, IZ, XX, XX,
-	/* 2 */ RM, RM, RM, RM, IB, IZ, PF, XX, RM, RM, RM, RM, IB, IZ, PF, XX,
-	/* 3 */ RM, RM, RM, RM, IB, IZ, PF, XX, RM, RM, RM, RM, IB, IZ, PF, XX,
-	/* 4 */ PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF,
-	/* 5 */ NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO,
-	/* 6 */ XX, XX, ES, RM, PF, PF, PF, PF, IZ, MZ, IB, MB, NO, NO, NO, NO,
-	/* 7 */ OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB, OB,
-	/* 8 */ MB, MZ, XX, MB, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, OM, ES,
-	/* 9 */ NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, XX, ON, NO, ON, NO, NO,
-	/* a */ IA, IA, IA, IA, NO, NO, NO, NO, IB, IZ, NO, NO, NO, NO, NO, NO,
-	/* b */ IB, IB, IB, IB, IB, IB, IB, IB, IV, IV, IV, IV, IV, IV, IV, IV,
-	/* c */ MB, MB, OW, ON, ES, ES, MB, OZ, I3, NO, OW, ON, ON, OB, XX, ON,
-	/* d */ RM, RM, RM, RM, XX, XX, XX, NO, OM, OM, OM, OM, OM, OM, OM, OM,
-	/* e */ OB, OB, OB, OB, IB, IB, IB, IB, OD, OD, XX, OB, NO, NO, NO, NO,
-	/* f */ PF, ON, PF, PF, ON, NO, OM, OM, NO, NO, NO, NO, NO, NO, RM, OM,
-};
-
-/* After 0f. */
-static const uint8_t secondary[256] = {
-	/*       0   1   2   3   4   5   6   7   8   9   a   b   c   d   e   f */
-	/* 0 */ OM, OM, RM, RM, XX, ON, NO, ON, NO, NO, XX, ON, XX, RM, NO, MB,
-	/* 1 */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* 2 */ IB, IB, IB, IB, XX, XX, XX, XX, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* 3 */ NO, NO, NO, NO, ON, ON, XX, NO, ES, XX, ES, XX, XX, XX, XX, XX,
-	/* 4 */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* 5 */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* 6 */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* 7 */ MB, MB, MB, MB, RM, RM, RM, NO, OM, RM, XX, XX, RM, RM, RM, RM,
-	/* 8 */ OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD, OD,
-	/* 9 */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* a */ NO, NO, NO, RM, MB, RM, RM, RM, NO, NO, NO, RM, MB, RM, RM, RM,
-	/* b */ RM, RM, RM, RM, RM, RM, RM, RM, RM, OM, MB, RM, RM, RM, RM, RM,
-	/* c */ RM, RM, MB, RM, MB, MB, MB, RM, NO, NO, NO, NO, NO, NO, NO, NO,
-	/* d */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* e */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM,
-	/* f */ RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, RM, OM,
-};
-/* clang-format on */
 
 enum prefix {
 	OPERAND_16 = 1,
@@ -185,7 +118,7 @@ static inline unsigned vector_form(struct decoder *decoder, unsigned payload, un
 	case 1:
 		if (opcode == 0x77) /* vzeroupper */
 			return NO;
-		return secondary[opcode] == MB ? MB : RM;
+		return secondary_forms[opcode] == MB ? MB : RM;
 	case 2:
 	case 5:
 	case 6:
@@ -219,7 +152,7 @@ static inline unsigned escaped_form(struct decoder *decoder, uint8_t escape)
 		break;
 	}
 
-	unsigned form = secondary[first];
+	unsigned form = secondary_forms[first];
 
 	decoder->next += form == ES ? 2 : 1;
 	if (form == ES)
@@ -271,10 +204,10 @@ static bool decode(struct instruction *instruction, const uint8_t *bytes)
 {
 	struct decoder decoder = {instruction, bytes + 1, 0};
 	uint8_t opcode = *bytes;
-	unsigned form = primary[opcode];
+	unsigned form = primary_forms[opcode];
 
 	*instruction = (struct instruction){.is_movable = true};
-	for (; form == PF; form = primary[opcode]) {
+	for (; form == PF; form = primary_forms[opcode]) {
 		if (decoder.next - bytes == INSTRUCTION_LIMIT)
 			return false;
 		decoder.prefixes = add_prefix(decoder.prefixes, opcode);
@@ -303,39 +236,6 @@ bool x86_decode(struct instruction *instruction, const uint8_t *bytes, size_t av
 
 	memcpy(padded, bytes, available);
 	return decode(instruction, padded) && instruction->length <= available;
-}
-
-/* The bytes that a ModRM byte stands for, itself included, unless its index byte asks for a displacement. */
-#define OPERAND_SIZES(size) size, size, size, size, (size) + 1, size, size, size
-#define EIGHT_TIMES(...)                                                                                               \
-	__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
-static const uint8_t operand_sizes[256] = {
-        EIGHT_TIMES(OPERAND_SIZES(1)),
-        EIGHT_TIMES(OPERAND_SIZES(2)),
-        EIGHT_TIMES(OPERAND_SIZES(5)),
-        EIGHT_TIMES(1, 1, 1, 1, 1, 1, 1, 1),
-};
-
-/* Most instructions are a one-byte opcode, perhaps after REX. Without a branch on their form, none is mispredicted. */
-size_t x86_plain_length(const uint8_t *bytes)
-{
-	static const uint8_t immediate_sizes[2][8] = {{0, 1, 2, 3, 4, 4, 4, 8}, {0, 1, 2, 3, 4, 4, 8, 8}};
-	uint32_t word;
-
-	__builtin_memcpy(&word, bytes, sizeof word);
-
-	unsigned has_rex = (word & 0xf0) == 0x40, is_wide = (word & 0xf8) == 0x48;
-
-	word = has_rex ? word >> 8 : word;
-
-	unsigned form = primary[word & 0xff];
-	unsigned operand_mask = -(form >> 3 & 1);
-	bool has_no_base = ((word & 0xc700) == 0x0500) | ((word & 0x7c700) == 0x50400);
-
-	if ((form & (ODD | PF | ES | XX)) | (has_no_base & operand_mask))
-		return 0;
-	return has_rex + 1 + (operand_sizes[word >> 8 & 0xff] & operand_mask) +
-	       immediate_sizes[is_wide][form & IMMEDIATE];
 }
 
 /* int3, nop, or the long nop with an operand of zeros, after any 66 and 2e prefixes. */

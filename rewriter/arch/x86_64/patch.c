@@ -233,6 +233,7 @@ const struct cpu cpu_x86_64 = {
         .elf_machine = EM_X86_64,
         .decode = x86_decode,
         .plain_length = x86_plain_length,
+        .skim = x86_skim,
         .is_padding = x86_is_padding,
         .search = x86_search,
         .sift = x86_sift,

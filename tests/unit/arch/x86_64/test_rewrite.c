@@ -208,6 +208,46 @@ TEST(sites_get_their_routes_and_data_is_untouched)
 	}
 }
 
+static struct rewrite plan_with(const struct elf_file *file, const struct cpu *cpu)
+{
+	Elf64_Phdr segment = {0};
+	struct rewrite plan;
+
+	for (size_t i = 0; !(segment.p_flags & PF_X); i++)
+		assert_true(elf_segment(file, i, &segment));
+
+	struct code code = {file, segment.p_offset, (uint8_t *)file->bytes + segment.p_offset, segment.p_filesz, cpu};
+	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
+
+	assert_int_equal(rewrite_plan(&plan, &code, &scratch), 0);
+	return plan;
+}
+
+TEST(shortcuts_change_no_plan)
+{
+	static const char *const paths[] = {LIBRARIES "libc.so.6", LIBRARIES "ld-linux-x86-64.so.2",
+	                                    "/lib/ld-musl-x86_64.so.1"};
+	struct cpu thorough = cpu_x86_64;
+
+	thorough.plain_length = NULL;
+	thorough.skim = NULL;
+	thorough.sift = NULL;
+	for (size_t i = 0; i < COUNT(paths); i++) {
+		struct elf_file file = map_elf(paths[i]);
+		struct rewrite quick = plan_with(&file, &cpu_x86_64), slow = plan_with(&file, &thorough);
+		size_t size = rewrite_packed_size(&slow);
+		void *found = malloc(size), *expected = malloc(size);
+
+		assert_int_not_equal(size, 0);
+		assert_int_equal(rewrite_packed_size(&quick), size);
+		rewrite_pack(&quick, found);
+		rewrite_pack(&slow, expected);
+		assert_memory_equal(found, expected, size);
+		free(found);
+		free(expected);
+	}
+}
+
 int main(void)
 {
 	const struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
@@ -215,6 +255,7 @@ int main(void)
 	        cmocka_unit_test(sites_get_their_routes_and_data_is_untouched),
 	        cmocka_unit_test(every_start_does_what_it_did),
 	        cmocka_unit_test(constant_calls_skip_the_dispatcher),
+	        cmocka_unit_test(shortcuts_change_no_plan),
 	};
 
 	original = map_elf("/proc/self/exe");
