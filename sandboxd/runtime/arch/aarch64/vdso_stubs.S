@@ -1,21 +1,13 @@
-/* Stand-ins for the vDSO functions that a rule applies to. They share one site, rewritten by hand. */
+/* The site of the stand-ins for vDSO functions. */
 #include "sandboxd/runtime/arch/risc/offsets.h"
+#include "sandboxd/runtime/arch/vdso_stubs.h"
 
-#include <asm/unistd.h>
-
-	.section .data.rel.ro, "aw"
-	.balign	8
-	label	vdso_stubs
-
-	.text
-	label	vdso_stubs_start
-	.irp	number, __NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday
-	.pushsection .data.rel.ro
-	.quad	1f, \number
-	.popsection
-1:	mov	x8, #\number
+.macro stub number
+	mov	x8, #\number
 	b	.Lsite
-	.endr
+.endm
+
+	stubs	__NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday
 /* A function may destroy the two borrowed registers, so the site's next instruction serves as the tail. */
 .Lsite:
 	stp	xzr, xzr, [sp, #-BORROWED_DEPTH]
@@ -24,8 +16,5 @@
 	svc	#0			/* where an interrupted call starts again */
 	label	vdso_stubs_resume
 	ret
-
-	.section .data.rel.ro
-	.quad	0, 0
 
 	.section .note.GNU-stack, "", @progbits

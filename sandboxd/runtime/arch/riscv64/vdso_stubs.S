@@ -1,21 +1,13 @@
-/* Stand-ins for the vDSO functions that a rule applies to. They share one site, rewritten by hand. */
+/* The site of the stand-ins for vDSO functions. */
 #include "sandboxd/runtime/arch/risc/offsets.h"
+#include "sandboxd/runtime/arch/vdso_stubs.h"
 
-#include <asm/unistd.h>
-
-	.section .data.rel.ro, "aw"
-	.balign	8
-	label	vdso_stubs
-
-	.text
-	label	vdso_stubs_start
-	.irp	number, __NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday
-	.pushsection .data.rel.ro
-	.quad	1f, \number
-	.popsection
-1:	li	a7, \number
+.macro stub number
+	li	a7, \number
 	j	.Lsite
-	.endr
+.endm
+
+	stubs	__NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday
 /* A function may destroy the two borrowed registers, so the site's next instruction serves as the tail. */
 .Lsite:
 	sd	zero, -BORROWED_DEPTH(sp)
@@ -25,8 +17,5 @@
 	ecall				/* where an interrupted call starts again */
 	label	vdso_stubs_resume
 	ret
-
-	.section .data.rel.ro
-	.quad	0, 0
 
 	.section .note.GNU-stack, "", @progbits
