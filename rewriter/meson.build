@@ -1,6 +1,6 @@
 shared_sources += files('pack.c', 'plan.c', 'region.c', 'sweep.c')
 
-risc = files('arch/risc/emit.c', 'arch/risc/patch.c')
+risc = files('arch/risc/emit.c', 'arch/risc/patch.c', 'arch/risc/relays.c')
 rewriters = {
   'x86_64': files('arch/x86_64/decode.c', 'arch/x86_64/emit.c', 'arch/x86_64/opcodes.c',
     'arch/x86_64/patch.c', 'arch/x86_64/sift.c', 'arch/x86_64/skim.c',

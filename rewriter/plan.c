@@ -193,6 +193,7 @@ int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena 
 
 	*rewrite = (struct rewrite){
 	        .cpu = code->cpu, .code = code->start, .islands = {[0 ... ISLAND_LIMIT - 1].high = UINTPTR_MAX}};
+	rewrite->code_size = code->size;
 	if (scratch->size - scratch->used < scratch_needed(code))
 		return -ENOMEM;
 	if (clip_to_segment(&planner.text, code))

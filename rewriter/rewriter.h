@@ -26,6 +26,7 @@ enum detour_kind {
 	DETOUR_PLAIN,
 	DETOUR_SAVING,    /* it writes to the program's stack, and so may fault */
 	DETOUR_BORROWING, /* the registers that it has borrowed are on the stack */
+	DETOUR_RETURNING, /* the same, after the call */
 };
 
 /* A thread that stands in [start, start + size), in a trampoline or on the way to one, would natively be at `native`.
@@ -72,7 +73,12 @@ struct island {
 enum {
 	NEAR_FILE,  /* below it if there is room */
 	ABOVE_FILE, /* for the sites that cannot reach below it */
+	FOR_RELAYS, /* for those that reach neither, and go by a relay in the code's own mapping */
 	ISLAND_LIMIT,
+};
+
+struct bounds {
+	uintptr_t start, end;
 };
 
 struct rewrite {
@@ -82,6 +88,7 @@ struct rewrite {
 	uintptr_t *returns; /* for each of those, where the dispatcher returns to; filled by rewrite_emit() */
 
 	struct island islands[ISLAND_LIMIT];
+	struct bounds relayed; /* takes in every relay and its site */
 
 	struct detour *detours; /* the user gives the room, and rewrite_emit() fills it, ascending */
 	size_t detour_count;    /* an upper bound until then */
@@ -90,6 +97,7 @@ struct rewrite {
 
 	const struct cpu *cpu;
 	uint8_t *code;
+	size_t code_size;
 	struct patch *patches; /* the CPU's own */
 };
 
@@ -114,5 +122,6 @@ void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 /*
  * Patches the code, which must now be writable. All the edits that serve one site lie within one page, so a page that
  * falls back to the file's bytes leaves the others correct. It is the page of the site's first byte.
+ * A relay is the exception: it lies in another page, which holds no site.
  */
 void rewrite_apply(const struct rewrite *rewrite);

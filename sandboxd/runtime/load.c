@@ -83,8 +83,9 @@ static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment)
 		image->code_start = image->code_start ? image->code_start : address;
 		image->code_end = file_end;
 		/* The heap starts past the end, and must not run into trampolines that had to lie there. */
-		if (image->code && image->code->islands[ABOVE_FILE].start)
-			image->end = larger(image->end, align_up(image->code->islands[ABOVE_FILE].high, page_size));
+		for (size_t i = ABOVE_FILE; image->code && i < ISLAND_LIMIT; i++)
+			if ((uintptr_t)image->code->islands[i].start > start)
+				image->end = larger(image->end, align_up(image->code->islands[i].high, page_size));
 	}
 	image->data_start = larger(image->data_start, address);
 	image->data_end = larger(image->data_end, file_end);

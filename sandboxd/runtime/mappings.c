@@ -32,8 +32,10 @@ static enum claim claim(uintptr_t start, size_t size)
 
 	enum overlap overlap = code_overlap(start, size);
 
-	if (overlap == OVERLAP_CODE)
+	if (overlap == OVERLAP_CODE) {
+		code_will_change(start, size);
 		return CLAIM_CODE;
+	}
 	objects_unlock();
 	return overlap == OVERLAP_ISLAND ? CLAIM_REFUSED : CLAIM_DATA;
 }

@@ -97,6 +97,16 @@ static void dispatch(uint32_t *words, uintptr_t dispatcher)
 	words[4] = 0xd61f0000 | X16 << 5; /* br x16 */
 }
 
+/* Unlike br, ret needs no landing pad under BTI. */
+static void long_jump(uint32_t *words, uintptr_t from, uintptr_t to)
+{
+	uint32_t pages = (to >> 12) - (from >> 12);
+
+	words[0] = 0x90000000 | bits(pages, 0, 2) << 29 | bits(pages, 2, 19) << 5 | X16; /* adrp x16 */
+	words[1] = 0x91000000 | bits(to, 0, 12) << 10 | X16 << 5 | X16;                  /* add x16, x16 */
+	words[2] = 0xd65f0000 | X16 << 5;                                                /* ret x16 */
+}
+
 static const struct trampoline_form form = {
         .system_call = SVC,
         .reach = 128 << 20,
@@ -107,10 +117,12 @@ static const struct trampoline_form form = {
         .save_words = 1,
         .fold_words = 5,
         .dispatch_words = 5,
+        .long_jump_words = 3,
         .save = {0xa9000000 | BORROWED_PAIR}, /* stp */
         .load = {0xa9400000 | BORROWED_PAIR}, /* ldp */
         .fold = fold,
         .dispatch = dispatch,
+        .long_jump = long_jump,
 };
 
 const struct cpu cpu_aarch64 = {.elf_machine = EM_AARCH64, .decode = decode, .is_padding = is_padding, RISC_CPU(&form)};

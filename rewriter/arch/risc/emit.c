@@ -1,4 +1,4 @@
-/* Writes trampolines, their detours, and the jumps that lead to them. */
+/* Writes trampolines and relays, their detours, and the jumps that lead to them. */
 #include "rewriter/arch/risc/patch.h"
 
 #include <string.h>
@@ -12,20 +12,20 @@ struct emitter {
 	uint8_t *next;
 };
 
-static void put_word(uint8_t *at, uint32_t word)
+static void add_detour(struct emitter *emitter, size_t words, uintptr_t native, enum detour_kind kind)
 {
-	__builtin_memcpy(at, &word, sizeof word);
+	struct rewrite *rewrite = emitter->rewrite;
+
+	rewrite->detours[rewrite->detour_count++] =
+	        (struct detour){(uintptr_t)emitter->next, native, words * WORD_SIZE, kind};
+	emitter->next += words * WORD_SIZE;
 }
 
 /* Writes a stretch of the trampoline in which a thread would natively stand at `native`. */
 static void put(struct emitter *emitter, const uint32_t *words, size_t count, uintptr_t native, enum detour_kind kind)
 {
-	struct rewrite *rewrite = emitter->rewrite;
-
-	rewrite->detours[rewrite->detour_count++] =
-	        (struct detour){(uintptr_t)emitter->next, native, count * WORD_SIZE, kind};
-	for (size_t i = 0; i < count; i++, emitter->next += WORD_SIZE)
-		put_word(emitter->next, words[i]);
+	memcpy(emitter->next, words, count * WORD_SIZE);
+	add_detour(emitter, count, native, kind);
 }
 
 static bool constant_of(const struct rewrite_target *target, const struct patch *patch, int64_t *result)
@@ -34,63 +34,146 @@ static bool constant_of(const struct rewrite_target *target, const struct patch 
 	       target->constant_result(patch->number, result) && *result == (int32_t)*result;
 }
 
-static void emit_trampoline(struct emitter *emitter, const struct rewrite_target *target, size_t index)
+static uintptr_t site_of(const struct rewrite *rewrite, const struct patch *patch)
 {
-	struct rewrite *rewrite = emitter->rewrite;
+	return (uintptr_t)rewrite->code + patch->site->offset;
+}
+
+/* Loads the borrowed registers and jumps, for code that will stand at `at`. Returns the number of words. */
+static size_t spell_return(const struct trampoline_form *form, uint32_t *words, uintptr_t at, uintptr_t resume)
+{
+	memcpy(words, form->load, sizeof form->load);
+	words[form->save_words] = form->jump((int32_t)(resume - (at + (size_t)form->save_words * WORD_SIZE)));
+	return form->save_words + 1;
+}
+
+static uintptr_t relay_return(const struct rewrite *rewrite, const struct patch *patch)
+{
 	const struct trampoline_form *form = rewrite->cpu->form;
-	struct patch *patch = &rewrite->patches[index];
-	uintptr_t site = (uintptr_t)rewrite->code + patch->site->offset, resume = site + WORD_SIZE;
+
+	return (uintptr_t)rewrite->code + patch->relay + (size_t)(form->save_words + form->long_jump_words) * WORD_SIZE;
+}
+
+static void emit_head(struct emitter *emitter, const struct rewrite_target *target, const struct patch *patch)
+{
+	const struct trampoline_form *form = emitter->rewrite->cpu->form;
+	uintptr_t site = site_of(emitter->rewrite, patch);
 	uint32_t words[MOST_WORDS];
 	int64_t result;
 
-	patch->trampoline = emitter->next;
 	put(emitter, form->save, form->save_words, site, DETOUR_SAVING);
 	if (constant_of(target, patch, &result)) {
 		form->fold(words, patch->number, (int32_t)result);
 		put(emitter, words, form->fold_words, site, DETOUR_BORROWING);
 		words[0] = form->jump((1 + form->dispatch_words) * WORD_SIZE);
-		put(emitter, words, 1, resume, DETOUR_BORROWING);
+		put(emitter, words, 1, site + WORD_SIZE, DETOUR_RETURNING);
 	}
+}
+
+static void emit_trampoline(struct emitter *emitter, const struct rewrite_target *target, size_t index)
+{
+	struct rewrite *rewrite = emitter->rewrite;
+	const struct trampoline_form *form = rewrite->cpu->form;
+	struct patch *patch = &rewrite->patches[index];
+	uintptr_t site = site_of(rewrite, patch), resume = site + WORD_SIZE;
+	uint32_t words[MOST_WORDS];
+
+	patch->trampoline = emitter->next;
+	if (patch->island != FOR_RELAYS)
+		emit_head(emitter, target, patch);
 	form->dispatch(words, target->dispatcher);
 	put(emitter, words, form->dispatch_words, site, DETOUR_BORROWING);
 
 	uintptr_t tail = (uintptr_t)emitter->next;
+	size_t count = form->long_jump_words;
 
-	memcpy(words, form->load, sizeof form->load);
-	words[form->save_words] = form->jump((int32_t)(resume - (tail + (size_t)form->save_words * WORD_SIZE)));
-	put(emitter, words, form->save_words + 1, resume, DETOUR_BORROWING);
+	if (patch->island == FOR_RELAYS)
+		form->long_jump(words, tail, relay_return(rewrite, patch));
+	else
+		count = spell_return(form, words, tail, resume);
+	put(emitter, words, count, resume, DETOUR_RETURNING);
 	rewrite->resumes[index] = resume;
 	rewrite->returns[index] = tail;
 }
 
-/* What follows the trampolines is zero, which is no instruction on either CPU. */
-static void emit_island(struct rewrite *rewrite, const struct rewrite_target *target, unsigned island)
+/* The code cannot be written yet: apply_relay() does that. */
+static void add_relay_detours(struct rewrite *rewrite, const struct patch *patch)
 {
-	struct emitter emitter = {rewrite, rewrite->islands[island].start};
+	const struct trampoline_form *form = rewrite->cpu->form;
+	struct emitter emitter = {rewrite, rewrite->code + patch->relay};
+	uintptr_t site = site_of(rewrite, patch);
 
-	for (size_t i = 0; i < rewrite->patched; i++)
-		if (rewrite->patches[i].island == island)
+	add_detour(&emitter, form->save_words, site, DETOUR_SAVING);
+	add_detour(&emitter, form->long_jump_words, site, DETOUR_BORROWING);
+	add_detour(&emitter, form->save_words + 1, site + WORD_SIZE, DETOUR_RETURNING);
+}
+
+/* An area is an island or, for NO_ISLAND, the code. What follows the trampolines is zero, which is no instruction. */
+static void emit_area(struct rewrite *rewrite, const struct rewrite_target *target, unsigned area, uint8_t *start)
+{
+	struct emitter emitter = {rewrite, start};
+
+	for (size_t i = 0; i < rewrite->patched; i++) {
+		if (rewrite->patches[i].island == area)
 			emit_trampoline(&emitter, target, i);
+		else if (area == NO_ISLAND && rewrite->patches[i].island == FOR_RELAYS)
+			add_relay_detours(rewrite, &rewrite->patches[i]);
+	}
+}
+
+/* From the lowest area up, since the detours must ascend. */
+static void emit_areas(struct rewrite *rewrite, const struct rewrite_target *target)
+{
+	for (uintptr_t done = 0;;) {
+		uintptr_t lowest = UINTPTR_MAX;
+		unsigned next = 0;
+
+		for (unsigned area = 0; area <= NO_ISLAND; area++) {
+			uintptr_t start = (uintptr_t)(area == NO_ISLAND ? rewrite->code : rewrite->islands[area].start);
+
+			if (start > done && start < lowest) {
+				lowest = start;
+				next = area;
+			}
+		}
+		if (lowest == UINTPTR_MAX)
+			return;
+		emit_area(rewrite, target, next, (uint8_t *)lowest);
+		done = lowest;
+	}
 }
 
 void risc_emit(struct rewrite *rewrite, const struct rewrite_target *target)
 {
-	unsigned lower = (uintptr_t)rewrite->islands[1].start < (uintptr_t)rewrite->islands[0].start;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < rewrite->patched; i++)
 		if (rewrite->islands[rewrite->patches[i].island].start)
 			rewrite->patches[kept++] = rewrite->patches[i];
 	rewrite->patched = kept;
-	emit_island(rewrite, target, lower);
-	emit_island(rewrite, target, !lower);
+	emit_areas(rewrite, target);
+}
+
+static uint8_t *apply_relay(const struct rewrite *rewrite, const struct patch *patch)
+{
+	const struct trampoline_form *form = rewrite->cpu->form;
+	uint8_t *relay = rewrite->code + patch->relay;
+	uint32_t words[MOST_WORDS], *jump = words + form->save_words;
+
+	memcpy(words, form->save, sizeof form->save);
+	form->long_jump(jump, (uintptr_t)relay + (size_t)form->save_words * WORD_SIZE, (uintptr_t)patch->trampoline);
+	spell_return(form, jump + form->long_jump_words, relay_return(rewrite, patch),
+	             site_of(rewrite, patch) + WORD_SIZE);
+	return memcpy(relay, words, relay_size(form));
 }
 
 void risc_apply(const struct rewrite *rewrite)
 {
 	for (const struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++) {
-		uint8_t *site = rewrite->code + patch->site->offset;
+		uintptr_t site = site_of(rewrite, patch);
+		uint8_t *next = patch->island == FOR_RELAYS ? apply_relay(rewrite, patch) : patch->trampoline;
+		uint32_t jump = rewrite->cpu->form->jump((int32_t)((uintptr_t)next - site));
 
-		put_word(site, rewrite->cpu->form->jump((int32_t)((uintptr_t)patch->trampoline - (uintptr_t)site)));
+		__builtin_memcpy((void *)site, &jump, sizeof jump);
 	}
 }

@@ -1,13 +1,13 @@
 /* Finds the sites, and chooses an island for each. */
 #include "rewriter/arch/risc/patch.h"
 
+#include "base/kernel.h"
 #include "rewriter/region.h"
 
 enum {
-	PAGE = 4096,
 	LOOK_BACK = 12,
 	LARGEST_LITERAL = 16,
-	LOWEST_MAPPING = 64 << 10,
+	ROOM_FOR_RELAYS = 4 << 20, /* above the file, should their island not fit below it */
 };
 
 /* Both CPUs have the kernel's generic table, whatever the CPU that scans. */
@@ -101,13 +101,14 @@ static enum site_route route_of(const struct region *region, uint32_t site, uint
 		return ROUTE_NO_STACK;
 	if (site + WORD_SIZE > region->size || !region_is_free(region, site, WORD_SIZE) || may_be_literal(region, site))
 		return ROUTE_UNPROVEN;
-	return (uintptr_t)(region->bytes + site) % PAGE > PAGE - WORD_SIZE ? ROUTE_NO_ROOM : ROUTE_JUMP;
+	return (uintptr_t)(region->bytes + site) % SMALLEST_PAGE > SMALLEST_PAGE - WORD_SIZE ? ROUTE_NO_ROOM
+	                                                                                     : ROUTE_JUMP;
 }
 
 void risc_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
 {
 	for (struct site *site = sites; site < sites + count; site++) {
-		struct patch patch = {.site = site};
+		struct patch patch = {.site = site, .island = NO_ISLAND};
 
 		if (site->route != ROUTE_NO_ROOM)
 			continue;
@@ -131,11 +132,11 @@ static struct extent extent_of(const struct elf_file *file, uintptr_t bias)
 	for (size_t i = 0; elf_segment(file, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD)
 			continue;
-		start = smaller(start, align_down(segment.p_vaddr, PAGE));
-		end = larger(end, align_up(segment.p_vaddr + segment.p_memsz, PAGE));
+		start = smaller(start, align_down(segment.p_vaddr, SMALLEST_PAGE));
+		end = larger(end, align_up(segment.p_vaddr + segment.p_memsz, SMALLEST_PAGE));
 	}
 	return (struct extent){start + bias, end + bias,
-	                       file->header.e_type == ET_EXEC ? start - smaller(start, LOWEST_MAPPING) : UINT64_MAX};
+	                       file->header.e_type == ET_EXEC ? start - smaller(start, LOWEST_ADDRESS) : UINT64_MAX};
 }
 
 /* `gap` lies between the site and the nearest address that the island could have. */
@@ -146,7 +147,7 @@ static bool join_island(struct rewrite *rewrite, struct patch *patch, unsigned i
 	uintptr_t site = (uintptr_t)rewrite->code + patch->site->offset;
 	uint32_t reach = form->reach - 2 * WORD_SIZE;
 	size_t size = island->size + trampoline_size(form, patch);
-	size_t mapped = align_up(size, form->largest_page) + form->largest_page - PAGE;
+	size_t mapped = align_up(size, form->largest_page) + form->largest_page - SMALLEST_PAGE;
 
 	if (gap > reach || gap + mapped > reach || mapped > room)
 		return false;
@@ -157,26 +158,58 @@ static bool join_island(struct rewrite *rewrite, struct patch *patch, unsigned i
 	return true;
 }
 
-/* The first sites go to an island below the file, the last to one above it, and any between stay on the trap. */
+/* The first sites that have no island yet, as far as they reach. */
+static void fill_island_below(struct rewrite *rewrite, uintptr_t start, uint64_t room)
+{
+	for (struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++)
+		if (patch->island == NO_ISLAND &&
+		    !join_island(rewrite, patch, NEAR_FILE, (uintptr_t)rewrite->code + patch->site->offset - start,
+		                 room))
+			return;
+}
+
+static void fill_island_above(struct rewrite *rewrite, uintptr_t end)
+{
+	rewrite->islands[ABOVE_FILE].low = end;
+	for (size_t i = rewrite->patched; i-- && rewrite->patches[i].island == NO_ISLAND;) {
+		struct patch *patch = &rewrite->patches[i];
+
+		if (!join_island(rewrite, patch, ABOVE_FILE, end - (uintptr_t)rewrite->code - patch->site->offset,
+		                 UINT64_MAX))
+			return;
+	}
+}
+
+static void drop_far_sites(struct rewrite *rewrite)
+{
+	size_t kept = 0;
+
+	for (const struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++) {
+		if (patch->island == NO_ISLAND)
+			patch->site->route = ROUTE_OUT_OF_REACH;
+		else
+			rewrite->patches[kept++] = *patch;
+	}
+	rewrite->patched = kept;
+	rewrite->detour_count = kept * RISC_PATCH_DETOURS;
+}
+
+/* The first sites go to an island below the file, the last to one above it, and those between to relays. */
 void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias)
 {
 	struct extent extent = extent_of(file, bias);
-	struct patch *patches = rewrite->patches;
-	uintptr_t code = (uintptr_t)rewrite->code;
-	size_t below = 0, above = rewrite->patched;
+	struct island *below = &rewrite->islands[NEAR_FILE];
+	uint32_t low_room = rewrite->cpu->form->low_room;
 
-	while (below < above && join_island(rewrite, &patches[below], NEAR_FILE,
-	                                    code + patches[below].site->offset - extent.start, extent.room_below))
-		below++;
-	rewrite->islands[ABOVE_FILE].low = extent.end;
-	while (above > below && join_island(rewrite, &patches[above - 1], ABOVE_FILE,
-	                                    extent.end - code - patches[above - 1].site->offset, UINT64_MAX))
-		above--;
-
-	for (size_t i = below; i < above; i++)
-		patches[i].site->route = ROUTE_OUT_OF_REACH;
-	while (above < rewrite->patched)
-		patches[below++] = patches[above++];
-	rewrite->patched = below;
-	rewrite->detour_count = below * RISC_PATCH_DETOURS;
+	fill_island_below(rewrite, extent.start, extent.room_below);
+	fill_island_above(rewrite, extent.end);
+	rewrite->islands[FOR_RELAYS].high = extent.end + ROOM_FOR_RELAYS;
+	risc_plan_relays(rewrite, file, bias);
+	/* Last, since a host may refuse these addresses. */
+	if (!extent.room_below) {
+		below->low = extent.start - smaller(extent.start, low_room);
+		below->high = extent.start;
+		fill_island_below(rewrite, extent.start, low_room);
+	}
+	drop_far_sites(rewrite);
 }

@@ -4,12 +4,15 @@
 #include "rewriter/arch/risc/trampoline.h"
 
 enum {
-	NUMBER_UNKNOWN = 0xffff
+	NUMBER_UNKNOWN = 0xffff,
+	SMALLEST_PAGE = 4096,
+	NO_ISLAND = ISLAND_LIMIT,
 };
 
 struct patch {
 	uint8_t *trampoline;
 	struct site *site;
+	uint32_t relay;  /* from the start of the code, if the island is FOR_RELAYS */
 	uint16_t number; /* what the code before the site loads: a guess, which the trampoline checks */
 	uint8_t island;
 };
@@ -22,3 +25,11 @@ static inline size_t trampoline_size(const struct trampoline_form *form, const s
 
 	return (2 * form->save_words + fold + form->dispatch_words + 1) * WORD_SIZE;
 }
+
+static inline size_t relay_size(const struct trampoline_form *form)
+{
+	return (size_t)(2 * form->save_words + form->long_jump_words + 1) * WORD_SIZE;
+}
+
+/* Gives a relay to each patch that has no island, if there are unused bytes within its reach. */
+void risc_plan_relays(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);

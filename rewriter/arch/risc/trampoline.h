@@ -6,6 +6,9 @@
  *	      if the number is that of a call with a constant result: set the result, and go to tail
  *	      jump to the dispatcher, with the address of tail in the second
  *	tail: load both, and jump to the instruction after the site
+ *
+ * A site that reaches no island jumps to a relay in unused bytes of its own mapping. The relay saves and loads the two,
+ * and in between uses the first for a long jump to the rest of the trampoline and back.
  */
 #pragma once
 
@@ -19,23 +22,27 @@ enum {
 	WORD_SIZE = 4, /* of the system call, and of every instruction in a trampoline */
 	RISC_PATCH_SIZE = 24,
 	RISC_PATCH_DETOURS = 5,
+	LONG_REACH = 0x7fff0000,
 };
 
 struct trampoline_form {
 	uint32_t system_call;
 	uint32_t reach; /* of a jump, either way */
 	uint32_t largest_page;
+	uint32_t low_room; /* how far an island may reach below the lowest address at which programs are linked */
 	uint8_t alignment; /* of instructions */
 
 	/* Whether the instruction puts a small constant in the register that names the call. */
 	bool (*loads_number)(const uint8_t *bytes, size_t length, uint32_t *number);
 	uint32_t (*jump)(int32_t distance);
 
-	uint8_t save_words, fold_words, dispatch_words;
+	uint8_t save_words, fold_words, dispatch_words, long_jump_words;
 	uint32_t save[2], load[2];
 	/* For another number it skips itself and the word that follows. Only its last instruction sets the result. */
 	void (*fold)(uint32_t *words, uint32_t number, int32_t result);
 	void (*dispatch)(uint32_t *words, uintptr_t dispatcher);
+	/* Up to LONG_REACH either way, through the first borrowed register. */
+	void (*long_jump)(uint32_t *words, uintptr_t from, uintptr_t to);
 };
 
 static inline uint32_t word_at(const uint8_t *bytes)
@@ -73,6 +80,6 @@ void risc_apply(const struct rewrite *rewrite);
 
 #define RISC_CPU(trampoline_form)                                                                                      \
 	.form = (trampoline_form), .search = risc_search, .mark_far_targets = risc_mark_far_targets,                   \
-	.patch_size = RISC_PATCH_SIZE, .patch_detours = RISC_PATCH_DETOURS, .plan_patches = risc_plan_patches,         \
-	.plan_islands = risc_plan_islands, .emit = risc_emit, .apply = risc_apply
+	.patch_size = RISC_PATCH_SIZE, .plan_patches = risc_plan_patches, .plan_islands = risc_plan_islands,           \
+	.emit = risc_emit, .apply = risc_apply
 #endif

@@ -124,20 +124,29 @@ static void dispatch(uint32_t *words, uintptr_t dispatcher)
 	words[5] = JALR(T2, T1, bits(dispatcher, 0, 11));
 }
 
+static void long_jump(uint32_t *words, uintptr_t from, uintptr_t to)
+{
+	words[0] = AUIPC(T1, to - from);
+	words[1] = JALR(ZERO, T1, to - from);
+}
+
 static const struct trampoline_form form = {
         .system_call = ECALL,
         .reach = 1 << 20,
         .largest_page = 4096,
+        .low_room = 32 << 10, /* where a stray load or store still faults, as islands are execute-only */
         .alignment = HALF_SIZE,
         .loads_number = loads_number,
         .jump = jump,
         .save_words = 2,
         .fold_words = 4,
         .dispatch_words = 6,
+        .long_jump_words = 2,
         .save = {SD(T1, SP, -BORROWED_DEPTH), SD(T2, SP, 8 - BORROWED_DEPTH)},
         .load = {LD(T1, SP, -BORROWED_DEPTH), LD(T2, SP, 8 - BORROWED_DEPTH)},
         .fold = fold,
         .dispatch = dispatch,
+        .long_jump = long_jump,
 };
 
 const struct cpu cpu_riscv64 = {.elf_machine = EM_RISCV, .decode = decode, .is_padding = is_padding, RISC_CPU(&form)};

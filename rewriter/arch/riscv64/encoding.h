@@ -43,7 +43,9 @@ enum {
 #define SD(from, base, offset) I_TYPE(OPCODE_STORE, 3, (offset)&31, base, ((offset) & ~31) | (from))
 
 /* What an addition of the value's low twelve bits makes whole. */
-#define LUI(to, value) ((((uint32_t)(value) + 0x800) & 0xfffff000) | (to) << 7 | OPCODE_LUI)
+#define U_TYPE(opcode, to, value) ((((uint32_t)(value) + 0x800) & 0xfffff000) | (to) << 7 | (opcode))
+#define LUI(to, value) U_TYPE(OPCODE_LUI, to, value)
+#define AUIPC(to, value) U_TYPE(OPCODE_AUIPC, to, value)
 
 static inline uint32_t half_at(const uint8_t *bytes)
 {

@@ -20,6 +20,7 @@ struct loaded {
 	uint64_t device, inode;
 
 	struct island islands[ISLAND_LIMIT];
+	struct bounds relayed; /* whole pages; empty once the relays are retired */
 	uintptr_t *resumes, *returns;
 	size_t resume_count;
 	struct detour *detours;
@@ -48,6 +49,8 @@ enum overlap code_overlap(uintptr_t start, size_t size);
 /* Whether all of the range is objects' code. */
 bool code_covers(uintptr_t start, size_t size);
 
+/* Before any call of the program's that may change the range. */
+void code_will_change(uintptr_t start, size_t size);
 /* The range is gone, or is no longer the file's code. */
 void code_remove(uintptr_t start, size_t size);
 /* Gives the range the file's own bytes again, before the program changes or moves it. */
@@ -63,6 +66,8 @@ struct detour code_detour(uintptr_t address);
 void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file);
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
 void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_copy);
+/* Puts the sites that go by a relay back on the trap, and with them all else that was patched in their pages. */
+void patch_retire_relays(struct loaded *loaded);
 void patch_release(struct loaded *loaded);
 /* Whether the address is just after a rewritten site. Needs no lock. */
 bool patch_is_site(uintptr_t resume);

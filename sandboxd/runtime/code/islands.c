@@ -12,10 +12,23 @@
 #define RANDOM_TRIES 4
 #define SPREAD (256UL << 20)
 
+/* A low address is only hinted at, so that vm.mmap_min_addr holds for a privileged process too. */
+static bool map_at(uintptr_t start, size_t size)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (start < LOWEST_ADDRESS ? 0 : MAP_FIXED_NOREPLACE);
+	long result = RAW(mmap, start, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+	if (!raw_failed(result) && (uintptr_t)result != start)
+		RAW(munmap, result, size);
+	return (uintptr_t)result == start;
+}
+
 /* At random. Where the reach is short, what is free lies at an end of the range, so those are tried last. */
 static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_t high, const uint32_t *dice)
 {
-	low = align_up(larger(larger(low, island->low), LOWEST_ADDRESS), page_size);
+	uintptr_t lowest = island->high > LOWEST_ADDRESS ? LOWEST_ADDRESS : page_size;
+
+	low = align_up(larger(larger(low, island->low), lowest), page_size);
 	high = smaller(high, island->high);
 	if (high < low + island->size)
 		return NULL;
@@ -26,9 +39,7 @@ static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_
 		size_t page = try < RANDOM_TRIES ? dice[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
 		uintptr_t start = low + page * page_size;
 
-		if (!memory_is_ours(start, island->size) &&
-		    !raw_failed(RAW(mmap, start, island->size, PROT_READ | PROT_WRITE,
-		                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0)))
+		if (!memory_is_ours(start, island->size) && map_at(start, island->size))
 			return (uint8_t *)start;
 	}
 	return NULL;

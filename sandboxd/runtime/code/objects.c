@@ -255,6 +255,17 @@ bool code_covers(uintptr_t start, size_t size)
 	return true;
 }
 
+/* A relay and its site lie in different pages, and the one must not outlive the other. */
+void code_will_change(uintptr_t start, size_t size)
+{
+	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
+
+	for (struct region *region = regions_from(start); region && region->start < end;
+	     region = regions_from(region->end))
+		if (start < region->owner->relayed.end && end > region->owner->relayed.start)
+			patch_retire_relays(region->owner);
+}
+
 static void destroy(struct loaded *loaded)
 {
 	hooks_remove(loaded);

@@ -114,6 +114,16 @@ static void copy_pages(const struct rewrite *rewrite)
 	}
 }
 
+static void keep_relays(struct loaded *loaded, struct bounds span)
+{
+	if (!loaded->islands[FOR_RELAYS].start)
+		return;
+	loaded->relayed = (struct bounds){align_down(span.start, page_size), align_up(span.end, page_size)};
+	for (const struct detour *each = loaded->detours; each < loaded->detours + loaded->detour_count; each++)
+		if (each->start >= span.start && each->start < span.end)
+			cpu_clean_code((uint8_t *)each->start, each->size);
+}
+
 static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 {
 	size_t size = loaded->object.end - loaded->object.start;
@@ -137,6 +147,7 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 		rewrite_apply(rewrite);
 	for (size_t i = 0; i < rewrite->patched; i++)
 		cpu_clean_code((uint8_t *)rewrite->resumes[i] - CPU_CALL_SIZE, CPU_CALL_SIZE);
+	keep_relays(loaded, rewrite->relayed);
 	cpu_sync_code();
 
 	long error = RAW(mprotect, loaded->object.start, size, loaded->protection);
@@ -219,6 +230,23 @@ void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_c
 		undone = page;
 		loaded->resumes[i] |= UNDONE;
 	}
+}
+
+/* A thread that is in such a call must not return by the relay. It faults in the island, and is sent on from there. */
+void patch_retire_relays(struct loaded *loaded)
+{
+	const struct island *island = &loaded->islands[FOR_RELAYS];
+
+	if (!loaded->relayed.end)
+		return;
+	loaded->relayed = (struct bounds){0};
+	for (size_t i = 0; i < loaded->resume_count; i++) {
+		uintptr_t page = align_down(site_of(loaded, i), page_size);
+
+		if (loaded->returns[i] - (uintptr_t)island->start < island->size)
+			patch_undo(loaded, page, page + page_size, false);
+	}
+	RAW(mprotect, island->start, island->size, PROT_NONE);
 }
 
 void patch_release(struct loaded *loaded)

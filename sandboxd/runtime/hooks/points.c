@@ -16,7 +16,6 @@
 
 #define TRIES 8
 #define NEAR (64UL << 20)
-#define LOWEST_ADDRESS (64UL << 10)
 #define STACK_ROOM (128UL << 20) /* that the kernel leaves at least for the first thread's stack to grow into */
 
 static FROZEN struct point *points;
@@ -198,8 +197,10 @@ void hooks_add(struct loaded *loaded, bool is_private)
 		    policy_place_names(sandbox.policy, place, loaded->object.path, loaded->object.soname))
 			find_functions(loaded, hook, is_private);
 	}
-	for (struct point *point; (point = next_to_detour(loaded));)
+	for (struct point *point; (point = next_to_detour(loaded));) {
+		patch_retire_relays(loaded); /* to do so later would undo the hooks in their sites' pages */
 		detour(point);
+	}
 }
 
 void hooks_remove(const struct loaded *loaded)

@@ -1,4 +1,4 @@
-/* For each CPU's prologues.S. */
+/* For the tests' assembly. */
 /* clang-format off */
 .macro function name
 	.globl	\name

@@ -8,7 +8,7 @@ static bool put_address(struct mover *mover, uint32_t to, uintptr_t address)
 {
 	intptr_t distance = (intptr_t)(address - (uintptr_t)mover->next);
 
-	mover_word(mover, LUI(to, distance) ^ OPCODE_LUI ^ OPCODE_AUIPC);
+	mover_word(mover, AUIPC(to, distance));
 	mover_word(mover, ADDI(to, to, distance));
 	return __builtin_labs(distance) < INT32_MAX - 2048;
 }

@@ -39,3 +39,9 @@ CASE(in_a_large_program)
 	check_parent(near_the_end());
 	CHECK(sbrk(4 << 20) != (void *)-1);
 }
+
+CASE(then_near_the_start)
+{
+	for (int i = 0; i < 1000; i++)
+		check_parent(enter(at_site, SYS_getppid));
+}

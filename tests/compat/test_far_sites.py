@@ -1,0 +1,59 @@
+"""Sites that a jump cannot take past either end of their file."""
+
+import json
+from pathlib import Path
+
+import pytest
+from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
+from harness import PROGRAMS, detox, rules
+
+pytestmark = pytest.mark.cpu("aarch64", "riscv64")
+FOLDER = PROGRAMS / "compat/arch/risc"
+
+
+@pytest.fixture
+def far(program):
+    return lambda *flags: program(FOLDER / "far.c", FOLDER / "far.S", f"-Wl,-T,{FOLDER / 'far.ld'}", *flags)
+
+
+def patches(file):
+    return [site["patch"] for site in json.loads(detox("scan", "--json", file, check=True).stdout)["sites"]]
+
+
+@pytest.mark.parametrize(("source", "case"), cases("arch/risc/far.c"), ids=case_id)
+def test_relays(sandbox, far, source, case):
+    sandbox.check(far(), case)
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=["pie", "fixed"])
+def test_a_relayed_call_makes_no_trap(sandbox, far, flags):
+    assert patches(far(*flags)) == ["hop", "hop"]
+    result = sandbox.run(far(*flags), "by_every_way_in", options=["--stats", *rules(FAKE_PARENT)])
+    assert result.returncode == 0, result.stderr
+    assert (stats(result)["trapped"] < 10) == sandbox.rewrites
+
+
+def test_a_hook_outlasts_the_relays(sandbox, far):
+    log = sandbox.folder / "log"
+    sandbox.check(far(), "the_last_page_is_dropped", options=["--log", log, *rules('function "far:far_enter":log')])
+    assert log.read_text().count("function:far_enter") == 4
+
+
+@pytest.mark.cpu("riscv64")
+def test_go_goes_by_relays(sandbox, go_program):
+    assert patches(go_program).count("hop") > 25
+    counts = stats(sandbox.run(go_program, "clock", options=["--stats"]))
+    assert (counts["trapped"] < counts["fast"] + counts["slow"]) == sandbox.rewrites
+
+
+@pytest.mark.cpu("riscv64")
+@pytest.mark.parametrize(("flags", "patch"), [(["-falign-functions=4096"], "hop"), ([], "jump")])
+def test_the_start_of_a_large_static_program(sandbox, program, flags, patch):
+    """It has relays if there is a gap after its headers, and otherwise an island below 64 KiB."""
+    if patch == "jump" and int(Path("/proc/sys/vm/mmap_min_addr").read_text()) > 32768:
+        pytest.skip("this host refuses such addresses")
+    built = program(FOLDER / "branches.c", PROGRAMS / "compat/arch/riscv64/branches.S", "-static", *flags)
+    assert patches(built)[0] == patch
+    result = sandbox.run(built, "then_near_the_start", options=["--stats", *rules(FAKE_PARENT)])
+    assert result.returncode == 0, result.stderr
+    assert (stats(result)["trapped"] < 100) == sandbox.rewrites
