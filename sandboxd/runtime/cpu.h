@@ -4,8 +4,11 @@
 #include "runtime_arch.h"
 #include "sandboxd/runtime/call.h"
 
-/* Once, with the auxiliary vector's AT_HWCAP2. */
-void cpu_start(uint64_t capabilities);
+/* Once, with the auxiliary vector's AT_HWCAP and AT_HWCAP2. */
+void cpu_start(uint64_t capabilities, uint64_t more_capabilities);
+
+/* Only where there are CPU_CODE_PROTECTIONS: those that a file asks for by the note at this offset. */
+int cpu_asked_protections(int fd, uint64_t offset);
 
 /* THREAD_SIZE bytes for a thread and its stack, or NULL. */
 char *cpu_map_thread(void);

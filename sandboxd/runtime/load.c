@@ -3,6 +3,7 @@
 #include "base/raw.h"
 #include "sandboxd/exec/executable.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
 
@@ -62,10 +63,21 @@ static uintptr_t reserve(struct extent extent, bool is_fixed, uintptr_t base)
 	return base - extent.start;
 }
 
-static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment)
+/* The kernel leaves this to the loader, where there is one. */
+static int code_protections(const struct elf_layout *layout, int fd)
+{
+	if (!CPU_CODE_PROTECTIONS || elf_layout_find(layout, PT_INTERP))
+		return 0;
+
+	const Elf64_Phdr *note = elf_layout_find(layout, PT_GNU_PROPERTY);
+
+	return note ? cpu_asked_protections(fd, note->p_offset) : 0;
+}
+
+static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment, int for_code)
 {
 	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-	                 (segment->p_flags & PF_X ? PROT_EXEC : 0);
+	                 (segment->p_flags & PF_X ? PROT_EXEC | for_code : 0);
 	uintptr_t address = image->bias + segment->p_vaddr, start = align_down(address, page_size);
 	uintptr_t file_end = address + segment->p_filesz, end = align_up(address + segment->p_memsz, page_size);
 	uintptr_t zeroes = segment->p_filesz ? align_up(file_end, page_size) : start;
@@ -105,6 +117,7 @@ void load_image(struct image *image, int fd, uintptr_t base)
 	const Elf64_Phdr *relro = elf_layout_find(&layout, PT_GNU_RELRO);
 	uintptr_t bias = reserve(extent, header->e_type == ET_EXEC, base);
 	uintptr_t mapped = extent.start;
+	int for_code = code_protections(&layout, fd);
 
 	*image = (struct image){
 	        .bias = bias,
@@ -121,7 +134,7 @@ void load_image(struct image *image, int fd, uintptr_t base)
 		if (align_down(segment->p_vaddr, page_size) > mapped)
 			RAW(munmap, bias + mapped, align_down(segment->p_vaddr, page_size) - mapped);
 		mapped = larger(mapped, align_up(segment->p_vaddr + segment->p_memsz, page_size));
-		map_segment(image, fd, segment);
+		map_segment(image, fd, segment, for_code);
 		if (header->e_phoff - segment->p_offset < segment->p_filesz)
 			image->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;
 	}

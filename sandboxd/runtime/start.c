@@ -66,7 +66,7 @@ struct thread *start_first_thread(uintptr_t *sp)
 	sandbox.settings = exports.settings;
 	sandbox.policy = sandbox.settings->policy;
 	sandbox.program = program_path;
-	cpu_start(*vectors_auxiliary(&vectors, AT_HWCAP2));
+	cpu_start(*vectors_auxiliary(&vectors, AT_HWCAP), *vectors_auxiliary(&vectors, AT_HWCAP2));
 	memory_start(*vectors_auxiliary(&vectors, AT_PAGESZ));
 
 	struct thread *thread = thread_create();

@@ -26,7 +26,7 @@ bool hooks_trap_counter(void);
 void hooks_add(struct loaded *loaded, bool is_private);
 void hooks_remove(const struct loaded *loaded);
 
-/* After the program's mprotect. A hook may have replaced a landing pad, so BTI is turned off again. */
+/* After the program's mprotect. A hook may have replaced a landing pad, so BTI is turned off in its page. */
 void hooks_protected(uintptr_t start, size_t size, int protection);
 
 static inline bool hooks_own_number(long number)

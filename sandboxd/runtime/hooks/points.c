@@ -136,10 +136,9 @@ static void detour(struct point *point)
 	cpu_hooks()->patch((uint8_t *)point->entry, jumps ? point->trampoline.start : NULL);
 	cpu_clean_code((uint8_t *)point->entry, smaller(TRAMPOLINE_SIZE, loaded->object.end - point->entry));
 	cpu_sync_code();
-	/* The instruction may have been a landing pad. */
-	loaded->protection &= ~CPU_CODE_PROTECTIONS;
 	if (RAW(mprotect, loaded->object.start, size, loaded->protection) < 0)
 		refuse(point, ": this host forbids making memory executable");
+	hooks_protected(loaded->object.start, size, loaded->protection);
 
 	/* A signal that sent a thread back from a call's trampoline to here would have the hook run twice. */
 	for (size_t i = 0; i < loaded->detour_count; i++)
@@ -241,8 +240,12 @@ uintptr_t point_after_trap(uintptr_t address)
 
 void hooks_protected(uintptr_t start, size_t size, int protection)
 {
-	if (points && protection & CPU_CODE_PROTECTIONS)
-		RAW(mprotect, start, size, protection & ~CPU_CODE_PROTECTIONS);
+	for (size_t i = 0; protection & CPU_CODE_PROTECTIONS && i < __atomic_load_n(&count, __ATOMIC_RELAXED); i++) {
+		uintptr_t page = align_down(points[i].entry, page_size);
+
+		if (points[i].is_patched && page - start < size)
+			RAW(mprotect, page, page_size, protection & ~CPU_CODE_PROTECTIONS);
+	}
 }
 
 /* Other threads may be running the function by now, so it is not patched: its callers get a trampoline instead. */

@@ -1,4 +1,5 @@
-/* The instruction cache, and the records of a signal frame. */
+/* Branch protection, the instruction cache, and the records of a signal frame. */
+#include "base/raw.h"
 #include "sandboxd/runtime/arch/risc/risc.h"
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/sandbox.h"
@@ -7,6 +8,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define CAPABILITY_SVE (1UL << 22)      /* HWCAP_SVE */
+#define CAPABILITY_SME (1UL << 23)      /* HWCAP2_SME */
 #define CAPABILITY_BTI (1UL << 17)      /* HWCAP2_BTI */
 #define BRANCH_TYPE_CALL 0x800UL        /* PSR_BTYPE_C */
 #define STATE_NO_TAG_CHECKS (1UL << 25) /* PSR_TCO_BIT */
@@ -22,10 +25,32 @@ struct record {
 };
 
 static FROZEN bool has_bti;
+FROZEN bool has_long_vectors;
 
-void cpu_start(uint64_t capabilities)
+void cpu_start(uint64_t capabilities, uint64_t more_capabilities)
 {
-	has_bti = capabilities & CAPABILITY_BTI;
+	has_bti = more_capabilities & CAPABILITY_BTI;
+	has_long_vectors = capabilities & CAPABILITY_SVE || more_capabilities & CAPABILITY_SME;
+}
+
+int cpu_asked_protections(int fd, uint64_t offset)
+{
+	struct {
+		Elf64_Nhdr head;
+		char name[sizeof ELF_NOTE_GNU];
+		uint32_t words[252]; /* the kernel takes no longer note */
+	} note = {0};
+
+	if (!has_bti || RAW(pread64, fd, &note, sizeof note, offset) < 0 || note.head.n_type != NT_GNU_PROPERTY_TYPE_0)
+		return 0;
+
+	size_t count = smaller(note.head.n_descsz / sizeof *note.words, COUNT(note.words));
+
+	/* A property is its type, its size, and its value padded to eight bytes. */
+	for (size_t i = 0; i + 2 < count; i += 2 + align_up(note.words[i + 1], 8) / sizeof *note.words)
+		if (note.words[i] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+			return note.words[i + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI ? CPU_CODE_PROTECTIONS : 0;
+	return 0;
 }
 
 /* Signal frames that the runtime builds have no shadow. This is the answer of a CPU without a guarded control stack. */
@@ -79,6 +104,12 @@ void context_clear_padding(struct context *context)
 	context->padding = 0;
 }
 
+/* Without the other records, the thread goes on as our handler started: out of streaming mode, and with no matrix. */
+void context_drop_extensions(struct context *context)
+{
+	memset(context->records + PLAIN_VECTORS_SIZE, 0, sizeof(struct record));
+}
+
 bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)
 {
 	uint64_t *x = context->registers.x;
@@ -89,7 +120,6 @@ bool context_enter_handler(struct context *context, const struct signal_action *
 	x[REGISTER_LINK] = action->flags & ACTION_HAS_RESTORER ? action->restorer : thread_self()->lane.restorer;
 	registers_set_pc(&context->registers, action->handler);
 	x[REGISTER_STATE] = (x[REGISTER_STATE] & ~STATE_NO_TAG_CHECKS) | (has_bti ? BRANCH_TYPE_CALL : 0);
-	/* Without the other records, the handler starts as ours did: out of streaming mode, and with no matrix. */
-	memset(context->records + PLAIN_VECTORS_SIZE, 0, sizeof(struct record));
+	context_drop_extensions(context);
 	return true;
 }

@@ -21,7 +21,7 @@ extern const char lane_leave[], lane_ring[], lane_doorbell[], lane_spares_saved[
         lane_fast_end[], lane_ask[], lane_asking[], lane_slow[], lane_trapped[];
 extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
         gate_restart[];
-extern const char copy_start[], copy_failed[];
+extern const char copy_start[], copy_failed[], hook_fault[];
 
 static bool between(const struct registers *registers, const char *start, const char *end)
 {
@@ -73,13 +73,20 @@ static void back_to_site(struct registers *registers)
 	leave_lanes(registers, CPU_CALL_SIZE);
 }
 
+/* For a context that is leaving the slow lane. */
+static void adopt(struct context *context)
+{
+	registers_adopt(&context->registers, &thread_self()->registers);
+	frame_return_vectors(context);
+}
+
 enum whereabouts context_make_native(struct context *context)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
 
 	if (between(registers, lane_leave, lane_entry)) {
-		registers_adopt(registers, &thread->registers);
+		adopt(context);
 		return AFTER_CALL;
 	}
 	if (is_at(registers, lane_called) || is_at(registers, lane_answered)) {
@@ -110,7 +117,7 @@ void context_leave_trampoline(struct context *context, uintptr_t native)
 
 	if (registers_pc(registers) == native)
 		return;
-	if (detour_at(registers).kind == DETOUR_BORROWING)
+	if (detour_at(registers).kind >= DETOUR_BORROWING)
 		give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
 	registers_set_pc(registers, native);
 }
@@ -147,8 +154,29 @@ void context_enter_lane(struct context *context, int number)
 	registers_set_pc(&context->registers, (uintptr_t)lane_trapped);
 }
 
-/* A call needs no stack natively. So if the way in or out has faulted on the program's, it takes the way of a trap. */
-static bool do_without_stack(struct context *context)
+/* For a fault that came before the lane's look at the caller bitmap. */
+static void require_site(const struct registers *registers)
+{
+	if (patch_is_site(registers->x[REGISTER_TAIL]))
+		return;
+	thread_self()->lane.resume = registers->x[REGISTER_TAIL];
+	guarding_stray_entry();
+}
+
+/* A function keeps vector state that a system call destroys, and only a signal's frame has all of that. */
+static void enter_hook(struct context *context)
+{
+	require_site(&context->registers);
+	leave_lanes(&context->registers, 0);
+	frame_keep_vectors(context);
+	context_enter_lane(context, 0);
+}
+
+/*
+ * A call needs no stack natively, and no relay. So if the way in or out has faulted on the program's stack, or has led
+ * to a relay's retired code, it takes the way of a trap.
+ */
+static bool take_way_of_trap(struct context *context, uintptr_t fault)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
@@ -158,20 +186,20 @@ static bool do_without_stack(struct context *context)
 		return true;
 	}
 	if (is_before_call(registers)) {
-		/* The lane may have faulted before it came to the caller bitmap. */
-		if (!patch_is_site(registers->x[REGISTER_TAIL])) {
-			thread->lane.resume = registers->x[REGISTER_TAIL];
-			guarding_stray_entry();
-		}
+		require_site(registers);
 		back_to_site(registers);
 	} else {
 		struct detour detour = {0};
 
 		if (!thread_stack_has(thread, registers_sp(registers)))
 			detour = detour_at(registers);
-		if (detour.kind != DETOUR_SAVING)
+		if (detour.kind >= DETOUR_BORROWING && fault == registers_pc(registers))
+			give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+		else if (detour.kind != DETOUR_SAVING)
 			return false;
 		registers_set_pc(registers, detour.native);
+		if (detour.kind == DETOUR_RETURNING)
+			return true;
 	}
 	thread->trapped_calls++;
 	registers_set_pc(registers, registers_pc(registers) + CPU_CALL_SIZE);
@@ -201,8 +229,10 @@ void context_receive(int signal, siginfo_t *info, struct context *context, uintp
 	if (is_trap && !between(&context->registers, gate_start, gate_end))
 		undo_false_restart(&context->registers, info);
 	if (is_trap && context_is_doorbell(context) && !thread->attention)
-		registers_adopt(&context->registers, &thread->registers);
-	else if (!is_fault || !do_without_stack(context))
+		adopt(context);
+	else if (is_fault && is_at(&context->registers, hook_fault))
+		enter_hook(context);
+	else if (!is_fault || !take_way_of_trap(context, (uintptr_t)info->si_addr))
 		signals_receive(signal, info, context);
 }
 

@@ -2,8 +2,11 @@
 #include "sandboxd/runtime/arch/risc/risc.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/altstack.h"
 #include "sandboxd/runtime/thread.h"
+
+#include <errno.h>
 
 struct frame {
 	siginfo_t info;
@@ -35,6 +38,35 @@ static bool copy_context(uintptr_t to, uintptr_t from, size_t start, const struc
 
 	return copy_bytes(to + start, from + start, extent->size - start) == 0 &&
 	       (!extent->pointer_at || copy_bytes(to + extent->pointer_at, (uintptr_t)&pointer, sizeof pointer) == 0);
+}
+
+struct kept_vectors {
+	struct context_extent extent;
+	struct context context;
+	char room[CPU_FRAME_ROOM];
+};
+
+void frame_keep_vectors(struct context *context)
+{
+	struct kept_vectors *kept = thread_cache(THREAD_CACHE_VECTORS, sizeof *kept);
+
+	context_clear_padding(context);
+	if (!kept || !measure((uintptr_t)context, &kept->extent))
+		sandbox_fail("cannot keep a hooked function's vector registers", -ENOMEM);
+	copy_context((uintptr_t)&kept->context, (uintptr_t)context, VECTORS_AT, &kept->extent);
+	thread_self()->lane.keeps_vectors = true;
+	context_drop_extensions(context);
+}
+
+/* As in frame_pop(), the context has room to grow. */
+void frame_return_vectors(struct context *context)
+{
+	struct thread *thread = thread_self();
+	const struct kept_vectors *kept = thread->caches[THREAD_CACHE_VECTORS];
+
+	if (thread->lane.keeps_vectors)
+		copy_context((uintptr_t)context, (uintptr_t)&kept->context, VECTORS_AT, &kept->extent);
+	thread->lane.keeps_vectors = false;
 }
 
 bool frame_push(struct context *context, const struct signal_action *action, const siginfo_t *info, uint64_t mask)

@@ -24,6 +24,7 @@ struct lane_state {
 	uintptr_t resume;
 	uint64_t first_argument; /* which the result overwrites */
 	uintptr_t restorer;      /* the vDSO's */
+	bool keeps_vectors;      /* frame_keep_vectors() holds the program's */
 };
 
 struct thread;

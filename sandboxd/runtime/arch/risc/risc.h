@@ -3,6 +3,9 @@
 
 #include "sandboxd/runtime/cpu.h"
 
+/* Whether the CPU has vector state that a system call destroys. */
+extern bool has_long_vectors;
+
 /* Called by the assembly: the slow lane for a trampoline and for a trap, and the signal handler. */
 void lane_run(void);
 void lane_dispatch(void);
@@ -26,6 +29,13 @@ struct context_extent {
 
 /* False if it cannot be read. */
 bool context_measure(uintptr_t context, struct context_extent *extent);
+
+/* Makes the context lose all vector state beyond what a system call keeps, where the runtime could not run with it. */
+void context_drop_extensions(struct context *context);
+
+/* Puts a context's vector state aside, and gives it to the one in which the thread next leaves the slow lane. */
+void frame_keep_vectors(struct context *context);
+void frame_return_vectors(struct context *context);
 
 /* The kernel does not write padding, so that holds what the runtime's stack did. */
 void context_clear_padding(struct context *context);

@@ -1,6 +1,7 @@
 /* The extensions of a signal frame, and those that the runtime cannot serve. */
 #include "sandboxd/runtime/arch/risc/risc.h"
 #include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
@@ -12,9 +13,12 @@
 #define PRCTL_SET_SHADOW_STACK 75
 #define PRCTL_SET_LANDING_PADS 80
 
-void cpu_start(uint64_t capabilities)
+FROZEN bool has_long_vectors;
+
+void cpu_start(uint64_t capabilities, uint64_t more_capabilities)
 {
-	(void)capabilities;
+	(void)more_capabilities;
+	has_long_vectors = capabilities >> ('V' - 'A') & 1;
 }
 
 /*
@@ -61,6 +65,11 @@ bool context_measure(uintptr_t context, struct context_extent *extent)
 void context_clear_padding(struct context *context)
 {
 	memset(context->padding, 0, sizeof context->padding);
+}
+
+void context_drop_extensions(struct context *context)
+{
+	(void)context;
 }
 
 bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)

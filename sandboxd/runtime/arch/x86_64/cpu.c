@@ -24,11 +24,12 @@
 
 static FROZEN bool has_base_instructions, has_xsave;
 
-void cpu_start(uint64_t capabilities)
+void cpu_start(uint64_t capabilities, uint64_t more_capabilities)
 {
 	unsigned a, b, c = 0, d;
 
-	has_base_instructions = capabilities & HWCAP2_FSGSBASE;
+	(void)capabilities;
+	has_base_instructions = more_capabilities & HWCAP2_FSGSBASE;
 	/* Every CPU with those has xsave too, and cpuid is slow in a virtual machine. */
 	has_xsave = has_base_instructions || (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE);
 }

@@ -1,15 +1,24 @@
-/* Where a hooked function returns to its handler, and the switch between the handler's stack and the runtime's. */
+/* The ways from a hooked function's entry and return, and the switch between the handler's stack and the runtime's. */
 #include "sandboxd/runtime/arch/risc/offsets.h"
 #include "sandboxd/runtime/hooks/arch/risc/stubs.h"
 
 	.text
+/* As lane_entry. The slow lane makes system calls, so long vectors must first go into a signal's frame. */
+	label	hook_entry
+	adrp	x16, has_long_vectors
+	ldrb	w16, [x16, :lo12:has_long_vectors]
+	cbz	w16, lane_entry
+	adr	x16, hook_fault
+	label	hook_fault
+	strb	wzr, [x16]
+
 	label	hook_returned
 	stp	x16, x17, [sp, #-PUSHED_SIZE]!
 	str	x8, [sp, #16]
 	movz	x8, #RETURNED_NUMBER & 0xffff
 	movk	x8, #RETURNED_NUMBER >> 16, lsl #16
 1:	adr	x17, hook_returned_resume
-	b	lane_entry
+	b	hook_entry
 	b	1b			/* where an interrupted call starts again, as it would at a site */
 	label	hook_returned_resume
 	udf	#0

@@ -11,7 +11,7 @@
 
 _Static_assert(RETURNED_NUMBER == HOOK_FIRST_NUMBER + HOOK_POINT_LIMIT, "stubs.h disagrees");
 
-extern const char hook_returned[], hook_returned_resume[];
+extern const char hook_entry[], hook_returned[], hook_returned_resume[];
 void hook_switch_stack(uintptr_t *from, uintptr_t to);
 void hook_start_stack(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);
 
@@ -84,7 +84,7 @@ static bool emit(struct trampoline *trampoline, long number, const uint8_t *entr
 {
 	struct mover mover = {trampoline, trampoline->start, 0};
 
-	move_entry(&mover, (uint32_t)number, (uintptr_t)lane_entry);
+	move_entry(&mover, (uint32_t)number, (uintptr_t)hook_entry);
 	trampoline->resume = (uintptr_t)mover.next;
 	if (trampoline->original)
 		return true;

@@ -1,8 +1,17 @@
-/* Where a hooked function returns to its handler, and the switch between the handler's stack and the runtime's. */
+/* The ways from a hooked function's entry and return, and the switch between the handler's stack and the runtime's. */
 #include "sandboxd/runtime/arch/risc/offsets.h"
 #include "sandboxd/runtime/hooks/arch/risc/stubs.h"
 
 	.text
+/* As lane_entry. The slow lane makes system calls, so long vectors must first go into a signal's frame. */
+	label	hook_entry
+	lbu	t1, has_long_vectors
+	bnez	t1, 1f
+	tail	lane_entry
+1:	auipc	t1, 0
+	label	hook_fault
+	sb	zero, 0(t1)
+
 	.option	push
 	.option	norvc
 	.option	norelax
@@ -13,7 +22,7 @@
 	sd	a7, 16(sp)
 	li	a7, RETURNED_NUMBER
 1:	lla	t2, hook_returned_resume
-	tail	lane_entry
+	j	hook_entry
 	j	1b			/* where an interrupted call starts again, as it would at a site */
 	label	hook_returned_resume
 	unimp
