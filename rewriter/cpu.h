@@ -58,8 +58,7 @@ struct cpu {
 	/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
 	void (*mark_far_targets)(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
 
-	size_t patch_size;    /* the scratch memory that one element of rewrite->patches takes */
-	size_t patch_detours; /* at most this many detours serve one patch */
+	size_t patch_size; /* the scratch memory that one element of rewrite->patches takes */
 
 	/* Routes those of a region's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
 	void (*plan_patches)(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);

@@ -239,7 +239,6 @@ const struct cpu cpu_x86_64 = {
         .sift = x86_sift,
         .mark_far_targets = x86_mark_far_targets,
         .patch_size = sizeof(struct patch),
-        .patch_detours = MOVED_LIMIT + 1,
         .plan_patches = plan_patches,
         .emit = x86_emit,
         .apply = x86_apply,
