@@ -10,8 +10,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -21,13 +19,6 @@
 #define DESCRIPTOR_FOLDER "/proc/self/fd"
 #define MQUEUE_MAGIC 0x19800202
 
-/* A path without a final slash, so the root's is empty. */
-struct granted {
-	struct bytes path;
-	unsigned rights;
-	bool is_missing;
-};
-
 /* The pattern at hand. */
 struct want {
 	struct landlock *landlock;
@@ -36,63 +27,6 @@ struct want {
 	bool pins;    /* nothing widens that does not have to */
 	bool is_base; /* the rule is the base's */
 };
-
-static int compare(const void *left, const void *right)
-{
-	const struct bytes *a = &((const struct granted *)left)->path, *b = &((const struct granted *)right)->path;
-
-	return a->length != b->length ? (a->length < b->length ? -1 : 1) : memcmp(a->start, b->start, a->length);
-}
-
-static struct granted *find(const struct landlock *landlock, struct bytes path)
-{
-	struct granted **found = tfind(&(struct granted){.path = path}, &landlock->folders, compare);
-
-	return found ? *found : NULL;
-}
-
-/* The path lies in the policy's image, or is a constant. */
-static void remember(struct landlock *landlock, struct granted news)
-{
-	struct granted *known = find(landlock, news.path);
-
-	if (known) {
-		known->rights |= news.rights;
-		return;
-	}
-	known = malloc(sizeof *known);
-	if (known)
-		*known = news;
-	if (!known || !tsearch(known, &landlock->folders, compare)) {
-		free(known);
-		landlock->error = -ENOMEM;
-	}
-}
-
-void folders_free(struct landlock *landlock)
-{
-	tdestroy(landlock->folders, free);
-}
-
-struct bytes path_above(struct bytes path)
-{
-	const char *slash = memrchr(path.start, '/', path.length);
-
-	return (struct bytes){path.start, slash ? (size_t)(slash - path.start) : 0};
-}
-
-unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length)
-{
-	unsigned rights = 0;
-
-	for (struct bytes path = {start, length};; path = path_above(path)) {
-		const struct granted *granted = find(landlock, path);
-
-		rights |= granted ? granted->rights : 0;
-		if (!path.length)
-			return rights;
-	}
-}
 
 static bool is_within(struct bytes path, const char *folder)
 {
@@ -115,7 +49,7 @@ static const char *as_string(struct bytes path, char name[PATH_MAX])
 static bool grant_existing(struct landlock *landlock, struct bytes path, unsigned rights, int flags)
 {
 	char name[PATH_MAX];
-	const struct granted *known = find(landlock, path);
+	const struct granted *known = granted_find(landlock, path);
 
 	if (!flags && known && rights && !(rights & ~known->rights))
 		return true;
@@ -129,20 +63,20 @@ static bool grant_existing(struct landlock *landlock, struct bytes path, unsigne
 	}
 	ruleset_add_file(landlock, fd, rights);
 	close(fd);
-	remember(landlock, (struct granted){path, rights, false});
+	granted_remember(landlock, (struct granted){path, rights, false});
 	return true;
 }
 
 static bool grant_folder(struct landlock *landlock, struct bytes path, unsigned rights)
 {
-	const struct granted *known = find(landlock, path);
+	const struct granted *known = granted_find(landlock, path);
 
 	if (known && known->is_missing)
 		return false;
 	rights &= ~folders_rights_at(landlock, path.start, path.length);
 	if (!rights || grant_existing(landlock, path, rights, O_DIRECTORY))
 		return true;
-	remember(landlock, (struct granted){path, 0, true});
+	granted_remember(landlock, (struct granted){path, 0, true});
 	return false;
 }
 

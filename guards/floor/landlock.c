@@ -99,7 +99,7 @@ void landlock_free(struct landlock **landlock)
 	if (!*landlock)
 		return;
 	raw_close(&(*landlock)->ruleset);
-	folders_free(*landlock);
+	granted_free(*landlock);
 	free((*landlock)->clauses);
 	free(*landlock);
 }

@@ -85,12 +85,25 @@ unsigned rights_restricted(struct landlock *landlock);
 /* Whether a chain of tests confines the field to what its patterns match. */
 bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t field);
 
-/* folders.c */
-void folders_grant(struct landlock *landlock);
-void folders_free(struct landlock *landlock);
+/* granted.c */
+/* A path without a final slash, so the root's is empty. */
+struct granted {
+	struct bytes path;
+	unsigned rights;
+	bool is_missing;
+};
+
+/* NULL if the path has not come up. */
+struct granted *granted_find(const struct landlock *landlock, struct bytes path);
+/* The path lies in the policy's image, or is a constant. */
+void granted_remember(struct landlock *landlock, struct granted news);
+void granted_free(struct landlock *landlock);
 /* The rights that rules on this path and on the folders above it give. */
 unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length);
 struct bytes path_above(struct bytes path);
+
+/* folders.c */
+void folders_grant(struct landlock *landlock);
 /* Whether it is a folder with all below it. */
 bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern);
 

@@ -3,7 +3,7 @@ runtime_sources += files(
   'memory.c', 'own_filter.c', 'passing.c', 'perform.c', 'program_memory.c', 'regex.c', 'sandbox.c', 'spawn.c',
   'start.c', 'stats.c', 'thread.c', 'vdso.c', 'vectors.c',
   'callers/cache.c', 'callers/callers.c', 'callers/frames.c', 'callers/walk.c',
-  'code/islands.c', 'code/objects.c', 'code/patch.c', 'code/plans.c', 'code/regions.c',
+  'code/islands.c', 'code/objects.c', 'code/patch.c', 'code/plans.c', 'code/regions.c', 'code/view.c',
   'handlers/arguments.c', 'handlers/load.c', 'handlers/run.c', 'handlers/services.c',
   'hooks/counter.c', 'hooks/points.c', 'hooks/run.c', 'hooks/verdict.c',
   'mediate/assume.c', 'mediate/decide.c', 'mediate/exec.c', 'mediate/files.c', 'mediate/forms.c',

@@ -2,19 +2,18 @@
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/view.h"
 #include "sandboxd/runtime/hooks/hooks.h"
 #include "sandboxd/runtime/lock.h"
 #include "sandboxd/runtime/mediate/mediate.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/sandbox.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #define SONAME_SIZE 256
-#define HEAD_SIZE 1024 /* the ELF header and 17 program headers */
 
 static struct lock lock;
 static uint64_t generation = 1;
@@ -104,50 +103,6 @@ uintptr_t objects_native_address(uintptr_t address)
 	return address;
 }
 
-/*
- * Most libraries have no site, and then only their headers are wanted. To read those into `head`, which may be NULL,
- * costs a tenth of a page fault in the view.
- */
-static bool view_file(struct elf_file *file, int fd, size_t size, uint8_t head[HEAD_SIZE])
-{
-	void *bytes = memory_map_file(fd, size);
-	long length = bytes && head ? RAW(pread64, fd, head, HEAD_SIZE, 0) : 0;
-
-	if (length > 0 && elf_open(file, head, length) == 0) {
-		file->bytes = bytes;
-		file->size = size;
-		return true;
-	}
-	if (bytes && elf_open(file, bytes, size) == 0)
-		return true;
-	memory_unmap(bytes, size);
-	*file = (struct elf_file){0};
-	return false;
-}
-
-static void drop_view(struct loaded *loaded)
-{
-	if (loaded->inode)
-		memory_unmap((void *)loaded->file.bytes, loaded->file.size);
-	loaded->file = (struct elf_file){0};
-}
-
-const struct elf_file *object_file(struct object *object)
-{
-	struct loaded *loaded = (struct loaded *)object;
-	struct stat status;
-
-	if (loaded->file.bytes)
-		return &loaded->file;
-	/* Closing it drops the program's POSIX locks on a file that it has mapped as code: a price of naming a symbol.
-	 */
-	CLEANUP(raw_close) int fd = (int)RAW(openat, AT_FDCWD, object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
-		return NULL;
-	return view_file(&loaded->file, fd, (size_t)status.st_size, NULL) ? &loaded->file : NULL;
-}
-
 static struct loaded *create(const char *path, const struct elf_file *file, int fd, uintptr_t start, size_t size,
                              uint64_t offset)
 {
@@ -196,7 +151,7 @@ void code_add_image(const char *name, const void *image, size_t size)
 struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private)
 {
 	char path[PATH_MAX];
-	uint8_t head[HEAD_SIZE];
+	uint8_t head[VIEW_HEAD_SIZE];
 	struct elf_file file = {0};
 	struct stat status;
 	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
@@ -206,7 +161,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		return NULL;
 	if (mediate_path_of(fd, path) < 0)
 		path[0] = '\0';
-	view_file(&file, fd, (size_t)status.st_size, keeps_view ? NULL : head);
+	view_open(&file, fd, (size_t)status.st_size, keeps_view ? NULL : head);
 
 	struct loaded *loaded = create(path, &file, fd, start, size, offset);
 
@@ -225,7 +180,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		             &status);
 	hooks_add(loaded, is_private);
 	if (!keeps_view)
-		drop_view(loaded);
+		view_drop(loaded);
 	return loaded;
 }
 
@@ -270,7 +225,7 @@ static void destroy(struct loaded *loaded)
 {
 	hooks_remove(loaded);
 	patch_release(loaded);
-	drop_view(loaded);
+	view_drop(loaded);
 	memory_give(loaded, sizeof *loaded + loaded->names_size);
 }
 

@@ -1,0 +1,46 @@
+#include "sandboxd/runtime/code/view.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/memory.h"
+
+#include <fcntl.h>
+
+bool view_open(struct elf_file *file, int fd, size_t size, uint8_t head[VIEW_HEAD_SIZE])
+{
+	void *bytes = memory_map_file(fd, size);
+	long length = bytes && head ? RAW(pread64, fd, head, VIEW_HEAD_SIZE, 0) : 0;
+
+	if (length > 0 && elf_open(file, head, length) == 0) {
+		file->bytes = bytes;
+		file->size = size;
+		return true;
+	}
+	if (bytes && elf_open(file, bytes, size) == 0)
+		return true;
+	memory_unmap(bytes, size);
+	*file = (struct elf_file){0};
+	return false;
+}
+
+void view_drop(struct loaded *loaded)
+{
+	if (loaded->inode)
+		memory_unmap((void *)loaded->file.bytes, loaded->file.size);
+	loaded->file = (struct elf_file){0};
+}
+
+const struct elf_file *object_file(struct object *object)
+{
+	struct loaded *loaded = (struct loaded *)object;
+	struct stat status;
+
+	if (loaded->file.bytes)
+		return &loaded->file;
+	/* Closing it drops the program's POSIX locks on a file that it has mapped as code: a price of naming a symbol.
+	 */
+	CLEANUP(raw_close) int fd = (int)RAW(openat, AT_FDCWD, object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
+		return NULL;
+	return view_open(&loaded->file, fd, (size_t)status.st_size, NULL) ? &loaded->file : NULL;
+}
