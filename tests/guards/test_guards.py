@@ -97,9 +97,9 @@ def test_the_dispatcher_admits_only_rewritten_sites(program, entry, site):
 @pytest.mark.cpu("aarch64", "riscv64")
 def test_the_dispatcher_admits_only_the_tails_of_trampolines(program, entry):
     result = detox(*ANY, program("guards/arch/risc/entry.c"), entry)
-    tails = result.stdout.split()
-    assert result.returncode == 0 and 1 <= len(tails) <= 4
-    assert result.stderr.count("is no rewritten site") == 64 + 2
+    tails = [int(count) for count in result.stdout.split()]
+    assert result.returncode == 0 and 1 <= max(tails) <= 4
+    assert result.stderr.count("is no rewritten site") == 64 * len(tails) + 2
 
 
 def test_guard_caller_off_leaves_the_policy_whole(program):

@@ -51,6 +51,8 @@ def test_the_lines_are_straces(trace, strace, subject, tmp_path):
     def scene(tracer, name):
         (tmp_path / name).mkdir()
         lines = tracer(subject, "decode", cwd=tmp_path / name)
+        # Newer versions of strace shorten this.
+        lines = [line.replace("data=0x7}", "data={u32=7, u64=7}}") for line in lines]
         return lines[next(at for at, line in enumerate(lines) if line.startswith("close(999)")) :]
 
     ours = scene(trace, "ours")
