@@ -114,12 +114,14 @@ CASE(efault_inside_a_fault_handler)
 
 CASE(path_at_the_end_of_a_page)
 {
-	char *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *end = page + 4096;
-	CHECK(mprotect(end, 4096, PROT_NONE) == 0);
+	size_t size = getpagesize();
+	char *page = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *end = page + size;
+	CHECK(mprotect(end, size, PROT_NONE) == 0);
 	CHECK(access(strcpy(end - sizeof "/usr", "/usr"), F_OK) == 0);
 	end[-1] = '/';
 	CHECK_FAILS(access(end - sizeof "/usr", F_OK), EFAULT);
-	CHECK_FAILS(access(memset(page, '/', 4096), F_OK), ENAMETOOLONG);
+	CHECK_FAILS(access(memset(end - 4096, '/', 4096), F_OK), ENAMETOOLONG);
 }
 
 static void unprotect(int number, siginfo_t *info, void *context)
