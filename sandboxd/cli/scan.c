@@ -1,5 +1,6 @@
 /* detox scan: lists a file's system call sites, as the runtime would find and patch them. */
 #include "base/elf/symbols.h"
+#include "base/kernel.h"
 #include "rewriter/cpu.h"
 #include "sandboxd/cli/command.h"
 
@@ -90,7 +91,7 @@ static void print_site(const struct scan *scan, uint64_t address, enum site_rout
 static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 {
 	/* Planning writes nothing to the code. A mapping takes in the rest of the last page. */
-	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, 4096), scan->file.size);
+	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, SMALLEST_PAGE), scan->file.size);
 	struct code code = {&scan->file, segment->p_offset, (uint8_t *)scan->file.bytes + segment->p_offset,
 	                    end - segment->p_offset, cpu_of(&scan->file.header)};
 	struct arena scratch = {.size = rewrite_scratch_size(&code)};

@@ -1,7 +1,6 @@
 /* Finds the sites, and chooses an island for each. */
 #include "rewriter/arch/risc/patch.h"
 
-#include "base/kernel.h"
 #include "rewriter/region.h"
 
 enum {

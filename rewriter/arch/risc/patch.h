@@ -1,11 +1,11 @@
 /* How one site is patched. */
 #pragma once
 
+#include "base/kernel.h"
 #include "rewriter/arch/risc/trampoline.h"
 
 enum {
 	NUMBER_UNKNOWN = 0xffff,
-	SMALLEST_PAGE = 4096,
 	NO_ISLAND = ISLAND_LIMIT,
 };
 
