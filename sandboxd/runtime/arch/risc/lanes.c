@@ -16,8 +16,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define KNOWN_SITES 64
-
 /* The range only grows, so the fast lane may read its ends apart. */
 struct lane_shared {
 	int64_t below, last; /* a first argument above the one and up to the other takes the slow lane */
@@ -67,6 +65,7 @@ struct thread *thread_self(void)
 
 int cpu_set_thread(struct thread *thread)
 {
+	thread->lane.keeps_vectors = false; /* a child has a copy of its parent's lane, but not of those */
 	if (sandbox.settings->stats && !lane_shared.counter)
 		lane_shared.counter = &thread->fast_calls;
 	return 0;
@@ -93,25 +92,6 @@ long foreign_call(long (*function)(void *context), void *context)
 	return call_with_vectors_aside(function, context);
 }
 
-/* The site is looked up, so that no register can lie about it. Each thread keeps some, to spare the objects' lock. */
-static uintptr_t resume_of(uintptr_t tail)
-{
-	struct known_site {
-		uintptr_t tail, resume;
-		uint64_t generation;
-	} *sites = thread_cache(THREAD_CACHE_SITES, KNOWN_SITES * sizeof *sites);
-	uint64_t generation = objects_generation();
-
-	if (!sites)
-		return objects_native_address(tail);
-
-	struct known_site *site = &sites[tail / CPU_CALL_SIZE % KNOWN_SITES];
-
-	if (site->tail != tail || site->generation != generation)
-		*site = (struct known_site){tail, objects_native_address(tail), generation};
-	return site->resume;
-}
-
 void lane_run(void)
 {
 	struct thread *thread = thread_self();
@@ -120,7 +100,8 @@ void lane_run(void)
 		thread->lane.resume = thread->lane.tail;
 		guarding_stray_entry();
 	}
-	thread->registers.x[REGISTER_PC] = resume_of(thread->lane.tail);
+	/* The site is looked up, so that no register can lie about it. */
+	thread->registers.x[REGISTER_PC] = objects_native_address(thread->lane.tail);
 	lane_dispatch();
 }
 
