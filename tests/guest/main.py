@@ -16,6 +16,7 @@ from guest.toolchain import Compiler, cross_build
 from harness import ROOT
 
 PYTEST = ["/usr/bin/python3", "-m", "pytest", "-p", "no:cacheprovider", "--color=no", "--basetemp=/tmp/tests"]
+NO_VECTORS = {"aarch64": ",sve=off,sme=off", "riscv64": ",v=false"}
 
 
 def parse_arguments():
@@ -25,6 +26,7 @@ def parse_arguments():
     parser.add_argument("cpu", choices=parts.CPUS)
     parser.add_argument("--kernel", default="trixie", help="trixie (6.12), bookworm (6.1) or, on aarch64, trixie-16k")
     parser.add_argument("--no-pku", action="store_true", help="an x86-64 CPU without protection keys")
+    parser.add_argument("--no-vectors", action="store_true", help="a CPU without SVE or RISC-V's vectors")
     parser.add_argument("--systemd", action="store_true", help="boot systemd, and run the tests marked `systemd`")
     parser.add_argument("--smoke", action="store_true", help="run the tests marked `smoke`")
     parser.add_argument("--run", metavar="COMMAND", help="run a shell command in place of pytest")
@@ -36,6 +38,8 @@ def parse_arguments():
         parser.error(f"the kernels for {options.cpu} are {', '.join(parts.CPUS[options.cpu].kernels)}")
     if options.cpu != "x86_64" and (options.no_pku or options.systemd):
         parser.error("--no-pku and --systemd are for x86_64")
+    if options.cpu == "x86_64" and options.no_vectors:
+        parser.error("--no-vectors is for aarch64 and riscv64")
     return options
 
 
@@ -88,9 +92,10 @@ def share(tag, folder, access):
 
 def qemu_command(options, cpu, root, exchange):
     kernel = parts.kernel(cpu, options.kernel)
+    model = cpu.model + (",-pku" if options.no_pku else "") + (NO_VECTORS[cpu.name] if options.no_vectors else "")
     return [
         *parts.emulator(cpu),
-        *["-accel", "tcg", "-M", cpu.board, "-cpu", cpu.model + (",-pku" if options.no_pku else "")],
+        *["-accel", "tcg", "-M", cpu.board, "-cpu", model],
         *["-smp", str(options.cores), "-m", "3G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"],
         *["-serial", "stdio", "-kernel", kernel / "kernel"],
         *["-initrd", make_initramfs(options, kernel, exchange, exchange.parent)],
