@@ -208,6 +208,8 @@ static void grant_pattern(const struct want *want, const struct test *test)
 
 	if (test->kind == TEST_LINK_PATTERN) {
 		grant_descriptors(want, &test->pattern, literal);
+	} else if (is_within(literal, DESCRIPTOR_FOLDER) && literal.length == strlen(DESCRIPTOR_FOLDER)) {
+		widen_to(want, (struct bytes){literal.start, strlen("/proc")}, want->rights & FILE_LIST);
 	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, DESCRIPTOR_FOLDER)) {
 		return; /* an abstract socket, or a file that has no name */
 	} else if (is_within(literal, "/proc")) {

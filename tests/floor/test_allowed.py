@@ -60,6 +60,14 @@ def test_dev_stdout_reaches_a_file_that_no_rule_names(tmp_path):
     assert (tmp_path / "out").read_text() == "x\n"
 
 
+@pytest.mark.parametrize("floor", ["on", "strict"])
+@pytest.mark.parametrize("pattern", ["/dev/fd", "/proc/self/fd", "/proc/self/fd/*"])
+def test_the_descriptors_can_be_listed(program, landlock, pattern, floor):
+    landlock(1)
+    statements = "mode:whitelist", "fstat, close:allow", f'@path-read("{pattern}"):allow'
+    assert detox("--floor", floor, *rules(*statements), program("floor/list.c"), "/dev/fd").returncode == 0
+
+
 def test_proc_self_in_a_child():
     assert "Name:\tcat" in shell("cat /proc/self/status; true", '@path-read("/proc/self/status"):allow')
 
