@@ -35,7 +35,9 @@ def test_native_result(program, rewrite, tmp_path, case):
 
 
 @pytest.mark.cpu("x86_64")
-@pytest.mark.parametrize(("source", "output"), [("green", "switched 2\n"), ("page_edge", "edited 1\n")])
+@pytest.mark.parametrize(
+    ("source", "output"), [("green", "switched 2\n"), ("page_edge", "edited 1\n"), ("split_site", "kept 39\n")]
+)
 def test_native_result_on_x86(program, rewrite, source, output):
     command = program(f"launch/{source}.c")
     assert run(command).stdout == detox(*rewrite, *QUIET, command, timeout=30).stdout == output

@@ -1,3 +1,4 @@
+#include "policy/eval/handlers.h"
 #include "rewriter/cpu.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
@@ -268,8 +269,12 @@ static void undo(uintptr_t start, size_t size, bool is_copy)
 	     region = regions_from(region->end)) {
 		uintptr_t from = larger(start, region->start), to = smaller(end, region->end);
 
-		if (!region->is_island)
-			patch_undo(region->owner, from, to, is_copy);
+		if (region->is_island)
+			continue;
+		/* A site may end in the page after its patch's. That page stays as it is if a hook could go with it. */
+		if (!is_copy && from > region->start && patch_is_site(from + 1) && !image_hook_count(sandbox.policy))
+			from -= page_size;
+		patch_undo(region->owner, from, to, is_copy);
 	}
 }
 
