@@ -90,6 +90,8 @@ def judge(samples: dict[str, Samples]) -> list[TargetResult]:
             rounds = zip(*(samples[target.case][subject] for subject in target.subjects), strict=True)
             figure = spread([target.figure(list(values)) for values in rounds])
         verdict = "not measured" if figure is None else "met" if figure["median"] <= target.most else "missed"
+        if figure and figure["low"] <= target.most < figure["high"]:
+            verdict = f"unclear, median {verdict}"
         if figure and target.unit == "x" and figure["median"] < 0:
             verdict = "lost in noise"
         results.append(

@@ -100,7 +100,7 @@ class Catalogue:
         def start(name: str, command: list[str]) -> Case:
             spawn = [MEASURE, "-b", "-s", "3", "spawn"]
             commands = {"native": [*spawn, *command], "detox": [*spawn, *detox, *command]}
-            return Case(f"start-{name}", f"Start of {name}", "ms", commands)
+            return Case(f"start-{name}", f"Start of {name}, no Landlock", "ms", commands)
 
         def application(name: str, title: str, unit: str) -> Case:
             commands = {"native": [*APPLICATION, name], "detox": [*APPLICATION, name, "detox", DETOX, *self.options]}
@@ -228,7 +228,7 @@ TARGETS = [
     excess("An exec inside, over native", "exec", "detox", "native", 0.6, "ms"),
     *(
         Target(
-            f"Start of {name}, against the greater of 1.15x native and 2 ms more",
+            f"Start of {name}, no Landlock, against the greater of 1.15x native and 2 ms more",
             f"start-{name}",
             ("detox", "native"),
             lambda pair: pair[0] / max(1.15 * pair[1], pair[1] + 2e6),
@@ -237,7 +237,11 @@ TARGETS = [
         )
         for name in PROGRAMS
     ),
-    *(ratio(f"{title}, against native", name, "detox", "native", 1.03) for name, title in SERVERS.items()),
+    *(
+        ratio(f"{title}, against native{how}", name + twin, "detox", "native", 1.03)
+        for name, title in SERVERS.items()
+        for how, twin in (("", ""), (", in CPU time", "-cpu"))
+    ),
     ratio("The build, against native", "build", "detox", "native", 1.05),
     excess("Added private memory", "private", "detox", "native", 1024, "KiB"),
     ratio("A checked call beside a second thread, against alone", "threads", "2 threads", "1 thread", 1.1),

@@ -13,7 +13,7 @@ CHARTED = "faked", "getppid", "open", "start"
 
 
 class Spread(TypedDict):
-    """The median over the rounds, and its 95% confidence interval. Fewer than six rounds give less confidence."""
+    """The median over the rounds, and its 95% confidence interval. Fewer than six rounds give only their range."""
 
     median: float
     low: float
@@ -76,7 +76,8 @@ def markdown(report: Report) -> str:
         for index, (subject, result) in enumerate(case["subjects"].items()):
             title, ratio = ("", with_spread(result["ratio"], "x")) if index else (f"{case['title']} (`{name}`)", "")
             figures.append([title, subject, f"{number(result['value']['median'])} {case['unit']}", ratio])
-    heading = f"{report['machine']}. Medians of {report['rounds']} rounds, with their 95% confidence intervals."
+    brackets = "their 95% confidence intervals" if report["rounds"] >= 6 else "the ranges"
+    heading = f"{report['machine']}. Medians of {report['rounds']} rounds, with {brackets}."
     return "\n\n".join([heading, table(figures), *([table(targets)] if report["targets"] else [])])
 
 
