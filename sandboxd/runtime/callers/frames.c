@@ -45,12 +45,6 @@ static bool starts_the_process(const struct elf_file *file, uint64_t address, ui
 	       (address - file->header.e_entry < ENTRY_CODE_SIZE || symbol_names(file, address, "__dls3"));
 }
 
-/* Nor does glibc's return from this function, which on RISC-V has no unwind information in older builds. */
-static bool starts_a_thread(const struct elf_file *file, uint64_t address, uint8_t home)
-{
-	return home != HOME_OTHER && symbol_names(file, address, "start_thread");
-}
-
 /* `position` is a link-time address here. */
 static bool row_in_file(const struct elf_file *file, struct position position, struct unwind_row *row, uint8_t *home)
 {
@@ -80,7 +74,7 @@ static bool row_in_file(const struct elf_file *file, struct position position, s
 	/* musl calls main() and each thread's function from code that exits with the result, and never returns. */
 	if (position.is_return && *home != HOME_OTHER && cpu_passes_result_on(file, position.address))
 		return outermost_row(row);
-	return (starts_the_process(file, inside, *home) || starts_a_thread(file, inside, *home)) && outermost_row(row);
+	return starts_the_process(file, inside, *home) && outermost_row(row);
 }
 
 /* With the objects locked. False if the frame has no row. */
