@@ -1,5 +1,7 @@
 import functools
+import itertools
 import os
+import re
 import resource
 import shutil
 import socket
@@ -9,6 +11,7 @@ from harness import CPU, IN_GUEST, PATIENCE, PROGRAMS, build
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
+SERIAL = itertools.count()
 MARKERS = [
     "smoke: one of the few tests that CI runs in every guest too",
     "guest_only(reason): needs what only a guest of ./dev guest is sure to give, such as page zero",
@@ -56,8 +59,15 @@ def rewrite(request):
     return ["--rewrite", request.param]
 
 
+@pytest.fixture
+def tmp_path(request, tmp_path_factory):
+    """As pytest's own, which lists all earlier folders to number the next: minutes in all, under emulation."""
+    name = re.sub(r"\W", "_", request.node.name)[:30]
+    return tmp_path_factory.mktemp(f"{name}{next(SERIAL):04}", numbered=False)
+
+
 def mock_log(variable, tmp_path_factory, monkeypatch):
-    path = str(tmp_path_factory.mktemp("log") / "socket")
+    path = str(tmp_path_factory.mktemp(f"log{next(SERIAL)}", numbered=False) / "socket")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as server:
         server.bind(path)
         server.settimeout(10 * PATIENCE)

@@ -1,5 +1,7 @@
 """Threads, spawning, cancellation and exec, on each C library."""
 
+import resource
+
 import pytest
 from compat.sandboxed import FAKE_PARENT, FAKED_PARENT, case_id, cases
 from harness import rules
@@ -62,8 +64,8 @@ def test_stripped_go_obeys(sandbox, go_program, launcher):
     assert result.stdout == f"parent {FAKED_PARENT}\nopened\nopen {sandbox.refused}: permission denied\n"
 
 
-def test_a_live_thread_costs_at_most_32_kib(sandbox, program):
+def test_a_live_thread_costs_at_most_eight_pages(sandbox, program):
     command = program("compat/thread_memory.c"), "measure"
     native, result = sandbox.native(*command), sandbox.run(*command, options=rules(FAKE_PARENT))
     assert result.returncode == 0, result.stderr
-    assert (int(result.stdout) - int(native.stdout)) / 2000 <= 32
+    assert (int(result.stdout) - int(native.stdout)) / 2000 <= 8 * resource.getpagesize() // 1024

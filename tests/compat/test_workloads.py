@@ -10,7 +10,7 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PROGRAMS, rules, run
+from harness import PROGRAMS, SLOWDOWN, rules, run
 
 PIPE = 'seq 20000 | sort -r | gzip | gunzip | sha256sum; (cd /usr && ls -d bin lib); cat "$0" 2>&1; true'
 PYTHON = """
@@ -163,7 +163,7 @@ def test_nginx(sandbox):
 
 @pytest.mark.needs("redis-server")
 def test_redis_under_load(sandbox):
-    path = sandbox.folder / "redis"
+    path, requests = sandbox.folder / "redis", str(10000 // SLOWDOWN)
 
     def ask(*words):
         return run("redis-cli", "-s", path, *words).stdout.strip()
@@ -174,13 +174,13 @@ def test_redis_under_load(sandbox):
         with serving(command, socket.AF_UNIX, str(path), sandbox.folder):
             ask("flushall")
             assert ask("bgsave") == "Background saving started"
-            assert run("redis-benchmark", "-s", path, "-n", "10000", "-c", "20", "-t", "incr,lpush").returncode == 0
+            assert run("redis-benchmark", "-s", path, "-n", requests, "-c", "20", "-t", "incr,lpush").returncode == 0
             state = ask("get", "counter:__rand_int__"), ask("llen", "mylist"), ask("debug", "digest")
             assert "rdb_last_bgsave_status:ok" in ask("info", "persistence")
             return state, ask("config", "set", "dir", sandbox.refused.parent)
 
     (native_state, native_move), (state, move) = session([]), session(sandbox.prefix())
-    assert state == native_state and state[:2] == ("10000", "10000")
+    assert state == native_state and state[:2] == (requests, requests)
     assert native_move == "OK" and "Permission denied" in move
 
 

@@ -13,7 +13,7 @@ for _ in range(100):
     socket.create_connection(server.getsockname()).close()
 """
 CASES = {
-    "memory": (["dd", "if=/dev/zero", "of=/dev/null", "bs=8M", "count=1"], "memory exhausted"),
+    "memory": (["dd", "if=/dev/zero", "of=/dev/null", "bs=256K", "count=1"], "memory exhausted"),
     "descriptors": (["cat", *["/dev/null"] * 100], "Too many open files"),
     "disk": (["dd", "if=/dev/zero", "of=copy", "count=200"], "No space left on device"),
     "network": (["/usr/bin/python3", "-c", CONNECT], "Connection refused"),

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from harness import CPU, run
+from harness import CPU, SLOWDOWN, run
 
 pytestmark = pytest.mark.needs("strace")
 # Whether these are made depends on which thread or process is faster.
@@ -34,7 +34,7 @@ def calls_by_thread(lines, left_out):
     "command, threads",
     [
         (["ls", "-n", "/usr"], 1),
-        (["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=3000"], 1),
+        (["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={3000 // SLOWDOWN}"], 1),
         (["SUBJECT", "threads", "100"], 5),
         (["sh", "-c", "echo one two | tr o 0 | wc -c"], 4),
     ],
