@@ -118,6 +118,11 @@ long handle_remote_memory(struct call *call)
 	union self_guard_copy copy;
 	int error = self_guard_check(&self_guard, call->id, call->arguments, &copy);
 
+	/* Before Linux 6.13 this is the answer to all such advice. */
+	for (size_t i = 0; !error && call->id == CALL_process_madvise && i < call->arguments[2]; i++)
+		if (mappings_drops_relays((uintptr_t)copy.vectors[i].iov_base, copy.vectors[i].iov_len,
+		                          (int)call->arguments[3]))
+			error = -EINVAL;
 	return error ? error : call_forward(call);
 }
 

@@ -16,6 +16,10 @@
 /* What the kernel answers for sealed memory. */
 #define REFUSED (-EPERM)
 
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
 enum claim {
 	CLAIM_REFUSED,
 	CLAIM_DATA,
@@ -32,10 +36,8 @@ static enum claim claim(uintptr_t start, size_t size)
 
 	enum overlap overlap = code_overlap(start, size);
 
-	if (overlap == OVERLAP_CODE) {
-		code_will_change(start, size);
+	if (overlap == OVERLAP_CODE)
 		return CLAIM_CODE;
-	}
 	objects_unlock();
 	return overlap == OVERLAP_ISLAND ? CLAIM_REFUSED : CLAIM_DATA;
 }
@@ -53,6 +55,10 @@ bool mappings_is_reserved(uintptr_t start, size_t size)
 static long replace(struct call *call, uintptr_t start, size_t size)
 {
 	enum claim found = claim(start, size);
+
+	if (found == CLAIM_CODE)
+		code_will_change(start, size);
+
 	long result = found == CLAIM_REFUSED ? REFUSED : call_forward(call);
 
 	if (found == CLAIM_CODE) {
@@ -130,8 +136,10 @@ long handle_mprotect(struct call *call)
 	bool refused = sandbox.settings->guard_exec && size &&
 	               exec_guard_refuses_protection(protection, has_code, has_code && code_covers(start, size));
 
-	if (has_code && (!refused || sandbox.settings->audit) && protection & PROT_WRITE)
+	if (has_code && (!refused || sandbox.settings->audit) && protection & PROT_WRITE) {
+		code_will_change(start, size);
 		code_restore(start, size);
+	}
 	if (has_code)
 		objects_unlock();
 
@@ -165,6 +173,9 @@ long handle_mremap(struct call *call)
 		objects_unlock();
 		return call_forward(call);
 	}
+	code_will_change(start, size);
+	if (fixed)
+		code_will_change(target, new_size);
 	/* Patched code jumps by distance, and so cannot move. */
 	code_restore(start, size);
 
@@ -181,16 +192,59 @@ long handle_mremap(struct call *call)
 	return result;
 }
 
+/* The first page of the range whose relays this advice would wipe out, or 0. */
+static uintptr_t dropped_relays(uintptr_t start, size_t size, int advice)
+{
+	if ((advice != MADV_DONTNEED && advice != MADV_DONTNEED_LOCKED) || start % page_size ||
+	    claim(start, size) != CLAIM_CODE)
+		return 0;
+
+	uintptr_t page = code_relay_page(start, size);
+
+	objects_unlock();
+	return page;
+}
+
+bool mappings_drops_relays(uintptr_t start, size_t size, int advice)
+{
+	return dropped_relays(start, size, advice);
+}
+
+/* A thread may stand in a relay. The rest of its page is the file's bytes, so to spare the page changes nothing. */
+static long advise_around_relays(const struct call *call)
+{
+	struct call part = *call;
+	uintptr_t *start = &part.arguments[0];
+	size_t left = call->arguments[1];
+
+	for (uintptr_t page; (page = dropped_relays(*start, left, (int)call->arguments[2]));) {
+		part.arguments[1] = page - *start;
+
+		long error = call_forward(&part);
+
+		if (error)
+			return error;
+		left -= smaller(left, page + page_size - *start);
+		*start = page + page_size;
+	}
+	part.arguments[1] = left;
+	return call_forward(&part);
+}
+
 long handle_range(struct call *call)
 {
 	enum claim found = claim(call->arguments[0], call->arguments[1]);
+	bool advises_code = found == CLAIM_CODE && call->id == CALL_madvise;
 
+	if (advises_code && (int)call->arguments[2] == MADV_GUARD_INSTALL)
+		code_will_change(call->arguments[0], call->arguments[1]);
 	if (found == CLAIM_CODE)
 		objects_unlock();
 	/* In a child that lacks the code, the program's own memory could take its place and pass for it. */
-	if (found == CLAIM_CODE && sandbox.settings->guard_exec && call->id == CALL_madvise &&
-	    (int)call->arguments[2] == MADV_DONTFORK)
+	if (advises_code && sandbox.settings->guard_exec && (int)call->arguments[2] == MADV_DONTFORK)
 		return REFUSED;
+	if (advises_code)
+		return advise_around_relays(call);
 	return found == CLAIM_REFUSED ? REFUSED : call_forward(call);
 }
 

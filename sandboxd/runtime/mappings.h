@@ -6,6 +6,9 @@
 /* Whether any of the range is the runtime's: its zone, or trampolines. */
 bool mappings_is_reserved(uintptr_t start, size_t size);
 
+/* Whether the advice would give a page with relays the file's bytes again. */
+bool mappings_drops_relays(uintptr_t start, size_t size, int advice);
+
 call_handler handle_mmap, handle_munmap, handle_mprotect, handle_mremap, handle_shmat;
 
 /* Any other call on (address, length). */

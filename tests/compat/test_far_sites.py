@@ -1,6 +1,7 @@
 """Sites that a jump cannot take past either end of their file."""
 
 import json
+import struct
 from pathlib import Path
 
 import pytest
@@ -25,17 +26,39 @@ def test_relays(sandbox, far, source, case):
     sandbox.check(far(), case)
 
 
+def test_the_relays_lie_in_the_last_page(sandbox, far):
+    result = sandbox.run(far(), "then_print_whether_the_last_page_is_used")
+    assert result.stdout == ("used\n" if sandbox.rewrites else "unused\n")
+
+
+def test_relays_spare_program_headers_that_follow_the_code(far, tmp_path):
+    image = bytearray(far().read_bytes())
+    start, count = struct.unpack_from("<Q", image, 32)[0], struct.unpack_from("<H", image, 56)[0]
+    headers = [list(header) for header in struct.iter_unpack("<IIQQQQQQ", image[start : start + 56 * count])]
+    code = [header for header in headers if header[:2] == [1, 5]][-1]
+    # The segment and its one section grow, until the rest of their last page just holds the headers.
+    section = image.rindex(struct.pack("<QQQ", code[3], code[2], code[5]))
+    code[5] = code[6] = code[5] + -(code[2] + code[5]) % 4096 - 56 * count
+    struct.pack_into("<Q", image, section + 16, code[5])
+    for place, patch in ((start, "hop"), (code[2] + code[5], "trap")):
+        image[place : place + 56 * count] = b"".join(struct.pack("<IIQQQQQQ", *header) for header in headers)
+        struct.pack_into("<Q", image, 32, place)
+        (tmp_path / "moved").write_bytes(image)
+        assert patches(tmp_path / "moved") == [patch, patch]
+
+
+@pytest.mark.parametrize("case", ["by_every_way_in", "after_calls_that_change_nothing"])
 @pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=["pie", "fixed"])
-def test_a_relayed_call_makes_no_trap(sandbox, far, flags):
+def test_a_relayed_call_makes_no_trap(sandbox, far, flags, case):
     assert patches(far(*flags)) == ["hop", "hop"]
-    result = sandbox.run(far(*flags), "by_every_way_in", options=["--stats", *rules(FAKE_PARENT)])
+    result = sandbox.run(far(*flags), case, options=["--stats", *rules(FAKE_PARENT)])
     assert result.returncode == 0, result.stderr
     assert (stats(result)["trapped"] < 10) == sandbox.rewrites
 
 
 def test_a_hook_outlasts_the_relays(sandbox, far):
     log = sandbox.folder / "log"
-    sandbox.check(far(), "the_last_page_is_dropped", options=["--log", log, *rules('function "far:far_enter":log')])
+    sandbox.check(far(), "the_last_page_is_unmapped", options=["--log", log, *rules('function "far:far_enter":log')])
     assert log.read_text().count("function:far_enter") == 4
 
 

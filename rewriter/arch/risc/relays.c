@@ -36,6 +36,17 @@ static bool avoid(struct search *search, uint64_t start, uint64_t size)
 	return true;
 }
 
+/* Also past the segment's end, as a loader reads them from whatever page holds them. */
+static bool avoid_headers(struct search *search)
+{
+	const Elf64_Ehdr *header = &search->file->header;
+
+	return avoid(search, 0, sizeof *header) ||
+	       avoid(search, header->e_phoff, (uint64_t)header->e_phnum * sizeof(Elf64_Phdr)) ||
+	       avoid(search, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf64_Shdr));
+}
+
+/* Only inside the segment. What lies past its end is read at the addresses of another. */
 static bool avoid_claims(struct search *search)
 {
 	const struct elf_file *file = search->file;
@@ -51,10 +62,6 @@ static bool avoid_claims(struct search *search)
 	for (size_t i = 0; elf_segment(file, i, &segment); i++)
 		if (segment.p_type != PT_LOAD && avoid(search, segment.p_offset, segment.p_filesz))
 			return true;
-	if (avoid(search, 0, sizeof *header) ||
-	    avoid(search, header->e_phoff, (uint64_t)header->e_phnum * sizeof segment) ||
-	    avoid(search, header->e_shoff, (uint64_t)header->e_shnum * sizeof section))
-		return true;
 	/* Something lies here that no table names, so keep well clear of it. */
 	for (size_t i = 0; i < search->size; i++)
 		if (search->rewrite->code[search->at - search->code + i])
@@ -85,7 +92,8 @@ static bool find_place(struct search *search, uint64_t site)
 
 	search->at = align_up(larger(search->at, site - smaller(site, reach)), WORD_SIZE);
 	while (search->at + search->size <= smaller(search->limit, site + reach))
-		if (!(search->at < segment_end && avoid_claims(search)) && !avoid_sites(search))
+		if (!avoid_headers(search) && !(search->at < segment_end && avoid_claims(search)) &&
+		    !avoid_sites(search))
 			return true;
 	return false;
 }

@@ -49,7 +49,9 @@ enum overlap code_overlap(uintptr_t start, size_t size);
 /* Whether all of the range is objects' code. */
 bool code_covers(uintptr_t start, size_t size);
 
-/* Before any call of the program's that may change the range. */
+/* The first page of the range that holds a relay in use, or 0. */
+uintptr_t code_relay_page(uintptr_t start, size_t size);
+/* Before the program unmaps, replaces or moves the range, or makes it writable. */
 void code_will_change(uintptr_t start, size_t size);
 /* The range is gone, or is no longer the file's code. */
 void code_remove(uintptr_t start, size_t size);

@@ -211,6 +211,26 @@ bool code_covers(uintptr_t start, size_t size)
 	return true;
 }
 
+uintptr_t code_relay_page(uintptr_t start, size_t size)
+{
+	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
+
+	for (const struct region *region = regions_from(start); region && region->start < end;
+	     region = regions_from(region->end)) {
+		const struct loaded *owner = region->owner;
+
+		/* Where there are relays, they have the only detours in the code. */
+		for (size_t i = 0; owner->relayed.end && !region->is_island && i < owner->detour_count; i++) {
+			const struct detour *each = &owner->detours[i];
+			uintptr_t page = larger(align_down(each->start, page_size), larger(start, region->start));
+
+			if (page < each->start + each->size && page < smaller(end, region->end))
+				return page;
+		}
+	}
+	return 0;
+}
+
 /* A relay and its site lie in different pages, and the one must not outlive the other. */
 void code_will_change(uintptr_t start, size_t size)
 {

@@ -27,7 +27,7 @@ after_site:
 	end	far_call
 
 /* The rest of this page is the only room for relays. */
-	.balign	64 << 10
+	.org	64 << 10
 last_page:
 	.word	0
 

@@ -28,6 +28,50 @@ CASE(by_every_way_in)
 		make_calls();
 }
 
+/* Unless the relays lie there, no case about that page shows anything. */
+CASE(then_print_whether_the_last_page_is_used)
+{
+	char unused[64] = {0};
+
+	puts(memcmp(far.last_page, unused, sizeof unused) != 0 ? "used" : "unused");
+}
+
+CASE(after_calls_that_change_nothing)
+{
+	size_t size = (size_t)getpagesize();
+
+	CHECK(madvise(far.last_page, size, MADV_WILLNEED) == 0 && madvise(far.last_page, size, MADV_DONTNEED) == 0);
+	CHECK(mprotect(far.last_page, size, PROT_READ | PROT_EXEC) == 0);
+	by_every_way_in();
+}
+
+static volatile int spinning;
+
+static void *spin(void *unused)
+{
+	for (;; spinning = 1)
+		far.call(0, 0, 0, SYS_getppid);
+	return unused;
+}
+
+static void drop_under_threads(void)
+{
+	for (int i = 0; i < 12; i++)
+		start_thread(spin, NULL);
+	while (!spinning)
+		usleep(500);
+	usleep(100000);
+	CHECK(madvise(far.last_page, getpagesize(), MADV_DONTNEED) == 0);
+	usleep(150000);
+}
+
+/* Some thread is likely to stand in a relay. */
+CASE(the_last_page_is_dropped_under_running_threads)
+{
+	for (int i = 0; i < 5; i++)
+		CHECK(status_of(drop_under_threads) == 0);
+}
+
 static volatile int ticks;
 
 static void tick(int number, siginfo_t *info, void *context)
@@ -91,7 +135,7 @@ CASE(a_call_restarts)
 	finish_reader(thread);
 }
 
-/* In each of these the relays go while a thread is in a call that came by one. */
+/* A thread is in a call that came by a relay. */
 static void lose_last_page(long number, long argument)
 {
 	pthread_t thread = start_reader();
