@@ -63,11 +63,18 @@ def risc_site(frame, names, tail_register, resume_after):
     return resume and {name: int(frame.read_register(name)) for name in names} | {"pc": resume}
 
 # In the fast lane a register holds the trampoline's tail, which ends in a jump to the instruction after the site.
+# A far site's leads to its relay, which ends likewise.
 def after_aarch64_tail(tail):
+    first = word(tail, "unsigned int")
+    if first & 0x9F00001F == 0x90000010:
+        pages = (first >> 3 & 0x1FFFFC | first >> 29 & 3) - (first >> 2 & 0x200000)
+        tail = ((tail >> 12) + pages << 12) + (word(tail + 4, "unsigned int") >> 10 & 0xFFF)
     jump = word(tail + 4, "unsigned int")
     return tail + 4 + 4 * ((jump & 0x1FFFFFF) - (jump & 0x2000000)) if jump >> 26 == 5 else None
 
 def after_riscv_tail(tail):
+    if word(tail, "int") & 0xFFF == 0x317:
+        tail += (word(tail, "int") & ~0xFFF) + (word(tail + 4, "int") >> 20)
     jump = word(tail + 8, "unsigned int")
     distance = (jump >> 20 & 0x7FE | jump >> 9 & 0x800 | jump & 0xFF000) - (jump >> 31 << 20)
     return tail + 8 + distance if jump & 0xFFF == 0x6F else None

@@ -1,12 +1,14 @@
 """Sites that a jump cannot take past either end of their file."""
 
 import json
+import re
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
 from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
-from harness import PROGRAMS, detox, rules
+from harness import DETOX, PROGRAMS, ROOT, detox, rules, run, wait_for
 
 pytestmark = pytest.mark.cpu("aarch64", "riscv64")
 FOLDER = PROGRAMS / "compat/arch/risc"
@@ -80,3 +82,17 @@ def test_the_start_of_a_large_static_program(sandbox, program, flags, patch):
     result = sandbox.run(built, "then_near_the_start", options=["--stats", *rules(FAKE_PARENT)])
     assert result.returncode == 0, result.stderr
     assert (stats(result)["trapped"] < 100) == sandbox.rewrites
+
+
+@pytest.mark.needs("gdb")
+def test_gdb_finds_a_relayed_site(far):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([DETOX, *rules(FAKE_PARENT), far("-no-pie"), "then_wait"], **pipes) as process:
+        try:
+            assert process.stdout.readline() == b"waiting\n"
+            wait_for(lambda: ") S " in Path(f"/proc/{process.pid}/stat").read_text())
+            commands = f"-ex=attach {process.pid}", "-ex=backtrace"
+            result = run("gdb", "-nx", "-batch", "-x", ROOT / "contrib/detox.gdb", *commands, far("-no-pie"))
+        finally:
+            process.kill()
+    assert re.search(r"^#1 .* in far_call ", result.stdout, re.M), result.stdout + result.stderr

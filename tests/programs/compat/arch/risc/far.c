@@ -158,3 +158,9 @@ CASE(the_last_page_is_unmapped)
 {
 	lose_last_page(SYS_munmap, 0);
 }
+
+CASE(then_wait)
+{
+	puts("waiting");
+	far.call(STDIN_FILENO, (long)&(char){0}, 1, SYS_read);
+}
