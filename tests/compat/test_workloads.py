@@ -10,7 +10,7 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PROGRAMS, SLOWDOWN, rules, run
+from harness import CPU, PROGRAMS, SLOWDOWN, rules, run
 
 PIPE = 'seq 20000 | sort -r | gzip | gunzip | sha256sum; (cd /usr && ls -d bin lib); cat "$0" 2>&1; true'
 PYTHON = """
@@ -195,8 +195,11 @@ def test_redis_under_load(sandbox):
         ("thread", "race", "ThreadSanitizer: data race"),
     ],
 )
-@pytest.mark.host_only("a sanitizer's shadow memory is too slow under emulation")
 def test_sanitizer(sandbox, program, sanitizer, case, finding):
+    if CPU == "riscv64":
+        pytest.skip("on RISC-V, AddressSanitizer crashes even natively, and gcc 12 has no ThreadSanitizer")
+    if (CPU, sanitizer) == ("aarch64", "thread"):
+        pytest.skip("on AArch64, ThreadSanitizer leaves too few addresses for the runtime's zone")
     command = program("compat/sanitized.c", f"-fsanitize={sanitizer}"), case
     native = sandbox.native(*command)
     if "unexpected memory mapping" in native.stderr or "does not work under ptrace" in native.stderr:
