@@ -6,7 +6,7 @@ import time
 
 import pytest
 from handlers.outcome import output
-from harness import CPU, DENIED, PROGRAMS, detox, rules, run
+from harness import CPU, DENIED, DETOX, PROGRAMS, detox, rules, run
 
 FIRST_INSTRUCTIONS = ["relative_operand", "jump", "branch", "loop", "tiny"] + {
     "x86_64": ["one_byte", "landing_pad", "call"],
@@ -183,3 +183,12 @@ def test_replay_says_that_it_skips_a_hooks_record(caller, policy, tmp_path):
     result = detox("replay", file, tmp_path / "log")
     assert result.stderr == f"{tmp_path}/log:1: this record is of a hook, not of a system call; skipped\n"
     assert "0 refused" in result.stdout
+
+
+def test_a_library_that_lies_close_to_the_stack(program, probe, rewrite):
+    """On AArch64 and RISC-V, chance puts it there about once in 500 starts."""
+    top = 1 << (48 if CPU == "aarch64" else 47)
+    library = program("handlers/library.c", "-shared", "-fPIC", f"-Wl,-Ttext-segment={top - (32 << 20):#x}")
+    options = *rewrite, *rules(f'function "library:indirect":{probe("add_one")}')
+    result = run("setarch", "-R", DETOX, *options, program("handlers/hooked.c"), library, "indirect")
+    assert (result.stdout, result.stderr) == ("102\n102\n", "")

@@ -16,7 +16,7 @@
 
 #define TRIES 8
 #define NEAR (64UL << 20)
-#define STACK_ROOM (128UL << 20) /* that the kernel leaves at least for the first thread's stack to grow into */
+#define STACK_ROOM (128UL << 20) /* that is left for the first thread's stack to grow into */
 
 static FROZEN struct point *points;
 static size_t count;
@@ -82,9 +82,10 @@ static bool place(struct point *point, uintptr_t start)
 {
 	struct region pages = pages_of(point, start);
 	size_t size = pages.end - pages.start;
+	/* The stack cannot grow past the function, however close that lies. */
+	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
 
-	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) ||
-	    thread_self()->stack.top - start < STACK_ROOM ||
+	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack ||
 	    raw_failed(RAW(mmap, pages.start, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
 		return false;
