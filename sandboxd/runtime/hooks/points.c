@@ -4,6 +4,7 @@
 #include "base/elf/symbols.h"
 #include "base/kernel.h"
 #include "base/raw.h"
+#include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/memory.h"
@@ -84,8 +85,10 @@ static bool place(struct point *point, uintptr_t start)
 	size_t size = pages.end - pages.start;
 	/* The stack cannot grow past the function, however close that lies. */
 	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
+	/* With 52 address bits the kernel would map there, beyond what the caller bitmap covers. */
+	bool is_too_high = (pages.end - 1) >> BITMAP_ADDRESS_BITS;
 
-	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack ||
+	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack || is_too_high ||
 	    raw_failed(RAW(mmap, pages.start, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
 		return false;
