@@ -3,16 +3,13 @@ runtime_sources += files(
   'memory.c', 'own_filter.c', 'passing.c', 'perform.c', 'program_memory.c', 'regex.c', 'sandbox.c', 'spawn.c',
   'start.c', 'stats.c', 'thread.c', 'vdso.c', 'vectors.c',
   'callers/cache.c', 'callers/callers.c', 'callers/frames.c', 'callers/walk.c',
-  'code/islands.c', 'code/objects.c', 'code/patch.c', 'code/plans.c', 'code/regions.c', 'code/view.c',
   'handlers/arguments.c', 'handlers/load.c', 'handlers/run.c', 'handlers/services.c',
   'hooks/counter.c', 'hooks/points.c', 'hooks/run.c', 'hooks/verdict.c',
-  'mediate/assume.c', 'mediate/decide.c', 'mediate/exec.c', 'mediate/files.c', 'mediate/forms.c',
-  'mediate/mediate.c', 'mediate/open.c', 'mediate/pins.c', 'mediate/process_memory.c', 'mediate/roots.c',
-  'mediate/sockets.c',
-  'report/flood.c', 'report/journal.c', 'report/json.c', 'report/log_line.c', 'report/output.c', 'report/prose.c',
-  'report/report.c',
-  'signals/actions.c', 'signals/altstack.c', 'signals/masks.c', 'signals/receive.c',
   'trace/capture.c', 'trace/channel.c', 'trace/trace.c')
+subdir('code')
+subdir('mediate')
+subdir('report')
+subdir('signals')
 
 cpu_sources = {
   'aarch64': [

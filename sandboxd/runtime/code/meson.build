@@ -1,0 +1,1 @@
+runtime_sources += files('islands.c', 'objects.c', 'patch.c', 'plans.c', 'regions.c', 'view.c')

@@ -1,0 +1,1 @@
+runtime_sources += files('actions.c', 'altstack.c', 'masks.c', 'receive.c')
