@@ -4,7 +4,8 @@ hosted_sources += files('launch/own_calls.c', 'runtime/mediate/forms.c')
 
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,
   c_args: strict, include_directories: includes, dependencies: hosted_dependencies)
-hosted_dependency = declare_dependency(link_with: hosted, sources: generated_headers,
+# Linked whole, so that a symbol defined twice is an error. From an archive the linker would take the first in silence.
+hosted_dependency = declare_dependency(link_whole: hosted, sources: generated_headers,
   include_directories: includes, dependencies: hosted_dependencies)
 
 subdir('runtime')
