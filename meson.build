@@ -22,6 +22,9 @@ hosted_sources = []    # the detox command and the unit tests
 generated_headers = []
 runtime_dependencies = []
 hosted_dependencies = []
+if get_option('fuzzers')
+  hosted_dependencies += declare_dependency(compile_args: '-fsanitize=fuzzer-no-link')
+endif
 
 subdir('base')
 subdir('rewriter')
@@ -33,4 +36,7 @@ install_data('contrib/detox.gdb')
 subdir('contrib')
 if get_option('tests')
   subdir('tests')
+  if get_option('fuzzers')
+    subdir('tests/fuzz')
+  endif
 endif

@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# Fuzz the parsers with sanitizers: ./dev fuzz [TARGET...] [--seconds N], by default 600 s for each tests/fuzz/*.c
+# Fuzz the parsers with sanitizers: ./dev fuzz [TARGET...] [--seconds N | --runs N] [--jobs N]
 #
-# A target's source may have comment lines " * Seeds: GLOB..." and " * Longest input: BYTES", and a TARGET.dict beside
-# it. The corpus and any failing input are kept in build/fuzz/TARGET/.
-source scripts/common.sh
+# Each tests/fuzz/TARGET.c runs for 600 s unless told otherwise, and as many run at once as there are cores. The corpus
+# and any failing input are kept in build/fuzz/TARGET/. With --runs, a target starts from its seeds alone, with a fixed
+# random seed, and stops after that many inputs.
+#
+# A target's source may have comment lines " * Seeds: GLOB..." and " * Longest input: BYTES", and a TARGET.dict beside it.
+source scripts/sanitized_build.sh
 shopt -s nullglob globstar
 
 out=build/fuzz
-sanitize=(-g -O1 "-fsanitize=address,undefined" -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 misused() {
 	echo "fuzz: $1" >&2
-	echo "usage: ./dev fuzz [TARGET...] [--seconds N]" >&2
+	echo "usage: ./dev fuzz [TARGET...] [--seconds N | --runs N] [--jobs N]" >&2
 	exit 2
 }
 
@@ -19,19 +21,10 @@ setting() {
 	sed -n "s/^ \* $2: //p" "tests/fuzz/$1.c"
 }
 
-build_library() {
-	need clang libclang-rt-dev musl-tools
-	build sandboxd/libhosted.a
-	if [[ ! -f $out/library/build.ninja ]]; then
-		CC=clang CFLAGS="${sanitize[*]} -fsanitize=fuzzer-no-link" \
-			meson setup "$out/library" --buildtype=plain -Db_lundef=false >/dev/null
-	fi
-	ninja -C "$out/library" --quiet sandboxd/libhosted.a
-}
-
-# Small programs of the kinds that no system folder offers.
+# Small programs of the kinds that no system directory offers.
 build_seeds() {
 	local source=tests/programs/rewriter/threads.c
+	need musl-tools
 	mkdir -p "$out/seeds"
 	musl-gcc -Os -static -o "$out/seeds/musl" "$source"
 	strip -o "$out/seeds/musl-stripped" "$out/seeds/musl"
@@ -40,30 +33,34 @@ build_seeds() {
 }
 
 fuzz() {
-	local folder=$out/$1 longest seed libraries options=()
-	longest=$(setting "$1" 'Longest input')
-	read -ra libraries < <(pkg-config --libs yaml-0.1 libpcre2-8 libcap libelf)
-	mkdir -p "$folder/corpus"
-	clang "${sanitize[@]}" -fsanitize=fuzzer -D_GNU_SOURCE -I. -I"$out/library" -I"$out/library/policy/tables" \
-		-o "$folder/fuzzer" "tests/fuzz/$1.c" "$out/library/sandboxd/libhosted.a" "${libraries[@]}" -lZydis || return
+	local folder=$out/$1 corpus=$out/$1/corpus options=("-max_total_time=$seconds") longest seed spent
+	local TIMEFORMAT='%0U %0S'
+	if [[ $runs ]]; then
+		corpus=$folder/seeded-corpus
+		options=("-runs=$runs" -seed=1 -reload=0)
+		rm -rf "$corpus"
+	fi
+	mkdir -p "$corpus"
 	for seed in $(setting "$1" Seeds); do
-		[[ ! -f $seed ]] || cp "$seed" "$folder/corpus/seed${seed//\//-}"
+		[[ ! -f $seed ]] || cp "$seed" "$corpus/seed${seed//\//-}"
 	done
 	[[ ! -f tests/fuzz/$1.dict ]] || options+=("-dict=tests/fuzz/$1.dict")
-	if ! "$folder/fuzzer" "${options[@]}" -max_total_time="$seconds" -max_len="${longest:-65536}" -timeout=20 \
-		-artifact_prefix="$folder/" "$folder/corpus" >"$folder/log" 2>&1; then
+	longest=$(setting "$1" 'Longest input')
+	options+=("-max_len=${longest:-65536}" -timeout=20 -print_final_stats=1 "-artifact_prefix=$folder/")
+	if ! spent=$({ time "$sanitized/tests/fuzz/$1" "${options[@]}" "$corpus" &>"$folder/log"; } 2>&1); then
 		tail -n 60 "$folder/log" >&2
 		return 1
 	fi
-	echo "$1: nothing found. $(tail -n 1 "$folder/log")"
+	echo "$1: nothing found in $(sed -n 's/^stat::number_of_executed_units: *//p' "$folder/log") runs and" \
+		"$((${spent/ /+})) CPU seconds"
 }
 
-seconds=600
+seconds=600 runs='' jobs=$(nproc)
 targets=()
 while (($#)); do
-	if [[ $1 == --seconds ]]; then
-		[[ ${2:-} =~ ^[1-9][0-9]*$ ]] || misused "--seconds takes a positive number"
-		seconds=$2
+	if [[ $1 =~ ^--(seconds|runs|jobs)$ ]]; then
+		[[ ${2:-} =~ ^[1-9][0-9]*$ ]] || misused "$1 takes a positive number"
+		declare "${1#--}=$2"
 		shift
 	else
 		[[ -f tests/fuzz/$1.c ]] || misused "there is no tests/fuzz/$1.c"
@@ -73,11 +70,17 @@ while (($#)); do
 done
 ((${#targets[@]})) || mapfile -t targets < <(basename -s .c tests/fuzz/*.c)
 
-build_library
+build_sanitized "${targets[@]/#/tests/fuzz/}"
 build_seeds
-failed=()
+pids=()
 for target in "${targets[@]}"; do
-	fuzz "$target" || failed+=("$target")
+	while (($(jobs -pr | wc -l) >= jobs)); do sleep 0.2; done
+	fuzz "$target" &
+	pids+=($!)
+done
+failed=()
+for index in "${!pids[@]}"; do
+	wait "${pids[index]}" || failed+=("${targets[index]}")
 done
 if ((${#failed[@]})); then
 	echo "fuzz: failed: ${failed[*]}; see $out/TARGET/log" >&2
