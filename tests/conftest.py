@@ -1,56 +1,21 @@
 import functools
 import itertools
-import os
 import re
 import resource
-import shutil
 import socket
 
 import pytest
-from harness import CPU, IN_GUEST, PATIENCE, PROGRAMS, build
+from harness import PATIENCE, PROGRAMS, build
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
+pytest_plugins = ["skips"]
+
 SERIAL = itertools.count()
-MARKERS = [
-    "smoke: one of the few tests that CI runs in every guest too",
-    "guest_only(reason): needs what only a guest of ./dev guest is sure to give, such as page zero",
-    "host_only(reason): too slow under emulation, or of no use there",
-    "cpu(name, ...): for these of x86_64, aarch64 and riscv64 alone",
-    "needs(program, ...): a guest that lacks one of these programs skips the test",
-    "systemd: needs ./dev guest x86_64 --systemd",
-    "slow: runs only when -m names this marker",
-]
 
 
 def pytest_configure(config):
-    for marker in MARKERS:
-        config.addinivalue_line("markers", marker)
-
-
-def reason_to_skip(marker, config):
-    why = "".join(f": {reason}" for reason in (*marker.args, *marker.kwargs.values()))
-    match marker.name:
-        case "guest_only" if not IN_GUEST:
-            return f"runs in ./dev guest only{why}"
-        case "host_only" if IN_GUEST:
-            return f"does not run in a guest{why}"
-        case "cpu" if CPU not in marker.args:
-            return f"for {' and '.join(marker.args)} only"
-        case "needs" if IN_GUEST and (missing := [name for name in marker.args if not shutil.which(name)]):
-            return f"this guest has no {' or '.join(missing)}"
-        case "systemd" if not (IN_GUEST and os.path.isdir("/run/systemd/system")):
-            return "runs in ./dev guest x86_64 --systemd only"
-        case "slow" if "slow" not in config.option.markexpr:
-            return "slow: ./dev test -m slow runs it"
-    return None
-
-
-def pytest_collection_modifyitems(config, items):
-    for item in items:
-        for marker in list(item.iter_markers()):
-            if reason := reason_to_skip(marker, config):
-                item.add_marker(pytest.mark.skip(reason=reason))
+    config.addinivalue_line("markers", "smoke: one of the few tests that CI runs in every guest too")
 
 
 @pytest.fixture(params=["auto", "trap"])
