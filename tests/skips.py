@@ -62,38 +62,41 @@ CAPABILITIES = {
 }
 
 
-class DeclaredSkip(pytest.skip.Exception):
-    pass
+def declared_skip(reason, **options):
+    skip = pytest.skip.Exception(reason, **options)
+    skip.declared = True
+    return skip
 
 
 @functools.cache
-def probe_for(capability):
+def host_has(capability):
+    """None if the capability has no probe."""
     for pattern, probe in CAPABILITIES.items():
         if match := re.fullmatch(pattern, capability):
-            return probe and functools.cache(lambda: probe(*map(int, match.groups())))  # noqa: B023
+            return probe and probe(*map(int, match.groups()))
     pytest.fail(f"skips.py names no capability {capability!r}", pytrace=False)
 
 
 def require(capability, present=None):
     """Skips the test if the host lacks the capability. `present` is for one that has no probe."""
     __tracebackhide__ = True
-    probe = probe_for(capability)
-    assert (probe is None) != (present is None), f"{capability} is judged either by its probe or by the test"
-    if not (probe() if probe else present):
-        raise DeclaredSkip(f"this host lacks the capability {capability}")
+    probed = host_has(capability)
+    assert (probed is None) != (present is None), f"{capability} is judged either by its probe or by the test"
+    if not (probed or present):
+        raise declared_skip(f"this host lacks the capability {capability}")
 
 
 def skip_in_guest(why):
     """As the marker host_only, for a fixture or the rest of a test."""
     __tracebackhide__ = True
     if IN_GUEST:
-        raise DeclaredSkip(f"does not run in a guest: {why}")
+        raise declared_skip(f"does not run in a guest: {why}")
 
 
 def skip_on(cpu, why):
     __tracebackhide__ = True
     if cpu == CPU:
-        raise DeclaredSkip(f"does not run on {cpu}: {why}")
+        raise declared_skip(f"does not run on {cpu}: {why}")
 
 
 def reason_to_skip(marker, config):
@@ -123,7 +126,7 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     for marker in item.iter_markers():
         if reason := reason_to_skip(marker, item.config):
-            raise DeclaredSkip(reason, _use_item_location=True)
+            raise declared_skip(reason, _use_item_location=True)
     for marker in item.iter_markers("requires"):
         for capability in marker.args:
             require(capability)

@@ -1,9 +1,7 @@
-import subprocess
-
 import pytest
 from compat.sandboxed import Sandbox
 from guest.debian import Archive, cached
-from harness import IN_GUEST
+from skips import skip_in_guest
 
 
 @pytest.fixture
@@ -20,11 +18,7 @@ def go_program(program):
 @pytest.fixture(scope="session")
 def new_glibc():
     """The flags that make a program run on Debian 13's C library."""
-    if IN_GUEST:
-        pytest.skip("a guest runs on its own C library alone")
-    try:
-        root = cached("glibc", "trixie amd64", lambda folder: Archive("trixie", "amd64").unpack(["libc6"], folder))
-    except subprocess.CalledProcessError as error:
-        pytest.skip(f"cannot download Debian 13's C library: {error}")
+    skip_in_guest("it runs on its own C library alone")
+    root = cached("glibc", "trixie amd64", lambda folder: Archive("trixie", "amd64").unpack(["libc6"], folder))
     libraries = root / "usr/lib/x86_64-linux-gnu"
     return (f"-Wl,--dynamic-linker={libraries}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={libraries}",)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from compat.sandboxed import FAKE_PARENT, case_id, case_names, cases, stats
 from harness import CPU, PROGRAMS, rules
+from skips import require
 
 REGISTER_RULES = rules("sched_yield():errno(EDOM)", "getpgid():log", r'rmdir(re"folder-\d+$"):errno(EDOM)')
 CLOCKS = [
@@ -86,7 +87,6 @@ def test_a_rule_reaches_gos_own_use_of_the_vdso(sandbox, go_program):
 @pytest.mark.needs("strace")
 def test_without_a_rule_the_vdso_makes_no_call(sandbox, program):
     command = program("compat/clocks.c"), "read_often"
-    if "clock_gettime" in sandbox.native("strace", "-c", "-e", "clock_gettime", *command).stderr:
-        pytest.skip("this machine's clock cannot be read without the kernel")
+    require("vdso-clock", "clock_gettime" not in sandbox.native("strace", "-c", "-e", "clock_gettime", *command).stderr)
     counts = stats(sandbox.run(*command, options=["--stats"]))
     assert counts["fast"] + counts["slow"] + counts["trapped"] < 1000

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
 from harness import DETOX, PROGRAMS, ROOT, detox, rules, run, wait_for
+from skips import require
 
 pytestmark = pytest.mark.cpu("aarch64", "riscv64")
 FOLDER = PROGRAMS / "compat/arch/risc"
@@ -75,8 +76,8 @@ def test_go_goes_by_relays(sandbox, go_program):
 @pytest.mark.parametrize(("flags", "patch"), [(["-falign-functions=4096"], "hop"), ([], "jump")])
 def test_the_start_of_a_large_static_program(sandbox, program, flags, patch):
     """It has relays if there is a gap after its headers, and otherwise an island below 64 KiB."""
-    if patch == "jump" and int(Path("/proc/sys/vm/mmap_min_addr").read_text()) > 32768:
-        pytest.skip("this host refuses such addresses")
+    if patch == "jump":
+        require("low-addresses", int(Path("/proc/sys/vm/mmap_min_addr").read_text()) <= 32768)
     built = program(FOLDER / "branches.c", PROGRAMS / "compat/arch/riscv64/branches.S", "-static", *flags)
     assert patches(built)[0] == patch
     result = sandbox.run(built, "then_near_the_start", options=["--stats", *rules(FAKE_PARENT)])

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from compat.sandboxed import FAKE_PARENT, FAKED_PARENT, case_id, cases, stats
 from harness import DENIED, rules
+from skips import require
 
 UNSUPPORTED = "compat/arch/x86_64/unsupported.c"
 
@@ -18,8 +19,8 @@ def test_own_filter(sandbox, program, source, case):
 def run_on_host(sandbox, program, restriction, *options):
     """Forks, execs, and then tries both kinds of rule."""
     host = program("compat/hardened_host.c"), restriction
-    if sandbox.native(*host, "/bin/true").returncode:
-        pytest.skip(f"this kernel cannot give {restriction}")
+    if restriction == "mdwe":
+        require("memory-deny-write-execute", sandbox.native(*host, "/bin/true").returncode != 77)
     command = "sh", "-c", '"$@" && true', "sh", program("compat/obey.c"), "/usr/bin/../../dev/null", sandbox.refused
     return sandbox.run(*command, host=host, options=[*options, *rules(FAKE_PARENT)])
 
@@ -52,8 +53,7 @@ def test_it_refuses_to_start_without_a_call_that_it_needs(sandbox, program, call
 @pytest.mark.parametrize(("case", "word"), [("ia32_entry", "32-bit"), ("x32_entry", "x32")])
 @pytest.mark.cpu("x86_64")
 def test_a_foreign_entry_is_denied(sandbox, program, case, word):
-    if sandbox.native(program(UNSUPPORTED), case).returncode:
-        pytest.skip("this kernel has no 32-bit entry")
+    require("32-bit-entry", sandbox.native(program(UNSUPPORTED), case).returncode == 0)
     result = sandbox.run(program(UNSUPPORTED), case)
     assert (result.returncode, result.stdout) == (DENIED, "")
     assert word in result.stderr

@@ -5,6 +5,7 @@ import resource
 import pytest
 from compat.sandboxed import FAKE_PARENT, FAKED_PARENT, case_id, cases
 from harness import rules
+from skips import require
 
 
 @pytest.mark.parametrize(("source", "case"), cases("threads.c", "spawn.c", "cancel.c"), ids=case_id)
@@ -35,8 +36,7 @@ def test_case(sandbox, program, source, case):
 
 def test_exec_after_chroot(sandbox, program):
     built = program("compat/exec.c", "-static")
-    if "chroot" in sandbox.native(built, "then_chroot_and_exec").stderr:
-        pytest.skip("chroot needs root or a user namespace")
+    require("chroot", "chroot" not in sandbox.native(built, "then_chroot_and_exec").stderr)
     result = sandbox.check(built, "then_chroot_and_exec", options=rules("chroot, unshare:allow"))
     assert result.stdout == "in the new root\n"
 

@@ -10,7 +10,8 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import CPU, PROGRAMS, SLOWDOWN, rules, run
+from harness import PROGRAMS, SLOWDOWN, rules, run
+from skips import require, skip_on
 
 PIPE = 'seq 20000 | sort -r | gzip | gunzip | sha256sum; (cd /usr && ls -d bin lib); cat "$0" 2>&1; true'
 PYTHON = """
@@ -196,14 +197,12 @@ def test_redis_under_load(sandbox):
     ],
 )
 def test_sanitizer(sandbox, program, sanitizer, case, finding):
-    if CPU == "riscv64":
-        pytest.skip("on RISC-V, AddressSanitizer crashes even natively, and gcc 12 has no ThreadSanitizer")
-    if (CPU, sanitizer) == ("aarch64", "thread"):
-        pytest.skip("on AArch64, ThreadSanitizer leaves too few addresses for the runtime's zone")
+    skip_on("riscv64", "AddressSanitizer crashes even natively, and gcc 12 has no ThreadSanitizer")
+    if sanitizer == "thread":
+        skip_on("aarch64", "ThreadSanitizer leaves too few addresses for the runtime's zone")
     command = program("compat/sanitized.c", f"-fsanitize={sanitizer}"), case
     native = sandbox.native(*command)
-    if "unexpected memory mapping" in native.stderr or "does not work under ptrace" in native.stderr:
-        pytest.skip(f"the sanitizer does not work on this machine: {native.stderr}")
+    require("sanitizer-address-space", "unexpected memory mapping" not in native.stderr)
     # LeakSanitizer stops threads by ptrace, which a path rule takes away unless a rule names it.
     result = sandbox.run(*command, options=rules("ptrace():allow"))
     assert (result.returncode, result.stdout) == (native.returncode, native.stdout), result.stderr

@@ -10,10 +10,8 @@ HERE = ROOT / "tests/conformance"
 @pytest.mark.parametrize(
     "part", ["cpython/posix", "cpython/mmap", "cpython/fcntl", "go/syscall", "stress-ng/signest", "stress-ng/spawn"]
 )
+@pytest.mark.requires("user-namespaces")
 def test_no_difference_from_native(part):
-    probe = run(HERE / "isolate.sh", "true", cwd="/")
-    if probe.returncode:
-        pytest.skip(f"no namespaces to keep the suite in: {probe.stderr}")
     result = run("/usr/bin/python3", HERE / "compare.py", part, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "pass" in result.stdout.splitlines()[0]

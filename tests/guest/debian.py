@@ -78,7 +78,7 @@ class Archive:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not updated.exists() or time.time() - updated.stat().st_mtime > LISTS_LIFETIME:
                 sources.write_text(f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n")
-                self.apt("update")
+                self.apt("update", "--error-on=any")
                 updated.touch()
 
     def apt(self, *arguments, **options):

@@ -5,6 +5,7 @@ import signal
 import pytest
 from handlers.outcome import output
 from harness import detox, rules, run
+from skips import require
 
 pytestmark = pytest.mark.cpu("aarch64")
 SOURCE = "handlers/arch/aarch64/protected.c"
@@ -19,8 +20,7 @@ def protected(program):
 
 
 def require_bti(*command):
-    if run(*command).returncode != -signal.SIGILL:
-        pytest.skip("natively, BTI does not hold there on this machine")
+    require("branch-target-identification", run(*command).returncode == -signal.SIGILL)
 
 
 def test_a_walk_reads_signed_return_addresses(protected, rewrite):

@@ -10,6 +10,7 @@ import socket
 import pytest
 from handlers.outcome import output
 from harness import DENIED, DETOX, detox, rules, run
+from skips import require
 
 
 @pytest.fixture
@@ -169,7 +170,7 @@ def test_each_message_of_a_sendmmsg_meets_the_handler(probe, caller):
     assert result.stderr.count(f"port={port}") == 3
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
+@pytest.mark.requires("root")
 def test_is_there_after_a_chroot_and_an_exec(probe, program, tmp_path):
     shutil.copy(program("handlers/caller.c", "-static"), tmp_path)
     assert output(*rules(f"getppid():{probe('constant')}"), "/usr/sbin/chroot", tmp_path, "/caller") == ["4242"]
@@ -233,8 +234,7 @@ def test_runs_under_mdwe(probe, caller):
         "import ctypes,os,sys; ctypes.CDLL(None).prctl(65,1,0,0,0) and sys.exit(77); os.execv(sys.argv[1],sys.argv[1:])"
     )
     result = run("python3", "-c", refuse_exec_gain, DETOX, *rules(f"getppid():{probe('constant')}"), "env", caller)
-    if result.returncode == 77:
-        pytest.skip("this kernel has no PR_SET_MDWE")
+    require("memory-deny-write-execute", result.returncode != 77)
     assert result.stdout == "4242\n"
 
     result = run("python3", "-c", refuse_exec_gain, DETOX, *rules('function "libc.so*:getppid":return(1)'), caller)

@@ -5,6 +5,7 @@ import signal
 import pytest
 from handlers.outcome import output
 from harness import CPU, PROGRAMS, rules, run
+from skips import require
 
 pytestmark = pytest.mark.cpu("aarch64", "riscv64")
 ASSEMBLY = PROGRAMS / "handlers/arch" / CPU / "vectors.S"
@@ -14,8 +15,7 @@ ASSEMBLY = PROGRAMS / "handlers/arch" / CPU / "vectors.S"
 def vectors(program):
     built = program("handlers/vectors.c", ASSEMBLY)
     native = run(built)
-    if native.returncode == -signal.SIGILL:
-        pytest.skip("this CPU has no such vectors")
+    require("long-vectors", native.returncode != -signal.SIGILL)
     assert native.stdout == "41 0\n"
     return built
 

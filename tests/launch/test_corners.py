@@ -1,14 +1,13 @@
 """Rare things that programs do come out as they do natively."""
 
 import os
-import re
 import resource
 
 import pytest
 from harness import DETOX, detox, rules, run
+from skips import require
 
 QUIET = rules('@path-any("/no/such/secret"):deny', "pidfd_getfd:allow")
-KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 EXPECTED = {
     "pass_hidden_descriptors": "passed 2, length 1\n",
@@ -24,8 +23,8 @@ EXPECTED = {
 
 @pytest.mark.parametrize("case", EXPECTED)
 def test_native_result(program, rewrite, tmp_path, case):
-    if case == "forbid_exec" and KERNEL < (6, 8):
-        pytest.skip("before Linux 6.8 the kernel cannot be asked whether Landlock would refuse an exec")
+    if case == "forbid_exec":
+        require("linux-6.8")  # Before that, the kernel cannot be asked whether Landlock would refuse an exec.
     command = program("launch/corners.c", "-static"), case
     native = run(*command, cwd=tmp_path, timeout=30)
     confined = detox(*rewrite, *QUIET, "--log", tmp_path / "log", *command, cwd=tmp_path, timeout=30)

@@ -9,6 +9,7 @@ import threading
 
 import pytest
 from harness import CPU, DENIED, ROOT, detox, rules, run
+from skips import skip_on
 
 NO_TAIL_CALLS = "-fno-optimize-sibling-calls"
 EXAMPLE = ("--policy", ROOT / "examples/callers.pol")
@@ -72,8 +73,8 @@ def test_threads_handlers_callbacks_and_deep_stacks(program, rewrite, compiler, 
     asker = program("rewriter/asker.c", NO_TAIL_CALLS, *flags, compiler=compiler)
     command = asker, "from_thread", "from_handler", "from_sort", "deeply"
     assert answers('from "asker"', *command, options=rewrite) == "yes yes yes yes"
-    if (CPU, compiler, flags) == ("riscv64", "gcc", ("-static",)):
-        pytest.skip("a thread of this C library is not walked to its end")
+    if (compiler, flags) == ("gcc", ("-static",)):
+        skip_on("riscv64", "a thread of this C library is not walked to its end")
     assert answers('via "asker:main"', *command, options=rewrite) == "no yes yes yes"
     assert answers('via "asker:on_thread"', *command, options=rewrite) == "yes no no no"
     assert answers('via "asker:from_handler"', *command, options=rewrite) == "no yes no no"
