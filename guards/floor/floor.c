@@ -1,5 +1,5 @@
 /* What each gate may do with each call. */
-#include "guards/floor/parts.h"
+#include "guards/floor/floor_state.h"
 
 #include <stdlib.h>
 
@@ -43,7 +43,7 @@ bool floor_may_permit(struct floor *floor, enum call_id call, struct argument_te
 
 void floor_grant(struct floor *floor, struct grant grant)
 {
-	struct outcomes to = {END_ALLOW, floor->calls[grant.call].own, false};
+	struct outcomes to = {END_ALLOW, floor->calls[grant.call].runtime, false};
 
 	if (call_number(grant.call) < 0)
 		return;
@@ -57,7 +57,7 @@ void floor_grant(struct floor *floor, struct grant grant)
 
 		to.yes = value_has(&floor->decisions, value, grant.tests[i].mask, grant.tests[i].value, to);
 	}
-	floor->calls[grant.call].own = to.yes;
+	floor->calls[grant.call].runtime = to.yes;
 }
 
 /* The bits of an argument that are the same in every use of the substitute. */
@@ -99,22 +99,22 @@ void floor_substitute(struct floor *floor, const struct substitute *substitute)
 	struct value arguments[CALL_ARGUMENTS];
 
 	if (floor->calls[substitute->original].policy == END_KILL || call->policy == END_ALLOW ||
-	    call->own == END_ALLOW)
+	    call->runtime == END_ALLOW)
 		return;
 	original_arguments(substitute, arguments);
 	if (is_permitted_anyway(floor, substitute,
 	                        call_permitted(floor, substitute->original, arguments, END_ALLOW, END_KILL)))
 		return;
 
-	struct outcomes to = {call_permitted(floor, substitute->original, arguments, END_ALLOW, call->own), call->own,
-	                      false};
+	struct outcomes to = {call_permitted(floor, substitute->original, arguments, END_ALLOW, call->runtime),
+	                      call->runtime, false};
 
 	plain_arguments(arguments, 0);
 	for (unsigned i = 0; i < call_spelling(substitute->call)->count; i++)
 		to.yes = value_has(&floor->decisions, arguments[i], constant_part(substitute, i).mask,
 		                   constant_part(substitute, i).value, to);
-	call->own = to.yes;
-	call->stands_in = true;
+	call->runtime = to.yes;
+	call->is_substitute = true;
 }
 
 bool floor_is_widened(const struct floor *floor, enum call_id call)

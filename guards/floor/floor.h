@@ -15,7 +15,7 @@
 
 enum floor_mode {
 	FLOOR_ON,
-	FLOOR_STRICT, /* single files are pinned, where FLOOR_ON grants the folder above */
+	FLOOR_STRICT, /* single files are pinned, where FLOOR_ON grants the directory above */
 	FLOOR_OFF,
 };
 
@@ -27,7 +27,7 @@ struct argument_test {
 	uint32_t mask, value;
 };
 
-/* A call that the runtime's own gate may make, whatever the policy says. */
+/* A call that the runtime's gate may make, whatever the policy says. */
 struct grant {
 	enum call_id call;
 	const char *purpose;
@@ -35,7 +35,7 @@ struct grant {
 	bool varies; /* another run of the same policy may have other tests */
 };
 
-/* A call that the runtime's own gate makes in place of an allowed one. */
+/* A call that the runtime's gate makes in place of an allowed one. */
 struct substitute {
 	enum call_id call, original;
 	uint8_t from[CALL_ARGUMENTS]; /* the original's argument that each one repeats, or one of the next two */

@@ -1,5 +1,5 @@
 #include "base/raw.h"
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 
 #include <errno.h>
 #include <linux/landlock.h>
@@ -62,11 +62,11 @@ static void build(struct landlock *landlock)
 		return;
 	}
 	if (landlock->held.files)
-		folders_grant(landlock);
+		grant_paths(landlock);
 	network_grant(landlock);
 }
 
-struct landlock *landlock_plan(struct floor *floor)
+struct landlock *landlock_create(struct floor *floor)
 {
 	struct landlock *landlock = calloc(1, sizeof *landlock);
 

@@ -9,10 +9,10 @@ int landlock_abi(void);
 struct landlock;
 
 /* Builds a ruleset of whatever would restrict the sandbox and this kernel can hold. NULL if there is no memory. */
-struct landlock *landlock_plan(struct floor *floor);
+struct landlock *landlock_create(struct floor *floor);
 void landlock_free(struct landlock **landlock);
 
-/* Lets the sandbox read this open file, or all below this folder. A negative descriptor is passed over. */
+/* Lets the sandbox read this open file, or all below this directory. A negative descriptor is passed over. */
 void landlock_grant_reading(struct landlock *landlock, int fd);
 
 /* The negative errno of the first rule that the kernel refused, or of a missing Landlock under FLOOR_STRICT; or 0. */

@@ -1,12 +1,12 @@
 #include "guards/floor/marks.h"
 
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 #include "policy/eval/handlers.h"
 #include "policy/tables/recipes.h"
 
 #include <stdlib.h>
 
-#define WHY_OWN "the runtime makes this call too"
+#define WHY_RUNTIME "the runtime makes this call too"
 #define WHY_CALLER "the kernel cannot see who calls, or count calls"
 #define WHY_MEMORY "seccomp cannot see what it tests"
 #define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
@@ -20,10 +20,10 @@ struct survey {
 	struct floor *floor;
 	const struct landlock *landlock;
 	struct mark *marks;
-	struct view view;
+	struct visible_call visible;
 	enum operation_id operation;
-	bool is_disguised; /* seccomp cannot tell it from the call's first operation */
-	const char *blur;  /* why the kernel may pass what a refusing clause decides, or NULL */
+	bool is_disguised;      /* seccomp cannot tell it from the call's first operation */
+	const char *why_unsure; /* why the kernel may pass what a refusing clause decides, or NULL */
 };
 
 static struct mark mark_of(enum hold hold, const char *why)
@@ -31,21 +31,21 @@ static struct mark mark_of(enum hold hold, const char *why)
 	return (struct mark){.hold = hold, .why = why};
 }
 
-static void merge(struct mark *mark, struct mark news)
+static void merge(struct mark *mark, struct mark added)
 {
-	bool fails_strict = mark->fails_strict || news.fails_strict;
+	bool fails_strict = mark->fails_strict || added.fails_strict;
 
 	/* The reason that matters most is kept. */
-	if (!mark->why || (news.fails_strict && !mark->fails_strict))
-		mark->why = news.why;
-	mark->hold = !mark->hold || mark->hold == news.hold ? news.hold : HOLD_WIDER;
+	if (!mark->why || (added.fails_strict && !mark->fails_strict))
+		mark->why = added.why;
+	mark->hold = !mark->hold || mark->hold == added.hold ? added.hold : HOLD_WIDER;
 	mark->fails_strict = fails_strict;
 }
 
 static const char *why_unrestricted(const struct landlock *landlock, const struct clause_grant *grant, unsigned rights)
 {
 	if (grant->fit == FIT_ANYWHERE)
-		return "no folder bounds its paths";
+		return "no directory bounds its paths";
 	if (rights & landlock->wanted.files)
 		return landlock->abi > 0 ? "this kernel's Landlock is too old" : "this host has no Landlock";
 	return "Landlock cannot refuse within what the mode or another rule permits";
@@ -56,7 +56,7 @@ static unsigned granted_above(const struct landlock *landlock, const struct clau
 	const struct policy_image *policy = landlock->floor->policy;
 	const struct pattern *key = &image_test(policy, clause->key)->pattern;
 
-	return folders_rights_at(landlock, image_string(policy, key->literal), key->literal_length) & rights;
+	return granted_rights_at(landlock, image_string(policy, key->literal), key->literal_length) & rights;
 }
 
 static bool tests_only_access(const struct policy_image *policy, const struct clause *clause)
@@ -75,14 +75,14 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 	const struct policy_image *policy = survey->floor->policy;
 	/* Truncation and moves follow from the others. */
 	unsigned rights = grant->rights & ~(FILE_TRUNCATE | FILE_REFER) ?: grant->rights;
-	unsigned loose = rights & (~landlock->held.files | folders_rights_at(landlock, "", 0));
+	unsigned loose = rights & (~landlock->held.files | granted_rights_at(landlock, "", 0));
 	struct mark mark = mark_of(HOLD_MONITOR_ONLY, why_unrestricted(landlock, grant, loose));
 
 	if (loose & landlock->held.files)
 		mark.why = "a rule has been widened to the root";
 	if (!loose && !clause_permits(policy, clause) && clause->key && granted_above(landlock, clause, rights)) {
 		mark.hold = granted_above(landlock, clause, rights) == rights ? HOLD_MONITOR_ONLY : HOLD_WIDER;
-		mark.why = "it lies within a folder that Landlock grants";
+		mark.why = "it lies within a directory that Landlock grants";
 		loose = rights;
 	}
 	/* What a permission leaves out counts against the mode. A shipped include is not the author's to mend. */
@@ -95,9 +95,9 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 	if (loose)
 		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
 	if (!clause_permits(policy, clause))
-		return mark_of(HOLD_WIDER, "Landlock holds contents and names, outside the folders that it grants");
+		return mark_of(HOLD_WIDER, "Landlock holds contents and names, outside the directories that it grants");
 	if (grant->fit != FIT_EXACT)
-		return mark_of(HOLD_WIDER, "Landlock grants the whole folder");
+		return mark_of(HOLD_WIDER, "Landlock grants the whole directory");
 	if (image_rule(policy, clause->rule)->conditions)
 		return mark_of(HOLD_WIDER, WHY_CALLER);
 	if (clause->by_access || clause->operation == OP_execve)
@@ -126,15 +126,15 @@ static struct mark mark_address(const struct survey *survey, const struct clause
 }
 
 /* Whether the runtime's gate may make, of its own right, a call that the clause matches. */
-static bool meets_own_call(const struct survey *survey, const struct clause *clause)
+static bool matches_runtime_call(const struct survey *survey, const struct clause *clause)
 {
 	struct floor *floor = survey->floor;
-	enum call_id call = survey->view.call;
+	enum call_id call = survey->visible.call;
 	struct value arguments[CALL_ARGUMENTS];
 
-	if (floor->calls[call].own == END_KILL)
+	if (floor->calls[call].runtime == END_KILL)
 		return false;
-	if (floor->calls[call].stands_in || survey->operation != call_spelling(call)->operation)
+	if (floor->calls[call].is_substitute || survey->operation != call_spelling(call)->operation)
 		return true;
 	for (const struct grant *grant = floor->grants; grant < floor->grants + floor->grant_count; grant++) {
 		if (grant->call != call)
@@ -143,9 +143,9 @@ static bool meets_own_call(const struct survey *survey, const struct clause *cla
 		for (size_t i = 0; i < COUNT(grant->tests) && !grant->varies; i++)
 			value_fix(&arguments[grant->tests[i].argument], grant->tests[i].mask, grant->tests[i].value);
 
-		struct view view = view_of(call, arguments);
+		struct visible_call visible = visible_call_of(call, arguments);
 
-		if (clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) != END_KILL)
+		if (clause_matches(floor, &visible, clause, (struct outcomes){END_ALLOW, END_KILL, true}) != END_KILL)
 			return true;
 	}
 	return false;
@@ -157,61 +157,62 @@ static bool always_passes(const struct survey *survey, const struct clause *clau
 	const struct floor *floor = survey->floor;
 	enum operation_id operation = survey->operation;
 
-	for (unsigned other = 1; other < CALL_COUNT && recipe_table[survey->view.call].path_count; other++)
-		if (floor->calls[other].own == END_ALLOW && call_number(other) >= 0 && recipe_table[other].path_count &&
-		    call_spelling(other)->operation == operation &&
+	for (unsigned other = 1; other < CALL_COUNT && recipe_table[survey->visible.call].path_count; other++)
+		if (floor->calls[other].runtime == END_ALLOW && call_number(other) >= 0 &&
+		    recipe_table[other].path_count && call_spelling(other)->operation == operation &&
 		    clause_applies(floor->policy, clause, other, operation, operation_access(operation)))
 			return true;
-	return floor->calls[survey->view.call].own == END_ALLOW;
+	return floor->calls[survey->visible.call].runtime == END_ALLOW;
 }
 
 static struct mark mark_clause(struct survey *survey, const struct clause *clause)
 {
 	struct floor *floor = survey->floor;
-	const struct floor_call *call = &floor->calls[survey->view.call];
+	const struct floor_call *call = &floor->calls[survey->visible.call];
 	const struct clause_grant *grant = &survey->landlock->clauses[clause - image_clause(floor->policy, 0)];
-	decision may = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, true});
-	decision must = clause_matches(floor, &survey->view, clause, (struct outcomes){END_ALLOW, END_KILL, false});
+	decision may = clause_matches(floor, &survey->visible, clause, (struct outcomes){END_ALLOW, END_KILL, true});
+	decision must = clause_matches(floor, &survey->visible, clause, (struct outcomes){END_ALLOW, END_KILL, false});
 	bool permits = clause_permits(floor->policy, clause), is_seen = may == must;
-	bool passes = permits ? call->own == END_ALLOW : always_passes(survey, clause);
+	bool passes = permits ? call->runtime == END_ALLOW : always_passes(survey, clause);
 	const char *why = image_rule(floor->policy, clause->rule)->conditions ? WHY_CALLER
 	                  : clause->needs & NEED_PATHS                        ? WHY_NO_PATHS
 	                                                                      : WHY_MEMORY;
 
 	if (may == END_KILL)
 		return mark_of(HOLD_NOT_NEEDED, NULL);
-	if (permits && !is_seen && !survey->blur)
-		survey->blur = WHY_OVERLAP;
-	if (permits && survey->is_disguised && call->policy != END_ALLOW && call->own != END_ALLOW)
+	if (permits && !is_seen && !survey->why_unsure)
+		survey->why_unsure = WHY_OVERLAP;
+	if (permits && survey->is_disguised && call->policy != END_ALLOW && call->runtime != END_ALLOW)
 		return mark_of(HOLD_WIDER, WHY_DISGUISE);
-	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->own == END_KILL && !passes)
+	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->runtime == END_KILL && !passes)
 		return mark_of(HOLD_EXACT, NULL);
 	if (grant->rights &&
 	    (survey->operation == OP_open || (clause->needs & NEED_PATHS && !(clause->needs & NEED_ADDRESS))))
 		return mark_files(survey, clause, grant);
 	/* After rules that permit addresses, a plain refusal is what restricts them. */
-	if (clause->needs & NEED_ADDRESS || (!permits && survey->blur && refuses_all(floor->policy, clause) &&
-	                                     (survey->view.call == CALL_connect || survey->view.call == CALL_bind)))
+	if (clause->needs & NEED_ADDRESS ||
+	    (!permits && survey->why_unsure && refuses_all(floor->policy, clause) &&
+	     (survey->visible.call == CALL_connect || survey->visible.call == CALL_bind)))
 		return mark_address(survey, clause);
 	if (call->is_widened)
 		return mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter");
 	if (passes)
-		return mark_of(HOLD_MONITOR_ONLY, is_seen ? WHY_OWN : why);
+		return mark_of(HOLD_MONITOR_ONLY, is_seen ? WHY_RUNTIME : why);
 	if (!is_seen)
 		return mark_of(call->policy == END_ALLOW || (permits ? may == END_ALLOW : must == END_KILL)
 		                       ? HOLD_MONITOR_ONLY
 		                       : HOLD_WIDER,
 		               why);
-	if (!permits && survey->blur)
-		return mark_of(call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER, survey->blur);
-	return meets_own_call(survey, clause) ? mark_of(HOLD_WIDER, WHY_OWN) : mark_of(HOLD_EXACT, NULL);
+	if (!permits && survey->why_unsure)
+		return mark_of(call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER, survey->why_unsure);
+	return matches_runtime_call(survey, clause) ? mark_of(HOLD_WIDER, WHY_RUNTIME) : mark_of(HOLD_EXACT, NULL);
 }
 
 /* A rule can restrict the network, or contents, and name no address or path: by who calls, say. */
-static bool restricts_blindly(const struct survey *survey, const struct clause *clause)
+static bool restricts_without_target(const struct survey *survey, const struct clause *clause)
 {
 	const struct policy_image *policy = survey->floor->policy;
-	enum call_id call = survey->view.call;
+	enum call_id call = survey->visible.call;
 
 	return (call == CALL_socket || call == CALL_connect || call == CALL_bind || call == CALL_truncate) &&
 	       !(clause->needs & (NEED_PATHS | NEED_ADDRESS)) &&
@@ -225,12 +226,12 @@ static void survey_operation(struct survey *survey)
 	struct clause_walk walk = clause_walk_start(policy, survey->operation, kinds);
 
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
-		if (!clause_applies(policy, clause, survey->view.call, survey->operation, kinds))
+		if (!clause_applies(policy, clause, survey->visible.call, survey->operation, kinds))
 			continue;
 
 		struct mark mark = mark_clause(survey, clause);
 
-		mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_blindly(survey, clause);
+		mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_without_target(survey, clause);
 		if (mark.hold)
 			merge(&survey->marks[clause->rule], mark);
 	}
@@ -254,18 +255,18 @@ static void survey_call(struct survey *survey, enum call_id call)
 		if (is_implied && survey->floor->calls[call].policy == END_KILL)
 			continue;
 		plain_arguments(arguments, is_implied ? ~0U : survey->floor->altered[call]);
-		survey->view = view_of(is_implied ? CALL_connect : call, arguments);
-		survey->view.call = call;
+		survey->visible = visible_call_of(is_implied ? CALL_connect : call, arguments);
+		survey->visible.call = call;
 		survey->operation = operations[i];
 		survey->is_disguised = i && !is_implied && hides_choice(call);
-		survey->blur = is_implied || hides_choice(call) ? WHY_DISGUISE : NULL;
+		survey->why_unsure = is_implied || hides_choice(call) ? WHY_DISGUISE : NULL;
 		survey_operation(survey);
 	}
 }
 
 static struct mark mark_mode(const struct floor *floor, const struct landlock *landlock)
 {
-	unsigned loose = ~landlock->held.files | folders_rights_at(landlock, "", 0);
+	unsigned loose = ~landlock->held.files | granted_rights_at(landlock, "", 0);
 	const struct policy_image *policy = floor->policy;
 
 	if (mode_permits(policy))
@@ -282,7 +283,7 @@ static struct mark mark_mode(const struct floor *floor, const struct landlock *l
 	if (loose & (FILE_READ | FILE_WRITE))
 		return (struct mark){HOLD_WIDER, true,
 		                     landlock->abi < 0 ? "this host has no Landlock to bound the files that are opened"
-		                                       : "no folder bounds the files that a rule permits"};
+		                                       : "no directory bounds the files that a rule permits"};
 	return mark_of(HOLD_WIDER, "the runtime's own calls pass, and so does what the wider rules let through");
 }
 
@@ -314,7 +315,7 @@ struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
 	return NULL;
 }
 
-const struct grant *floor_own_call(const struct floor *floor, size_t index)
+const struct grant *floor_runtime_call(const struct floor *floor, size_t index)
 {
 	return index < floor->grant_count ? &floor->grants[index] : NULL;
 }

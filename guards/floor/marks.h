@@ -20,4 +20,4 @@ struct mark {
 struct mark *floor_marks(struct floor *floor, const struct landlock *landlock);
 
 /* The runtime's own calls; NULL past the last. */
-const struct grant *floor_own_call(const struct floor *floor, size_t index);
+const struct grant *floor_runtime_call(const struct floor *floor, size_t index);

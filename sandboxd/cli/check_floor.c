@@ -111,7 +111,7 @@ static void print_own_calls(struct listing *listing, const struct floor *floor)
 	const struct grant *grant;
 
 	begin_list(listing, "own_calls", "The runtime's own calls, which code that skips the monitor can make too");
-	for (size_t i = 0; (grant = floor_own_call(floor, i)); i++) {
+	for (size_t i = 0; (grant = floor_runtime_call(floor, i)); i++) {
 		char form[256];
 		struct text text = TEXT_OVER(form);
 
@@ -181,7 +181,7 @@ bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool jso
 	CLEANUP(floor_free)
 	struct floor *floor = floor_for_runtime(&(struct settings){.policy = compiler->image}, mode);
 	size_t length = floor ? floor_write_filter(floor, &gate, filter, filter_room(compiler->image)) : 0;
-	CLEANUP(landlock_free) struct landlock *landlock = length ? landlock_plan(floor) : NULL;
+	CLEANUP(landlock_free) struct landlock *landlock = length ? landlock_create(floor) : NULL;
 	struct mark *marks = landlock ? floor_marks(floor, landlock) : NULL;
 	int error = marks ? landlock_error(landlock) : -ENOMEM;
 

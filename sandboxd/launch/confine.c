@@ -3,7 +3,7 @@
 #include "guards/floor/landlock.h"
 #include "guards/floor/marks.h"
 #include "guards/floor/privileges.h"
-#include "guards/trap_filter.h"
+#include "guards/floor/trap_filter.h"
 #include "policy/eval/image.h"
 #include "sandboxd/launch/own_calls.h"
 
@@ -64,7 +64,7 @@ static void demand_whole_floor(struct floor *floor, const struct landlock *landl
 static int make_ruleset(const struct launch *launch, struct floor *floor, const struct settings *settings,
                         const struct executable *executable)
 {
-	CLEANUP(landlock_free) struct landlock *landlock = landlock_plan(floor);
+	CLEANUP(landlock_free) struct landlock *landlock = landlock_create(floor);
 
 	if (!landlock)
 		out_of_memory();

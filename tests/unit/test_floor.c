@@ -3,7 +3,7 @@
 #include "base/raw.h"
 #include "base_arch.h"
 #include "guards/floor/marks.h"
-#include "guards/trap_filter.h"
+#include "guards/floor/trap_filter.h"
 #include "policy/compile/compiler.h"
 #include "policy/paths/resolve.h"
 #include "sandboxd/launch/own_calls.h"
@@ -160,7 +160,7 @@ static void make_floor(struct trial *trial, const struct gate *gate, size_t room
 	trial->length = floor_write_filter(trial->floor, gate, trial->filter, room);
 	assert_in_range(trial->length, 1, room);
 
-	CLEANUP(landlock_free) struct landlock *landlock = landlock_plan(trial->floor);
+	CLEANUP(landlock_free) struct landlock *landlock = landlock_create(trial->floor);
 
 	trial->marks = floor_marks(trial->floor, landlock);
 }

@@ -1,5 +1,5 @@
 /* Where the floor differs from the policy, in words. */
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 
 struct note {
 	bool applies;
@@ -31,20 +31,20 @@ size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, co
 	const struct note notes[] = {
 	        {floor_hides_clone3(floor),
 	         "clone3 gets ENOSYS, because seccomp cannot read its flags; libraries then use clone"},
-	        {closes_port_detours(floor) &&
+	        {blocks_port_bypasses(floor) &&
 	                 (may(floor, OP_socket) || may(floor, OP_sendto) || may(floor, OP_sendmsg)),
 	         "Multipath TCP and SMC get EPROTONOSUPPORT and MSG_FASTOPEN gets EOPNOTSUPP: they would reach any TCP "
 	         "port"},
 	        {landlock->misses_queues, "mq_open gets EACCES, because message queues are not mounted at /dev/mqueue"},
 	        {landlock->ruleset >= 0,
 	         "a process outside the sandbox cannot be traced, nor its private files in /proc be read"},
-	        {files,
-	         "a granted folder or device cannot be removed, and loses its grant if it is replaced or mounted over"},
+	        {files, "a granted directory or device cannot be removed, and loses its grant if it is replaced or "
+	                "mounted over"},
 	        {files && floor->mode == FLOOR_STRICT, "a single file loses its grant if it is replaced"},
 	        {landlock->misses_paths,
 	         "a granted path that is missing at launch stays closed, if it is in /dev or the floor is strict"},
 	        {reading && floor->policy->settings.has_base,
-	         "the loader's files in /etc and its folders are granted as they are at launch, and not if made or "
+	         "the loader's files in /etc and its directories are granted as they are at launch, and not if made or "
 	         "replaced later"},
 	        {reading && may(floor, OP_execve),
 	         "the loader of a later program must be a file that a rule lets be read"},
@@ -53,9 +53,9 @@ size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, co
 	        {files && (may(floor, OP_mount) || may(floor, OP_umount) || may(floor, OP_pivot_root)),
 	         "nothing can be mounted or unmounted"},
 	        {moves && landlock->abi >= ABI_REFER, "a rename or link by which a file would gain rights gets EXDEV"},
-	        {moves && landlock->abi < ABI_REFER, "a rename or link between folders gets EXDEV"},
+	        {moves && landlock->abi < ABI_REFER, "a rename or link between directories gets EXDEV"},
 	        {files, "a file that the kernel opens itself (a core dump, swap, by a handle or a ring) must be in a "
-	                "granted folder"},
+	                "granted directory"},
 	        {landlock->held.scopes & SCOPE_SIGNALS, "F_SETOWN cannot aim a signal outside the sandbox"},
 	};
 

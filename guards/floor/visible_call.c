@@ -1,4 +1,4 @@
-#include "guards/floor/view.h"
+#include "guards/floor/visible_call.h"
 
 #include "policy/tables/recipes.h"
 
@@ -38,33 +38,33 @@ static struct value derived(enum operation_id operation, unsigned field, struct 
 	/* For some commands it is an int. */
 	if (operation == OP_fcntl)
 		return as_read(value, &(struct parameter){.bits = 32, .is_signed = true});
-	/* What an open ignores depends on its flags; permits.c takes the cases apart. */
+	/* What an open ignores depends on its flags; permitted_arguments.c takes the cases apart. */
 	return operation == OP_open ? value : VALUE_UNKNOWN;
 }
 
-struct view view_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS])
+struct visible_call visible_call_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS])
 {
 	const struct spelling *spelling = call_spelling(call);
 	const struct recipe *recipe = &recipe_table[call];
-	struct view view = {.call = call};
+	struct visible_call visible = {.call = call};
 
 	for (unsigned i = 0; i < spelling->count; i++) {
-		view.fields[FIELD_ARGUMENT + i] = arguments[i];
+		visible.fields[FIELD_ARGUMENT + i] = arguments[i];
 		if (spelling_arguments(spelling)[i].field != NO_FIELD)
-			view.fields[spelling_arguments(spelling)[i].field] =
+			visible.fields[spelling_arguments(spelling)[i].field] =
 			        as_read(arguments[i], &spelling_arguments(spelling)[i]);
 	}
 	for (unsigned i = 0; i < recipe->fixed_count; i++) {
 		const struct fixed_field *fixed = &fixed_fields[recipe->first_fixed + i];
 
-		view.fields[fixed->field] = (struct value){.fixed = (uint64_t)(int64_t)fixed->value};
+		visible.fields[fixed->field] = (struct value){.fixed = (uint64_t)(int64_t)fixed->value};
 	}
 	for (unsigned field = 0; field < OPERATION_FIELDS; field++)
 		if (recipe->copied >> field & 1)
-			view.fields[field] = VALUE_UNKNOWN;
+			visible.fields[field] = VALUE_UNKNOWN;
 		else if (recipe->derived >> field & 1)
-			view.fields[field] = derived(spelling->operation, field, view.fields[field]);
-	return view;
+			visible.fields[field] = derived(spelling->operation, field, visible.fields[field]);
+	return visible;
 }
 
 static decision in_doubt(struct outcomes to)
@@ -119,33 +119,33 @@ static decision in_range(struct decisions *decisions, struct value value, const 
 	return at_least(decisions, value, low, to.yes, at_least(decisions, value, end, to.no, to.yes));
 }
 
-static decision test_passes(struct decisions *decisions, const struct policy_image *policy, const struct view *view,
-                            const struct test *test, struct outcomes to)
+static decision test_passes(struct decisions *decisions, const struct policy_image *policy,
+                            const struct visible_call *visible, const struct test *test, struct outcomes to)
 {
 	switch (test->kind) {
 	case TEST_ALL:
-		return view_passes(decisions, policy, view, test->operand, to);
+		return chain_passes(decisions, policy, visible, test->operand, to);
 	case TEST_ANY:
 		for (uint32_t one = test->operand; one; one = image_test(policy, one)->next)
-			to.no = test_passes(decisions, policy, view, image_test(policy, one), to);
+			to.no = test_passes(decisions, policy, visible, image_test(policy, one), to);
 		return to.no;
 	case TEST_NOT:
-		return view_passes(decisions, policy, view, test->operand,
-		                   (struct outcomes){to.no, to.yes, !to.doubt_holds});
+		return chain_passes(decisions, policy, visible, test->operand,
+		                    (struct outcomes){to.no, to.yes, !to.doubt_holds});
 	case TEST_MASK:
-		return value_has(decisions, view->fields[test->field], test->mask, test->value, to);
+		return value_has(decisions, visible->fields[test->field], test->mask, test->value, to);
 	case TEST_RANGE:
-		return in_range(decisions, view->fields[test->field], test, to);
+		return in_range(decisions, visible->fields[test->field], test, to);
 	default:
 		return in_doubt(to);
 	}
 }
 
 /* The tests come out in the reverse order, which changes no answer. */
-decision view_passes(struct decisions *decisions, const struct policy_image *policy, const struct view *view,
-                     uint32_t chain, struct outcomes to)
+decision chain_passes(struct decisions *decisions, const struct policy_image *policy,
+                      const struct visible_call *visible, uint32_t chain, struct outcomes to)
 {
 	for (; chain; chain = image_test(policy, chain)->next)
-		to.yes = test_passes(decisions, policy, view, image_test(policy, chain), to);
+		to.yes = test_passes(decisions, policy, visible, image_test(policy, chain), to);
 	return to.yes;
 }

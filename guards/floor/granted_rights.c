@@ -1,5 +1,5 @@
 /* What the ruleset has granted so far, by path. */
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 
 #include <errno.h>
 #include <search.h>
@@ -15,23 +15,23 @@ static int compare(const void *left, const void *right)
 
 struct granted *granted_find(const struct landlock *landlock, struct bytes path)
 {
-	struct granted **found = tfind(&(struct granted){.path = path}, &landlock->folders, compare);
+	struct granted **found = tfind(&(struct granted){.path = path}, &landlock->granted, compare);
 
 	return found ? *found : NULL;
 }
 
-void granted_remember(struct landlock *landlock, struct granted news)
+void granted_remember(struct landlock *landlock, struct granted added)
 {
-	struct granted *known = granted_find(landlock, news.path);
+	struct granted *known = granted_find(landlock, added.path);
 
 	if (known) {
-		known->rights |= news.rights;
+		known->rights |= added.rights;
 		return;
 	}
 	known = malloc(sizeof *known);
 	if (known)
-		*known = news;
-	if (!known || !tsearch(known, &landlock->folders, compare)) {
+		*known = added;
+	if (!known || !tsearch(known, &landlock->granted, compare)) {
 		free(known);
 		landlock->error = -ENOMEM;
 	}
@@ -39,7 +39,7 @@ void granted_remember(struct landlock *landlock, struct granted news)
 
 void granted_free(struct landlock *landlock)
 {
-	tdestroy(landlock->folders, free);
+	tdestroy(landlock->granted, free);
 }
 
 struct bytes path_above(struct bytes path)
@@ -49,7 +49,7 @@ struct bytes path_above(struct bytes path)
 	return (struct bytes){path.start, slash ? (size_t)(slash - path.start) : 0};
 }
 
-unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length)
+unsigned granted_rights_at(const struct landlock *landlock, const char *start, size_t length)
 {
 	unsigned rights = 0;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guards/floor/floor.h"
-#include "guards/floor/view.h"
+#include "guards/floor/visible_call.h"
 
 #define GRANT_LIMIT 128
 #define ACCESS_KINDS 4
@@ -16,28 +16,30 @@ struct floor {
 	/* Of @path-read and its kin, the first clauses that could permit, and that refuse, each kind of access to any
 	 * path. */
 	uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
-	bool permits_paths; /* so the folders that lead to them may be looked up */
+	bool permits_paths; /* so the directories that lead to them may be looked up */
 
 	struct floor_call {
-		decision policy; /* ends in END_ALLOW or END_KILL */
-		decision own;    /* the same, for what the runtime's own gate may do besides */
+		decision policy;  /* ends in END_ALLOW or END_KILL */
+		decision runtime; /* the same, for what the runtime's gate may do besides */
 		bool is_widened;
-		bool stands_in; /* `own` has more than the grants */
+		bool is_substitute; /* `runtime` has more than the grants */
 	} calls[CALL_COUNT];
 	struct grant grants[GRANT_LIMIT];
 	unsigned grant_count;
 };
 
-/* network.c: whether the floor is strict and leaves out some TCP ports, and so closes the ways round Landlock's. */
-bool closes_port_detours(const struct floor *floor);
+/* ports_and_scopes.c: whether the floor is strict and leaves out some TCP ports, and so closes the ways round
+ * Landlock's. */
+bool blocks_port_bypasses(const struct floor *floor);
 
-/* permits.c */
+/* permitted_arguments.c */
 void permits_start(struct floor *floor);
 /* Whether the evaluator could permit the call with these arguments. */
 decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
                         decision yes, decision no);
 /* Whether a clause that applies also matches. */
-decision clause_matches(struct floor *floor, const struct view *view, const struct clause *clause, struct outcomes to);
+decision clause_matches(struct floor *floor, const struct visible_call *visible, const struct clause *clause,
+                        struct outcomes to);
 
 static inline bool clause_permits(const struct policy_image *policy, const struct clause *clause)
 {

@@ -1,5 +1,5 @@
 /* Which of Landlock's rights on files each clause deals in, and which of them the policy gives everywhere. */
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 #include "policy/eval/pattern.h"
 #include "policy/request/steps.h"
 
@@ -24,12 +24,12 @@ static const struct use {
         {OP_open, ACCESS_WRITE, FILE_MAKE_REGULAR, O_CREAT, O_CREAT},
         {OP_execve, ACCESS_EXEC, FILE_READ, 0, 0},
         {OP_truncate, ACCESS_WRITE, FILE_TRUNCATE, 0, 0},
-        {OP_mkdir, ACCESS_WRITE, FILE_MAKE_FOLDER, 0, 0},
+        {OP_mkdir, ACCESS_WRITE, FILE_MAKE_DIRECTORY, 0, 0},
         {OP_mknod, ACCESS_WRITE, MAKE_NODE, 0, 0},
         {OP_symlink, ACCESS_WRITE, FILE_MAKE_LINK, 0, 0},
         {OP_bind, 0, FILE_MAKE_SOCKET, 0, 0},
         {OP_unlink, ACCESS_WRITE, FILE_REMOVE, 0, 0},
-        {OP_rmdir, ACCESS_WRITE, FILE_REMOVE_FOLDER, 0, 0},
+        {OP_rmdir, ACCESS_WRITE, FILE_REMOVE_DIRECTORY, 0, 0},
         {OP_link, ACCESS_WRITE, MAKE_NODE | FILE_MAKE_LINK | FILE_REFER, 0, 0},
         {OP_rename, ACCESS_WRITE, FILE_NAMES, 0, 0},
 };
@@ -85,22 +85,22 @@ static bool has_every_path(const struct policy_image *policy, const struct patte
 	return pattern->literal_length <= 1 && pattern_below(policy, pattern, (struct bytes){"", 0}).all;
 }
 
-static bool refuses_everywhere(struct floor *floor, const struct clause *clause, const struct view *view)
+static bool refuses_everywhere(struct floor *floor, const struct clause *clause, const struct visible_call *visible)
 {
 	struct clause keyless = *clause;
 
 	keyless.key = 0;
 	return !clause->call &&
 	       (!clause->key || has_every_path(floor->policy, &image_test(floor->policy, clause->key)->pattern)) &&
-	       clause_matches(floor, view, &keyless, (struct outcomes){END_ALLOW, END_KILL, false}) == END_ALLOW;
+	       clause_matches(floor, visible, &keyless, (struct outcomes){END_ALLOW, END_KILL, false}) == END_ALLOW;
 }
 
 /* To refuse O_RDWR, or O_TRUNC, is not to keep a file from being read. */
-static bool spares_reading(struct floor *floor, const struct clause *clause, struct view view)
+static bool spares_reading(struct floor *floor, const struct clause *clause, struct visible_call visible)
 {
-	value_fix(&view.fields[FIELD_open_flags], O_ACCMODE | O_TRUNC | OPEN_CREATES, O_RDONLY);
+	value_fix(&visible.fields[FIELD_open_flags], O_ACCMODE | O_TRUNC | OPEN_CREATES, O_RDONLY);
 	return !clause_permits(floor->policy, clause) &&
-	       clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL;
+	       clause_matches(floor, &visible, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL;
 }
 
 /* Returns whether the policy may permit this use at any path at all. */
@@ -109,24 +109,24 @@ static bool is_unbounded(struct landlock *landlock, const struct use *use)
 	struct floor *floor = landlock->floor;
 	const struct policy_image *policy = floor->policy;
 	struct clause_walk walk = clause_walk_start(policy, use->operation, use->kind);
-	struct view view = {0};
+	struct visible_call visible = {0};
 	bool unbounded = false;
 
-	for (size_t field = 0; field < COUNT(view.fields); field++)
-		view.fields[field] = VALUE_UNKNOWN;
+	for (size_t field = 0; field < COUNT(visible.fields); field++)
+		visible.fields[field] = VALUE_UNKNOWN;
 	if (use->operation == OP_open)
-		value_fix(&view.fields[FIELD_open_flags], use->mask | O_PATH, use->flags);
+		value_fix(&visible.fields[FIELD_open_flags], use->mask | O_PATH, use->flags);
 
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
 		struct clause_grant *grant = &landlock->clauses[clause - image_clause(policy, 0)];
 
 		if (!clause_applies(policy, clause, clause->call, use->operation, use->kind) ||
-		    clause_matches(floor, &view, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL)
+		    clause_matches(floor, &visible, clause, (struct outcomes){END_ALLOW, END_KILL, true}) == END_KILL)
 			continue;
-		if (use->kind != ACCESS_READ || !spares_reading(floor, clause, view))
+		if (use->kind != ACCESS_READ || !spares_reading(floor, clause, visible))
 			grant->rights |= use->rights;
 		if (!clause_permits(policy, clause)) {
-			if (refuses_everywhere(floor, clause, &view))
+			if (refuses_everywhere(floor, clause, &visible))
 				return unbounded;
 		} else if (!bounds_every_path(policy, clause, operation_info(use->operation)) ||
 		           (clause->key && has_every_path(policy, &image_test(policy, clause->key)->pattern))) {

@@ -1,5 +1,5 @@
 /* Landlock only grants, so it cannot hold a refusal where a later rule permits the same files. */
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 #include "policy/eval/pattern.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* For which integer arguments the evaluator could permit a call. This follows policy/eval/judge.c and policy/request.
  */
-#include "guards/floor/parts.h"
+#include "guards/floor/floor_state.h"
 #include "policy/request/steps.h"
 #include "policy/tables/recipes.h"
 
@@ -11,7 +11,7 @@
 
 /* One of the things that a call is judged on. */
 struct question {
-	const struct view *view;
+	const struct visible_call *visible;
 	enum operation_id operation;
 	unsigned kind;   /* one bit of enum access, or 0 */
 	bool named_only; /* asks only whether <escapes> overrules a group */
@@ -72,12 +72,13 @@ static bool may_name_no_path(enum call_id call)
 	return call == CALL_quotactl || call == CALL_acct || call == CALL_fanotify_mark;
 }
 
-decision clause_matches(struct floor *floor, const struct view *view, const struct clause *clause, struct outcomes to)
+decision clause_matches(struct floor *floor, const struct visible_call *visible, const struct clause *clause,
+                        struct outcomes to)
 {
 	if (!to.doubt_holds && (clause->key || image_rule(floor->policy, clause->rule)->conditions ||
-	                        (clause->by_access && may_name_no_path(view->call))))
+	                        (clause->by_access && may_name_no_path(visible->call))))
 		return to.no;
-	return view_passes(&floor->decisions, floor->policy, view, clause->tests, to);
+	return chain_passes(&floor->decisions, floor->policy, visible, clause->tests, to);
 }
 
 /* The clause of @path-read or its kin that settles the question if nothing before it does. */
@@ -92,7 +93,7 @@ static uint32_t group_clause(const struct floor *floor, const struct question *q
 	if (permit != NO_CLAUSE &&
 	    !clause_governs(floor->policy, image_clause(floor->policy, permit), question->operation, question->kind))
 		permit = NO_CLAUSE;
-	return may_name_no_path(question->view->call) ? permit : smaller(permit, refusal);
+	return may_name_no_path(question->visible->call) ? permit : smaller(permit, refusal);
 }
 
 /* Long policies repeat one test, such as `readonly`, with path after path. */
@@ -117,13 +118,13 @@ static size_t gather(struct floor *floor, const struct question *question, const
 
 	for (const struct clause *clause;
 	     (clause = clause_walk_next(policy, &walk)) && index_of(policy, clause) < last;) {
-		if (!clause_applies(policy, clause, question->view->call, question->operation, question->kind) ||
+		if (!clause_applies(policy, clause, question->visible->call, question->operation, question->kind) ||
 		    (question->named_only && clause->by_group) ||
 		    repeats(policy, clause, count ? list[count - 1] : NULL))
 			continue;
 
 		struct outcomes alone = {END_ALLOW, END_KILL, favours(policy, question, clause)};
-		decision matches = clause_matches(floor, question->view, clause, alone);
+		decision matches = clause_matches(floor, question->visible, clause, alone);
 
 		if (matches != END_KILL)
 			list[count++] = clause;
@@ -144,7 +145,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 	decision next = mode_permits(policy) || may_lead ? yes : no;
 
 	if (count == CLAUSES_LIMIT) {
-		floor->calls[question.view->call].is_widened = true;
+		floor->calls[question.visible->call].is_widened = true;
 		return yes;
 	}
 	while (count--) {
@@ -154,22 +155,22 @@ static decision answer(struct floor *floor, struct question question, decision y
 
 		/* It takes a rule that names the call to permit an escape. */
 		if (clause->by_group && permits && policy->settings.implies_escapes)
-			verdict =
-			        answer(floor, (struct question){question.view, question.operation, question.kind, true},
-			               yes, no);
-		next = clause_matches(floor, question.view, clause, (struct outcomes){verdict, next, permits});
+			verdict = answer(floor,
+			                 (struct question){question.visible, question.operation, question.kind, true},
+			                 yes, no);
+		next = clause_matches(floor, question.visible, clause, (struct outcomes){verdict, next, permits});
 	}
 	return next;
 }
 
 /* A call that writes is asked about that whatever else it is asked about; any other has one kind of access. */
-static decision operation_permitted(struct floor *floor, const struct view *view, enum operation_id operation,
-                                    decision yes, decision no)
+static decision operation_permitted(struct floor *floor, const struct visible_call *visible,
+                                    enum operation_id operation, decision yes, decision no)
 {
 	unsigned kinds = operation_access(operation);
 	unsigned kind = kinds & ACCESS_WRITE ? ACCESS_WRITE : kinds & ACCESS_LOOKUP ? ACCESS_LOOKUP : kinds;
 
-	return answer(floor, (struct question){view, operation, kind, false}, yes, no);
+	return answer(floor, (struct question){visible, operation, kind, false}, yes, no);
 }
 
 static decision branch(struct floor *floor, struct value value, uint64_t mask, uint64_t bits, decision then,
@@ -178,38 +179,39 @@ static decision branch(struct floor *floor, struct value value, uint64_t mask, u
 	return value_has(&floor->decisions, value, mask, bits, (struct outcomes){then, otherwise, true});
 }
 
-static decision open_asked(struct floor *floor, struct view view, unsigned kind, decision yes, decision no)
+static decision open_asked(struct floor *floor, struct visible_call visible, unsigned kind, decision yes, decision no)
 {
-	const struct question question = {&view, OP_open, kind, false};
-	struct value *mode = &view.fields[FIELD_open_mode];
+	const struct question question = {&visible, OP_open, kind, false};
+	struct value *mode = &visible.fields[FIELD_open_mode];
 
-	if (view.call == CALL_openat2)
+	if (visible.call == CALL_openat2)
 		return answer(floor, question, yes, no);
 	value_fix(mode, ~07777UL, 0);
 
 	decision with_mode = answer(floor, question, yes, no);
 
 	value_fix(mode, UINT64_MAX, 0);
-	return branch(floor, view.fields[FIELD_open_flags], OPEN_CREATES, 0, answer(floor, question, yes, no),
+	return branch(floor, visible.fields[FIELD_open_flags], OPEN_CREATES, 0, answer(floor, question, yes, no),
 	              with_mode);
 }
 
-static decision open_permitted(struct floor *floor, struct view view, decision yes, decision no)
+static decision open_permitted(struct floor *floor, struct visible_call visible, decision yes, decision no)
 {
-	struct value flags = view.fields[FIELD_open_flags];
+	struct value flags = visible.fields[FIELD_open_flags];
 
 	if (flags.unknown & O_PATH) {
-		no = open_asked(floor, view, ACCESS_READ, yes, open_asked(floor, view, ACCESS_WRITE, yes, no));
-		return open_asked(floor, view, ACCESS_LOOKUP, yes, no);
+		no = open_asked(floor, visible, ACCESS_READ, yes, open_asked(floor, visible, ACCESS_WRITE, yes, no));
+		return open_asked(floor, visible, ACCESS_LOOKUP, yes, no);
 	}
 
-	decision contents = branch(floor, flags, OPEN_WRITES, 0, yes, open_asked(floor, view, ACCESS_WRITE, yes, no));
+	decision contents =
+	        branch(floor, flags, OPEN_WRITES, 0, yes, open_asked(floor, visible, ACCESS_WRITE, yes, no));
 
-	contents =
-	        branch(floor, flags, O_ACCMODE, O_WRONLY, contents, open_asked(floor, view, ACCESS_READ, contents, no));
-	value_fix(&view.fields[FIELD_open_flags],
+	contents = branch(floor, flags, O_ACCMODE, O_WRONLY, contents,
+	                  open_asked(floor, visible, ACCESS_READ, contents, no));
+	value_fix(&visible.fields[FIELD_open_flags],
 	          ~(uint64_t)(O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC | O_EMPTYPATH), 0);
-	return branch(floor, flags, O_PATH, O_PATH, open_asked(floor, view, ACCESS_LOOKUP, yes, no), contents);
+	return branch(floor, flags, O_PATH, O_PATH, open_asked(floor, visible, ACCESS_LOOKUP, yes, no), contents);
 }
 
 /* Of a send's destination, seccomp sees only whether sendto names one. */
@@ -219,40 +221,40 @@ static decision destination_permitted(struct floor *floor, decision yes, decisio
 
 	plain_arguments(arguments, ~0U);
 
-	struct view view = view_of(CALL_connect, arguments);
+	struct visible_call visible = visible_call_of(CALL_connect, arguments);
 
-	view.call = CALL_sendto;
-	no = operation_permitted(floor, &view, OP_connect, yes, no);
+	visible.call = CALL_sendto;
+	no = operation_permitted(floor, &visible, OP_connect, yes, no);
 	/* The runtime changes the address and its length, but neither from nor to zero. */
 	plain_arguments(arguments, 0);
 	return branch(floor, arguments[4], UINT64_MAX, 0, yes, branch(floor, arguments[5], UINT32_MAX, 0, yes, no));
 }
 
-/* For a call whose arguments choose between its own operation and another. */
-static decision either_permitted(struct floor *floor, const struct view *view, decision yes, decision no)
+/* For a call whose arguments choose between its usual operation and another. */
+static decision either_permitted(struct floor *floor, const struct visible_call *visible, decision yes, decision no)
 {
-	const uint16_t *operations = call_operations(view->call);
-	const struct value *fields = view->fields;
-	decision own = operation_permitted(floor, view, operations[0], yes, no);
-	decision other = operation_permitted(floor, view, operations[1], yes, no);
+	const uint16_t *operations = call_operations(visible->call);
+	const struct value *fields = visible->fields;
+	decision usual = operation_permitted(floor, visible, operations[0], yes, no);
+	decision other = operation_permitted(floor, visible, operations[1], yes, no);
 
-	if (own == other)
-		return own;
-	switch (view->call) {
+	if (usual == other)
+		return usual;
+	switch (visible->call) {
 	case CALL_unlinkat:
-		return branch(floor, fields[FIELD_unlink_flags], AT_REMOVEDIR, AT_REMOVEDIR, other, own);
+		return branch(floor, fields[FIELD_unlink_flags], AT_REMOVEDIR, AT_REMOVEDIR, other, usual);
 	case CALL_preadv2:
 	case CALL_pwritev2:
-		return branch(floor, fields[FIELD_preadv_offset], UINT64_MAX, UINT64_MAX, other, own);
+		return branch(floor, fields[FIELD_preadv_offset], UINT64_MAX, UINT64_MAX, other, usual);
 	case CALL_prlimit64:
 		other = branch(floor, fields[FIELD_getrlimit_old], UINT64_MAX, 0, other,
-		               operation_permitted(floor, view, OP_setrlimit, own, no));
-		return branch(floor, fields[FIELD_getrlimit_new], UINT64_MAX, 0, own, other);
+		               operation_permitted(floor, visible, OP_setrlimit, usual, no));
+		return branch(floor, fields[FIELD_getrlimit_new], UINT64_MAX, 0, usual, other);
 	default:
 		/* An empty path chooses the other, and only the flag that permits one can be seen. */
-		other = operation_permitted(floor, view, operations[1], yes, own);
-		return branch(floor, fields[FIELD_ARGUMENT + path_rules[recipe_table[view->call].first_path].flags],
-		              AT_EMPTY_PATH, AT_EMPTY_PATH, other, own);
+		other = operation_permitted(floor, visible, operations[1], yes, usual);
+		return branch(floor, fields[FIELD_ARGUMENT + path_rules[recipe_table[visible->call].first_path].flags],
+		              AT_EMPTY_PATH, AT_EMPTY_PATH, other, usual);
 	}
 }
 
@@ -265,13 +267,13 @@ decision call_permitted(struct floor *floor, enum call_id call, const struct val
 		return action_permits(plan->verdict.action) ? yes : no;
 
 	const uint16_t *operations = call_operations(call);
-	struct view view = view_of(call, arguments);
+	struct visible_call visible = visible_call_of(call, arguments);
 
 	if (operations[0] == OP_open)
-		return open_permitted(floor, view, yes, no);
+		return open_permitted(floor, visible, yes, no);
 	if (call == CALL_sendto)
 		yes = destination_permitted(floor, yes, no);
 	if (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind)
-		return either_permitted(floor, &view, yes, no);
-	return operation_permitted(floor, &view, operations[0], yes, no);
+		return either_permitted(floor, &visible, yes, no);
+	return operation_permitted(floor, &visible, operations[0], yes, no);
 }

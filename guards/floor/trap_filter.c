@@ -1,4 +1,4 @@
-#include "guards/trap_filter.h"
+#include "guards/floor/trap_filter.h"
 
 #include "base_arch.h"
 

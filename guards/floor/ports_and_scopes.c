@@ -1,5 +1,5 @@
 /* TCP ports, and the scopes: abstract unix sockets and signals that leave the sandbox. */
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 
 #include <sys/socket.h>
 
@@ -92,7 +92,7 @@ static unsigned operation_reach(const struct policy_image *policy, enum operatio
 	return mode_permits(policy) ? reach | left : reach;
 }
 
-bool closes_port_detours(const struct floor *floor)
+bool blocks_port_bypasses(const struct floor *floor)
 {
 	uint64_t ports[PORT_COUNT / 64] = {0};
 

@@ -1,8 +1,8 @@
 /* A Landlock ruleset in the making. Private to the floor. */
 #pragma once
 
+#include "guards/floor/floor_state.h"
 #include "guards/floor/landlock.h"
-#include "guards/floor/parts.h"
 #include "policy/eval/pattern.h"
 
 /* The kernel's numbers; the oldest headers that we build with lack half of them. */
@@ -10,10 +10,10 @@ enum {
 	FILE_WRITE = 1 << 1,
 	FILE_READ = 1 << 2,
 	FILE_LIST = 1 << 3,
-	FILE_REMOVE_FOLDER = 1 << 4,
+	FILE_REMOVE_DIRECTORY = 1 << 4,
 	FILE_REMOVE = 1 << 5,
 	FILE_MAKE_CHARACTER = 1 << 6,
-	FILE_MAKE_FOLDER = 1 << 7,
+	FILE_MAKE_DIRECTORY = 1 << 7,
 	FILE_MAKE_REGULAR = 1 << 8,
 	FILE_MAKE_SOCKET = 1 << 9,
 	FILE_MAKE_PIPE = 1 << 10,
@@ -26,7 +26,7 @@ enum {
 	FILE_RIGHTS = (FILE_TRUNCATE << 1) - FILE_WRITE,
 	/* The rights that a rule on a single file can have. */
 	FILE_CONTENTS = FILE_READ | FILE_WRITE | FILE_TRUNCATE,
-	/* Those that are checked on the folder that holds a name. */
+	/* Those that are checked on the directory that holds a name. */
 	FILE_NAMES = FILE_RIGHTS & ~(FILE_CONTENTS | FILE_LIST),
 };
 
@@ -56,7 +56,7 @@ struct restrictions {
 /* How a clause's paths were granted; a later one is wider. */
 enum fit {
 	FIT_EXACT,
-	FIT_FOLDER, /* by a folder above */
+	FIT_DIRECTORY, /* by a directory above */
 	FIT_ANYWHERE,
 };
 
@@ -69,9 +69,9 @@ struct landlock {
 	struct clause_grant {
 		uint16_t rights;                    /* that the clause permits somewhere, or refuses */
 		uint8_t fit;                        /* enum fit */
-		bool is_compared, is_granted_later; /* what overlaps.c remembers */
+		bool is_compared, is_granted_later; /* what exposed_refusals.c remembers */
 	} * clauses;
-	void *folders; /* a tsearch() tree of what has been granted, by path */
+	void *granted; /* a tsearch() tree of what has been granted, by path */
 	bool names_descriptors, misses_paths, misses_queues;
 	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to */
 };
@@ -80,12 +80,12 @@ struct landlock {
 void ruleset_add_file(struct landlock *landlock, int fd, unsigned rights);
 void ruleset_add_port(struct landlock *landlock, unsigned right, unsigned port);
 
-/* rights.c: fills in `clauses`, and returns the rights that the policy does not give everywhere. */
+/* file_rights.c: fills in `clauses`, and returns the rights that the policy does not give everywhere. */
 unsigned rights_restricted(struct landlock *landlock);
 /* Whether a chain of tests confines the field to what its patterns match. */
 bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t field);
 
-/* granted.c */
+/* granted_rights.c */
 /* A path without a final slash, so the root's is empty. */
 struct granted {
 	struct bytes path;
@@ -96,21 +96,21 @@ struct granted {
 /* NULL if the path has not come up. */
 struct granted *granted_find(const struct landlock *landlock, struct bytes path);
 /* The path lies in the policy's image, or is a constant. */
-void granted_remember(struct landlock *landlock, struct granted news);
+void granted_remember(struct landlock *landlock, struct granted added);
 void granted_free(struct landlock *landlock);
-/* The rights that rules on this path and on the folders above it give. */
-unsigned folders_rights_at(const struct landlock *landlock, const char *start, size_t length);
+/* The rights that rules on this path and on the directories above it give. */
+unsigned granted_rights_at(const struct landlock *landlock, const char *start, size_t length);
 struct bytes path_above(struct bytes path);
 
-/* folders.c */
-void folders_grant(struct landlock *landlock);
-/* Whether it is a folder with all below it. */
+/* grant_paths.c */
+void grant_paths(struct landlock *landlock);
+/* Whether it is a directory with all below it. */
 bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern);
 
-/* overlaps.c: whether a later clause may permit contents that this one refuses. */
+/* exposed_refusals.c: whether a later clause may permit contents that this one refuses. */
 bool is_granted_later(const struct landlock *landlock, const struct clause *refusal);
 
-/* network.c */
+/* ports_and_scopes.c */
 /* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */
 bool refuses_all_but(const struct policy_image *policy, const struct clause *clause);
 bool refuses_all(const struct policy_image *policy, const struct clause *clause);

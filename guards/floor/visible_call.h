@@ -1,7 +1,7 @@
 /* A call as seccomp sees it, and the policy's tests as decisions on that. */
 #pragma once
 
-#include "guards/floor/decision.h"
+#include "guards/floor/decision_graph.h"
 #include "policy/eval/image.h"
 
 /* An integer. Each bit is an argument's, or out of seccomp's sight, or else as in `fixed`. */
@@ -12,7 +12,7 @@ struct value {
 
 #define VALUE_UNKNOWN ((struct value){.unknown = UINT64_MAX})
 
-struct view {
+struct visible_call {
 	enum call_id call;
 	/* Indexed like a test's field: the operation's, and then the call's arguments. */
 	struct value fields[FIELD_ARGUMENT + CALL_ARGUMENTS];
@@ -30,7 +30,7 @@ static inline void value_fix(struct value *value, uint64_t mask, uint64_t bits)
 void plain_arguments(struct value arguments[CALL_ARGUMENTS], unsigned hidden);
 
 /* Fills the fields from the arguments, as request_read() does. */
-struct view view_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS]);
+struct visible_call visible_call_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS]);
 
 /* Where a test leads. */
 struct outcomes {
@@ -41,5 +41,5 @@ struct outcomes {
 decision value_has(struct decisions *decisions, struct value value, uint64_t mask, uint64_t bits, struct outcomes to);
 
 /* Whether all of a chain of tests hold. */
-decision view_passes(struct decisions *decisions, const struct policy_image *policy, const struct view *view,
-                     uint32_t chain, struct outcomes to);
+decision chain_passes(struct decisions *decisions, const struct policy_image *policy,
+                      const struct visible_call *visible, uint32_t chain, struct outcomes to);

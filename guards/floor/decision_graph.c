@@ -1,4 +1,4 @@
-#include "guards/floor/decision.h"
+#include "guards/floor/decision_graph.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>

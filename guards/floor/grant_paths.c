@@ -1,9 +1,9 @@
 /*
  * From the patterns of permitting clauses to Landlock's rules. A rule binds to an inode and holds for all below it, so
- * whatever may be replaced, or is not there yet, is granted by the folder above.
+ * whatever may be replaced, or is not there yet, is granted by the directory above.
  */
 #include "base/raw.h"
-#include "guards/floor/ruleset.h"
+#include "guards/floor/landlock_state.h"
 #include "policy/eval/pattern.h"
 #include "policy/paths/naming.h"
 
@@ -16,23 +16,23 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define DESCRIPTOR_FOLDER "/proc/self/fd"
+#define DESCRIPTOR_DIRECTORY "/proc/self/fd"
 #define MQUEUE_MAGIC 0x19800202
 
 /* The pattern at hand. */
-struct want {
+struct path_grant {
 	struct landlock *landlock;
 	struct clause_grant *clause;
 	unsigned rights;
-	bool pins;    /* nothing widens that does not have to */
-	bool is_base; /* the rule is the base's */
+	bool is_narrow; /* nothing widens that does not have to */
+	bool is_base;   /* the rule is the base's */
 };
 
-static bool is_within(struct bytes path, const char *folder)
+static bool is_within(struct bytes path, const char *directory)
 {
-	size_t length = strlen(folder);
+	size_t length = strlen(directory);
 
-	return path.length >= length && memcmp(path.start, folder, length) == 0 &&
+	return path.length >= length && memcmp(path.start, directory, length) == 0 &&
 	       (path.length == length || path.start[length] == '/');
 }
 
@@ -67,84 +67,86 @@ static bool grant_existing(struct landlock *landlock, struct bytes path, unsigne
 	return true;
 }
 
-static bool grant_folder(struct landlock *landlock, struct bytes path, unsigned rights)
+static bool grant_directory(struct landlock *landlock, struct bytes path, unsigned rights)
 {
 	const struct granted *known = granted_find(landlock, path);
 
 	if (known && known->is_missing)
 		return false;
-	rights &= ~folders_rights_at(landlock, path.start, path.length);
+	rights &= ~granted_rights_at(landlock, path.start, path.length);
 	if (!rights || grant_existing(landlock, path, rights, O_DIRECTORY))
 		return true;
 	granted_remember(landlock, (struct granted){path, 0, true});
 	return false;
 }
 
-static void widen_to(const struct want *want, struct bytes folder, unsigned rights)
+static void widen_to(const struct path_grant *grant, struct bytes directory, unsigned rights)
 {
 	if (!rights)
 		return;
-	want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
-	while (!grant_folder(want->landlock, folder, rights) && folder.length)
-		folder = path_above(folder);
+	grant->clause->fit = larger(grant->clause->fit, FIT_DIRECTORY);
+	while (!grant_directory(grant->landlock, directory, rights) && directory.length)
+		directory = path_above(directory);
 }
 
-/* What the program may make itself has to be granted by the folder above, even where nothing else widens. */
-static void grant_missing(const struct want *want, struct bytes path)
+/* What the program may make itself has to be granted by the directory above, even where nothing else widens. */
+static void grant_missing(const struct path_grant *grant, struct bytes path)
 {
-	if (!want->pins || want->rights & FILE_NAMES)
-		widen_to(want, path_above(path), want->rights);
+	if (!grant->is_narrow || grant->rights & FILE_NAMES)
+		widen_to(grant, path_above(path), grant->rights);
 	else
-		want->landlock->misses_paths |= !want->is_base;
+		grant->landlock->misses_paths |= !grant->is_base;
 }
 
-static void grant_single(const struct want *want, struct bytes path)
+static void grant_single(const struct path_grant *grant, struct bytes path)
 {
 	char name[PATH_MAX];
 	struct stat status;
-	unsigned rights = want->rights;
-	struct bytes folder = path_above(path);
+	unsigned rights = grant->rights;
+	struct bytes directory = path_above(path);
 	/* The disks are there too, so nothing widens to /dev: not even /dev/stdout, when it leads to an ordinary file.
 	 */
-	bool is_among_devices = rights & FILE_CONTENTS && is_within(folder, "/dev") && !is_within(folder, "/dev/shm");
+	bool is_among_devices =
+	        rights & FILE_CONTENTS && is_within(directory, "/dev") && !is_within(directory, "/dev/shm");
 
-	if (!(rights & ~folders_rights_at(want->landlock, folder.start, folder.length))) {
-		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
+	if (!(rights & ~granted_rights_at(grant->landlock, directory.start, directory.length))) {
+		grant->clause->fit = larger(grant->clause->fit, FIT_DIRECTORY);
 	} else if (fstatat(AT_FDCWD, as_string(path, name), &status, is_among_devices ? AT_SYMLINK_NOFOLLOW : 0) < 0) {
 		if (is_among_devices)
-			want->landlock->misses_paths = true;
+			grant->landlock->misses_paths = true;
 		else
-			grant_missing(want, path);
+			grant_missing(grant, path);
 	} else if (S_ISLNK(status.st_mode)) {
 		return; /* what it leads to has a pattern of its own */
 	} else if (S_ISDIR(status.st_mode)) {
 		/* An open for writing can make a nameless file in it. */
-		widen_to(want, path, rights & FILE_WRITE ? rights & ~FILE_NAMES : rights & FILE_LIST);
-		widen_to(want, folder, rights & (FILE_REMOVE_FOLDER | FILE_MAKE_FOLDER) ? rights & FILE_NAMES : 0);
+		widen_to(grant, path, rights & FILE_WRITE ? rights & ~FILE_NAMES : rights & FILE_LIST);
+		widen_to(grant, directory,
+		         rights & (FILE_REMOVE_DIRECTORY | FILE_MAKE_DIRECTORY) ? rights & FILE_NAMES : 0);
 	} else if (is_among_devices || S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
-		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);
-	} else if (want->pins) {
-		grant_existing(want->landlock, path, rights & FILE_CONTENTS, 0);
-		widen_to(want, folder, rights & FILE_NAMES);
+		grant_existing(grant->landlock, path, rights & FILE_CONTENTS, 0);
+	} else if (grant->is_narrow) {
+		grant_existing(grant->landlock, path, rights & FILE_CONTENTS, 0);
+		widen_to(grant, directory, rights & FILE_NAMES);
 	} else {
-		widen_to(want, folder, rights);
+		widen_to(grant, directory, rights);
 	}
 }
 
-static void grant_tree(const struct want *want, struct bytes path)
+static void grant_tree(const struct path_grant *grant, struct bytes path)
 {
 	char name[PATH_MAX];
 
-	if (grant_folder(want->landlock, path, want->rights))
+	if (grant_directory(grant->landlock, path, grant->rights))
 		return;
 	if (access(as_string(path, name), F_OK) == 0)
-		grant_single(want, path);
+		grant_single(grant, path);
 	else
-		grant_missing(want, path);
+		grant_missing(grant, path);
 }
 
 /* The base's one wildcard within a name stands for this file. To widen it would open all of /etc to every whitelist. */
-static void grant_musl_folders(const struct want *want, struct bytes start)
+static void grant_musl_search_path(const struct path_grant *grant, struct bytes start)
 {
 	char name[PATH_MAX];
 	struct text text = TEXT_OVER(name);
@@ -156,39 +158,39 @@ static void grant_musl_folders(const struct want *want, struct bytes start)
 
 	CLEANUP(raw_close) int fd = open(name, O_PATH | O_CLOEXEC);
 
-	ruleset_add_file(want->landlock, fd, want->rights & FILE_CONTENTS);
+	ruleset_add_file(grant->landlock, fd, grant->rights & FILE_CONTENTS);
 }
 
 /* Those of detox itself close at exec. */
-static void grant_descriptor(const struct want *want, const struct pattern *pattern, const char *number)
+static void grant_descriptor(const struct path_grant *grant, const struct pattern *pattern, const char *number)
 {
-	char name[sizeof DESCRIPTOR_FOLDER + NAME_MAX + 1];
+	char name[sizeof DESCRIPTOR_DIRECTORY + NAME_MAX + 1];
 	struct text text = TEXT_OVER(name);
 	int fd = name_number(number, strlen(number));
 	struct stat status;
 
-	text_format(&text, DESCRIPTOR_FOLDER "/%s", number);
-	if (fd >= 0 && pattern_matches(want->landlock->floor->policy, pattern, (struct bytes){name, text.length}) &&
+	text_format(&text, DESCRIPTOR_DIRECTORY "/%s", number);
+	if (fd >= 0 && pattern_matches(grant->landlock->floor->policy, pattern, (struct bytes){name, text.length}) &&
 	    fcntl(fd, F_GETFD) == 0 && fstat(fd, &status) == 0)
-		ruleset_add_file(want->landlock, fd,
-		                 want->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
+		ruleset_add_file(grant->landlock, fd,
+		                 grant->rights & (S_ISDIR(status.st_mode) ? FILE_LIST : FILE_CONTENTS));
 }
 
 /* /dev/stdout and its kin lead to whatever is open. Only what is open now can be known. */
-static void grant_descriptors(const struct want *want, const struct pattern *pattern, struct bytes literal)
+static void grant_descriptors(const struct path_grant *grant, const struct pattern *pattern, struct bytes literal)
 {
 	char name[PATH_MAX];
 
-	want->landlock->names_descriptors = true;
+	grant->landlock->names_descriptors = true;
 	if (!pattern->tail_length) {
-		grant_descriptor(want, pattern, basename(as_string(literal, name)));
+		grant_descriptor(grant, pattern, basename(as_string(literal, name)));
 		return;
 	}
 
-	DIR *listing = opendir(DESCRIPTOR_FOLDER);
+	DIR *listing = opendir(DESCRIPTOR_DIRECTORY);
 
 	for (const struct dirent *entry; listing && (entry = readdir(listing));)
-		grant_descriptor(want, pattern, entry->d_name);
+		grant_descriptor(grant, pattern, entry->d_name);
 	if (listing)
 		closedir(listing);
 }
@@ -200,47 +202,47 @@ bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pa
 	return pattern->tail_length && tail[0] == STEP_OPTION && tail[1] == '/';
 }
 
-static void grant_pattern(const struct want *want, const struct test *test)
+static void grant_pattern(const struct path_grant *grant, const struct test *test)
 {
-	const struct policy_image *policy = want->landlock->floor->policy;
+	const struct policy_image *policy = grant->landlock->floor->policy;
 	struct bytes literal = {image_string(policy, test->pattern.literal), test->pattern.literal_length};
 	bool is_whole = test->kind != TEST_REGEX && !test->pattern.tail_length;
 
 	if (test->kind == TEST_LINK_PATTERN) {
-		grant_descriptors(want, &test->pattern, literal);
-	} else if (is_within(literal, DESCRIPTOR_FOLDER) && literal.length == strlen(DESCRIPTOR_FOLDER)) {
-		widen_to(want, (struct bytes){literal.start, strlen("/proc")}, want->rights & FILE_LIST);
-	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, DESCRIPTOR_FOLDER)) {
+		grant_descriptors(grant, &test->pattern, literal);
+	} else if (is_within(literal, DESCRIPTOR_DIRECTORY) && literal.length == strlen(DESCRIPTOR_DIRECTORY)) {
+		widen_to(grant, (struct bytes){literal.start, strlen("/proc")}, grant->rights & FILE_LIST);
+	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, DESCRIPTOR_DIRECTORY)) {
 		return; /* an abstract socket, or a file that has no name */
 	} else if (is_within(literal, "/proc")) {
 		/* Its other inodes come and go with the kernel's caches. */
-		widen_to(want, (struct bytes){literal.start, strlen("/proc")}, want->rights);
+		widen_to(grant, (struct bytes){literal.start, strlen("/proc")}, grant->rights);
 	} else if (is_whole) {
-		grant_single(want, (struct bytes){literal.start, literal.length == 1 ? 0 : literal.length});
+		grant_single(grant, (struct bytes){literal.start, literal.length == 1 ? 0 : literal.length});
 	} else if (pattern_is_tree(policy, &test->pattern)) {
-		grant_tree(want, literal);
-	} else if (want->is_base) {
-		grant_musl_folders(want, literal);
+		grant_tree(grant, literal);
+	} else if (grant->is_base) {
+		grant_musl_search_path(grant, literal);
 	} else {
-		want->clause->fit = larger(want->clause->fit, FIT_FOLDER);
-		grant_tree(want, path_above(literal));
+		grant->clause->fit = larger(grant->clause->fit, FIT_DIRECTORY);
+		grant_tree(grant, path_above(literal));
 	}
 }
 
-static void grant_test(const struct want *want, const struct test *test)
+static void grant_test(const struct path_grant *grant, const struct test *test)
 {
-	const struct policy_image *policy = want->landlock->floor->policy;
+	const struct policy_image *policy = grant->landlock->floor->policy;
 	bool has_path = test->type == VALUE_PATH || test->type == VALUE_ADDRESS;
 
 	if (test->kind == TEST_ALL || test->kind == TEST_ANY)
 		for (uint32_t one = test->operand; one; one = image_test(policy, one)->next)
-			grant_test(want, image_test(policy, one));
+			grant_test(grant, image_test(policy, one));
 	else if (has_path && (test->kind == TEST_PATTERN || test->kind == TEST_LINK_PATTERN ||
 	                      (test->kind == TEST_REGEX && test->pattern.literal_length)))
-		grant_pattern(want, test);
+		grant_pattern(grant, test);
 }
 
-/* To Landlock a message queue is a file, in a folder that can be granted only where it is mounted. */
+/* To Landlock a message queue is a file, in a directory that can be granted only where it is mounted. */
 static void grant_queues(struct landlock *landlock)
 {
 	if (landlock->floor->calls[CALL_mq_open].policy == END_KILL ||
@@ -255,25 +257,25 @@ static void grant_queues(struct landlock *landlock)
 		ruleset_add_file(landlock, fd, FILE_READ | FILE_WRITE);
 }
 
-void folders_grant(struct landlock *landlock)
+void grant_paths(struct landlock *landlock)
 {
 	const struct policy_image *policy = landlock->floor->policy;
 
 	if (!(landlock->wanted.files & FILE_REFER))
-		grant_folder(landlock, (struct bytes){"", 0}, FILE_REFER);
+		grant_directory(landlock, (struct bytes){"", 0}, FILE_REFER);
 	grant_queues(landlock);
 	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(policy, index);
 		bool is_base = image_rule(policy, clause->rule)->origin == ORIGIN_BASE;
-		const struct want want = {landlock, &landlock->clauses[index],
-		                          landlock->clauses[index].rights & landlock->held.files,
-		                          is_base || landlock->floor->mode == FLOOR_STRICT, is_base};
+		const struct path_grant grant = {landlock, &landlock->clauses[index],
+		                                 landlock->clauses[index].rights & landlock->held.files,
+		                                 is_base || landlock->floor->mode == FLOOR_STRICT, is_base};
 
-		if (!want.rights || !clause_permits(policy, clause))
+		if (!grant.rights || !clause_permits(policy, clause))
 			continue;
 		if (clause->key)
-			grant_test(&want, image_test(policy, clause->key));
+			grant_test(&grant, image_test(policy, clause->key));
 		for (uint32_t test = clause->tests; test; test = image_test(policy, test)->next)
-			grant_test(&want, image_test(policy, test));
+			grant_test(&grant, image_test(policy, test));
 	}
 }

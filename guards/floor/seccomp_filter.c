@@ -5,8 +5,8 @@
  * The monitor never forwards a refused call, so one that arrives at the forwarding gate ends the process. The runtime's
  * gate gets EPERM, because the runtime makes some calls in a form that must fail, to learn which error comes first.
  */
-#include "guards/floor/parts.h"
-#include "guards/trap_filter.h"
+#include "guards/floor/floor_state.h"
+#include "guards/floor/trap_filter.h"
 
 #include <linux/seccomp.h>
 #include <netinet/in.h>
@@ -68,12 +68,12 @@ bool floor_hides_clone3(const struct floor *floor)
  * Multipath TCP and SMC fall back to plain TCP, and a send can connect, all without Landlock's check on ports (some
  * kernels do check the last). They get the errors of a kernel that has them turned off.
  */
-static decision without_port_detours(struct floor *floor, enum call_id call)
+static decision without_port_bypasses(struct floor *floor, enum call_id call)
 {
 	struct decisions *decisions = &floor->decisions;
 	bool sends = call == CALL_sendto || call == CALL_sendmsg || call == CALL_sendmmsg;
 
-	if ((!sends && call != CALL_socket) || !closes_port_detours(floor))
+	if ((!sends && call != CALL_socket) || !blocks_port_bypasses(floor))
 		return END_ALLOW;
 	if (sends)
 		return decide_bits(decisions, call == CALL_sendmsg ? ARGUMENT(2) : ARGUMENT(3), MSG_FASTOPEN, 0,
@@ -87,19 +87,19 @@ static decision without_port_detours(struct floor *floor, enum call_id call)
 	return decide_bits(decisions, ARGUMENT(0), UINT32_MAX, AF_INET6, inet, next);
 }
 
-static decision call_decision(struct floor *floor, struct copier *copier, enum call_id call, uint32_t own_gate)
+static decision call_decision(struct floor *floor, struct copier *copier, enum call_id call, uint32_t runtime_gate)
 {
 	struct decisions *decisions = &floor->decisions;
-	decision own_only = decide_at_least(decisions, CALLER, UINT32_MAX, own_gate, END_ALLOW, END_KILL);
-	decision refused = decide_at_least(decisions, CALLER, UINT32_MAX, own_gate, END_EPERM, END_KILL);
+	decision runtime_only = decide_at_least(decisions, CALLER, UINT32_MAX, runtime_gate, END_ALLOW, END_KILL);
+	decision refused = decide_at_least(decisions, CALLER, UINT32_MAX, runtime_gate, END_EPERM, END_KILL);
 
 	/* The kernel makes this one itself, from whichever gate the interrupted call used. */
 	if (call == CALL_restart_syscall)
 		return END_ALLOW;
 	if (call == CALL_clone3 && floor_hides_clone3(floor))
 		return END_ENOSYS;
-	return with_ends(copier, floor->calls[call].policy, without_port_detours(floor, call),
-	                 with_ends(copier, floor->calls[call].own, own_only, refused));
+	return with_ends(copier, floor->calls[call].policy, without_port_bypasses(floor, call),
+	                 with_ends(copier, floor->calls[call].runtime, runtime_only, refused));
 }
 
 static decision search(struct decisions *decisions, const struct range *ranges, size_t count)
@@ -151,7 +151,7 @@ static void widen(struct floor_call *call)
 	if (call->policy >= END_COUNT)
 		call->policy = END_ALLOW;
 	else
-		call->own = END_ALLOW;
+		call->runtime = END_ALLOW;
 }
 
 size_t floor_write_filter(struct floor *floor, const struct gate *gate, struct sock_filter *filter, size_t room)
