@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, CPU, DETOX, PATIENCE, ROOT, detox, rules
+from skips import require
 
 # Where no register names the thread, the gate is told where its flag is.
 SUFFIX = "" if CPU == "x86_64" else "_unless"
@@ -73,8 +74,7 @@ def landlock():
     abi = json.loads(detox("doctor", "--json").stdout)["landlock_abi"]
 
     def need(least):
-        if abi < least:
-            pytest.skip(f"needs Landlock ABI {least}, and this kernel has {abi}")
+        require(f"landlock-{least}")
 
     need.abi = abi
     return need

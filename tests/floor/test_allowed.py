@@ -4,6 +4,7 @@ import errno
 
 import pytest
 from harness import DETOX, ROOT, detox, rules, run
+from skips import require
 
 SHELL = (
     "mode:whitelist",
@@ -172,8 +173,7 @@ def test_message_queues_work_or_are_listed(policy, program, landlock, mounted):
     landlock(1)
     setup = "mount -t tmpfs none /dev; mkdir /dev/mqueue" + "; mount -t mqueue none /dev/mqueue" * mounted
     host = ["unshare", "--mount", "--ipc", "sh", "-ec", setup + '; exec "$@"', "sh"]
-    if run(*host, "true").returncode:
-        pytest.skip("cannot mount in a namespace")
+    require("mount-namespaces")
     file = policy("mode:whitelist", "mq_open:allow")
     assert run(*host, DETOX, "-p", file, program("floor/queue.c")).returncode == (0 if mounted else errno.EACCES)
     assert ("mq_open gets EACCES" in run(*host, DETOX, "check", "--floor", file).stdout) != mounted

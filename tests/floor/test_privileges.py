@@ -7,8 +7,9 @@ import sys
 
 import pytest
 from harness import DETOX, ROOT, detox, rules, run
+from skips import require
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root has capabilities to drop and users to become")
+pytestmark = pytest.mark.requires("root")
 NOBODY = pwd.getpwnam("nobody")
 NET_BIND_SERVICE, NET_RAW = 1 << 10, 1 << 13
 SETS = ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb")
@@ -101,8 +102,7 @@ def test_a_user_that_cannot_be_had(tmp_path):
 
 @pytest.mark.needs("nmap")
 def test_a_syn_scan_as_nobody():
-    if run("unshare", "--net", "true").returncode:
-        pytest.skip("cannot make a network namespace")
+    require("network-namespaces")
 
     def scan(*options):
         return run("unshare", "--net", sys.executable, "-c", SCAN, DETOX, "--user", "nobody", *options, cwd="/")
