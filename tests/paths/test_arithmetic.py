@@ -1,12 +1,10 @@
 """The resolver moves pointers back and forth in its buffers. Only clang's sanitizer sees one wrap around."""
 
-import shutil
-
 import pytest
-from harness import BUILD, IN_GUEST, ROOT, run
+from harness import BUILD, ROOT, run
 
 
-@pytest.mark.skipif(IN_GUEST or not shutil.which("clang"), reason="needs clang")
+@pytest.mark.host_only("it compiles with clang")
 def test_a_link_longer_than_its_name_wraps_no_pointer(tmp_path):
     sources = [ROOT / "tests/unit/test_resolve.c", *sorted((ROOT / "policy/paths").glob("walk*.c"))]
     folders = [f"-I{folder}" for folder in (ROOT, BUILD, BUILD / "policy/tables")]

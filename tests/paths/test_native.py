@@ -6,6 +6,7 @@ import textwrap
 
 import pytest
 from harness import DETOX, IN_GUEST, detox, rules, run
+from skips import require
 
 NOBODY = 65534
 
@@ -143,8 +144,7 @@ def test_corner(top, refusal, rewrite, name):
 
 
 def test_mounts(top, refusal, rewrite):
-    if run("unshare", "-Urm", "true").returncode != 0:
-        pytest.skip("needs a user namespace")
+    require("user-namespaces")
     script = """
         mount -t tmpfs none covered; cd covered; echo below >file; cat file
         mount -t tmpfs none "$PWD"; cat file; cat "$PWD/file" 2>&1; cd ..

@@ -6,7 +6,8 @@ import socket
 import sys
 
 import pytest
-from harness import DENIED, SLOWDOWN, detox, rules, run
+from harness import DENIED, SLOWDOWN, detox, rules
+from skips import require
 
 AT_FDCWD = -100
 
@@ -124,8 +125,7 @@ for limits in ((0, 64), (4, 4), (0, 0)):
 
 
 def test_rules_keep_their_names_after_chroot(program, top, refusal, rewrite):
-    if run("unshare", "-Ur", "true").returncode != 0:
-        pytest.skip("needs a user namespace")
+    require("user-namespaces")
     jail = top / "jail"
     (jail / "inner/private").mkdir(parents=True)
     shutil.copy(program("paths/refused.c", "-static"), jail / "inner/refused")
@@ -146,15 +146,13 @@ os.execve("/refused", ["refused", "-100", "/link"], {"FOLLOWING": "1"})
 
 
 def test_a_child_that_shares_memory_has_its_own_root(program, top, refusal, rewrite):
-    if run("unshare", "-Ur", "true").returncode != 0:
-        pytest.skip("needs a user namespace")
+    require("user-namespaces")
     result = detox(*rewrite, *refusal, "unshare", "-Ur", program("paths/vfork_root.c"), top)
     assert result.stdout == "child EDOM, parent EDOM\n", result.stderr
 
 
 def test_after_proc_is_covered(top, refusal, rewrite):
-    if run("unshare", "-Urm", "true").returncode != 0:
-        pytest.skip("needs a user namespace")
+    require("user-namespaces")
     (top / "link").symlink_to("secret")
     script = "mount -t tmpfs none /proc; cat public/../public/file; echo $?; cat link/file; cd public; "
     script += "cat ../secret/file; chmod 600 file && mkdir new; echo $?"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, detox
+from skips import require
 
 BLACK, WHITE = "mode:blacklist", "mode:whitelist"
 EPERM, EACCES, ENOENT, ENOSYS = (f"errno({name})" for name in ["EPERM", "EACCES", "ENOENT", "ENOSYS"])
@@ -142,7 +143,7 @@ def test_a_block_device_is_an_escape(verdicts, tmp_path):
     try:
         os.mknod(tmp_path / "disk", stat.S_IFBLK, os.makedev(240, 0))
     except PermissionError:
-        pytest.skip("making a device file takes CAP_MKNOD")
+        require("device-files", present=False)
     verdicts([BLACK, 'open("/x"):deny'], {f'open("{tmp_path}/disk")': EPERM, 'open("/dev/null")': "allow"})
 
 
