@@ -9,14 +9,14 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* Inverted, so that the bounds are not found themselves. */
-static uintptr_t not_top;
+/* In MiB, so that neither it nor a difference that a signal finds in a register passes for a pointer. */
+static uintptr_t top;
 static volatile int signals, leaks;
 
 static void count(const void *words, size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(uintptr_t); i++)
-		leaks += ~((const volatile uintptr_t *)words)[i] - not_top < 64UL << 30;
+		leaks += top - (((const volatile uintptr_t *)words)[i] >> 20) < 64 << 10;
 }
 
 static void handler(int signal, siginfo_t *info, void *context)
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < 4096; i++)
 		at_start[i] = stack[-(long)i];
-	not_top = ~((uintptr_t)find_mapping("data").end + (1 << 20));
+	top = ((uintptr_t)find_mapping("data").end >> 20) + 1;
 	count(at_start, sizeof at_start);
 
 	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
