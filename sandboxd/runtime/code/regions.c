@@ -1,12 +1,19 @@
+/*
+ * A treap: a search tree by address, which a hash of the address keeps balanced. Its nodes are never used for anything
+ * else, so a reader without the lock follows only pointers to nodes, and `version` tells it whether to believe them.
+ */
 #include "sandboxd/runtime/code/regions.h"
 
 #include "sandboxd/runtime/memory.h"
 
-#include <string.h>
+struct node {
+	struct region region;
+	struct node *below, *above;
+};
 
-static struct region *regions;
-static size_t count, capacity;
-static uint64_t version; /* odd during a change */
+static struct node *root;
+static struct node *spare; /* linked by `above` */
+static uint64_t version;   /* odd during a change */
 
 static void mark_change(void)
 {
@@ -15,39 +22,39 @@ static void mark_change(void)
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-static size_t index_among(const struct region *array, size_t length, uintptr_t address)
+static bool is_unchanged(uint64_t since)
 {
-	size_t low = 0, high = length;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return since % 2 == 0 && __atomic_load_n(&version, __ATOMIC_RELAXED) == since;
+}
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
+/* Gives up at a change, in the middle of which the links may form a loop. */
+static struct region *search(uintptr_t address, uint64_t since)
+{
+	struct region *found = NULL;
 
-		if (array[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	for (struct node *node = __atomic_load_n(&root, __ATOMIC_RELAXED); node && is_unchanged(since);) {
+		bool ends_above = node->region.end > address;
+
+		if (ends_above)
+			found = &node->region;
+		node = __atomic_load_n(ends_above ? &node->below : &node->above, __ATOMIC_RELAXED);
 	}
-	return low;
+	return found;
 }
 
 struct region *regions_from(uintptr_t address)
 {
-	size_t index = index_among(regions, count, address);
-
-	return index < count ? &regions[index] : NULL;
+	return search(address, version);
 }
 
 bool regions_peek(uintptr_t address, struct region *found)
 {
 	uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
-	/* In this order: an array is never shorter than a count that was read before it. */
-	size_t length = __atomic_load_n(&count, __ATOMIC_ACQUIRE);
-	const struct region *array = __atomic_load_n(&regions, __ATOMIC_ACQUIRE);
-	size_t index = index_among(array, length, address);
+	const struct region *region = search(address, before);
 
-	*found = index < length ? array[index] : (struct region){0};
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return before % 2 == 0 && __atomic_load_n(&version, __ATOMIC_RELAXED) == before;
+	*found = region ? *region : (struct region){0};
+	return is_unchanged(before);
 }
 
 bool regions_surely_miss(uintptr_t start, size_t size)
@@ -57,37 +64,81 @@ bool regions_surely_miss(uintptr_t start, size_t size)
 	return regions_peek(start, &next) && (!next.end || (next.start > start && next.start - start >= size));
 }
 
-/* The old array stays, as a reader without the lock may be in it. All of them together are smaller than the new one. */
-static bool grow(void)
+/* No node ranks higher than its parent. */
+static uint64_t rank(const struct node *node)
 {
-	size_t more = capacity ? 2 * capacity : 16;
-	struct region *grown = memory_take(more * sizeof *grown);
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	uint64_t hash = node->region.start * golden_ratio;
 
-	if (!grown)
-		return false;
-	memcpy(grown, regions, count * sizeof *grown);
-	__atomic_store_n(&regions, grown, __ATOMIC_RELEASE);
-	capacity = more;
-	return true;
+	return (hash ^ hash >> 32) * golden_ratio;
+}
+
+static struct node **link_towards(struct node *node, uintptr_t start)
+{
+	return start < node->region.start ? &node->below : &node->above;
+}
+
+/* Puts the node in the place of a subtree, which is split between its two sides. */
+static void insert_at(struct node **link, struct node *node)
+{
+	struct node **below = &node->below, **above = &node->above;
+
+	for (struct node *rest = *link; rest;) {
+		struct node **next = link_towards(rest, node->region.start);
+		struct node ***side = next == &rest->above ? &below : &above;
+
+		**side = rest;
+		*side = next;
+		rest = *next;
+	}
+	*below = *above = NULL;
+	*link = node;
 }
 
 bool regions_add(struct region region)
 {
-	if (count == capacity && !grow())
+	struct node *node = spare ? spare : memory_take(sizeof *node), **link = &root;
+
+	if (!node)
 		return false;
-
-	size_t index = index_among(regions, count, region.start);
-
 	mark_change();
-	memmove(&regions[index + 1], &regions[index], (count++ - index) * sizeof region);
-	regions[index] = region;
+	spare = node->above;
+	node->region = region;
+	while (*link && rank(*link) > rank(node))
+		link = link_towards(*link, region.start);
+	insert_at(link, node);
 	mark_change();
 	return true;
 }
 
+/* Puts the two sides of the node there, joined, in its place. */
+static void remove_at(struct node **link)
+{
+	struct node *below = (*link)->below, *above = (*link)->above;
+
+	while (below && above) {
+		if (rank(below) > rank(above)) {
+			*link = below;
+			link = &below->above;
+			below = *link;
+		} else {
+			*link = above;
+			link = &above->below;
+			above = *link;
+		}
+	}
+	*link = below ? below : above;
+}
+
 void regions_delete(struct region *region)
 {
+	struct node *node = (struct node *)region, **link = &root;
+
+	while (*link != node)
+		link = link_towards(*link, region->start);
 	mark_change();
-	memmove(region, region + 1, (size_t)(&regions[--count] - region) * sizeof *region);
+	remove_at(link);
+	node->above = spare;
+	spare = node;
 	mark_change();
 }

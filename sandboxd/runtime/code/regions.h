@@ -11,7 +11,7 @@ struct region {
 	bool is_island;
 };
 
-/* The first region that ends above the address, or NULL. Adding or deleting one makes the pointer stale. */
+/* The first region that ends above the address, or NULL. The pointer holds until it is deleted. */
 struct region *regions_from(uintptr_t address);
 
 /*
