@@ -12,11 +12,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define GRANULE (128UL << 10)
 #define GRANULES (RUNTIME_ZONE_SIZE / GRANULE)
 #define SMALLEST_BLOCK 32UL
 #define BLOCK_ORDERS 11 /* up to 32 KiB */
 #define CHUNK (112UL << 10)
+#define ZEROED (MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK) /* MAP_STACK keeps huge pages away */
 
 extern const char runtime_end[];
 
@@ -82,7 +82,7 @@ static uintptr_t reserve(size_t count)
 
 static void unreserve(uintptr_t start, size_t count)
 {
-	size_t first = (zone_top - (start - page_size)) / GRANULE - count;
+	size_t first = (zone_top - align_down(start - page_size, GRANULE)) / GRANULE - count;
 
 	lock_take(&zone_lock);
 	flip(first, count);
@@ -90,12 +90,14 @@ static void unreserve(uintptr_t start, size_t count)
 	lock_release(&zone_lock);
 }
 
-static void *map(size_t size, int protection, int flags, int fd)
+/* The mapping starts `skip` bytes into its place. */
+static void *map(size_t size, size_t skip, int protection, int flags, int fd)
 {
 	if (!size || size > RUNTIME_ZONE_SIZE)
 		return NULL;
 	for (uintptr_t start; (start = reserve(granules_for(size)));) {
-		long result = RAW(mmap, start, size, protection, flags | MAP_PRIVATE | MAP_FIXED_NOREPLACE, fd, 0);
+		long result =
+		        RAW(mmap, start + skip, size, protection, flags | MAP_PRIVATE | MAP_FIXED_NOREPLACE, fd, 0);
 
 		if (!raw_failed(result))
 			return (void *)result;
@@ -110,13 +112,22 @@ static void *map(size_t size, int protection, int flags, int fd)
 
 void *memory_map(size_t size)
 {
-	/* MAP_STACK keeps huge pages away. */
-	return map(size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
+	return map(size, 0, PROT_READ | PROT_WRITE, ZEROED, -1);
+}
+
+void *memory_map_stack(size_t size)
+{
+	return map(size, granules_for(size) * GRANULE - page_size - size, PROT_READ | PROT_WRITE, ZEROED, -1);
+}
+
+void *memory_reserve(size_t size)
+{
+	return (void *)reserve(granules_for(size));
 }
 
 void *memory_map_file(int fd, size_t size)
 {
-	return map(size, PROT_READ, 0, fd);
+	return map(size, 0, PROT_READ, 0, fd);
 }
 
 void memory_populate(const void *start, size_t size)
@@ -125,6 +136,16 @@ void memory_populate(const void *start, size_t size)
 
 	if (end - first > page_size)
 		RAW(madvise, first, end - first, MADV_POPULATE_WRITE);
+}
+
+long memory_freeze(void *start, size_t size)
+{
+	long error = RAW(mprotect, start, size, PROT_READ);
+
+	/* mseal is missing before Linux 6.10; the monitor refuses calls on these pages in any case. */
+	if (!error && sandbox.settings->may_seal)
+		RAW(mseal, start, size, 0);
+	return error;
 }
 
 void memory_unmap(void *start, size_t size)

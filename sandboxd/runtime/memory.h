@@ -3,14 +3,22 @@
 
 #include "base/common.h"
 
+#define GRANULE (256UL << 10) /* the unit in which the zone is handed out */
+
 extern size_t page_size;
 
 /* Zeroed pages, or NULL. Only those that are touched cost anything. */
 MUST_CHECK void *memory_map(size_t size);
+/* The same for a size of whole pages. It ends where a granule does, and the rest of its granules stays unmapped. */
+MUST_CHECK void *memory_map_stack(size_t size);
+/* Addresses for the caller to map as it needs them, or NULL. They count against no limit until then. */
+MUST_CHECK void *memory_reserve(size_t size);
 /* A read-only view of a file's first `size` bytes, or NULL. */
 MUST_CHECK void *memory_map_file(int fd, size_t size);
 /* For memory that is about to be written: the kernel fills in several pages for half of what their faults cost. */
 void memory_populate(const void *start, size_t size);
+/* Makes a mapping read-only for good. 0 or a negative errno. */
+MUST_CHECK long memory_freeze(void *start, size_t size);
 void memory_unmap(void *start, size_t size);
 
 /* Small zeroed blocks, or NULL. Give one back with the size that it was taken with. */

@@ -81,15 +81,6 @@ static void unlock_all(void)
 	handlers_unlock();
 }
 
-static void forget_other_threads(const struct thread *self)
-{
-	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
-		if (thread != self && !thread->is_free)
-			thread_abandon(thread);
-		thread->running = thread == self;
-	}
-}
-
 void spawn_child(struct thread *thread)
 {
 	const struct birth *birth = &thread->birth;
@@ -98,7 +89,7 @@ void spawn_child(struct thread *thread)
 		thread_enter(thread);
 	} else {
 		unlock_all();
-		forget_other_threads(thread);
+		thread_forget_others();
 		thread->signals.held = thread->signals.forced = 0;
 		thread->is_lent = false;
 		thread->process = thread;
@@ -158,6 +149,7 @@ static long spawn_sharing(const struct call *call, struct birth birth)
 	if (result < 0 || lent) {
 		thread_release(child);
 		__atomic_store_n(&child->running, false, __ATOMIC_RELEASE);
+		thread_trim();
 	}
 	return result;
 }
@@ -190,6 +182,8 @@ long handle_exit(struct call *call)
 	trace_exit(call);
 	if (call->id == CALL_exit_group || thread->descriptors->users == 1)
 		stats_print();
+	if (call->id == CALL_exit && !thread->is_lent)
+		thread_trim();
 	if (!thread->is_lent)
 		thread_release(thread);
 	gate_exit(call->number, (long)call->arguments[0]);

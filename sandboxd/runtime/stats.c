@@ -37,6 +37,7 @@ struct stats stats_total(void)
 
 	for (const struct thread *thread = thread_list(); thread; thread = thread->next)
 		add_thread(&total, thread);
+	thread_list_done();
 	return total;
 }
 

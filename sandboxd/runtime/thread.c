@@ -1,5 +1,6 @@
 #include "sandboxd/runtime/thread.h"
 
+#include "policy/eval/handlers.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
 #include "sandboxd/runtime/faults.h"
@@ -12,8 +13,28 @@
 
 #include <string.h>
 
+/* For the runtime's own code, which takes about half of it at the deepest: a path call and its record, and a signal. */
+#define OWN_STACK (128UL << 10)
+#define SPARE_PLACES 16
+
+_Static_assert(THREAD_SIZE == GRANULE, "memory_map_stack() aligns a thread's place");
+
 static struct lock list_lock;
 static struct thread *all, *unused;
+static unsigned walks; /* of `all`, that are under way */
+
+/* How much of a thread's place is mapped. Handlers are promised 128 KiB of stack besides. */
+static size_t mapped_size(void)
+{
+	if (image_handler_count(sandbox.policy))
+		return THREAD_SIZE;
+	return smaller(align_up(OWN_STACK + 2UL * CPU_FRAME_ROOM, page_size), THREAD_SIZE);
+}
+
+static char *bottom_of(struct thread *thread)
+{
+	return (char *)(thread + 1) - mapped_size();
+}
 
 static struct thread *reuse(void)
 {
@@ -32,15 +53,17 @@ static struct thread *reuse(void)
 
 static struct thread *allocate(void)
 {
-	char *memory = cpu_map_thread();
+	char *memory = memory_map_stack(mapped_size());
 
 	if (!memory)
 		return NULL;
 
-	struct thread *thread = (struct thread *)(memory + THREAD_SIZE) - 1;
+	struct thread *thread = (struct thread *)(memory + mapped_size()) - 1;
 
 	thread->next = all;
-	__atomic_store_n(&all, thread, __ATOMIC_RELEASE);
+	if (all)
+		all->previous = thread;
+	all = thread;
 	return thread;
 }
 
@@ -63,8 +86,7 @@ struct thread *thread_create(void)
 
 void thread_enter(struct thread *thread)
 {
-	size_t size = THREAD_SIZE - sizeof *thread;
-	stack_t stack = {.ss_sp = (char *)thread - size, .ss_size = size - CPU_FRAME_ROOM};
+	stack_t stack = {.ss_sp = bottom_of(thread), .ss_size = mapped_size() - sizeof *thread - CPU_FRAME_ROOM};
 	long error = cpu_set_thread(thread);
 
 	if (!error)
@@ -73,17 +95,7 @@ void thread_enter(struct thread *thread)
 		sandbox_fail("cannot set up a thread", error);
 }
 
-void thread_release(struct thread *thread)
-{
-	hooks_forget(thread);
-	descriptors_release(thread->descriptors);
-	faults_release(thread->counters);
-	actions_release(thread->signals.actions);
-	memory_unmap(thread->scratch, thread->scratch_size);
-	thread_abandon(thread);
-}
-
-void thread_abandon(struct thread *thread)
+static void abandon(struct thread *thread)
 {
 	stats_keep(thread);
 	lock_take(&list_lock);
@@ -95,9 +107,81 @@ void thread_abandon(struct thread *thread)
 	lock_release(&list_lock);
 }
 
+void thread_release(struct thread *thread)
+{
+	hooks_forget(thread);
+	descriptors_release(thread->descriptors);
+	faults_release(thread->counters);
+	actions_release(thread->signals.actions);
+	memory_unmap(thread->scratch, thread->scratch_size);
+	abandon(thread);
+}
+
+/* A free place beyond the spare ones, taken off both lists, or NULL. The oldest place stays, as a fast lane may keep
+ * the whole process's count of calls there. */
+static struct thread *take_surplus(void)
+{
+	struct thread **link = &unused;
+
+	for (unsigned spare = 0; *link; link = &(*link)->next_free)
+		if ((*link)->next && !__atomic_load_n(&(*link)->running, __ATOMIC_ACQUIRE) && ++spare > SPARE_PLACES)
+			break;
+
+	struct thread *thread = *link;
+
+	if (!thread || __atomic_load_n(&walks, __ATOMIC_ACQUIRE))
+		return NULL;
+	*link = thread->next_free;
+	*(thread->previous ? &thread->previous->next : &all) = thread->next;
+	thread->next->previous = thread->previous;
+	return thread;
+}
+
+void thread_trim(void)
+{
+	for (;;) {
+		lock_take(&list_lock);
+
+		struct thread *thread = take_surplus();
+
+		lock_release(&list_lock);
+		if (!thread)
+			return;
+		for (size_t i = 0; i < COUNT(thread->caches); i++)
+			memory_unmap(thread->caches[i].start, thread->caches[i].size);
+		memory_unmap(bottom_of(thread), mapped_size());
+	}
+}
+
+/* A thread may have been half-way through releasing what it holds, so that stays. */
+void thread_forget_others(void)
+{
+	walks = 0;
+	for (struct thread *thread = all; thread; thread = thread->next) {
+		if (thread == thread_self())
+			continue;
+		if (!thread->is_free)
+			abandon(thread);
+		/* Any write would copy the page. */
+		if (thread->running)
+			thread->running = false;
+	}
+}
+
 struct thread *thread_list(void)
 {
-	return __atomic_load_n(&all, __ATOMIC_ACQUIRE);
+	lock_take(&list_lock);
+
+	struct thread *first = all;
+
+	__atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
+	lock_release(&list_lock);
+	return first;
+}
+
+void thread_list_done(void)
+{
+	__atomic_sub_fetch(&walks, 1, __ATOMIC_RELEASE);
 }
 
 void thread_list_lock(void)
@@ -112,9 +196,11 @@ void thread_list_unlock(void)
 
 void *thread_cache(enum thread_cache which, size_t size)
 {
-	void **cache = &thread_self()->caches[which];
+	struct thread *thread = thread_self();
 
-	if (!*cache)
-		*cache = memory_map(size);
-	return *cache;
+	if (!thread->caches[which].start) {
+		thread->caches[which].start = memory_map(size);
+		thread->caches[which].size = size;
+	}
+	return thread->caches[which].start;
 }

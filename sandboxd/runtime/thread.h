@@ -44,12 +44,17 @@ struct thread {
 	size_t scratch_size;
 
 	/* These pass on to the next thread that takes this place. */
-	struct thread *next, *next_free;
+	struct thread *next, *previous, *next_free;
 	bool is_free;
-	void *caches[THREAD_CACHE_COUNT];
+	struct {
+		void *start;
+		size_t size;
+	} caches[THREAD_CACHE_COUNT];
 };
 
-#define THREAD_SIZE (256UL << 10) /* with its stack */
+/* The addresses that a thread and its stack have to themselves, aligned to this size. The lower ones may be unmapped.
+ */
+#define THREAD_SIZE (256UL << 10)
 
 static inline bool thread_stack_has(const struct thread *thread, uintptr_t address)
 {
@@ -65,11 +70,15 @@ void thread_enter(struct thread *thread);
 /* Its place is taken again only once `running` is clear, so a thread can release itself. */
 void thread_release(struct thread *thread);
 
-/* For a thread that a fork left behind. It may have been half-way through releasing what it holds, so that stays. */
-void thread_abandon(struct thread *thread);
+/* Unmaps the places of threads that have ended, but for a few that the next threads will take. */
+void thread_trim(void);
 
-/* Every thread that was ever made, linked by `next`. The list only grows, so it is walked without a lock. */
+/* In the child of a fork: the running thread is the only one. */
+void thread_forget_others(void);
+
+/* Every place, free or not, linked by `next`. None goes until thread_list_done(), so the walk needs no lock. */
 struct thread *thread_list(void);
+void thread_list_done(void);
 
 /* Around a fork. */
 void thread_list_lock(void);
