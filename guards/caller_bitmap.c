@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-/* One word after the top level counts the words given out beyond FIRST_FREE. */
+/* One word after the top level counts the words given out beyond FIRST_FREE. The next starts the list of spare leaves,
+ * which their first words link. */
 #define TAKEN (BITMAP_TOP + BITMAP_TOP_WORDS)
+#define SPARE (TAKEN + 1)
 #define FIRST_FREE (TAKEN + BITMAP_LEAF_WORDS)
 
 #define GROWTH (64UL << 10)
@@ -31,14 +33,22 @@ static size_t leaf_index(const uint32_t *pool, uintptr_t address)
 	return pool[middle_index(pool, address)] + (address >> 5) % BITMAP_LEAF_WORDS;
 }
 
-static bool in_reach(uintptr_t address)
+bool caller_bitmap_reaches(uintptr_t address)
 {
 	return address >> BITMAP_TOP_SHIFT < BITMAP_TOP_WORDS;
 }
 
 bool caller_bitmap_has(const uint32_t *pool, uintptr_t address)
 {
-	return in_reach(address) && pool[leaf_index(pool, address)] >> address % 32 & 1;
+	return caller_bitmap_reaches(address) && pool[leaf_index(pool, address)] >> address % 32 & 1;
+}
+
+static int map(void *start, size_t size, int protection)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE;
+	long result = RAW(mmap, start, size, protection, flags, -1, 0);
+
+	return raw_failed(result) ? (int)result : 0;
 }
 
 /* Gives the entry a level of its own, unless it has one. The locked write spares a fresh page its read fault. */
@@ -46,14 +56,19 @@ static bool branch(uint32_t *pool, size_t entry, uint32_t words)
 {
 	if (__atomic_fetch_or(&pool[entry], 0, __ATOMIC_RELAXED))
 		return true;
+	if (words == BITMAP_LEAF_WORDS && pool[SPARE]) {
+		uint32_t leaf = pool[SPARE];
+
+		pool[SPARE] = pool[leaf];
+		pool[leaf] = 0;
+		__atomic_store_n(&pool[entry], leaf, __ATOMIC_RELEASE);
+		return true;
+	}
 
 	uint32_t start = FIRST_FREE + pool[TAKEN];
 	size_t size = mapped_size(pool[TAKEN]), more = mapped_size(pool[TAKEN] + words) - size;
 
-	if (size + more > BITMAP_POOL_SIZE ||
-	    (more &&
-	     raw_failed(RAW(mmap, (char *)pool + size, more, PROT_READ | PROT_WRITE,
-	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED_NOREPLACE, -1, 0))))
+	if (size + more > BITMAP_POOL_SIZE || (more && map((char *)pool + size, more, PROT_READ | PROT_WRITE) < 0))
 		return false;
 	pool[TAKEN] += words;
 	pool[entry] = start;
@@ -67,8 +82,8 @@ static int protect(uint32_t *pool, int protection)
 
 int caller_bitmap_start(uint32_t *pool)
 {
-	RAW(munmap, (char *)pool + mapped_size(0), BITMAP_POOL_SIZE - mapped_size(0));
-	return protect(pool, PROT_READ);
+	RAW(munmap, pool, BITMAP_POOL_SIZE);
+	return map(pool, mapped_size(0), PROT_READ);
 }
 
 int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
@@ -79,7 +94,8 @@ int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
 		return error;
 	/* Room first, so that a failure sets no bit. */
 	for (size_t i = 0; i < count && !error; i++)
-		if (!in_reach(addresses[i]) || !branch(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
+		if (!caller_bitmap_reaches(addresses[i]) ||
+		    !branch(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
 		    !branch(pool, middle_index(pool, addresses[i]), BITMAP_LEAF_WORDS))
 			error = -ENOMEM;
 	for (size_t i = 0; i < count && !error; i++)
@@ -90,6 +106,24 @@ int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
 	return error ? error : closed;
 }
 
+/*
+ * Trampolines lie at random addresses, so loading one library again and again would use the pool up unless empty leaves
+ * were used again. A look-up that races with this is for a page without any site, which only native code asks about.
+ */
+static void clear(uint32_t *pool, uintptr_t address)
+{
+	size_t entry = middle_index(pool, address);
+	uint32_t leaf = pool[entry];
+
+	pool[leaf_index(pool, address)] &= ~(1U << address % 32);
+	for (size_t i = 0; i < BITMAP_LEAF_WORDS; i++)
+		if (pool[leaf + i])
+			return;
+	__atomic_store_n(&pool[entry], 0, __ATOMIC_SEQ_CST);
+	pool[leaf] = pool[SPARE];
+	pool[SPARE] = leaf;
+}
+
 int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, size_t count)
 {
 	int error = protect(pool, PROT_READ | PROT_WRITE);
@@ -98,6 +132,6 @@ int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, size_t coun
 		return error;
 	for (size_t i = 0; i < count; i++)
 		if (caller_bitmap_has(pool, addresses[i]))
-			pool[leaf_index(pool, addresses[i])] &= ~(1U << addresses[i] % 32);
+			clear(pool, addresses[i]);
 	return protect(pool, PROT_READ);
 }

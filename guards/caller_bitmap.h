@@ -20,12 +20,15 @@
 #include "base/common.h"
 
 /*
- * The pool starts as BITMAP_POOL_SIZE bytes of zeroed pages, whose addresses stay its own. Only the part in use stays
- * mapped, as all of it would count against RLIMIT_MEMLOCK. These leave it read-only, and return 0 or a negative errno.
+ * The pool is BITMAP_POOL_SIZE bytes of addresses that stay its own. Only the part in use is mapped, as all of it would
+ * count against RLIMIT_AS and RLIMIT_MEMLOCK. These leave it read-only, and return 0 or a negative errno.
  */
 MUST_CHECK int caller_bitmap_start(uint32_t *pool);
 MUST_CHECK int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count);
 MUST_CHECK int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, size_t count);
 
 bool caller_bitmap_has(const uint32_t *pool, uintptr_t address);
+
+/* Whether the address can have a bit. With more than 48 address bits, the kernel maps at others if it is asked to. */
+bool caller_bitmap_reaches(uintptr_t address);
 #endif

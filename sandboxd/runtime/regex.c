@@ -14,7 +14,10 @@
 /* PCRE2 doubles its frames up to the limit, and an arena does not take the smaller ones back. */
 #define MATCH_MEMORY (3 * REGEX_HEAP_LIMIT)
 
-static pcre2_code **codes; /* written once, before the program starts */
+/* What a thread keeps for its matches. Few need more. */
+#define USUAL_MATCH_MEMORY (64UL << 10)
+
+static FROZEN pcre2_code **codes;
 
 static void *take(size_t size, void *arena)
 {
@@ -56,7 +59,10 @@ int regex_start(void)
 	struct arena arena = {
 	        .size = align_up(image->sections[SECTION_REGEXES].count + 32 * image->regex_count + 1024, page_size)};
 	arena.base = memory_map(arena.size);
-	return arena.base ? (int)foreign_call(decode, &arena) : -ENOMEM;
+
+	long error = arena.base ? foreign_call(decode, &arena) : -ENOMEM;
+
+	return (int)(error ? error : memory_freeze(arena.base, arena.size));
 }
 
 struct match {
@@ -74,12 +80,25 @@ static long run_match(void *context)
 	return regex_match(codes, memory, match->regex, match->subject, match->length);
 }
 
+static enum answer match_in(struct match *match, void *memory, size_t size)
+{
+	match->arena = (struct arena){memory, size, 0};
+	return memory ? (enum answer)foreign_call(run_match, match) : ANSWER_UNKNOWN;
+}
+
 enum answer regex_answer(uint32_t regex, const char *subject, size_t length)
 {
-	struct match match = {
-	        {thread_cache(THREAD_CACHE_REGEX, MATCH_MEMORY), MATCH_MEMORY, 0}, regex, subject, length};
+	struct match match = {.regex = regex, .subject = subject, .length = length};
+	enum answer answer = match_in(&match, thread_cache(THREAD_CACHE_REGEX, USUAL_MATCH_MEMORY), USUAL_MATCH_MEMORY);
 
-	return match.arena.base ? (enum answer)foreign_call(run_match, &match) : ANSWER_UNKNOWN;
+	if (answer != ANSWER_UNKNOWN)
+		return answer;
+
+	void *memory = memory_map(MATCH_MEMORY);
+
+	answer = match_in(&match, memory, MATCH_MEMORY);
+	memory_unmap(memory, MATCH_MEMORY);
+	return answer;
 }
 
 /*

@@ -27,7 +27,8 @@ SECTIONS {
 
 	.rodata ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.rodata .rodata.* .srodata .srodata.*) } :rodata
 	.exports : { KEEP(*(.exports)) } :rodata :exports
-	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
+	/* PCRE2's only variables are the default contexts, which every match copies and nothing writes. */
+	.data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .got .got.plt) *libpcre2*:*(.data .data.*) } :rodata
 
 	.data ALIGN(CONSTANT(MAXPAGESIZE)) : {
 		*(.data .data.* .sdata .sdata.*)

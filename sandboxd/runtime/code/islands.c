@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "base/raw.h"
+#include "guards/caller_bitmap.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/memory.h"
@@ -39,7 +40,8 @@ static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_
 		size_t page = try < RANDOM_TRIES ? dice[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
 		uintptr_t start = low + page * page_size;
 
-		if (!memory_is_ours(start, island->size) && map_at(start, island->size))
+		if (caller_bitmap_reaches(start + island->size - 1) && !memory_is_ours(start, island->size) &&
+		    map_at(start, island->size))
 			return (uint8_t *)start;
 	}
 	return NULL;

@@ -22,6 +22,16 @@
 static FROZEN struct point *points;
 static size_t count;
 
+/* The table says which rules judge a function, so it is writable only during a change, which holds objects_lock(). */
+static void set_writable(bool is_writable)
+{
+	long error =
+	        RAW(mprotect, points, HOOK_POINT_LIMIT * sizeof *points, PROT_READ | (is_writable ? PROT_WRITE : 0));
+
+	if (error)
+		sandbox_fail("cannot protect the table of hooked functions", error);
+}
+
 void hooks_start(void)
 {
 	if (!image_hook_count(sandbox.policy))
@@ -29,6 +39,7 @@ void hooks_start(void)
 	points = memory_map(HOOK_POINT_LIMIT * sizeof *points);
 	if (!points || patch_admit((uintptr_t)cpu_hooks()->returned_resume) < 0)
 		sandbox_fail("cannot set up the policy's hooks", -ENOMEM);
+	set_writable(false);
 	counter_start();
 }
 
@@ -85,10 +96,9 @@ static bool place(struct point *point, uintptr_t start)
 	size_t size = pages.end - pages.start;
 	/* The stack cannot grow past the function, however close that lies. */
 	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
-	/* With 52 address bits the kernel would map there, beyond what the caller bitmap covers. */
-	bool is_too_high = (pages.end - 1) >> BITMAP_ADDRESS_BITS;
 
-	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack || is_too_high ||
+	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack ||
+	    !caller_bitmap_reaches(pages.end - 1) ||
 	    raw_failed(RAW(mmap, pages.start, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
 		return false;
@@ -193,6 +203,7 @@ void hooks_add(struct loaded *loaded, bool is_private)
 {
 	if (!points || !loaded->file.bytes)
 		return;
+	set_writable(true);
 	for (uint32_t hook = 0; hook < image_hook_count(sandbox.policy); hook++) {
 		uint32_t place = image_hook(sandbox.policy, hook)->place;
 
@@ -204,6 +215,7 @@ void hooks_add(struct loaded *loaded, bool is_private)
 		patch_retire_relays(loaded); /* to do so later would undo the hooks in their sites' pages */
 		detour(point);
 	}
+	set_writable(false);
 }
 
 void hooks_remove(const struct loaded *loaded)
@@ -217,7 +229,9 @@ void hooks_remove(const struct loaded *loaded)
 		patch_expel(points[i].trampoline.resume);
 		regions_delete(regions_from(pages.start));
 		RAW(munmap, pages.start, pages.end - pages.start);
+		set_writable(true);
 		points[i] = (struct point){0};
+		set_writable(false);
 	}
 }
 
@@ -256,12 +270,14 @@ void hooks_protected(uintptr_t start, size_t size, int protection)
 uintptr_t point_for_resolved(const struct point *resolver, uintptr_t function)
 {
 	objects_lock();
+	set_writable(true);
 
 	struct point *point = point_like(
 	        &(struct point){resolver->owner, function, .hooks = resolver->hooks, .trampoline.original = function});
 
 	if (!point->trampoline.start)
 		build_trampoline(point, false);
+	set_writable(false);
 	objects_unlock();
 	return (uintptr_t)point->trampoline.start;
 }
