@@ -40,16 +40,38 @@ static struct extent extent_of(const struct elf_layout *layout)
 	return extent;
 }
 
-/* Takes the addresses for all segments at once, so that nothing of ours lands between them. Returns the bias. */
-static uintptr_t reserve(struct extent extent, bool is_fixed, uintptr_t base)
+/* The lowest pages from `from` up that one segment takes. Empty, and at the extent's end, if there are none. */
+static struct extent next_pages(const struct elf_layout *layout, struct extent whole, uintptr_t from)
+{
+	struct extent next = {.start = whole.end, .end = whole.end};
+
+	for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + layout->header.e_phnum;
+	     segment++) {
+		uintptr_t start = larger(from, align_down(segment->p_vaddr, page_size));
+		uintptr_t end = align_up(segment->p_vaddr + segment->p_memsz, page_size);
+
+		if (segment->p_type == PT_LOAD && start < end && start < next.start)
+			next = (struct extent){.start = start, .end = end};
+	}
+	return next;
+}
+
+static void reserve_at(uintptr_t start, size_t size)
+{
+	if (memory_is_ours(start, size))
+		sandbox_fail("the program wants the runtime's addresses", -EEXIST);
+	map(start, size, PROT_NONE, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+}
+
+/* Finds room for the whole of a position-independent file. Returns the bias. */
+static uintptr_t reserve_whole(struct extent extent, uintptr_t base)
 {
 	size_t size = extent.end - extent.start;
 
-	if (is_fixed || base) {
-		base = is_fixed ? extent.start : align_up(base, extent.alignment);
-		if (memory_is_ours(base, size))
-			sandbox_fail("the program wants the runtime's addresses", -EEXIST);
-		return map(base, size, PROT_NONE, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) - extent.start;
+	if (base) {
+		base = align_up(base, extent.alignment);
+		reserve_at(base, size);
+		return base - extent.start;
 	}
 
 	size_t slack = extent.alignment - page_size;
@@ -61,6 +83,27 @@ static uintptr_t reserve(struct extent extent, bool is_fixed, uintptr_t base)
 		RAW(munmap, base + size, start + slack - base);
 	}
 	return base - extent.start;
+}
+
+/*
+ * Takes the addresses of all segments before any is mapped, so that no trampoline lands there. Returns the bias. The
+ * gaps are left free: those of a fixed file may span the address space, with the runtime in them.
+ */
+static uintptr_t reserve(const struct elf_layout *layout, struct extent extent, uintptr_t base)
+{
+	bool is_fixed = layout->header.e_type == ET_EXEC;
+	uintptr_t bias = is_fixed ? 0 : reserve_whole(extent, base);
+
+	for (uintptr_t at = extent.start; at < extent.end;) {
+		struct extent pages = next_pages(layout, extent, at);
+
+		if (is_fixed && pages.start < pages.end)
+			reserve_at(pages.start, pages.end - pages.start);
+		else if (!is_fixed && at < pages.start)
+			RAW(munmap, bias + at, pages.start - at);
+		at = pages.end;
+	}
+	return bias;
 }
 
 /* The kernel leaves this to the loader, where there is one. */
@@ -92,8 +135,8 @@ static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment, 
 		map(zeroes, end - zeroes, protection | PROT_READ | PROT_WRITE, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
 	if (zeroes > start && protection & PROT_EXEC) {
 		image->code = code_add(fd, start, zeroes - start, offset, protection, true);
-		image->code_start = image->code_start ? image->code_start : address;
-		image->code_end = file_end;
+		image->code_start = image->code_start ? smaller(image->code_start, address) : address;
+		image->code_end = larger(image->code_end, file_end);
 		/* The heap starts past the end, and must not run into trampolines that had to lie there. */
 		for (size_t i = ABOVE_FILE; image->code && i < ISLAND_LIMIT; i++)
 			if ((uintptr_t)image->code->islands[i].start > start)
@@ -113,27 +156,25 @@ void load_image(struct image *image, int fd, uintptr_t base)
 		sandbox_fail("cannot load the program", -ENOEXEC);
 
 	struct extent extent = extent_of(&layout);
-	const Elf64_Phdr *stack = elf_layout_find(&layout, PT_GNU_STACK);
 	const Elf64_Phdr *relro = elf_layout_find(&layout, PT_GNU_RELRO);
-	uintptr_t bias = reserve(extent, header->e_type == ET_EXEC, base);
-	uintptr_t mapped = extent.start;
+	uintptr_t bias = reserve(&layout, extent, base);
 	int for_code = code_protections(&layout, fd);
 
 	*image = (struct image){
 	        .bias = bias,
 	        .entry = bias + header->e_entry,
+	        .headers = bias,
 	        .header_count = header->e_phnum,
 	        .end = bias + extent.end,
 	        .relro = relro ? bias + relro->p_vaddr : 0,
 	        .is_fixed = header->e_type == ET_EXEC,
-	        .wants_executable_stack = stack && stack->p_flags & PF_X,
 	};
 	for (const Elf64_Phdr *segment = layout.segments; segment < layout.segments + header->e_phnum; segment++) {
+		/* Of several, the kernel obeys the last. */
+		if (segment->p_type == PT_GNU_STACK)
+			image->wants_executable_stack = segment->p_flags & PF_X;
 		if (segment->p_type != PT_LOAD)
 			continue;
-		if (align_down(segment->p_vaddr, page_size) > mapped)
-			RAW(munmap, bias + mapped, align_down(segment->p_vaddr, page_size) - mapped);
-		mapped = larger(mapped, align_up(segment->p_vaddr + segment->p_memsz, page_size));
 		map_segment(image, fd, segment, for_code);
 		if (header->e_phoff - segment->p_offset < segment->p_filesz)
 			image->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;

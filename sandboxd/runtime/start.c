@@ -33,7 +33,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define HEAP_SPREAD (32UL << 20)
+#define HEAP_SPREAD (1UL << 30)
 #define STARTING_STACK (32UL << 10) /* about what loading a program takes */
 
 /* Called by start.S. */
@@ -205,9 +205,11 @@ static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint
 	*vectors_auxiliary(vectors, AT_PHNUM) = program.header_count;
 	*vectors_auxiliary(vectors, AT_ENTRY) = program.entry;
 	*vectors_auxiliary(vectors, AT_BASE) = loader.bias;
-	vectors_publish(vectors, &program,
-	                (loader_fd >= 0 || program.is_fixed ? program.end : base) +
-	                        align_down(dice[1] % HEAP_SPREAD, page_size));
+
+	/* As the kernel has it, a heap at a random address never touches the program's data. */
+	uintptr_t heap_gap = dice[1] ? page_size + align_down(dice[1] % HEAP_SPREAD, page_size) : 0;
+
+	vectors_publish(vectors, &program, (loader_fd >= 0 || program.is_fixed ? program.end : base) + heap_gap);
 	return loader_fd >= 0 ? loader.entry : program.entry;
 }
 
