@@ -4,4 +4,5 @@ stripped_runtime = custom_target('runtime.bin', input: runtime, output: 'runtime
 embedded_runtime = custom_target('embedded.o', input: ['embedded.S', stripped_runtime], output: 'embedded.o',
   command: [cc.cmd_array(), '-c', '-DRUNTIME_FILE="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'])
 
-launch_sources = [files('confine.c', 'handlers.c', 'job.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c'), embedded_runtime]
+launch_sources = [files(
+  'confine.c', 'handlers.c', 'job.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c', 'stack.c'), embedded_runtime]

@@ -1,7 +1,10 @@
 #include "sandboxd/trace/output.h"
 
+#include "sandboxd/launch/launch.h"
+
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,14 +12,17 @@
 /* Twice the longest array: 32 buffers of 16 KiB, each byte shown as four. */
 #define LINE_LIMIT (4 << 20)
 
-static char buffer[BATCH_SIZE + LINE_LIMIT];
+static char *buffer;
 static struct text pending;
 static int destination, first_error;
 
 void output_start(int fd)
 {
 	destination = fd;
-	pending = TEXT_OVER(buffer);
+	buffer = malloc(BATCH_SIZE + LINE_LIMIT);
+	if (!buffer)
+		launch_fail("cannot make room for the trace");
+	pending = text_over(buffer, BATCH_SIZE + LINE_LIMIT);
 }
 
 static void flush(size_t length)

@@ -192,9 +192,9 @@ int supervise(struct reader *reader, int output, char **argv)
 	/* Orphans become our children, so wait() tells when the last traced process has gone. */
 	if (board->follows && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		launch_fail("cannot adopt orphans");
+	output_start(output);
 	start_program(reader->fd, argv);
 	close_all_but(reader->fd, output);
-	output_start(output);
 
 	int status = read_to_end(reader);
 	bool has_losses = report_losses(reader);
