@@ -2,7 +2,6 @@
 
 import importlib.util
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -31,8 +30,7 @@ def compiler(cpu):
     if cpu == "x86_64":
         return ["gcc"]
     folder = Path(f"/usr/{cpu}-linux-gnu/include")
-    if not (folder / "asm/unistd.h").exists():
-        pytest.skip(f"the kernel's headers for {cpu} are not installed")
+    assert (folder / "asm/unistd.h").exists(), f"the kernel's headers for {cpu} are not installed"
     return ["gcc", f"-I{folder}", "-D__riscv_xlen=64"]
 
 
@@ -91,8 +89,6 @@ def test_constants_are_the_c_librarys():
 
 
 def test_groups_hold_what_systemds_do():
-    if not shutil.which("systemd-analyze"):
-        pytest.skip("systemd-analyze is not installed")
     tables = model.Model("x86_64")
     groups = tables.groups()
     listed = re.findall(r"^@(\S+)\n((?:    .*\n)+)", run("systemd-analyze", "syscall-filter").stdout, re.M)
