@@ -11,7 +11,7 @@ need() {
 	((${#missing[@]})) || return 0
 	((EUID == 0)) || as_root=(sudo)
 	echo "installing ${missing[*]}" >&2
-	"${as_root[@]}" apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand" >&2
+	"${as_root[@]}" apt-get update -qq --error-on=any >&2
 	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
 }
@@ -19,7 +19,7 @@ need() {
 # Builds the named ninja targets, or everything, in build/.
 build() {
 	need gcc libc6-dev meson ninja-build pkg-config python3 libyaml-dev libpcre2-dev libcap-dev libelf-dev \
-		libcmocka-dev libzydis-dev
+		libjson-c-dev libcmocka-dev libzydis-dev
 	if [[ ! -f build/build.ninja ]]; then
 		meson setup build -Dtests=true -Dwerror=true >/dev/null || cat build/meson-logs/meson-log.txt
 	fi

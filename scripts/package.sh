@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Build the Debian package detox-sandbox in build/package/, and print its path
 source scripts/common.sh
-need build-essential debhelper meson pkg-config python3 lowdown libyaml-dev libpcre2-dev libcap-dev libelf-dev
+need build-essential debhelper meson pkg-config python3 lowdown libyaml-dev libpcre2-dev libcap-dev libelf-dev \
+	libjson-c-dev
 
 out=$PWD/build/package
 version=$(sed -n "s/^project(.* version: '\([0-9.]*\)'.*/\1/p" meson.build)
@@ -13,7 +14,7 @@ git ls-files -z -co --exclude-standard | tar --null --ignore-failed-read -cT - |
 cp -r packaging/debian "$out/source"
 {
 	cat LICENSE
-	for library in libyaml-dev libpcre2-dev libcap-dev libelf-dev zlib1g-dev; do
+	for library in libyaml-dev libpcre2-dev libcap-dev libelf-dev libjson-c-dev zlib1g-dev; do
 		printf '\n\n---- %s, whose library may be linked into detox ----\n\n' $library
 		cat /usr/share/doc/$library/copyright
 	done

@@ -1,44 +1,43 @@
-/* Finds things in JSON that libyaml has read. */
+/* Reads JSON with json-c. NULL stands both for a null and for what is absent, and every function here takes it. */
 #pragma once
 
-#include "policy/syntax/yaml_nodes.h"
+#include "base/common.h"
 
-#include <string.h>
+#include <json-c/json_object.h>
+#include <json-c/json_tokener.h>
 
-/* NULL if the object has no such key, or is no object. */
-static inline const struct node *json_member(const struct node *object, const char *key)
+struct json_failure {
+	const char *reason;
+	size_t offset;
+};
+
+/*
+ * The text, which a NUL follows, must be one object and nothing more. Of two equal keys the last holds. `flags` are
+ * json-c's. Returns NULL after filling in the failure; json_object_put() frees the result.
+ */
+json_object *json_parse(const char *text, size_t length, int flags, struct json_failure *failure);
+
+static inline json_object *json_member(json_object *object, const char *key)
 {
-	if (!object || object->kind != NODE_MAPPING)
-		return NULL;
-	for (const struct node *name = object->children; name && name->next; name = name->next->next)
-		if (strcmp(name->text, key) == 0)
-			return name->next;
-	return NULL;
+	json_object *member = NULL;
+
+	json_object_object_get_ex(object, key, &member);
+	return member;
 }
 
 /* NULL for anything but a string. */
-static inline const char *json_string(const struct node *node)
+static inline const char *json_text(json_object *value)
 {
-	return node && node->kind == NODE_SCALAR && node->quoted ? node->text : NULL;
+	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
 }
 
-/* For true, false and null. */
-static inline bool json_is(const struct node *node, const char *word)
+static inline bool json_is(json_object *value, bool truth)
 {
-	return node && !node->quoted && strcmp(node->text, word) == 0;
+	return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value) == truth;
 }
 
-/* The first item; NULL for anything but a list. */
-static inline const struct node *json_items(const struct node *node)
+/* 0 for anything but an array. */
+static inline size_t json_count(json_object *array)
 {
-	return node && node->kind == NODE_LIST ? node->children : NULL;
-}
-
-static inline size_t json_count(const struct node *list)
-{
-	size_t count = 0;
-
-	for (const struct node *item = json_items(list); item; item = item->next)
-		count++;
-	return count;
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }

@@ -1,6 +1,5 @@
 #include "policy/authoring/log_entry.h"
 
-#include "policy/authoring/json.h"
 #include "policy/tables/names.h"
 
 #include <ctype.h>
@@ -11,10 +10,10 @@
 
 /* Undoes the log's escape for a byte that is no UTF-8: U+EF80 to U+EFFF are EE BE 80 to EE BF BF. NULL for no string.
  */
-static char *bytes_of(struct workspace *workspace, const struct node *node)
+static char *bytes_of(struct workspace *workspace, json_object *node)
 {
-	const uint8_t *from = (const uint8_t *)json_string(node);
-	char *bytes = from ? workspace_take(workspace, strlen(node->text) + 1) : NULL;
+	const uint8_t *from = (const uint8_t *)json_text(node);
+	char *bytes = from ? workspace_take(workspace, strlen(json_text(node)) + 1) : NULL;
 
 	for (char *to = bytes; from && *from; to++) {
 		bool is_escape = from[0] == 0xee && (from[1] & 0xfe) == 0xbe && from[2];
@@ -26,13 +25,14 @@ static char *bytes_of(struct workspace *workspace, const struct node *node)
 }
 
 /* A number, null, or names and numbers joined by bars. What is absent is 0. */
-static bool read_integer(struct workspace *workspace, const struct node *node, uint64_t *value)
+static bool read_integer(struct workspace *workspace, json_object *node, uint64_t *value)
 {
 	*value = 0;
-	if (!node || json_is(node, "null"))
+	if (!node)
 		return true;
 
-	char *rest = workspace_copy(workspace, node->text, strlen(node->text)), *end;
+	const char *text = json_object_get_string(node);
+	char *rest = workspace_copy(workspace, text, strlen(text)), *end;
 	for (const char *word; (word = strsep(&rest, "|"));) {
 		const struct constant *constant = constant_find(word);
 
@@ -43,11 +43,11 @@ static bool read_integer(struct workspace *workspace, const struct node *node, u
 	return true;
 }
 
-static bool read_address(struct workspace *workspace, const struct node *node, struct recorded *call)
+static bool read_address(struct workspace *workspace, json_object *node, struct recorded *call)
 {
-	const char *digits = json_string(json_member(node, "bytes"));
+	const char *digits = json_text(json_member(node, "bytes"));
 
-	if (!node || node->kind != NODE_MAPPING)
+	if (!json_object_is_type(node, json_type_object))
 		return true;
 	if (!digits || strlen(digits) % 2 || strlen(digits) > 2 * sizeof call->address->bytes)
 		return false;
@@ -62,22 +62,22 @@ static bool read_address(struct workspace *workspace, const struct node *node, s
 	return true;
 }
 
-static const char *const *read_argv(struct workspace *workspace, const struct node *list)
+static const char *const *read_argv(struct workspace *workspace, json_object *list)
 {
-	const char **argv = workspace_take(workspace, (json_count(list) + 1) * sizeof *argv), **next = argv;
+	const char **argv = workspace_take(workspace, (json_count(list) + 1) * sizeof *argv);
 
-	for (const struct node *word = json_items(list); word; word = word->next)
-		*next++ = bytes_of(workspace, word);
+	for (size_t i = 0; i < json_count(list); i++)
+		argv[i] = bytes_of(workspace, json_object_array_get_idx(list, i));
 	return argv;
 }
 
-static bool read_arguments(struct workspace *workspace, const struct node *object, struct recorded *call)
+static bool read_arguments(struct workspace *workspace, json_object *object, struct recorded *call)
 {
 	const struct spelling *spelling = call_spelling(call->call);
-	bool valid = object && object->kind == NODE_MAPPING;
+	bool valid = json_object_is_type(object, json_type_object);
 
 	for (unsigned i = 0; valid && i < spelling->count; i++) {
-		const struct node *node = json_member(object, spelling_arguments(spelling)[i].name);
+		json_object *node = json_member(object, spelling_arguments(spelling)[i].name);
 		enum value_kind kind = spelling_arguments(spelling)[i].kind;
 
 		if (kind == VALUE_PATH || kind == VALUE_STRING)
@@ -93,16 +93,17 @@ static bool read_arguments(struct workspace *workspace, const struct node *objec
 	       read_integer(workspace, json_member(object, "resolve"), &call->resolve);
 }
 
-static bool read_files(struct workspace *workspace, const struct node *list, struct recorded *call)
+static bool read_files(struct workspace *workspace, json_object *list, struct recorded *call)
 {
 	if (json_count(list) > RECORDED_FILES)
 		return false;
-	for (const struct node *node = json_items(list); node; node = node->next) {
-		const char *type = json_string(json_member(node, "type")) ?: "";
+	for (size_t i = 0; i < json_count(list); i++) {
+		json_object *node = json_object_array_get_idx(list, i);
+		const char *type = json_text(json_member(node, "type")) ?: "";
 		struct recorded_file *file = &call->files[call->file_count++];
 
 		file->path = bytes_of(workspace, json_member(node, "path"));
-		file->exists = !json_is(json_member(node, "exists"), "false");
+		file->exists = !json_is(json_member(node, "exists"), false);
 		file->type = strcmp(type, "folder") == 0  ? S_IFDIR
 		             : strcmp(type, "link") == 0  ? S_IFLNK
 		             : strcmp(type, "block") == 0 ? S_IFBLK
@@ -114,8 +115,7 @@ static bool read_files(struct workspace *workspace, const struct node *list, str
 }
 
 /* "OBJECT:SYMBOL+0xDISTANCE" or "OBJECT+0xOFFSET"; "?" is no frame. */
-static void add_frame(struct workspace *workspace, const struct node *node, enum relation relation,
-                      struct recorded *call)
+static void add_frame(struct workspace *workspace, json_object *node, enum relation relation, struct recorded *call)
 {
 	char *object = bytes_of(workspace, node);
 
@@ -129,46 +129,33 @@ static void add_frame(struct workspace *workspace, const struct node *node, enum
 	        (struct recorded_frame){relation, object, split_place(object)};
 }
 
-static void read_caller(struct workspace *workspace, const struct node *root, struct recorded *call)
+static void read_caller(struct workspace *workspace, json_object *root, struct recorded *call)
 {
-	const struct node *stack = json_member(root, "stack");
+	json_object *stack = json_member(root, "stack");
 
 	call->program = bytes_of(workspace, json_member(root, "program")) ?: "";
-	call->in_loader = json_is(json_member(root, "loader"), "true");
+	call->in_loader = json_is(json_member(root, "loader"), true);
 	call->frames = workspace_take(workspace, (json_count(stack) + 2) * sizeof *call->frames);
 	add_frame(workspace, json_member(root, "site"), RELATION_AT, call);
 	add_frame(workspace, json_member(root, "caller"), RELATION_FROM, call);
-	for (const struct node *frame = json_items(stack); frame; frame = frame->next)
-		add_frame(workspace, frame, RELATION_VIA, call);
+	for (size_t i = 0; i < json_count(stack); i++)
+		add_frame(workspace, json_object_array_get_idx(stack, i), RELATION_VIA, call);
 	call->has_whole_stack = stack && !json_member(root, "stack_cut");
 }
 
-static uint64_t number_of(const struct node *root, const char *key, uint64_t absent)
+static uint64_t number_of(json_object *root, const char *key, uint64_t absent)
 {
-	const struct node *node = json_member(root, key);
+	json_object *node = json_member(root, key);
 
-	return node ? strtoull(node->text, NULL, 10) : absent;
+	return node ? json_object_get_uint64(node) : absent;
 }
 
-/* Nodes hold no NUL. Only the name of an abstract socket has one, and that is read from its `bytes`. */
-static void hide_nuls(char *line, size_t length)
+const char *log_entry_read(struct workspace *workspace, json_object *root, struct log_entry *entry)
 {
-	for (size_t i = 0; i < length; i += line[i] == '\\' ? 2 : 1)
-		if (strncmp(line + i, "\\u0000", 6) == 0)
-			line[i + 5] = '1';
-}
+	json_object *version = json_member(root, "version");
+	const char *name = json_text(json_member(root, "call"));
 
-const char *log_entry_parse(struct workspace *workspace, char *line, size_t length, struct log_entry *entry)
-{
-	hide_nuls(line, length);
-
-	const struct node *root = yaml_nodes(workspace, source_of_text(workspace, "", line, length));
-	const struct node *version = json_member(root, "version");
-	const char *name = json_string(json_member(root, "call"));
-
-	if (!root)
-		return "this line is damaged or cut off";
-	if (version && strcmp(version->text, LOG_VERSION) != 0)
+	if (version && strcmp(json_object_get_string(version), LOG_VERSION) != 0)
 		return "this record has a version that this release cannot read";
 	if (!name)
 		return "this line is no record of a call";
@@ -182,11 +169,11 @@ const char *log_entry_parse(struct workspace *workspace, char *line, size_t leng
 	        .call = {.call = known ? known->call : CALL_UNKNOWN, .user = number_of(root, "uid", UINT32_MAX)},
 	        .pid = number_of(root, "pid", 0),
 	        .tid = number_of(root, "tid", 0),
-	        .verdict = json_string(json_member(root, "verdict")) ?: "",
+	        .verdict = json_text(json_member(root, "verdict")) ?: "",
 	        .rule = bytes_of(workspace, json_member(root, "rule")) ?: "",
-	        .error = json_string(json_member(root, "error")),
-	        .is_traced = json_member(root, "result"),
-	        .is_audited = json_is(json_member(root, "audit"), "true"),
+	        .error = json_text(json_member(root, "error")),
+	        .is_traced = json_object_object_get_ex(root, "result", NULL),
+	        .is_audited = json_is(json_member(root, "audit"), true),
 	        .is_fault = json_member(root, "ordinal"),
 	        .dropped = number_of(root, "dropped", 0),
 	};

@@ -1,6 +1,7 @@
 /* One line of a log or of a trace, in the format of docs/logging.md. A log is no more trusted than its program. */
 #pragma once
 
+#include "policy/authoring/json.h"
 #include "policy/authoring/recorded.h"
 
 struct log_entry {
@@ -12,5 +13,5 @@ struct log_entry {
 	uint64_t dropped;
 };
 
-/* Returns what is wrong with the line, or NULL. It may change the line. */
-const char *log_entry_parse(struct workspace *workspace, char *line, size_t length, struct log_entry *entry);
+/* Returns what is wrong with the record, or NULL. The entry points into both the record and the workspace. */
+const char *log_entry_read(struct workspace *workspace, json_object *root, struct log_entry *entry);

@@ -38,6 +38,10 @@ static long read_line(struct log_reader *reader)
 
 static bool parse(struct log_reader *reader, char *line, size_t length, struct log_entry *entry)
 {
+	struct json_failure failure;
+
+	json_object_put(reader->record);
+	reader->record = json_parse(line, length, JSON_TOKENER_VALIDATE_UTF8, &failure);
 	workspace_free(&reader->scratch);
 	reader->scratch = (struct workspace){0};
 	if (setjmp(reader->scratch.exhausted)) {
@@ -45,7 +49,8 @@ static bool parse(struct log_reader *reader, char *line, size_t length, struct l
 		return false;
 	}
 
-	const char *problem = log_entry_parse(&reader->scratch, line, length, entry);
+	const char *problem = reader->record ? log_entry_read(&reader->scratch, reader->record, entry)
+	                                     : "this line is damaged or cut off";
 	if (problem)
 		complain(reader, problem);
 	return !problem;
@@ -89,6 +94,7 @@ void log_close(struct log_reader *reader)
 {
 	if (reader->stream && reader->stream != stdin)
 		fclose(reader->stream);
+	json_object_put(reader->record);
 	workspace_free(&reader->scratch);
 	free(reader->buffer);
 }

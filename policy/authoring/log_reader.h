@@ -9,6 +9,7 @@ struct log_reader {
 	unsigned long line, records, damaged;
 	uint64_t dropped; /* records that the run did not write */
 	char *buffer;
+	json_object *record;
 	struct workspace scratch;
 };
 

@@ -80,6 +80,11 @@ static bool write_as(struct policy_command *self, struct workspace *workspace, e
 		diagnostics_print(&self->compiler->workspace, stderr);
 	if (!self->compiler || !self->compiler->image)
 		return false;
+	if (!self->compiler->statements) {
+		fprintf(stderr, "%s: there is nothing to convert: it holds no statement and no seccomp profile\n",
+		        self->request.file);
+		return false;
+	}
 	if (target > TO_YAML)
 		export(workspace, self->compiler->image, target);
 	else if (is_profile && target == TO_POL)

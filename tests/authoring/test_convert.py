@@ -1,16 +1,18 @@
 """detox convert, from and to seccomp profiles, and to systemd."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
-from harness import detox, run
+from harness import CPU, detox, run
 
 PROFILE = Path(__file__).parent / "samples/profile.json"
+DOCKER_CPU = {"x86_64": "amd64", "aarch64": "arm64"}.get(CPU, CPU)
 REFUSED = "errno(EPERM)"
 VERDICTS = {
     'openat("/x", O_RDWR)': "allow",
-    'openat2("/x", O_RDWR)': REFUSED,
+    'openat2("/x", O_RDWR)': "errno(ENOSYS)",
     "sync()": "deny",
     "clone3()": "errno(ENOSYS)",
     "mount()": REFUSED,
@@ -56,9 +58,15 @@ def test_an_import_says_what_it_leaves_out():
         ('"index": 1, "value": 9', '"index": 9, "value": 9', "from 0 to 5"),
         ('"value": 40', '"value": -4', "whole number"),
         ('["socket"]', '["chdir"]', "argument 0 of chdir is no integer"),
-        ('"args"', '"Args"', 'write this key as "args"'),
+        ('"value": 40', '"value": 4.5', "whole number"),
+        ('"name": "sync"', '"nmae": "sync"', 'syscalls[1]: this entry has no "names"'),
+        ('"name": "sync"', '"name": "sync", "names": ["kill"]', "not both"),
+        ('["mount"], ', '["mount"],, ', "test.pol:15:37: bad JSON"),
+        ('["socket"]', "[3]", "expected a name"),
+        ('"4.14"', '"new"', "takes a version"),
+        ("\n\t]\n}", "]} {}", "bad JSON"),
         ('"args": null', '"args": 3', "takes a list"),
-        ("\n\t]\n}", "", "bad YAML"),
+        ("\n\t]\n}", "", "bad JSON"),
     ],
 )
 def test_a_bad_profile_gives_no_policy(policy, old, new, message):
@@ -84,6 +92,7 @@ def test_a_bad_profile_gives_no_policy(policy, old, new, message):
             "getsid:log",
             "getuid:return(0)",
             "@file-system, execve, name_to_handle_at:allow",
+            "write, futex, rt_sigreturn, epoll_wait, mmap:allow",
             "ioctl(*, any(FIONREAD, TCGETS)), kill(*, 1..3):allow",
         ],
     ],
@@ -157,3 +166,51 @@ def test_an_errno_by_its_name_is_kept(policy):
 )
 def test_an_export_loses_nothing_in_silence(policy, target, lines, loss):
     assert loss in detox("convert", "--to", target, policy(*lines)).stderr
+
+
+@pytest.mark.parametrize("target", ["pol", "yaml", "oci", "systemd"])
+@pytest.mark.parametrize("text", ["", " \n", "{}", '{"ociVersion": "1.0.2", "linux": {}}'])
+def test_nothing_to_convert_is_an_error(tmp_path, target, text):
+    (tmp_path / "profile.json").write_text(text)
+    result = detox("convert", "--to", target, tmp_path / "profile.json")
+    assert (result.returncode, result.stdout) == (1, "") and "profile.json:" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "choice, applies",
+    [
+        ({"includes": {"arches": [DOCKER_CPU]}}, True),
+        ({"includes": {"arches": sorted({"amd64", "arm64", "riscv64"} - {DOCKER_CPU})}}, False),
+        ({"excludes": {"arches": [DOCKER_CPU]}}, False),
+        ({"includes": {"minKernel": "4.14", "caps": [], "arches": None}, "name": ""}, True),
+        ({"includes": {"minKernel": "100.0"}}, False),
+        ({"excludes": {"minKernel": "4.14"}}, False),
+        ({"excludes": {"minKernel": "100.0"}}, True),
+        ({"excludes": {"minKernel": None}, "includes": None}, True),
+    ],
+)
+def test_dockers_keys_choose_entries(policy, choice, applies):
+    entry = {"names": ["uname"], "action": "SCMP_ACT_ERRNO", **choice}
+    profile = policy(json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [entry]}))
+    result = detox("convert", "--to", "pol", profile)
+    assert (result.returncode, "uname:errno(EPERM)" in result.stdout) == (0, applies)
+
+
+def test_an_export_names_this_cpu(policy):
+    profile = json.loads(detox("convert", "--to", "oci", policy("mode:blacklist")).stdout)
+    assert profile["architectures"] == [f"SCMP_ARCH_{CPU.upper()}"]
+
+
+@pytest.mark.needs("systemd-analyze")
+@pytest.mark.parametrize("kept, wanted", [("net_raw", ["cap_net_raw"]), ("none", [])])
+def test_a_drop_in_replaces_the_units_own_lists(policy, tmp_path, monkeypatch, kept, wanted):
+    own = ["CapabilityBoundingSet=CAP_SYS_ADMIN", "SystemCallArchitectures=x86", "SystemCallFilter=reboot"]
+    unit = policy("[Service]", "ExecStart=/bin/true", *own, "SystemCallErrorNumber=EDOM", name="sample.service")
+    (tmp_path / "sample.service.d").mkdir()
+    text = detox("convert", "--to", "systemd", policy("mode:whitelist", f"capabilities:{kept}")).stdout
+    policy(text, name="sample.service.d/detox.conf")
+    monkeypatch.setenv("SYSTEMD_LOG_LEVEL", "debug")
+    dump = run("systemd-analyze", "verify", "--man=no", unit).stdout
+    settings = {key: value.split() for key, value in re.findall(r"^\s*(\w+):(.*)$", dump, re.M)}
+    assert settings["CapabilityBoundingSet"] == wanted and settings["SystemCallArchitectures"] == ["native"]
+    assert "reboot" not in settings["SystemCallFilter"] and "EDOM" not in dump

@@ -2,11 +2,13 @@
 #include "policy/authoring/capability_names.h"
 #include "policy/authoring/convert/convert.h"
 
+#include <errno.h>
+
 #define LINE_WIDTH 100
 
 static bool has_conditions(const struct filter_case *one)
 {
-	return memcmp(&one->when, &(struct conjunction){0}, sizeof one->when) != 0;
+	return !is_always(&one->when);
 }
 
 static void print_oci_action(struct verdict verdict, const char *key, const char *errno_key, FILE *out)
@@ -44,12 +46,27 @@ static void print_oci_names(struct filter *filter, unsigned first, struct verdic
 	for (unsigned call = first + 1; call < CALL_COUNT; call++) {
 		const struct filter_case *other = filter->cases[call];
 
-		if (!other || has_conditions(other) || other->verdict.action != verdict.action ||
-		    other->verdict.result != verdict.result)
+		if (!other || has_conditions(other) || !same_action(other->verdict, verdict))
 			continue;
 		column = column > LINE_WIDTH ? fprintf(out, ",\n      ") : column + fprintf(out, ", ");
 		column += fprintf(out, "\"%s\"", call_spelling(call)->name);
 		filter->cases[call] = NULL;
+	}
+}
+
+/* runc answers the calls above the highest that a profile names with ENOSYS, so those are given the default by name. */
+static void name_newer_calls(struct filter *filter)
+{
+	if (action_permits(filter->otherwise.action) ||
+	    same_action(filter->otherwise, (struct verdict){.action = ACTION_ERRNO, .result = -ENOSYS}))
+		return;
+	/* Every such profile names openat2, for runc's sake. Of the later calls, runc's libseccomp may know only some.
+	 */
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		if (call_number(call) > call_number(CALL_openat2) && !filter->cases[call]) {
+			filter->cases[call] = NEW(filter->workspace, struct filter_case);
+			filter->cases[call]->verdict = filter->otherwise;
+		}
 	}
 }
 
@@ -59,6 +76,10 @@ void export_oci(struct filter *filter, FILE *out)
 
 	if (filter->image->settings.capabilities != UINT64_MAX)
 		filter_lose(filter, "capabilities: the container's own settings hold those");
+	if (!action_permits(filter->otherwise.action))
+		filter_lose(filter, "no_new_privs: give the container no-new-privileges, or runc is refused as it "
+		                    "drops privileges");
+	name_newer_calls(filter);
 	fputs("{\n  ", out);
 	print_oci_action(filter->otherwise, "defaultAction", "defaultErrnoRet", out);
 	fprintf(out, ",\n  \"architectures\": [\"%s\"],\n  \"syscalls\": [", cpu_seccomp_name);
@@ -122,14 +143,19 @@ void export_systemd(struct filter *filter, FILE *out)
 		fputs("# What systemd cannot express:\n", out);
 	for (uint32_t i = 0; i < filter->losses.count; i++)
 		fprintf(out, "#   %s\n", ((const char **)filter->losses.items)[i]);
-	fputs("[Service]\nNoNewPrivileges=yes\nSystemCallArchitectures=native\n", out);
+	/* A line that lists things adds to the unit's own list, unless an empty assignment comes first. */
+	fputs("[Service]\nNoNewPrivileges=yes\nSystemCallArchitectures=\nSystemCallArchitectures=native\n", out);
 	print_capabilities(&capabilities, settings->capabilities, 0, " ");
 	if (settings->capabilities != UINT64_MAX)
+		fputs("CapabilityBoundingSet=\n", out);
+	if (settings->capabilities != UINT64_MAX && *buffer)
 		fprintf(out, "CapabilityBoundingSet=%s\n", buffer);
 	if (settings->guards[GUARD_EXEC])
 		fputs("MemoryDenyWriteExecute=yes\n", out);
 	if (filter->otherwise.action == ACTION_ERRNO)
 		fprintf(out, "SystemCallErrorNumber=%ld\n", -filter->otherwise.result);
+	else if (is_whitelist)
+		fputs("SystemCallErrorNumber=\n", out);
 	/* The unit's own lines would otherwise add to a whitelist, or turn it round. */
 	if (is_whitelist) {
 		fputs("SystemCallFilter=\n", out);

@@ -1,6 +1,6 @@
 /*
- * Reduces a policy to what a container runtime or systemd can be told. Their entries have no order, so a call's rules
- * carry over only where those that differ from its fallback can stand side by side. In doubt the call is permitted.
+ * Reduces a policy to what a container runtime or systemd can be told: for each call, verdicts on the bits of its
+ * arguments. A permit that tests anything else is widened, and such a refusal is dropped.
  */
 #include "policy/authoring/convert/convert.h"
 #include "policy/eval/handlers.h"
@@ -23,26 +23,35 @@ void filter_lose(struct filter *filter, const char *loss)
 		        workspace_copy(filter->workspace, loss, strlen(loss));
 }
 
-static void lose_rule(struct filter *filter, uint32_t number)
+void filter_lose_at(struct filter *filter, uint32_t number, const char *loss)
 {
 	const struct rule *rule = image_rule(filter->image, number);
 	char buffer[PATH_MAX + 128];
 	struct text text = TEXT_OVER(buffer);
 	const char *file = image_string(filter->image, rule->file);
 
+	if (!number)
+		return;
 	if (rule->origin == ORIGIN_BASE || rule->origin == ORIGIN_EXEC_GUARD) {
 		text_string(&text,
 		            rule->origin == ORIGIN_BASE ? "the base: its calls are allowed more widely" : "guard exec");
 	} else {
 		text_escaped(&text, file, strlen(file));
-		text_format(&text, ":%u: %s", rule->line,
-		            rule->action == ACTION_HANDLER  ? "its handler is not run"
-		            : rule->action == ACTION_RETURN ? "no result can be faked, so the call is allowed"
-		            : rule->action == ACTION_LOG && action_permits(filter->otherwise.action) ? "not recorded"
-		            : action_permits(rule->action) ? "allowed without its conditions"
-		                                           : "not refused");
+		text_format(&text, ":%u: %s", rule->line, loss);
 	}
 	filter_lose(filter, buffer);
+}
+
+void filter_lose_rule(struct filter *filter, uint32_t number)
+{
+	enum action action = image_rule(filter->image, number)->action;
+
+	filter_lose_at(filter, number,
+	               action == ACTION_HANDLER  ? "its handler is not run"
+	               : action == ACTION_RETURN ? "no result can be faked, so the call is allowed"
+	               : action == ACTION_LOG && action_permits(filter->otherwise.action) ? "not recorded"
+	               : action_permits(action) ? "allowed without its conditions"
+	                                        : "not refused");
 }
 
 static void widen(struct alternatives *result)
@@ -74,14 +83,12 @@ static void both(struct alternatives *result, const struct alternatives *other)
 	for (unsigned pair = 0; pair < result->count * other->count; pair++) {
 		const struct conjunction *a = &result->items[pair / other->count],
 		                         *b = &other->items[pair % other->count];
-		uint64_t clash = 0;
 
 		for (unsigned i = 0; i < CALL_ARGUMENTS; i++) {
-			clash |= (a->values[i] ^ b->values[i]) & a->masks[i] & b->masks[i];
 			product.items[product.count].masks[i] = a->masks[i] | b->masks[i];
 			product.items[product.count].values[i] = a->values[i] | b->values[i];
 		}
-		product.count += !clash;
+		product.count += overlaps(a, b);
 	}
 	*result = product;
 }
@@ -134,11 +141,6 @@ static void reduce_chain(const struct filter *filter, enum call_id call, uint32_
 	}
 }
 
-static bool is_always(const struct conjunction *when)
-{
-	return memcmp(when, &(struct conjunction){0}, sizeof *when) == 0;
-}
-
 /* A filter can make a call return 0, as it does an errno, and no other result. */
 static struct verdict as_filtered(const struct filter *filter, struct verdict verdict)
 {
@@ -147,38 +149,36 @@ static struct verdict as_filtered(const struct filter *filter, struct verdict ve
 	return is_faked || verdict.action == ACTION_HANDLER ? allowed : verdict;
 }
 
-static bool same_action(struct verdict a, struct verdict b)
-{
-	return a.action == b.action && a.result == b.result;
-}
-
 /* What has been decided of one call so far. */
 struct reduction {
 	enum call_id call;
 	bool has_several; /* operations, of which the arguments choose */
-	struct filter_case *cases;
-	bool has_permitted;                          /* a rule has, so no later refusal can be stated apart from it */
+	struct case_list cases;
+	bool has_permitted, has_widened;             /* a widened permit takes calls from the refusals that follow it */
 	uint32_t dropped[CASE_LIMIT], dropped_count; /* refusals that are lost if anything is permitted */
 };
 
-static void add_case(struct filter *filter, struct reduction *reduction, struct conjunction when,
-                     struct verdict verdict)
+/* The last places in the list are kept for a widened permit, and for permit_start(). */
+static bool has_room(const struct reduction *reduction, unsigned count)
 {
-	struct filter_case **link = &reduction->cases;
+	return reduction->cases.count + count < COMPARISON_LIMIT - CASE_LIMIT;
+}
 
-	for (; *link; link = &(*link)->next)
-		if (is_always(&(*link)->when) || memcmp(&(*link)->when, &when, sizeof when) == 0)
+static void add_case(struct reduction *reduction, struct conjunction when, struct verdict verdict)
+{
+	struct case_list *cases = &reduction->cases;
+
+	for (unsigned i = 0; i < cases->count; i++)
+		if (contains(&cases->items[i].when, &when))
 			return;
-	if (is_always(&when))
-		link = &reduction->cases;
-	*link = NEW(filter->workspace, struct filter_case);
-	**link = (struct filter_case){when, verdict, NULL};
+	cases->items[cases->count++] = (struct filter_case){.when = when, .verdict = verdict};
+	reduction->has_permitted |= action_permits(verdict.action);
 }
 
 static void drop_refusal(struct filter *filter, struct reduction *reduction, uint32_t rule)
 {
 	if (action_permits(filter->otherwise.action) || reduction->dropped_count == CASE_LIMIT)
-		lose_rule(filter, rule);
+		filter_lose_rule(filter, rule);
 	else
 		reduction->dropped[reduction->dropped_count++] = rule;
 }
@@ -194,23 +194,26 @@ static bool reduce_clause(struct filter *filter, struct reduction *reduction, co
 
 	reduce_chain(filter, reduction->call, clause->tests, false, &when);
 	when.is_wider |= is_conditional;
+	if (!has_room(reduction, when.count))
+		widen(&when);
 	if (action_permits(verdict.action)) {
 		bool is_unrecorded = verdict.action == ACTION_LOG && filter->otherwise.action != ACTION_LOG;
 
 		if (!same_action(verdict, written) || (fallback_permits ? is_unrecorded : when.is_wider))
-			lose_rule(filter, clause->rule);
-		for (unsigned i = 0; i < when.count && !fallback_permits; i++)
-			add_case(filter, reduction, when.items[i], verdict);
+			filter_lose_rule(filter, clause->rule);
 		for (; reduction->dropped_count; reduction->dropped_count--)
-			lose_rule(filter, reduction->dropped[reduction->dropped_count - 1]);
-		reduction->has_permitted = true;
-	} else if (when.is_wider || reduction->has_permitted || reduction->has_several ||
-	           (!fallback_permits && !is_total)) {
-		drop_refusal(filter, reduction, clause->rule);
+			filter_lose_rule(filter, reduction->dropped[reduction->dropped_count - 1]);
+		reduction->has_widened |= when.is_wider;
+		verdict = fallback_permits ? filter->otherwise : verdict;
 	} else {
-		for (unsigned i = 0; i < when.count; i++)
-			add_case(filter, reduction, when.items[i], verdict);
+		if (when.is_wider || reduction->has_several)
+			when.count = 0;
+		if (when.is_wider || reduction->has_several || reduction->has_widened)
+			drop_refusal(filter, reduction, clause->rule);
 	}
+	verdict.rule = clause->rule;
+	for (unsigned i = 0; i < when.count; i++)
+		add_case(reduction, when.items[i], verdict);
 	return is_total;
 }
 
@@ -227,26 +230,30 @@ static void reduce_operation(struct filter *filter, struct reduction *reduction,
 			return;
 	}
 	/* A harmless probe must not kill. */
-	if (access & ACCESS_LOOKUP && !action_permits(filter->otherwise.action) && !reduction->cases) {
-		add_case(filter, reduction, (struct conjunction){0}, allowed);
+	if (access & ACCESS_LOOKUP && !action_permits(filter->otherwise.action) && !reduction->has_permitted) {
+		add_case(reduction, (struct conjunction){0}, allowed);
 		filter_lose(filter, operation == OP_open ? "probes: every file may be opened, for writing too"
 		                                         : "probes: every path may be looked up");
 	}
 }
 
 /* A send names its destination, and a listen takes its port, where a filter does not see it. */
-static void lose_implied(struct filter *filter, const struct reduction *reduction, enum operation_id operation)
+static void lose_implied(struct filter *filter, enum call_id call, enum operation_id operation)
 {
 	const struct plan *plan = policy_plan(filter->image, operation_info(operation)->classic);
-	struct verdict own = reduction->cases ? reduction->cases->verdict : filter->otherwise;
+	bool permits = filter->cases[call]
+	                       ? !is_always(&filter->cases[call]->when) && action_permits(filter->otherwise.action)
+	                       : action_permits(filter->otherwise.action);
 
-	if (action_permits(own.action) && !(plan->settled && action_permits(plan->verdict.action)))
+	for (const struct filter_case *one = filter->cases[call]; one; one = one->next)
+		permits |= action_permits(one->verdict.action);
+	if (permits && !(plan->settled && action_permits(plan->verdict.action)))
 		filter_lose(filter, operation == OP_connect
 		                            ? "a send may name any destination, whatever holds for connect"
 		                            : "listen may bind a socket, whatever holds for bind");
 }
 
-static struct filter_case *reduce_call(struct filter *filter, enum call_id call)
+static void reduce_call(struct filter *filter, enum call_id call)
 {
 	const struct plan *plan = policy_plan(filter->image, call);
 	const uint16_t *operations = call_operations(call);
@@ -255,35 +262,14 @@ static struct filter_case *reduce_call(struct filter *filter, enum call_id call)
 	struct reduction reduction = {.call = call, .has_several = operations[1] && !implies};
 
 	if (plan->settled && same_action(as_filtered(filter, plan->verdict), plan->verdict))
-		add_case(filter, &reduction, (struct conjunction){0}, plan->verdict);
+		add_case(&reduction, (struct conjunction){0}, plan->verdict);
 	else
 		for (size_t i = 0; operations[i] && (!i || !implies); i++)
 			reduce_operation(filter, &reduction, operations[i]);
+	permit_start(filter, call, &reduction.cases);
+	filter_set_cases(filter, call, &reduction.cases);
 	if (implies)
-		lose_implied(filter, &reduction, operations[1]);
-
-	struct filter_case **link = &reduction.cases;
-	while (*link)
-		if (same_action((*link)->verdict, filter->otherwise))
-			*link = (*link)->next;
-		else
-			link = &(*link)->next;
-	return reduction.cases;
-}
-
-/* The target's filter is in force before the program is executed. */
-static void permit_start(struct filter *filter)
-{
-	const struct filter_case *first = filter->cases[CALL_execve];
-
-	if (action_permits(first ? first->verdict.action : filter->otherwise.action))
-		return;
-	filter->cases[CALL_execve] = NULL;
-	if (!action_permits(filter->otherwise.action)) {
-		filter->cases[CALL_execve] = NEW(filter->workspace, struct filter_case);
-		filter->cases[CALL_execve]->verdict = allowed;
-	}
-	filter_lose(filter, "execve is allowed, since the program is started under the filter");
+		lose_implied(filter, call, operations[1]);
 }
 
 void filter_build(struct filter *filter)
@@ -295,8 +281,7 @@ void filter_build(struct filter *filter)
 		filter_lose(filter, "default: no result can be faked, so unlisted calls are allowed");
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (call_number(call) >= 0)
-			filter->cases[call] = reduce_call(filter, call);
-	permit_start(filter);
+			reduce_call(filter, call);
 	if (image_hook_count(filter->image))
 		filter_lose(filter, "hooks on functions");
 	if (filter->image->settings.guards[GUARD_STACK])

@@ -1,112 +1,65 @@
+/* Writes a seccomp profile as a policy that gives each call the verdict that it would get under runc. */
 #include "policy/authoring/convert/convert.h"
-#include "policy/authoring/json.h"
+#include "policy/authoring/convert/profile.h"
 #include "policy/tables/families.h"
 #include "policy/tables/names.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #define LINE_WIDTH 100
-#define ERRNO_LIMIT 4095
 
 struct import {
 	struct workspace *workspace;
+	const struct source *source;
+	const struct profile *profile;
 	FILE *out;
-};
-
-/* Strictest first, which is how they are written where two entries name one call. */
-static const struct {
-	const char *name, *action; /* NULL stands for the entry's errno */
-	const char *remark;
-} actions[] = {
-        {"SCMP_ACT_KILL_PROCESS", "deny", NULL},
-        {"SCMP_ACT_KILL", "deny", "It ended one thread; deny ends the process."},
-        {"SCMP_ACT_KILL_THREAD", "deny", "It ended one thread; deny ends the process."},
-        {"SCMP_ACT_TRAP", "deny", "The program cannot catch the signal of a deny."},
-        {"SCMP_ACT_ERRNO", NULL, NULL},
-        {"SCMP_ACT_TRACE", "errno(ENOSYS)", "No tracer is asked."},
-        {"SCMP_ACT_NOTIFY", "errno(ENOSYS)", "No supervisor is asked."},
-        {"SCMP_ACT_LOG", "log", NULL},
-        {"SCMP_ACT_ALLOW", "allow", NULL},
+	size_t column;               /* in the rule that is being written; 0 between rules */
+	bool is_decided[CALL_COUNT]; /* by a rule without comparisons */
+	struct trie written;         /* calls with their comparisons */
+	uint32_t written_count;
 };
 
 #define FORMAT(...) workspace_format(self->workspace, __VA_ARGS__)
 
-bool is_oci_profile(const struct source *source)
+static const char *action_text(struct import *self, struct profile_action action)
 {
-	return source->text[strspn(source->text, " \t\n")] == '{' &&
-	       (strstr(source->text, "\"defaultAction\"") || strstr(source->text, "\"SCMP_ACT_"));
+	static const char *const texts[] = {
+	        [PROFILE_KILL_PROCESS] = "deny",
+	        [PROFILE_KILL] = "deny    # It ended one thread; deny ends the process.",
+	        [PROFILE_TRAP] = "deny    # The program cannot catch the signal of a deny.",
+	        [PROFILE_ERRNO] = "return(0)",
+	        [PROFILE_TRACE] = "errno(ENOSYS)    # No tracer is asked.",
+	        [PROFILE_NOTIFY] = "errno(ENOSYS)    # No supervisor is asked.",
+	        [PROFILE_LOG] = "log",
+	        [PROFILE_ALLOW] = "allow",
+	};
+
+	if (!action.error)
+		return texts[action.kind];
+	return FORMAT("errno(%s)", family_name(FAMILY_ERRNO, action.error) ?: FORMAT("%u", action.error));
 }
 
-/* A missing key has no place, so its owner's stands in. */
-static int choose(struct import *self, const struct node *owner, const char *key, const char *const *names)
+/* A narrow argument's register is extended with zeros or with its sign, so no other value is ever found there. */
+static bool can_hold(const struct parameter *parameter, uint64_t mask, uint64_t value)
 {
-	const struct node *node = json_member(owner, key);
+	uint64_t upper = ~(UINT64_MAX >> (64 - parameter->bits)), sign = 1UL << (parameter->bits - 1);
 
-	if (json_string(node))
-		return choose_name(self->workspace, node->location, key, node->text, names);
-	error_at(self->workspace, (node ?: owner)->location, "expected \"%s\", with a string", key);
-	return -1;
+	return !(value & upper) || ((value & upper) == (mask & upper) && (value & sign || !(mask & sign)));
 }
 
-static int choose_action(struct import *self, const struct node *owner, const char *key)
-{
-	const char *names[COUNT(actions) + 1] = {NULL};
-
-	for (size_t i = 0; i < COUNT(actions); i++)
-		names[i] = actions[i].name;
-	return choose(self, owner, key, names);
-}
-
-static uint64_t number_at(struct import *self, const struct node *owner, const char *key, uint64_t absent,
-                          uint64_t limit)
-{
-	const struct node *node = json_member(owner, key);
-	char *end;
-
-	if (!node || json_is(node, "null"))
-		return absent;
-	errno = 0;
-	uint64_t value = strtoull(node->text, &end, 10);
-	if (*node->text >= '0' && *node->text <= '9' && !*end && !errno && value <= limit)
-		return value;
-	error_at(self->workspace, node->location, "\"%s\" takes a whole number from 0 to %lu", key, limit);
-	return absent;
-}
-
-static const struct node *list_at(struct import *self, const struct node *owner, const char *key)
-{
-	const struct node *node = json_member(owner, key);
-
-	if (node && node->kind != NODE_LIST && !json_is(node, "null"))
-		error_at(self->workspace, node->location, "\"%s\" takes a list", key);
-	return json_items(node);
-}
-
-static const char *action_text(struct import *self, int action, const struct node *owner, const char *errno_key)
-{
-	uint64_t error = number_at(self, owner, errno_key, EPERM, ERRNO_LIMIT);
-	/* Podman also takes the errno by its name, under the key without "Ret". */
-	const struct node *word =
-	        json_member(owner, FORMAT("%.*s", (int)(strlen(errno_key) - strlen("Ret")), errno_key));
-	const struct constant *constant = json_string(word) && *word->text ? constant_find(word->text) : NULL;
-
-	if (constant && !json_member(owner, errno_key))
-		error = constant->value;
-
-	const char *name = family_name(FAMILY_ERRNO, (int64_t)error);
-
-	if (actions[action].action)
-		return actions[action].action;
-	return !error ? "return(0)" : name ? FORMAT("errno(%s)", name) : FORMAT("errno(%lu)", error);
-}
-
-static const char *named(struct import *self, const struct parameter *parameter, uint64_t value)
+/* A policy's exact flags ignore the bits that grant nothing, and a range of one value does not. */
+static const char *exactly(struct import *self, const struct parameter *parameter, uint64_t value)
 {
 	char buffer[1024];
 	struct text text = TEXT_OVER(buffer);
 
-	family_print(&text, parameter->family, (int64_t)parameter_value(parameter, value));
+	if (!can_hold(parameter, UINT64_MAX, value))
+		return "not(*)";
+	value = parameter_value(parameter, value);
+	if (family_table[parameter->family].style == STYLE_FLAGS)
+		return parameter->is_signed ? FORMAT("%ld..%ld", (int64_t)value, (int64_t)value)
+		                            : FORMAT("0x%lx..0x%lx", value, value);
+	family_print(&text, parameter->family, (int64_t)value);
 	return FORMAT("%s", buffer);
 }
 
@@ -119,7 +72,6 @@ static const char *masked(struct import *self, const struct parameter *parameter
 	const char *parts[3];
 	unsigned count = 0;
 
-	value &= mask;
 	for (uint64_t mode = 0; mask & field && mode <= field; mode++)
 		if ((mode & mask) == (value & field))
 			modes = FORMAT("%s%s%lu", modes, *modes ? ", " : "", mode);
@@ -148,32 +100,24 @@ static const char *up_to(struct import *self, const struct parameter *parameter,
 	return FORMAT("not(%ld..-1)", (int64_t)parameter_value(parameter, last + 1));
 }
 
-static const char *condition_text(struct import *self, const struct node *condition, const struct parameter *parameter)
+static const char *comparison_text(struct import *self, const struct comparison *comparison,
+                                   const struct parameter *parameter)
 {
-	enum {
-		EQ,
-		NE,
-		LE,
-		GT,
-		LT,
-		GE,
-		MASKED_EQ
-	};
-	static const char *const comparisons[] = {"SCMP_CMP_EQ", "SCMP_CMP_NE", "SCMP_CMP_LE",        "SCMP_CMP_GT",
-	                                          "SCMP_CMP_LT", "SCMP_CMP_GE", "SCMP_CMP_MASKED_EQ", NULL};
-	int comparison = choose(self, condition, "op", comparisons);
-	uint64_t value = number_at(self, condition, "value", 0, UINT64_MAX), all = UINT64_MAX >> (64 - parameter->bits);
+	uint64_t value = comparison->value, all = UINT64_MAX >> (64 - parameter->bits);
+	enum comparison_kind kind = comparison->kind;
 	const char *text;
 
-	if (comparison == MASKED_EQ)
-		return masked(self, parameter, value & all, number_at(self, condition, "valueTwo", 0, UINT64_MAX));
-	if (comparison == EQ || comparison == NE)
-		text = named(self, parameter, value);
-	else if (comparison == LE || comparison == GT)
+	if (kind == COMPARE_MASKED_EQ)
+		return can_hold(parameter, comparison->mask, value)
+		               ? masked(self, parameter, comparison->mask & all, value & all)
+		               : "not(*)";
+	if (kind == COMPARE_EQ || kind == COMPARE_NE)
+		text = exactly(self, parameter, value);
+	else if (kind == COMPARE_LE || kind == COMPARE_GT)
 		text = up_to(self, parameter, value);
 	else
 		text = value ? up_to(self, parameter, value - 1) : "not(*)";
-	return comparison == NE || comparison == GT || comparison == GE ? FORMAT("not(%s)", text) : text;
+	return kind == COMPARE_NE || kind == COMPARE_GT || kind == COMPARE_GE ? FORMAT("not(%s)", text) : text;
 }
 
 /* A profile's name is one number. The plain name means the same only if its operation has no other. */
@@ -191,27 +135,28 @@ static const char *subject_for(struct import *self, enum call_id call)
 	return FORMAT("%s%s", is_alone ? "" : "raw.", name->spelling.name);
 }
 
-/* The conditions from `first` up to `end`, which are on different arguments. */
-static const char *call_text(struct import *self, enum call_id call, const struct node *first, const struct node *end)
+static const char *call_text(struct import *self, enum call_id call, const struct profile_rule *rule)
 {
 	const struct spelling *spelling = call_spelling(call), *written = &call_name_find(spelling->name)->spelling;
 	const char *texts[CALL_ARGUMENTS] = {NULL}, *list = "";
 	unsigned count = 0;
 
-	for (const struct node *condition = first; condition != end; condition = condition->next) {
-		unsigned index = number_at(self, condition, "index", 0, CALL_ARGUMENTS - 1), position = index;
+	for (const struct comparison *one = rule->comparisons; one < rule->comparisons + rule->comparison_count;
+	     one++) {
+		unsigned position = one->argument;
 		const struct parameter *parameter =
-		        index < spelling->count ? &spelling_arguments(spelling)[index] : NULL;
+		        position < spelling->count ? &spelling_arguments(spelling)[position] : NULL;
 
 		if (!parameter || parameter->kind > VALUE_POINTER) {
-			error_at(self->workspace, condition->location, "argument %u of %s is no integer", index,
+			error_at(self->workspace, (struct location){.source = self->source},
+			         "syscalls[%u]: argument %u of %s is no integer", rule->entry, position,
 			         spelling->name);
 			continue;
 		}
 		/* A rule may take the arguments in another order than this CPU. */
 		for (unsigned i = 0; i < written->count; i++)
 			position = strcmp(spelling_arguments(written)[i].name, parameter->name) == 0 ? i : position;
-		texts[position] = condition_text(self, condition, parameter);
+		texts[position] = comparison_text(self, one, parameter);
 		count = larger(count, position + 1);
 	}
 	for (unsigned i = 0; i < count; i++)
@@ -219,136 +164,103 @@ static const char *call_text(struct import *self, enum call_id call, const struc
 	return count ? FORMAT("%s(%s)", subject_for(self, call), list) : subject_for(self, call);
 }
 
-static bool repeats_argument(struct import *self, const struct node *conditions)
+/* Adds the call to the rule that is being written, unless an earlier rule has the same. */
+static void write_call(struct import *self, enum call_id call, const struct profile_rule *rule)
 {
-	unsigned seen = 0, count = 0;
+	if (self->is_decided[call])
+		return;
 
-	for (; conditions; conditions = conditions->next, count++)
-		seen |= 1U << number_at(self, conditions, "index", 0, CALL_ARGUMENTS - 1);
-	return (unsigned)__builtin_popcount(seen) < count;
+	const char *item = call_text(self, call, rule);
+	bool wraps = self->column && self->column + strlen(item) > LINE_WIDTH;
+
+	if ((*trie_value(self->workspace, &self->written, item, strlen(item)))++)
+		return;
+	if (++self->written_count > RULE_LIMIT)
+		limit_at(self->workspace, (struct location){.source = self->source}, "this comes to more than %d rules",
+		         RULE_LIMIT);
+	fprintf(self->out, "%s%s", wraps ? ",\n    " : self->column ? ", " : "", item);
+	self->column = (wraps ? 2 : self->column) + 2 + strlen(item);
+	self->is_decided[call] = !rule->comparison_count;
 }
 
-static bool names_this_cpu(const struct node *cpus)
+static void end_rule(struct import *self, struct profile_action action)
 {
-	for (; cpus; cpus = cpus->next)
-		if (strcmp(cpus->text, cpu_docker_name) == 0)
-			return true;
-	return false;
+	if (self->column)
+		fprintf(self->out, ":%s\n", action_text(self, action));
+	self->column = 0;
 }
 
-static const char *escaped(struct import *self, const char *string)
+/* Gives the action to each chosen call that the profile's rules leave open. */
+static void write_rest(struct import *self, bool (*is_chosen)(const struct profile *, enum call_id),
+                       struct profile_action action, const char *comment)
 {
-	char buffer[80];
-	struct text text = TEXT_OVER(buffer);
-
-	text_escaped(&text, string, strlen(string));
-	return FORMAT("%s", buffer);
-}
-
-/* Docker's own keys choose entries by the CPU and by the container's capabilities, of which we assume none. */
-static bool applies(struct import *self, const struct node *entry)
-{
-	const struct node *includes = json_member(entry, "includes"), *excludes = json_member(entry, "excludes");
-	const struct node *cpus = list_at(self, includes, "arches"), *capabilities = list_at(self, includes, "caps");
-
-	if ((cpus && !names_this_cpu(cpus)) || names_this_cpu(list_at(self, excludes, "arches")) ||
-	    json_member(excludes, "minKernel"))
-		return false;
-	if (capabilities)
-		fprintf(self->out, "# Left out: the entry on line %u, for containers with %s.\n", entry->location.line,
-		        escaped(self, capabilities->text));
-	return !capabilities;
-}
-
-static void write_item(struct import *self, const char *item, size_t *column)
-{
-	bool wraps = *column && *column + strlen(item) > LINE_WIDTH;
-
-	fprintf(self->out, "%s%s", wraps ? ",\n    " : *column ? ", " : "", item);
-	*column = (wraps ? 2 : *column) + 2 + strlen(item);
-}
-
-static void write_entry(struct import *self, const struct node *entry, int action)
-{
-	const struct node *single = json_member(entry, "name"), *conditions = list_at(self, entry, "args");
-	const struct node *names = single ?: list_at(self, entry, "names");
-	/* As runc has it, two conditions on one argument make each condition a rule of its own. */
-	bool is_split = repeats_argument(self, conditions);
-	const char *absent = "";
-	size_t column = 0;
-
-	if (!names)
-		error_at(self->workspace, entry->location, "this entry has no \"names\"");
-	for (const struct node *name = names; name; name = single ? NULL : name->next) {
-		const struct call_name *known = call_name_find(name->text);
-
-		if (!known || !known->call || call_number(known->call) < 0)
-			absent = strlen(absent) < 4096 ? FORMAT("%s %s", absent, escaped(self, name->text)) : absent;
-		else if (!is_split)
-			write_item(self, call_text(self, known->call, conditions, NULL), &column);
-		else
-			for (const struct node *one = conditions; one; one = one->next)
-				write_item(self, call_text(self, known->call, one, one->next), &column);
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		if (self->is_decided[call] || call_number(call) < 0 || !is_chosen(self->profile, call))
+			continue;
+		if (!self->column)
+			fprintf(self->out, "\n# %s\n", comment);
+		write_call(self, call, &(struct profile_rule){0});
 	}
-	if (column)
-		fprintf(self->out, ":%s%s%s\n", action_text(self, action, entry, "errnoRet"),
-		        actions[action].remark ? "    # " : "", actions[action].remark ?: "");
-	if (*absent)
-		fprintf(self->out, "# Left out, as no calls of this CPU:%s.\n", absent);
+	end_rule(self, action);
 }
 
-/* Docker reads keys in any letter case. To pass over "Args" would turn a narrow entry into a wide one. */
-static void check_keys(struct import *self, const struct node *node)
+static bool is_newer(const struct profile *profile, enum call_id call)
 {
-	static const char *const keys[] = {
-	        "syscalls", "names",           "name",     "args",     "index",  "value", "valueTwo",
-	        "errnoRet", "defaultErrnoRet", "includes", "excludes", "arches", "caps",  "minKernel"};
-	bool is_key = node->kind == NODE_MAPPING;
-
-	for (const struct node *child = node->children; child; child = child->next) {
-		for (size_t i = 0; is_key && i < COUNT(keys); i++)
-			if (strcasecmp(child->text, keys[i]) == 0 && strcmp(child->text, keys[i]) != 0)
-				error_at(self->workspace, child->location, "write this key as \"%s\"", keys[i]);
-		check_keys(self, child);
-		is_key = node->kind == NODE_MAPPING && !is_key;
-	}
+	return profile->last_number && call_number(call) > profile->last_number;
 }
 
-static void write_departures(struct import *self)
+/* Where no rule matches, a whitelist answers io_uring with ENOSYS, and spares harmless probes of a path. */
+static bool escapes_default(const struct profile *profile, enum call_id call)
 {
+	(void)profile;
+	return call == CALL_io_uring_setup || call == CALL_io_uring_enter || call == CALL_io_uring_register ||
+	       operation_access(call_spelling(call)->operation) & (ACCESS_READ | ACCESS_LOOKUP | ACCESS_EXEC);
+}
+
+static void write_settings(struct import *self)
+{
+	const struct profile *profile = self->profile;
+
+	if (profile->otherwise.kind == PROFILE_ALLOW)
+		fputs("mode:blacklist\n", self->out);
+	else
+		fprintf(self->out,
+		        "mode:whitelist\ndefault:%s\nbase:none\nguard exec:off\n"
+		        "# A whitelist keeps no capability; name those that the program needs.\ncapabilities:none\n",
+		        action_text(self, profile->otherwise));
 	fputs("# Stricter than seccomp: a send to an address also needs connect, and a listen on an unbound socket "
-	      "bind.\n"
-	      "# io_uring gets ENOSYS unless it is named.\n\n",
+	      "bind.\n",
 	      self->out);
+	if (profile->otherwise.kind >= PROFILE_LOG)
+		fputs("# io_uring gets ENOSYS unless a rule names it.\n", self->out);
+	for (uint32_t i = 0; i < profile->omissions.count; i++)
+		fprintf(self->out, "# Left out of %s.\n", ((const char **)profile->omissions.items)[i]);
+	fputc('\n', self->out);
 }
 
 bool import_oci(struct workspace *workspace, const struct source *source, FILE *out)
 {
-	struct import *self = &(struct import){workspace, out};
-	const struct node *root = yaml_nodes(workspace, source);
-	/* A container's whole configuration holds its profile here. */
-	const struct node *profile = json_member(json_member(root, "linux"), "seccomp") ?: root;
-	int otherwise = root ? choose_action(self, profile, "defaultAction") : -1;
+	const struct profile *profile = profile_read(workspace, source);
 
-	if (otherwise < 0)
+	if (!profile)
 		return false;
 
-	const char *action = action_text(self, otherwise, profile, "defaultErrnoRet");
-	const struct node *entries = list_at(self, profile, "syscalls");
-	if (strcmp(action, "allow") == 0)
-		fputs("mode:blacklist\n", out);
-	else
-		fprintf(out,
-		        "mode:whitelist\ndefault:%s\nbase:none\nguard exec:off\n"
-		        "# A whitelist keeps no capability; name those that the program needs.\ncapabilities:none\n",
-		        action);
-	write_departures(self);
-	check_keys(self, profile);
-	for (const struct node *entry = entries; entry; entry = entry->next)
-		choose_action(self, entry, "action");
-	for (size_t rank = 0; rank < COUNT(actions) && !workspace->error_count; rank++)
-		for (const struct node *entry = entries; entry; entry = entry->next)
-			if (choose_action(self, entry, "action") == (int)rank && applies(self, entry))
-				write_entry(self, entry, (int)rank);
+	struct import *self = NEW(workspace, struct import);
+	const struct profile_rule *rules = profile->rules.items;
+
+	*self = (struct import){.workspace = workspace, .source = source, .profile = profile, .out = out};
+	write_settings(self);
+	for (uint32_t i = 0; i < profile->rules.count && !workspace->halted; i++) {
+		for (const uint16_t *call = rules[i].calls; *call; call++)
+			write_call(self, *call, &rules[i]);
+		end_rule(self, rules[i].action);
+	}
+	if (profile->otherwise.kind < PROFILE_TRACE && profile->otherwise.error != ENOSYS)
+		write_rest(self, is_newer, (struct profile_action){PROFILE_ERRNO, ENOSYS},
+		           "As under runc, calls newer than any in the profile seem not to exist, so that libraries "
+		           "fall back.");
+	if (profile->otherwise.kind < PROFILE_LOG)
+		write_rest(self, escapes_default, profile->otherwise,
+		           "The default, for calls that a whitelist might answer otherwise.");
 	return !workspace->error_count;
 }
