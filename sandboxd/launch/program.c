@@ -79,6 +79,9 @@ static int complain(const struct executable *executable, int error)
 	if (in_interpreter)
 		print_name("its interpreter ", executable->culprit);
 	fprintf(stderr, "%s\n", executable->problem ? executable->problem : strerror(error));
+	/* detox ran short, which says nothing of the program. */
+	if (error == EMFILE || error == ENFILE || error == ENOMEM)
+		return EXIT_SANDBOX_FAILED;
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 

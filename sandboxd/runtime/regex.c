@@ -60,7 +60,9 @@ int regex_start(void)
 	        .size = align_up(image->sections[SECTION_REGEXES].count + 32 * image->regex_count + 1024, page_size)};
 	arena.base = memory_map(arena.size);
 
-	long error = arena.base ? foreign_call(decode, &arena) : -ENOMEM;
+	/* Without memory to match in, the program would start and then be refused its first call. */
+	bool has_memory = arena.base && thread_cache(THREAD_CACHE_REGEX, USUAL_MATCH_MEMORY);
+	long error = has_memory ? foreign_call(decode, &arena) : -ENOMEM;
 
 	return (int)(error ? error : memory_freeze(arena.base, arena.size));
 }

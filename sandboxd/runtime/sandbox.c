@@ -3,6 +3,7 @@
 #include "base/raw.h"
 #include "sandboxd/runtime/report/report.h"
 
+#include <errno.h>
 #include <signal.h>
 
 FROZEN struct sandbox sandbox;
@@ -17,7 +18,12 @@ void sandbox_kill(void)
 
 void sandbox_fail(const char *what, long error)
 {
-	report_message("%s: errno %ld", what, -error);
+	if (error == -ENOMEM)
+		report_message("%s: out of memory (see RLIMIT_AS and RLIMIT_DATA)", what);
+	else if (error == -EMFILE)
+		report_message("%s: too many open files (see RLIMIT_NOFILE)", what);
+	else
+		report_message("%s: errno %ld", what, -error);
 	for (;;)
 		RAW(exit_group, EXIT_SANDBOX_FAILED);
 }

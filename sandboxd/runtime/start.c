@@ -34,6 +34,7 @@
 #include <sys/mman.h>
 
 #define HEAP_SPREAD (1UL << 30)
+#define LOADER_ROOM (64UL << 10)
 #define STARTING_STACK (32UL << 10) /* about what loading a program takes */
 
 /* Called by start.S. */
@@ -119,7 +120,7 @@ static struct handover take_handover(struct vectors *vectors)
 	memcpy(&handover, end[-1], sizeof handover);
 	sandbox.is_first = handover.is_first;
 	require(descriptors_start(handover.descriptors, handover.is_first ? ~0U : 1U << DESCRIPTOR_PROGRAM),
-	        "no descriptor is free for the sandbox");
+	        "cannot keep the sandbox's descriptors");
 	if (handover.is_first)
 		mediate_start(NULL, 0);
 	require(faults_start(), "cannot count calls");
@@ -213,6 +214,15 @@ static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint
 	return loader_fd >= 0 ? loader.entry : program.entry;
 }
 
+/* glibc's loader crashes if its first allocation fails, and the memory may have gone to the runtime. */
+static void require_room_for_loader(void)
+{
+	void *room = memory_map(LOADER_ROOM);
+
+	require(room ? 0 : -ENOMEM, "cannot start the program");
+	memory_unmap(room, LOADER_ROOM);
+}
+
 /* mseal is missing before Linux 6.10; the monitor refuses calls on these pages in any case. */
 static void freeze(void)
 {
@@ -252,6 +262,8 @@ void start_program(uintptr_t *sp)
 	hooks_start();
 	thread_self()->registers = registers_at_start(load_program(&vectors, handover.loader, dice), (uintptr_t)sp);
 	handlers_start();
+	if (handover.loader >= 0)
+		require_room_for_loader();
 
 	freeze();
 	thread_self()->uses_descriptor = false;
