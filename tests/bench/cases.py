@@ -90,7 +90,9 @@ class Catalogue:
     def scalings(self, detox: list[str]) -> list[Case]:
         library = str(BUILD / "tests/bench/library{}.so").format
         copies = [shutil.copy(library(10), str(self.folder / f"library{number}.so")) for number in range(200)]
+        mapping = ["map", library(10)]
         return [
+            self.scaling("mappings", "4,000 executable mappings", detox, [*mapping, "4000"], [*mapping, "40000"]),
             self.scaling("libraries", "Loading 20 libraries", detox, ["load", *copies[:20]], ["load", *copies]),
             self.scaling("text", "Loading 1 MB of code", detox, ["load", library(1000)], ["load", library(10000)]),
             self.scaling("live-threads", "Starting 100 live threads", detox, ["threads", "100"], ["threads", "1000"]),
@@ -254,7 +256,12 @@ TARGETS = [
             12,
             "x",
         )
-        for name, what in (("libraries", "libraries"), ("text", "code"), ("live-threads", "threads"))
+        for name, what in (
+            ("mappings", "executable mappings"),
+            ("libraries", "libraries"),
+            ("text", "code"),
+            ("live-threads", "threads"),
+        )
     ),
     excess("Added resident memory", "rss", "detox", "native", 2048, "KiB"),
     ratio("10,000 path rules, against 10", "rules", "10,000 rules", "10 rules", 1.15),

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -48,6 +49,20 @@ static bool load_all(char **files)
 	return library && load_all(files + 1) && dlclose(library) == 0;
 }
 
+/* The file's first page is mapped as code so many times, and then each mapping is unmapped, the oldest first. */
+static bool map_code(const char *name, long count)
+{
+	void **pages = calloc(count, sizeof *pages);
+	int file = open(name, O_RDONLY);
+	bool done = pages;
+	for (long i = 0; done && i < count; i++)
+		done = (pages[i] = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0)) != MAP_FAILED;
+	for (long i = 0; done && i < count; i++)
+		done = munmap(pages[i], 1) == 0;
+	free(pages);
+	return close(file) == 0 && done;
+}
+
 static void *start_rest(void *left)
 {
 	pthread_attr_t small;
@@ -73,6 +88,7 @@ OPERATION(stat, stat(operands[0], &(struct stat){0}) == 0)
 OPERATION(clock, clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0}) == 0)
 OPERATION(spawn, spawn_and_wait())
 OPERATION(load, load_all(operands))
+OPERATION(map, map_code(operands[0], strtol(operands[1], NULL, 10)))
 OPERATION(threads, start_rest((void *)strtol(operands[0], NULL, 10)))
 
 static bool parent_is_real(void)
@@ -97,6 +113,7 @@ static const struct operation operations[] = {
         {"clock", repeat_clock, NULL},
         {"spawn", repeat_spawn, NULL},
         {"load", repeat_load, NULL},
+        {"map", repeat_map, NULL},
         {"threads", repeat_threads, NULL},
 };
 
