@@ -148,7 +148,7 @@ void thread_trim(void)
 		if (!thread)
 			return;
 		for (size_t i = 0; i < COUNT(thread->caches); i++)
-			memory_unmap(thread->caches[i].start, thread->caches[i].size);
+			memory_unmap(thread->caches[i], thread->cache_sizes[i]);
 		memory_unmap(bottom_of(thread), mapped_size());
 	}
 }
@@ -198,9 +198,9 @@ void *thread_cache(enum thread_cache which, size_t size)
 {
 	struct thread *thread = thread_self();
 
-	if (!thread->caches[which].start) {
-		thread->caches[which].start = memory_map(size);
-		thread->caches[which].size = size;
+	if (!thread->caches[which]) {
+		thread->caches[which] = memory_map(size);
+		thread->cache_sizes[which] = size;
 	}
-	return thread->caches[which].start;
+	return thread->caches[which];
 }

@@ -46,10 +46,8 @@ struct thread {
 	/* These pass on to the next thread that takes this place. */
 	struct thread *next, *previous, *next_free;
 	bool is_free;
-	struct {
-		void *start;
-		size_t size;
-	} caches[THREAD_CACHE_COUNT];
+	void *caches[THREAD_CACHE_COUNT];
+	size_t cache_sizes[THREAD_CACHE_COUNT];
 };
 
 /* The addresses that a thread and its stack have to themselves, aligned to this size. The lower ones may be unmapped.
