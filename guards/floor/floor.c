@@ -1,4 +1,4 @@
-/* What each gate may do with each call. */
+/* For each system call, the arguments with which the policy may permit it, and those that the runtime needs besides. */
 #include "guards/floor/floor_state.h"
 
 #include <stdlib.h>

@@ -15,7 +15,7 @@
 
 enum floor_mode {
 	FLOOR_ON,
-	FLOOR_STRICT, /* single files are pinned, where FLOOR_ON grants the directory above */
+	FLOOR_STRICT, /* a single file is granted itself, where FLOOR_ON grants the directory above */
 	FLOOR_OFF,
 };
 

@@ -1,4 +1,5 @@
-/* What the files of the floor share. */
+/* The state of a floor while its seccomp filter is worked out, and the functions that share it. Private to the floor.
+ */
 #pragma once
 
 #include "guards/floor/floor.h"
@@ -6,6 +7,7 @@
 
 #define GRANT_LIMIT 128
 #define ACCESS_KINDS 4
+#define PROTOCOL_SMC 256 /* IPPROTO_SMC, which older headers lack */
 
 struct floor {
 	const struct policy_image *policy;
@@ -13,8 +15,8 @@ struct floor {
 	const uint8_t *altered;
 	struct decisions decisions;
 
-	/* Of @path-read and its kin, the first clauses that could permit, and that refuse, each kind of access to any
-	 * path. */
+	/* For each kind of access: the first @path clause that permits it anywhere, and the first that refuses it
+	 * everywhere. */
 	uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
 	bool permits_paths; /* so the directories that lead to them may be looked up */
 
@@ -22,13 +24,13 @@ struct floor {
 		decision policy;  /* ends in END_ALLOW or END_KILL */
 		decision runtime; /* the same, for what the runtime's gate may do besides */
 		bool is_widened;
-		bool is_substitute; /* `runtime` has more than the grants */
+		bool is_substitute; /* `runtime` also passes the call in place of another that is permitted */
 	} calls[CALL_COUNT];
 	struct grant grants[GRANT_LIMIT];
 	unsigned grant_count;
 };
 
-/* ports_and_scopes.c: whether the floor is strict and leaves out some TCP ports, and so closes the ways round
+/* ports_and_scopes.c: whether the floor is strict and restricts TCP ports, and so refuses the calls that bypass
  * Landlock's. */
 bool blocks_port_bypasses(const struct floor *floor);
 

@@ -1,4 +1,4 @@
-/* What the ruleset has granted so far, by path. */
+/* The rights that the ruleset has so far, by path, so that no rule is added that an earlier one makes needless. */
 #include "guards/floor/landlock_state.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Creates the ruleset, with the rights that this kernel knows, and enforces it. */
 #include "base/raw.h"
 #include "guards/floor/landlock_state.h"
 
@@ -100,6 +101,9 @@ void landlock_free(struct landlock **landlock)
 		return;
 	raw_close(&(*landlock)->ruleset);
 	granted_free(*landlock);
+	regions_free(*landlock);
+	for (uint32_t index = 0; (index = (*landlock)->clauses[index].next_refusal);)
+		free((*landlock)->clauses[index].why_exposed);
 	free((*landlock)->clauses);
 	free(*landlock);
 }

@@ -24,6 +24,12 @@ int landlock_take_ruleset(struct landlock *landlock);
 /* 0 or a negative errno. It takes no_new_privs. */
 int landlock_enforce(int ruleset);
 
+/*
+ * For a resolved request that the policy permits: a sentence on how the floor refuses it all the same, or on when it
+ * does; or NULL.
+ */
+const char *floor_refusal_of(struct landlock *landlock, const struct request *request);
+
 /* Fills the list with sentences, and returns their number. */
 #define LANDLOCK_NOTES_LIMIT 16
 /* What the policy allows and the floor refuses all the same. */

@@ -1,4 +1,9 @@
-/* A Landlock ruleset in the making. Private to the floor. */
+/*
+ * The state of a Landlock ruleset while it is built, and the functions that share it. Private to the floor.
+ *
+ * A path here has no final slash, so the root's is empty. An "access" is one row of the table in file_rights.c: one
+ * way to use a file, such as an open for writing or an unlink. A set of accesses has a bit for each row.
+ */
 #pragma once
 
 #include "guards/floor/floor_state.h"
@@ -22,12 +27,15 @@ enum {
 	FILE_REFER = 1 << 13,
 	FILE_TRUNCATE = 1 << 14,
 
-	/* Not executing, as what can be read can be mapped; nor ioctl on devices, on which no rule has a path. */
+	/* Two are left out: executing, since a readable file can be mapped, and ioctl, since no rule on it has a path.
+	 */
 	FILE_RIGHTS = (FILE_TRUNCATE << 1) - FILE_WRITE,
 	/* The rights that a rule on a single file can have. */
 	FILE_CONTENTS = FILE_READ | FILE_WRITE | FILE_TRUNCATE,
 	/* Those that are checked on the directory that holds a name. */
 	FILE_NAMES = FILE_RIGHTS & ~(FILE_CONTENTS | FILE_LIST),
+	/* Those that, on a directory, reach the files that are already in it. */
+	FILE_EXISTING = FILE_CONTENTS | FILE_REMOVE | FILE_REMOVE_DIRECTORY,
 };
 
 enum {
@@ -60,6 +68,18 @@ enum fit {
 	FIT_ANYWHERE,
 };
 
+/* A file, or a directory with all below it, on which rights were granted for one clause. */
+struct region {
+	char *path; /* free of symbolic links after regions_resolve() */
+	size_t length;
+	uint32_t clause; /* 0 if no clause asked for it */
+	uint16_t rights;
+	bool is_tree;
+	bool is_exact;       /* the clause's pattern matches every path in it */
+	bool is_fallback;    /* a directory, granted under a strict floor for a path that could not be granted itself */
+	bool holds_the_file; /* of a fallback: that path is an existing file in the directory */
+};
+
 struct landlock {
 	struct floor *floor;
 	int abi; /* 0 if it was not needed */
@@ -67,11 +87,19 @@ struct landlock {
 	struct restrictions wanted, held; /* what the policy restricts, and what of that this kernel can */
 
 	struct clause_grant {
-		uint16_t rights;                    /* that the clause permits somewhere, or refuses */
-		uint8_t fit;                        /* enum fit */
-		bool is_compared, is_granted_later; /* what exposed_refusals.c remembers */
+		uint16_t rights;           /* that the clause permits somewhere, or refuses */
+		uint16_t accesses;         /* that it permits wherever its key matches, or that it may refuse */
+		uint8_t fit;               /* enum fit */
+		bool grants_removal_above; /* so that its directory itself can be removed */
+		uint32_t next_refusal;     /* the next refusing clause that has accesses */
+		/* What refusal_exposure() found. */
+		bool is_compared;
+		uint16_t exposed;
+		char *why_exposed;
 	} * clauses;
 	void *granted; /* a tsearch() tree of what has been granted, by path */
+	struct region *regions;
+	size_t region_count, region_capacity;
 	bool names_descriptors, misses_paths, misses_queues;
 	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to */
 };
@@ -85,8 +113,31 @@ unsigned rights_restricted(struct landlock *landlock);
 /* Whether a chain of tests confines the field to what its patterns match. */
 bool tests_bound_path(const struct policy_image *policy, uint32_t chain, uint8_t field);
 
+/* Whether the pattern matches every path. */
+bool has_every_path(const struct policy_image *policy, const struct pattern *pattern);
+/* The accesses that an operation can make. */
+unsigned accesses_of(enum operation_id operation);
+/* The accesses that one of `rights` helps to make, at a path where Landlock gives `all_rights` in total. */
+unsigned accesses_helped_by(unsigned rights, unsigned all_rights);
+/* The rights that Landlock asks of an open with these flags. */
+unsigned rights_of_open(uint64_t flags);
+
+/* regions.c */
+void region_add(struct landlock *landlock, struct bytes path, struct region region);
+void regions_resolve(struct landlock *landlock);
+void regions_free(struct landlock *landlock);
+bool region_contains(const struct region *region, struct bytes path);
+/* All that Landlock permits at a resolved path, by a grant or by not restricting it. */
+unsigned regions_rights_at(const struct landlock *landlock, struct bytes path);
+/* Whether a fallback directory holds other files, which only the fallback lays open. */
+bool region_exposes_neighbours(const struct landlock *landlock, const struct region *region);
+
+static inline struct bytes region_path(const struct region *region)
+{
+	return (struct bytes){region->path, region->length};
+}
+
 /* granted_rights.c */
-/* A path without a final slash, so the root's is empty. */
 struct granted {
 	struct bytes path;
 	unsigned rights;
@@ -104,11 +155,12 @@ struct bytes path_above(struct bytes path);
 
 /* grant_paths.c */
 void grant_paths(struct landlock *landlock);
-/* Whether it is a directory with all below it. */
-bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern);
 
-/* exposed_refusals.c: whether a later clause may permit contents that this one refuses. */
-bool is_granted_later(const struct landlock *landlock, const struct clause *refusal);
+/* exposed_refusals.c */
+/* Fills in the clause's `exposed`, the accesses that it refuses and that Landlock may permit, and `why_exposed`. */
+const struct clause_grant *refusal_exposure(const struct landlock *landlock, const struct clause *refusal);
+/* Whether a rule of the policy may refuse one of these accesses below the directory. */
+bool may_refuse_below(const struct landlock *landlock, struct bytes directory, unsigned accesses);
 
 /* ports_and_scopes.c */
 /* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */

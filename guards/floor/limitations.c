@@ -1,4 +1,4 @@
-/* Where the floor differs from the policy, in words. */
+/* The sentences of `check --floor` on what the floor refuses beyond the policy, and on what this host lacks. */
 #include "guards/floor/landlock_state.h"
 
 struct note {
@@ -16,7 +16,7 @@ static size_t choose(const struct note *notes, size_t count, const char **list)
 	return chosen;
 }
 
-static bool may(const struct floor *floor, enum operation_id operation)
+static bool may_make(const struct floor *floor, enum operation_id operation)
 {
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (floor->calls[call].policy != END_KILL && call_spelling(call)->operation == operation)
@@ -26,37 +26,39 @@ static bool may(const struct floor *floor, enum operation_id operation)
 
 size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT])
 {
-	bool files = landlock->held.files, moves = files && (may(floor, OP_rename) || may(floor, OP_link));
+	bool files = landlock->held.files, moves = files && (may_make(floor, OP_rename) || may_make(floor, OP_link));
 	bool reading = landlock->held.files & FILE_READ;
 	const struct note notes[] = {
 	        {floor_hides_clone3(floor),
 	         "clone3 gets ENOSYS, because seccomp cannot read its flags; libraries then use clone"},
 	        {blocks_port_bypasses(floor) &&
-	                 (may(floor, OP_socket) || may(floor, OP_sendto) || may(floor, OP_sendmsg)),
+	                 (may_make(floor, OP_socket) || may_make(floor, OP_sendto) || may_make(floor, OP_sendmsg)),
 	         "Multipath TCP and SMC get EPROTONOSUPPORT and MSG_FASTOPEN gets EOPNOTSUPP: they would reach any TCP "
 	         "port"},
 	        {landlock->misses_queues, "mq_open gets EACCES, because message queues are not mounted at /dev/mqueue"},
 	        {landlock->ruleset >= 0,
 	         "a process outside the sandbox cannot be traced, nor its private files in /proc be read"},
-	        {files, "a granted directory or device cannot be removed, and loses its grant if it is replaced or "
-	                "mounted over"},
-	        {files && floor->mode == FLOOR_STRICT, "a single file loses its grant if it is replaced"},
-	        {landlock->misses_paths,
-	         "a granted path that is missing at launch stays closed, if it is in /dev or the floor is strict"},
+	        {files, "a granted directory or device loses its grant if it is removed, replaced or mounted over, and "
+	                "its removal can get EACCES"},
+	        {files && floor->mode == FLOOR_STRICT, "a file that is granted by itself cannot be removed or renamed, "
+	                                               "and loses its grant if it is replaced"},
+	        {landlock->misses_paths, "a permitted path that is missing at launch cannot be opened later, if it is "
+	                                 "in /dev or the floor is strict"},
 	        {reading && floor->policy->settings.has_base,
 	         "the loader's files in /etc and its directories are granted as they are at launch, and not if made or "
 	         "replaced later"},
-	        {reading && may(floor, OP_execve),
+	        {reading && may_make(floor, OP_execve),
 	         "the loader of a later program must be a file that a rule lets be read"},
-	        {landlock->names_descriptors,
-	         "/dev/stdout and its kin reach only pipes, sockets, granted files and what was open at launch"},
-	        {files && (may(floor, OP_mount) || may(floor, OP_umount) || may(floor, OP_pivot_root)),
+	        {landlock->names_descriptors, "/dev/stdout, /dev/fd/N and the like reach only pipes, sockets, granted "
+	                                      "files and what was open at launch"},
+	        {files && (may_make(floor, OP_mount) || may_make(floor, OP_umount) || may_make(floor, OP_pivot_root)),
 	         "nothing can be mounted or unmounted"},
 	        {moves && landlock->abi >= ABI_REFER, "a rename or link by which a file would gain rights gets EXDEV"},
 	        {moves && landlock->abi < ABI_REFER, "a rename or link between directories gets EXDEV"},
 	        {files, "a file that the kernel opens itself (a core dump, swap, by a handle or a ring) must be in a "
 	                "granted directory"},
-	        {landlock->held.scopes & SCOPE_SIGNALS, "F_SETOWN cannot aim a signal outside the sandbox"},
+	        {landlock->held.scopes & SCOPE_SIGNALS,
+	         "a process outside the sandbox gets no signal through F_SETOWN"},
 	};
 
 	_Static_assert(COUNT(notes) <= LANDLOCK_NOTES_LIMIT, "no exception may go unlisted");

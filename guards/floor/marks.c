@@ -1,21 +1,26 @@
+/* Marks each clause for each system call that it covers, and merges those marks into one for its rule. */
 #include "guards/floor/marks.h"
 
 #include "guards/floor/landlock_state.h"
 #include "policy/eval/handlers.h"
 #include "policy/tables/recipes.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define WHY_RUNTIME "the runtime makes this call too"
 #define WHY_CALLER "the kernel cannot see who calls, or count calls"
-#define WHY_MEMORY "seccomp cannot see what it tests"
-#define WHY_OVERLAP "the kernel cannot tell it from an earlier rule that permits"
-#define WHY_DISGUISE "another call can do the same, and seccomp cannot see when"
+#define WHY_MEMORY "the rule tests a value that seccomp cannot read, such as one in memory"
+#define WHY_OVERLAP "an earlier rule permits some of these calls, and seccomp cannot tell which"
+#define WHY_DISGUISE "another system call can have the same effect, depending on arguments that seccomp cannot read"
 #define WHY_HOOK "the kernel sees only system calls"
 #define WHY_HANDLER "the kernel cannot run a handler"
-#define WHY_NO_PATHS "Landlock does not hold this call's paths"
+#define WHY_NEIGHBOURS                                                                                                 \
+	"its path is missing or may be removed, so Landlock would grant the directory with the other files in it; "    \
+	"create the path first, or give it a directory of its own"
+#define WHY_NO_PATHS "Landlock does not check the paths of this system call"
 
-/* One of the operations of one call. */
+/* The operation, of one system call, whose clauses are being marked. */
 struct survey {
 	struct floor *floor;
 	const struct landlock *landlock;
@@ -35,7 +40,7 @@ static void merge(struct mark *mark, struct mark added)
 {
 	bool fails_strict = mark->fails_strict || added.fails_strict;
 
-	/* The reason that matters most is kept. */
+	/* Keep the first reason, unless a later one is why a strict floor fails. */
 	if (!mark->why || (added.fails_strict && !mark->fails_strict))
 		mark->why = added.why;
 	mark->hold = !mark->hold || mark->hold == added.hold ? added.hold : HOLD_WIDER;
@@ -45,10 +50,10 @@ static void merge(struct mark *mark, struct mark added)
 static const char *why_unrestricted(const struct landlock *landlock, const struct clause_grant *grant, unsigned rights)
 {
 	if (grant->fit == FIT_ANYWHERE)
-		return "no directory bounds its paths";
+		return "its paths are not confined to any directory, so Landlock cannot restrict them";
 	if (rights & landlock->wanted.files)
 		return landlock->abi > 0 ? "this kernel's Landlock is too old" : "this host has no Landlock";
-	return "Landlock cannot refuse within what the mode or another rule permits";
+	return "the mode or another rule permits this access to almost any path, and Landlock cannot make exceptions";
 }
 
 static unsigned granted_above(const struct landlock *landlock, const struct clause *clause, unsigned rights)
@@ -67,44 +72,49 @@ static bool tests_only_access(const struct policy_image *policy, const struct cl
 	                          test->field == FIELD_open_flags && !test->value && !(clause->access & ACCESS_WRITE));
 }
 
-/* For a clause that has a say in the contents or the names of files. */
+/* The author of a policy cannot change a shipped include, so its refusals do not stop a strict floor. */
+static bool is_authors_refusal(const struct policy_image *policy, const struct clause *clause)
+{
+	return !clause_permits(policy, clause) && *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
+}
+
+/* For a clause that decides on the contents or the names of files. */
 static struct mark mark_files(const struct survey *survey, const struct clause *clause,
                               const struct clause_grant *grant)
 {
 	const struct landlock *landlock = survey->landlock;
 	const struct policy_image *policy = survey->floor->policy;
-	/* Truncation and moves follow from the others. */
+	/* These two come with the others, and mark_exposure() looks at them where they do not. */
 	unsigned rights = grant->rights & ~(FILE_TRUNCATE | FILE_REFER) ?: grant->rights;
 	unsigned loose = rights & (~landlock->held.files | granted_rights_at(landlock, "", 0));
 	struct mark mark = mark_of(HOLD_MONITOR_ONLY, why_unrestricted(landlock, grant, loose));
 
 	if (loose & landlock->held.files)
-		mark.why = "a rule has been widened to the root";
+		mark.why = "Landlock grants the root directory, which is the nearest one to a permitted path";
 	if (!loose && !clause_permits(policy, clause) && clause->key && granted_above(landlock, clause, rights)) {
 		mark.hold = granted_above(landlock, clause, rights) == rights ? HOLD_MONITOR_ONLY : HOLD_WIDER;
 		mark.why = "it lies within a directory that Landlock grants";
 		loose = rights;
 	}
-	/* What a permission leaves out counts against the mode. A shipped include is not the author's to mend. */
-	bool counts =
-	        !clause_permits(policy, clause) && *image_string(policy, image_rule(policy, clause->rule)->file) != '<';
-
-	mark.fails_strict = counts && loose & FILE_CONTENTS;
-	if (!(loose & FILE_CONTENTS) && !clause_permits(policy, clause) && is_granted_later(landlock, clause))
-		return (struct mark){HOLD_WIDER, counts, "Landlock grants some of its files, for a later rule"};
+	/* Where a permitting rule is not bounded, it is the mode that fails: see mark_mode(). */
+	mark.fails_strict = is_authors_refusal(policy, clause) && loose & FILE_CONTENTS;
 	if (loose)
 		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
 	if (!clause_permits(policy, clause))
-		return mark_of(HOLD_WIDER, "Landlock holds contents and names, outside the directories that it grants");
+		return mark_of(HOLD_WIDER, "Landlock refuses opening, creating, removing and renaming outside the "
+		                           "directories that it grants, but not stat or attributes");
 	if (grant->fit != FIT_EXACT)
 		return mark_of(HOLD_WIDER, "Landlock grants the whole directory");
 	if (image_rule(policy, clause->rule)->conditions)
 		return mark_of(HOLD_WIDER, WHY_CALLER);
+	if (grant->grants_removal_above)
+		return mark_of(HOLD_WIDER, "Landlock also lets empty directories beside its directory be removed");
 	if (clause->by_access || clause->operation == OP_execve)
-		return mark_of(HOLD_WIDER,
-		               "Landlock holds contents and names exactly, but not look-ups, attributes or exec");
-	return tests_only_access(policy, clause) ? mark_of(HOLD_EXACT, NULL)
-	                                         : mark_of(HOLD_WIDER, "Landlock holds the path, but not the flags");
+		return mark_of(HOLD_WIDER, "Landlock confines opening, creating, removing and renaming to these paths, "
+		                           "but not stat, attributes or exec");
+	return tests_only_access(policy, clause)
+	               ? mark_of(HOLD_EXACT, NULL)
+	               : mark_of(HOLD_WIDER, "Landlock checks the path, but not the other arguments");
 }
 
 static struct mark mark_address(const struct survey *survey, const struct clause *clause)
@@ -112,8 +122,8 @@ static struct mark mark_address(const struct survey *survey, const struct clause
 	const struct landlock *landlock = survey->landlock;
 	unsigned right = survey->operation == OP_bind ? PORT_BIND : PORT_CONNECT;
 	bool permits = clause_permits(survey->floor->policy, clause);
-	struct mark mark =
-	        mark_of(HOLD_MONITOR_ONLY, "of an address, Landlock holds only a list of permitted TCP ports");
+	struct mark mark = mark_of(HOLD_MONITOR_ONLY,
+	                           "Landlock cannot check addresses, other than by a list of permitted TCP ports");
 
 	if (landlock->held.ports & right && !(clause->needs & NEED_PATHS) &&
 	    (permits || refuses_all_but(survey->floor->policy, clause) || refuses_all(survey->floor->policy, clause)))
@@ -125,7 +135,7 @@ static struct mark mark_address(const struct survey *survey, const struct clause
 	return mark;
 }
 
-/* Whether the runtime's gate may make, of its own right, a call that the clause matches. */
+/* Whether the clause matches a call that the runtime's gate passes for the runtime's sake, whatever the policy says. */
 static bool matches_runtime_call(const struct survey *survey, const struct clause *clause)
 {
 	struct floor *floor = survey->floor;
@@ -208,7 +218,7 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 	return matches_runtime_call(survey, clause) ? mark_of(HOLD_WIDER, WHY_RUNTIME) : mark_of(HOLD_EXACT, NULL);
 }
 
-/* A rule can restrict the network, or contents, and name no address or path: by who calls, say. */
+/* Whether the rule restricts the network or truncation without naming an address or a path, as by who calls. */
 static bool restricts_without_target(const struct survey *survey, const struct clause *clause)
 {
 	const struct policy_image *policy = survey->floor->policy;
@@ -217,6 +227,27 @@ static bool restricts_without_target(const struct survey *survey, const struct c
 	return (call == CALL_socket || call == CALL_connect || call == CALL_bind || call == CALL_truncate) &&
 	       !(clause->needs & (NEED_PATHS | NEED_ADDRESS)) &&
 	       !(clause_permits(policy, clause) && mode_permits(policy));
+}
+
+/* Where seccomp may pass a call that the clause refuses, only Landlock can hold the refusal. */
+static void mark_exposure(const struct survey *survey, const struct clause *clause, struct mark *mark)
+{
+	const struct policy_image *policy = survey->floor->policy;
+	bool is_left_to_landlock = clause->needs || survey->operation == OP_open || survey->why_unsure ||
+	                           image_rule(policy, clause->rule)->conditions ||
+	                           survey->floor->calls[survey->visible.call].is_widened;
+
+	if (mark->hold <= HOLD_EXACT || mark->fails_strict || !is_authors_refusal(policy, clause) ||
+	    !is_left_to_landlock || !accesses_of(survey->operation))
+		return;
+
+	const struct clause_grant *found = refusal_exposure(survey->landlock, clause);
+
+	if (found->exposed & accesses_of(survey->operation))
+		*mark = (struct mark){mark->hold, true,
+		                      found->why_exposed
+		                              ?: why_unrestricted(survey->landlock, found,
+		                                                  found->rights & ~survey->landlock->held.files)};
 }
 
 static void survey_operation(struct survey *survey)
@@ -232,6 +263,7 @@ static void survey_operation(struct survey *survey)
 		struct mark mark = mark_clause(survey, clause);
 
 		mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_without_target(survey, clause);
+		mark_exposure(survey, clause, &mark);
 		if (mark.hold)
 			merge(&survey->marks[clause->rule], mark);
 	}
@@ -271,29 +303,47 @@ static struct mark mark_mode(const struct floor *floor, const struct landlock *l
 
 	if (mode_permits(policy))
 		return mark_of(HOLD_EXACT, NULL);
-	/* A right that a rule gives everywhere in so many words is not restricted at all. */
+	/* A kernel that cannot hold truncation is accepted, and listed by landlock_lacks(). */
+	if (landlock->abi > 0 && landlock->abi < ABI_TRUNCATE)
+		loose &= ~(unsigned)FILE_TRUNCATE;
+	/* A right that a rule explicitly gives for every path is one that the policy does not mean to restrict. */
 	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(policy, index);
 
 		if (landlock->clauses[index].fit == FIT_ANYWHERE &&
-		    (clause->key || !clause->tests || !(clause->needs & NEED_PATHS)) &&
+		    (clause->key ? has_every_path(policy, &image_test(policy, clause->key)->pattern)
+		                 : !clause->tests || !(clause->needs & NEED_PATHS)) &&
 		    !image_rule(policy, clause->rule)->conditions)
 			loose &= ~landlock->clauses[index].rights;
 	}
-	if (loose & (FILE_READ | FILE_WRITE))
+	if (loose & FILE_EXISTING)
 		return (struct mark){HOLD_WIDER, true,
-		                     landlock->abi < 0 ? "this host has no Landlock to bound the files that are opened"
-		                                       : "no directory bounds the files that a rule permits"};
-	return mark_of(HOLD_WIDER, "the runtime's own calls pass, and so does what the wider rules let through");
+		                     landlock->abi < 0 ? "this host has no Landlock to restrict which files are opened"
+		                                       : "a rule permits paths that are not confined to any directory, "
+		                                         "so Landlock cannot restrict them"};
+	return mark_of(HOLD_WIDER, "the kernel also permits the calls that the runtime makes, and whatever the rules "
+	                           "marked wider let through");
 }
 
-struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
+static void mark_fallbacks(const struct landlock *landlock, struct mark *marks)
+{
+	for (size_t i = 0; i < landlock->region_count; i++) {
+		const struct region *region = &landlock->regions[i];
+		struct mark *mark = &marks[image_clause(landlock->floor->policy, region->clause)->rule];
+
+		if (region->is_fallback && !mark->fails_strict && region_exposes_neighbours(landlock, region))
+			*mark = (struct mark){HOLD_WIDER, true, WHY_NEIGHBOURS};
+	}
+}
+
+struct mark *floor_marks(struct floor *floor, struct landlock *landlock)
 {
 	struct mark *marks = calloc(floor->policy->sections[SECTION_RULES].count, sizeof *marks);
 	struct survey survey = {.floor = floor, .landlock = landlock, .marks = marks};
 
 	if (!marks)
 		return NULL;
+	regions_resolve(landlock);
 	marks[0] = mark_mode(floor, landlock);
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (call_number(call) >= 0 && !(call == CALL_clone3 && floor_hides_clone3(floor)))
@@ -303,13 +353,14 @@ struct mark *floor_marks(struct floor *floor, const struct landlock *landlock)
 	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
 		if (image_rule(floor->policy, rule)->action == ACTION_HANDLER && marks[rule].why)
 			marks[rule].why = WHY_HANDLER;
-	/* What detox implies is not the author's to mend, and an injected fault protects nothing. */
+	mark_fallbacks(landlock, marks);
+	/* The author cannot change the rules that detox implies, and an injected fault protects nothing. */
 	for (uint32_t index = 1; index < floor->policy->sections[SECTION_RULES].count; index++) {
 		const struct rule *rule = image_rule(floor->policy, index);
 
 		marks[index].fails_strict &= rule->origin == ORIGIN_POLICY && !rule_is_fault(floor->policy, rule);
 	}
-	if (!floor->decisions.out_of_memory)
+	if (!floor->decisions.out_of_memory && landlock->error != -ENOMEM)
 		return marks;
 	free(marks);
 	return NULL;

@@ -12,12 +12,15 @@ enum hold {
 
 struct mark {
 	uint8_t hold;      /* enum hold */
-	bool fails_strict; /* it restricts the contents of files or the network, where the kernel does not */
+	bool fails_strict; /* it restricts files or the network, and the kernel does not hold that */
 	const char *why;   /* for all but an exact rule */
 };
 
-/* One for each rule of the image, to free(); or NULL. The filter must have been written. */
-struct mark *floor_marks(struct floor *floor, const struct landlock *landlock);
+/*
+ * One for each rule of the image, to free(); or NULL. The filter must have been written, and the reasons last as long
+ * as `landlock`.
+ */
+struct mark *floor_marks(struct floor *floor, struct landlock *landlock);
 
-/* The runtime's own calls; NULL past the last. */
+/* The calls that the runtime makes for itself; NULL past the last. */
 const struct grant *floor_runtime_call(const struct floor *floor, size_t index);

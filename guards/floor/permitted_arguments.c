@@ -17,7 +17,7 @@ struct question {
 	bool named_only; /* asks only whether <escapes> overrules a group */
 };
 
-/* Among the rules that name a call, only <escapes> has a say against a group that permits it. */
+/* Whether the clause lets the call pass. Of the rules that name a call, only <escapes> overrules a group's permit. */
 static bool favours(const struct policy_image *policy, const struct question *question, const struct clause *clause)
 {
 	return clause_permits(policy, clause) ||
@@ -81,7 +81,7 @@ decision clause_matches(struct floor *floor, const struct visible_call *visible,
 	return chain_passes(&floor->decisions, floor->policy, visible, clause->tests, to);
 }
 
-/* The clause of @path-read or its kin that settles the question if nothing before it does. */
+/* The @path clause that settles the question if nothing before it does. */
 static uint32_t group_clause(const struct floor *floor, const struct question *question)
 {
 	if (!question->kind || question->named_only)
@@ -153,7 +153,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 		bool permits = favours(policy, &question, clause);
 		decision verdict = permits ? yes : no;
 
-		/* It takes a rule that names the call to permit an escape. */
+		/* A call in <escapes> is permitted only by a rule that names it, and not by a group. */
 		if (clause->by_group && permits && policy->settings.implies_escapes)
 			verdict = answer(floor,
 			                 (struct question){question.visible, question.operation, question.kind, true},
@@ -163,7 +163,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 	return next;
 }
 
-/* A call that writes is asked about that whatever else it is asked about; any other has one kind of access. */
+/* A call that can write always needs write access, so that alone is asked about. Any other has one kind of access. */
 static decision operation_permitted(struct floor *floor, const struct visible_call *visible,
                                     enum operation_id operation, decision yes, decision no)
 {

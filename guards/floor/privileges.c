@@ -75,12 +75,19 @@ static bool are_among(const gid_t *some, int count, const gid_t *all, int total,
 
 static bool has_groups_of(const struct passwd *user)
 {
-	static gid_t held[NGROUPS_MAX], wanted[NGROUPS_MAX];
-	int held_count = getgroups(NGROUPS_MAX, held), wanted_count = NGROUPS_MAX;
+	gid_t *held = calloc(2UL * NGROUPS_MAX, sizeof *held);
 
-	return held_count >= 0 && getgrouplist(user->pw_name, user->pw_gid, wanted, &wanted_count) >= 0 &&
-	       are_among(held, held_count, wanted, wanted_count, user->pw_gid) &&
-	       are_among(wanted, wanted_count, held, held_count, user->pw_gid);
+	if (!held)
+		return false;
+
+	gid_t *wanted = held + NGROUPS_MAX;
+	int held_count = getgroups(NGROUPS_MAX, held), wanted_count = NGROUPS_MAX;
+	bool are_same = held_count >= 0 && getgrouplist(user->pw_name, user->pw_gid, wanted, &wanted_count) >= 0 &&
+	                are_among(held, held_count, wanted, wanted_count, user->pw_gid) &&
+	                are_among(wanted, wanted_count, held, held_count, user->pw_gid);
+
+	free(held);
+	return are_same;
 }
 
 static bool is_already(const struct passwd *user)

@@ -15,7 +15,6 @@
 #define NUMBER offsetof(struct seccomp_data, nr)
 #define CALLER offsetof(struct seccomp_data, instruction_pointer)
 #define ARGUMENT(index) offsetof(struct seccomp_data, args[index])
-#define PROTOCOL_SMC 256
 
 /* Numbers from `first` up to the next range's. */
 struct range {

@@ -1,10 +1,13 @@
-/* A call as seccomp sees it, and the policy's tests as decisions on that. */
+/*
+ * The part of a system call that seccomp can see: its integer arguments, and nothing that they point to. The policy's
+ * tests are turned into decisions on those, and a test on anything else takes the outcome that the caller chooses.
+ */
 #pragma once
 
 #include "guards/floor/decision_graph.h"
 #include "policy/eval/image.h"
 
-/* An integer. Each bit is an argument's, or out of seccomp's sight, or else as in `fixed`. */
+/* An integer. Each bit is read from the argument (`live`), cannot be read (`unknown`), or else is as in `fixed`. */
 struct value {
 	uint8_t argument;
 	uint64_t live, unknown, fixed;

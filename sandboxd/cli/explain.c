@@ -1,7 +1,11 @@
 /* detox explain: what a policy does with one call, and which rule says so. */
+#include "guards/floor/landlock.h"
 #include "policy/compile/sample.h"
+#include "policy/eval/image.h"
+#include "policy/paths/resolve.h"
 #include "policy/syntax/parse.h"
 #include "sandboxd/cli/policy_command.h"
+#include "sandboxd/launch/own_calls.h"
 
 static bool read_call(struct compiler *compiler, const char *call, struct sample *sample)
 {
@@ -19,15 +23,37 @@ static bool read_call(struct compiler *compiler, const char *call, struct sample
 	return valid;
 }
 
+/* How the floor of this host would refuse a call that the policy permits, or NULL. */
+static const char *floor_refusal(const struct policy_image *policy, enum floor_mode mode, const struct sample *sample)
+{
+	struct request request;
+
+	/* Landlock does not look at a call on a descriptor. */
+	if (sample->is_hook || sample->opened ||
+	    request_read(&request, sample->call, sample->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
+	    request_resolve(&request) < 0)
+		return NULL;
+
+	CLEANUP(floor_free) struct floor *floor = floor_for_runtime(&(struct settings){.policy = policy}, mode);
+	CLEANUP(landlock_free) struct landlock *landlock = floor ? landlock_create(floor) : NULL;
+
+	return landlock && !landlock_error(landlock)
+	               ? floor_refusal_of(landlock, &request)
+	               : "it cannot be built on this host, so the program would not start";
+}
+
 static int explain(int argc, char **argv)
 {
 	CLEANUP(policy_command_free) struct policy_command self = {0};
-	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE, "CALL");
+	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE | OPTION_FLOOR, "CALL");
 	struct sample sample;
 	struct verdict verdict;
 
 	if (misuse)
 		return misuse;
+	bool is_strict = self.floor && strcmp(self.floor, "strict") == 0;
+	if (self.floor && !is_strict && strcmp(self.floor, "on") != 0)
+		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (!policy_command_compile(&self, 0))
 		return EXIT_FINDINGS;
 	if (!read_call(self.compiler, self.operand, &sample))
@@ -38,18 +64,28 @@ static int explain(int argc, char **argv)
 		return EXIT_MISUSE;
 	}
 
+	const char *refusal =
+	        action_permits(verdict.action)
+	                ? floor_refusal(self.compiler->image, is_strict ? FLOOR_STRICT : FLOOR_ON, &sample)
+	                : NULL;
 	struct explanation words;
 	explain_verdict(&words, self.compiler->image, verdict);
 	if (self.json) {
 		putchar('{');
 		print_explanation_members(&words);
+		if (refusal) {
+			fputs(", \"floor\": ", stdout);
+			print_json_string(refusal);
+		}
 		puts("}");
 	} else {
 		printf("%s\n%s\n%s\n", words.action, words.rule, words.reason);
+		if (refusal)
+			printf("floor: %s\n", refusal);
 	}
 	return policy_command_finish(argv[0], true);
 }
 
-COMMAND("explain", "FILE 'CALL' [--json] [-D NAME=VALUE]... [-r RULE]...",
+COMMAND("explain", "FILE 'CALL' [--floor=strict] [--json] [-D NAME=VALUE]... [-r RULE]...",
         "Print a policy's action on a call, such as 'open(\"/etc/passwd\", O_RDONLY)', and the rule that decides",
         explain);

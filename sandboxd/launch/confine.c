@@ -39,7 +39,7 @@ static void tell_of_widening(const struct floor *floor)
 		fputc('\n', stderr);
 }
 
-static void demand_whole_floor(struct floor *floor, const struct landlock *landlock, const struct policy_image *policy)
+static void demand_whole_floor(struct floor *floor, struct landlock *landlock, const struct policy_image *policy)
 {
 	struct mark *marks = floor_marks(floor, landlock);
 	bool is_whole = true;
@@ -53,7 +53,11 @@ static void demand_whole_floor(struct floor *floor, const struct landlock *landl
 		if (!marks[rule].fails_strict)
 			continue;
 		policy_print_rule(&text, policy, image_verdict(policy, rule, REASON_RULE));
-		fprintf(stderr, "detox: --floor strict: %s is left to the monitor alone: %s\n", place, marks[rule].why);
+		fprintf(stderr, "detox: --floor strict: %s %s: %s\n", place,
+		        rule && action_permits(image_rule(policy, rule)->action) && marks[rule].hold == HOLD_WIDER
+		                ? "permits more in the kernel than it says"
+		                : "is left to the monitor alone",
+		        marks[rule].why);
 		is_whole = false;
 	}
 	free(marks);

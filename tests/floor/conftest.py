@@ -68,6 +68,29 @@ def skip_monitor(program):
     return call
 
 
+@pytest.fixture
+def attempt(program):
+    """attempt(options, calls) makes each call through the runtime's gate, or through the monitor, and gives the results.
+
+    It gives None if detox refuses to start.
+    """
+
+    def make(options, calls, monitored=False):
+        words = [as_word(word) for name, *rest in calls for word in (call_numbers()[name], *rest, ",")]
+        command = [DETOX, *options, "-r", "read(0), write(1):allow", program("floor/gate.c"), *words]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+            if not child.stdout.readline():
+                errors = child.stderr.read()
+                assert child.wait() == 125 and b"--floor strict: " in errors, errors
+                return None
+            address = struct.pack("<Q", 0 if monitored else gate_address(child.pid, GATES["own"]))
+            output, errors = child.communicate(address, timeout=30 * PATIENCE)
+        assert child.returncode == 0, errors
+        return [int(line) for line in output.split()]
+
+    return make
+
+
 @pytest.fixture(scope="session")
 def landlock():
     """landlock(N) skips the test on a kernel without that ABI."""
