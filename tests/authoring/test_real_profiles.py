@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 print(sum(ThreadPoolExecutor(4).map(abs, range(100))))
 """
 GCC = "echo 'int main(void) { return 7; }' >a.c && gcc a.c && ./a.out; echo $?"
-GIT = "git init -q -b main && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m one && git log --format=%s"
+GIT = "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m one && git log --format=%s"
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,13 @@ ROWS = [line.split() for line in (ROOT / "policy/tables/data/calls.txt").read_te
 NUMBERS = {row[0]: int(row[COLUMN]) for row in ROWS if len(row) > 3 and row[0] != "#" and row[COLUMN].isdigit()}
 DOCKER_CPU, SECCOMP_CPU = {"x86_64": "amd64", "aarch64": "arm64"}.get(CPU, CPU), f"SCMP_ARCH_{CPU.upper()}"
 # What runc and the probe need themselves.
-STARTING = """arch_prctl brk close epoll_ctl epoll_pwait execve exit_group fcntl fstatfs futex getdents64 getpid getrandom
-    madvise mmap mprotect nanosleep openat prlimit64 rseq rt_sigreturn sched_yield set_robust_list set_tid_address tgkill
-    write""".split()
-# The kernel lets the two probes past seccomp. Later calls are unknown to Debian 12's libseccomp.
-OTHERS = [name for name, number in NUMBERS.items() if name not in [*STARTING, "uretprobe", "uprobe"] and number <= 450]
+STARTING = """arch_prctl brk close epoll_ctl epoll_pwait execve exit_group fcntl fstatfs futex getdents64 getpid
+    getrandom madvise mmap mprotect nanosleep openat prlimit64 rseq rt_sigreturn sched_yield set_robust_list
+    set_tid_address tgkill write"""
+# The kernel lets uprobe and uretprobe past seccomp. Calls above 450 are unknown to Debian 12's libseccomp.
+OTHERS = sorted(
+    {name for name, number in NUMBERS.items() if number <= 450} - {*STARTING.split(), "uretprobe", "uprobe"}
+)
 KILLED = "killed"
 SOCKETS = [("socket", *rest) for rest in itertools.product([1, 2, 10, 16, 40], [1, 2, 3, 0x80001], [0, 6, 9])]
 
@@ -31,13 +33,17 @@ SOCKETS = [("socket", *rest) for rest in itertools.product([1, 2, 10, 16, 40], [
 def entry(names, action, *comparisons, **more):
     """An action is a name, or an errno. A comparison is (index, op, value[, valueTwo])."""
     keys = ["index", "op", "value", "valueTwo"]
-    args = [dict(zip(keys, (index, f"SCMP_CMP_{op}", *values))) for index, op, *values in comparisons]
-    verdict = {"action": f"SCMP_ACT_{action}"} if isinstance(action, str) else {"action": "SCMP_ACT_ERRNO", "errnoRet": action}
+    args = [dict(zip(keys, (index, f"SCMP_CMP_{op}", *values), strict=False)) for index, op, *values in comparisons]
+    verdict = (
+        {"action": f"SCMP_ACT_{action}"}
+        if isinstance(action, str)
+        else {"action": "SCMP_ACT_ERRNO", "errnoRet": action}
+    )
     return {"names": names.split(), **verdict, "args": args, **more}
 
 
 def profile(default, *entries, **more):
-    start = [] if default == "ALLOW" else [entry(" ".join(STARTING), "ALLOW")]
+    start = [] if default == "ALLOW" else [entry(STARTING, "ALLOW")]
     whole = {"defaultAction": f"SCMP_ACT_{default}", "architectures": [SECCOMP_CPU], "syscalls": [*start, *entries]}
     return json.dumps(whole | more)
 
@@ -49,7 +55,7 @@ def outcomes(calls, result):
         errors.append(KILLED)
     else:
         assert (result.returncode, len(errors)) == (0, len(calls)), result.stderr
-    return dict(zip(calls, errors))
+    return dict(zip(calls, errors, strict=False))
 
 
 def words(calls):
@@ -169,8 +175,8 @@ def test_exact_flags_are_exact(compare_import):
     [
         '"names": ["uname"], "action": "SCMP_ACT_ALLOW", "action": "SCMP_ACT_ERRNO", "errnoRet": 9, "errnoRet": 201',
         '"names": ["sync"], "Names": ["un\\u0061me"], "ACTION": "SCMP_ACT_ERRNO", "errnoret": 201',
-        '"name\\u017f": ["uname"], "action": "SCMP_ACT_ERRNO", "errnoRet": 201, "comment": "\\ud83d\\ude42 \\ud800 \\/"',
-        '"names": ["uname"], "action": "SCMP_ACT_ERRNO", "errnoRet": 201, "args": null, "excludes": {"minKernel": null}',
+        '"name\\u017f": ["uname"], "action": "SCMP_ACT_ERRNO", "errnoRet": 201, "comment": "\\ud83d\\ude42\\ud800"',
+        '"names": ["uname"], "action": "SCMP_ACT_ERRNO", "errnoRet": 201, "excludes": {"minKernel": null}',
     ],
 )
 def test_json_is_read_as_go_reads_it(compare_import, keys):

@@ -47,9 +47,9 @@ struct filter {
 void filter_build(struct filter *filter);
 void filter_lose(struct filter *filter, const char *loss);
 /* The same of one rule; rule 0, the mode, is passed over. */
-void filter_lose_at(struct filter *filter, uint32_t rule, const char *loss);
+void filter_lose_at(struct filter *filter, uint32_t number, const char *loss);
 /* Says that the rule is widened if it permits, and dropped if it refuses. */
-void filter_lose_rule(struct filter *filter, uint32_t rule);
+void filter_lose_rule(struct filter *filter, uint32_t number);
 
 static inline bool same_action(struct verdict a, struct verdict b)
 {
