@@ -50,6 +50,7 @@ CAPABILITIES = {
     "32-bit-entry": None,
     "branch-target-identification": None,
     "chroot": None,
+    "core-files": None,
     "device-files": None,
     "file-capabilities": None,
     "long-vectors": None,
@@ -130,3 +131,27 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("requires"):
         for capability in marker.args:
             require(capability)
+
+
+def fail_undeclared(report):
+    reason = vars(report).pop("wasxfail", None) or report.longrepr
+    report.outcome = "failed"
+    report.longrepr = f"skipped for a reason that tests/skips.py does not declare: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if not report.skipped or hasattr(call.excinfo.value, "declared"):
+        return
+    # A strict xfail is no skip: the test runs, and must fail.
+    strict = any(marker.kwargs.get("strict") for marker in item.iter_markers("xfail"))
+    if not strict or call.excinfo.errisinstance((pytest.skip.Exception, pytest.xfail.Exception)):
+        fail_undeclared(report)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    report = (yield).get_result()
+    if report.skipped:
+        fail_undeclared(report)
