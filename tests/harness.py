@@ -18,7 +18,9 @@ IN_GUEST = EXCHANGE is not None
 PATIENCE = 5 if IN_GUEST else 1
 # There a long loop is this much shorter, and a fast timer slower, or its handler would leave the program no time.
 SLOWDOWN = 15 if IN_GUEST else 1
-BUILD = ROOT / "build" / (CPU if IN_GUEST and CPU != "x86_64" else "")
+# Under ./dev sanitize.
+SANITIZED = "DETOX_SANITIZED" in os.environ
+BUILD = ROOT / "build" / ("sanitized" if SANITIZED else CPU if IN_GUEST and CPU != "x86_64" else "")
 DETOX = Path(os.environ.get("DETOX", BUILD / "sandboxd/cli/detox"))
 PROGRAMS = ROOT / "tests/programs"
 DENIED = -signal.SIGSYS
@@ -31,7 +33,10 @@ def run(*command, timeout=120, **options):
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("stderr", subprocess.PIPE)
     words = [str(word) for word in command]
-    return subprocess.run(words, timeout=timeout * PATIENCE, errors="backslashreplace", **options)
+    result = subprocess.run(words, timeout=timeout * PATIENCE, errors="backslashreplace", **options)
+    # A process with an environment of its own does not know where ./dev sanitize collects reports.
+    assert not (SANITIZED and "Sanitizer: " in (result.stderr or "")), result.stderr
+    return result
 
 
 def detox(*arguments, **options):

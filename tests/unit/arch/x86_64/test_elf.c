@@ -24,9 +24,15 @@ static bool read_own(uint64_t address, void *copy, size_t size)
 	return true;
 }
 
+/* A sanitizer puts functions of its own before the C library's. */
+static void *libc_function(const char *name)
+{
+	return dlsym(dlopen("libc.so.6", RTLD_LAZY), name);
+}
+
 static uint64_t address_in_libc(const char *name)
 {
-	void *function = dlsym(RTLD_DEFAULT, name);
+	void *function = libc_function(name);
 	Dl_info object;
 
 	assert_true(dladdr(function, &object));
@@ -62,6 +68,7 @@ TEST(names_functions_with_and_without_section_headers)
 }
 
 static void *expected[DEPTH_LIMIT], *found[DEPTH_LIMIT];
+static int (*libc_backtrace)(void **, int);
 static int expected_depth, found_depth, signal_frames;
 
 static void unwind_from(const greg_t *registers)
@@ -90,7 +97,9 @@ static void on_signal(int number __attribute__((unused)))
 {
 	ucontext_t context;
 
-	expected_depth = backtrace(expected, DEPTH_LIMIT);
+	/* qsort may compare more than once. */
+	found_depth = signal_frames = 0;
+	expected_depth = libc_backtrace(expected, DEPTH_LIMIT);
 	getcontext(&context);
 	unwind_from(context.uc_mcontext.gregs);
 }
@@ -109,7 +118,8 @@ TEST(unwinds_as_the_compilers_own_unwinder_does)
 {
 	size_t sizes[2] = {100, 100};
 
-	backtrace(expected, 1);
+	libc_backtrace = libc_function("backtrace");
+	libc_backtrace(expected, 1);
 	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	qsort(sizes, 2, sizeof *sizes, raise_from_odd_frame);
 	assert_true(expected_depth > 8);
