@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from harness import DETOX, rules, run
+from skips import require
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can hand out privilege")
+pytestmark = pytest.mark.requires("root")
 
 NOBODY = 65534
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
@@ -41,8 +42,7 @@ def test_a_set_id_program_keeps_its_callers_identity(sandbox, top, launcher, nam
     grep = shutil.copy(shutil.which("grep"), top)
     os.chown(grep, NOBODY, NOBODY)
     os.chmod(grep, mode)
-    if field(name, grep)[0][1] != str(NOBODY):
-        pytest.skip("set-ID bits have no effect here even natively")
+    require("set-id-bits", field(name, grep)[0][1] == str(NOBODY))
     identities, notice = field(name, *sandbox, *launcher, grep)
     assert identities == ["0"] * 4
     assert NOTICE in notice and grep in notice
@@ -52,8 +52,7 @@ def test_a_set_id_program_keeps_its_callers_identity(sandbox, top, launcher, nam
 def test_file_capabilities_are_not_gained(sandbox, top, launcher):
     grep = shutil.copy(shutil.which("grep"), top)
     run("/sbin/setcap", "cap_net_raw=ep", grep)
-    if int(field("CapEff", *AS_NOBODY, "env", grep)[0][0], 16) != NET_RAW:
-        pytest.skip("file capabilities have no effect here even natively")
+    require("file-capabilities", int(field("CapEff", *AS_NOBODY, "env", grep)[0][0], 16) == NET_RAW)
     [effective], notice = field("CapEff", *AS_NOBODY, *sandbox, *launcher, grep)
     assert int(effective, 16) == 0
     assert NOTICE in notice and grep in notice

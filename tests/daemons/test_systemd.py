@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from daemons.serving import EXAMPLES, ask, fetch, listening, redis
 from harness import DETOX, PROGRAMS, ROOT, build, run, wait_for
+from skips import skip_in_guest
 
 pytestmark = pytest.mark.systemd
 
@@ -131,7 +132,7 @@ def test_ambient_capabilities():
 
 def test_an_outer_filter_that_lacks_seccomp_stops_the_launch():
     if int(run("systemctl", "--version").stdout.split()[1]) > 252:
-        pytest.skip("this systemd's @system-service may have what detox needs")
+        skip_in_guest("this systemd's @system-service may have what detox needs")
     assert run("systemctl", "start", "filtered", "refusing").returncode != 0
     assert (show("Result", "filtered"), show("ExecMainStatus", "filtered")) == ("signal", "31")
     assert show("ExecMainStatus", "refusing") == "125"

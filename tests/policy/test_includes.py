@@ -4,14 +4,14 @@ import os
 import pty
 import socket
 import ssl
-import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import pytest
 from guest.debian import Archive, cached
-from harness import DENIED, DETOX, IN_GUEST, detox, rules, run
+from harness import DENIED, DETOX, detox, rules, run
+from skips import require, skip_in_guest
 
 PLAIN = {"PATH": "/usr/bin:/bin", "TZ": "Asia/Tokyo", "TERM": "xterm"}
 NAMESPACES = ["unshare", "--user", "--map-root-user", "--mount", "--net"]
@@ -30,8 +30,7 @@ def needs(include, others, *command, **options):
 
 
 def private_network():
-    if run(*NAMESPACES, "true").returncode:
-        pytest.skip("this host gives no user namespaces")
+    require("user-namespaces")
     return [*NAMESPACES, sys.executable, Path(__file__).with_name("private_network.py")]
 
 
@@ -158,14 +157,8 @@ def test_escapes():
 @pytest.fixture(scope="session")
 def new_glibc():
     """The folder of Debian 13's C library."""
-    if IN_GUEST:
-        pytest.skip("a guest runs on its own C library alone")
-    try:
-        root = cached(
-            "glibc-dev", "trixie amd64", lambda to: Archive("trixie", "amd64").unpack(["libc6", "libc6-dev"], to)
-        )
-    except subprocess.CalledProcessError as error:
-        pytest.skip(f"cannot download Debian 13's C library: {error}")
+    skip_in_guest("it runs on its own C library alone")
+    root = cached("glibc-dev", "trixie amd64", lambda to: Archive("trixie", "amd64").unpack(["libc6", "libc6-dev"], to))
     return root / "usr/lib/x86_64-linux-gnu"
 
 
