@@ -7,21 +7,40 @@
 #include "sandboxd/launch/job.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define BARE_WHITELIST "mode:whitelist"
 #define COMMAND_WIDTH 100
 #define WARNING_LIMIT 10
+#define RECORD_LIMIT (1 << 20) /* more than the runtime can write */
+
+/*
+ * The audit's log. It comes through a socket and stays in memory, so that neither a full disk nor anyone's
+ * RLIMIT_FSIZE costs a record. Each is one packet, so those of many processes do not mix.
+ */
+struct collector {
+	int ours, theirs;
+	pthread_t thread;
+	FILE *memory;
+	char *text;
+	size_t length;
+	int error;
+};
 
 struct learning {
 	struct policy_request request;
 	char **argv;
 	bool is_new;
 	struct draft draft;
+	struct collector collector;
 };
 
 static int parse_options(struct learning *self, int argc, char **argv)
@@ -147,6 +166,60 @@ static int write_policy(struct learning *self)
 	return 0;
 }
 
+static void *collect(void *argument)
+{
+	static char record[RECORD_LIMIT];
+	struct collector *self = argument;
+
+	for (ssize_t length; (length = recv(self->ours, record, sizeof record, 0));) {
+		if (length < 0 ? errno != EINTR : fwrite(record, length, 1, self->memory) != 1) {
+			self->error = errno;
+			break;
+		}
+	}
+	/* The program must not wait for a reader that has given up. */
+	shutdown(self->ours, SHUT_RD);
+	return NULL;
+}
+
+static void start_collecting(struct collector *self)
+{
+	int pair[2], size = RECORD_LIMIT;
+	pthread_attr_t attributes;
+	sigset_t all;
+
+	self->memory = open_memstream(&self->text, &self->length);
+	if (!self->memory || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0 ||
+	    setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &size, sizeof size) < 0 ||
+	    fcntl(pair[1], F_SETFL, O_NONBLOCK) < 0)
+		launch_fail("cannot make the log");
+	self->ours = pair[0];
+	self->theirs = pair[1];
+
+	/* Signals are for job_run(). */
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	errno = pthread_attr_setsigmask_np(&attributes, &all)
+	                ?: pthread_create(&self->thread, &attributes, collect, self);
+	if (errno)
+		launch_fail("cannot start to read the log");
+	pthread_attr_destroy(&attributes);
+}
+
+/* What has been sent is still read. */
+static FILE *finish_collecting(struct collector *self)
+{
+	shutdown(self->ours, SHUT_RD);
+	pthread_join(self->thread, NULL);
+	errno = self->error;
+
+	FILE *log = self->error || fclose(self->memory) ? NULL : fmemopen(self->text, self->length, "r");
+
+	if (!log)
+		launch_fail("cannot keep the log");
+	return log;
+}
+
 static struct job_end audit(struct learning *self, const char *log)
 {
 	static const char *const bare[] = {BARE_WHITELIST};
@@ -202,16 +275,16 @@ static int run(struct learning *self, int argc, char **argv)
 	if (!read_original(self))
 		return EXIT_FINDINGS;
 
-	/* In memory, a log meets no full disk and leaves nothing behind. */
-	int fd = memfd_create("detox-learn", MFD_CLOEXEC);
-	if (fd < 0)
-		launch_fail("cannot make the log");
+	start_collecting(&self->collector);
 
-	const char *log = workspace_format(&self->draft.workspace, "/proc/self/fd/%d", fd);
-	struct job_end end = audit(self, log);
+	struct job_end end = audit(self, workspace_format(&self->draft.workspace, "%d", self->collector.theirs));
 	CLEANUP(log_close) struct log_reader reader;
 
-	return log_open(&reader, log) ? learn_from(self, &reader, end) : EXIT_FINDINGS;
+	if (!log_open(&reader, "-"))
+		return EXIT_FINDINGS;
+	reader.name = "the run's log";
+	reader.stream = finish_collecting(&self->collector);
+	return learn_from(self, &reader, end);
 }
 
 static int learn(int argc, char **argv)

@@ -10,6 +10,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define READER_WAIT_MILLISECONDS 5000
+#define RETRY_MILLISECONDS 10
+
 static void choose_socket(char name[SOCKET_NAME_SIZE], const char *variable, const char *usual)
 {
 	const char *path = getenv(variable);
@@ -40,12 +43,15 @@ void log_target_choose(struct settings *settings, const struct launch *launch)
 		                : strcmp(launch->log, "journal") == 0 ? LOG_TO_JOURNAL
 		                                                      : LOG_TO_FILE;
 	settings->audit = launch->audit;
+	settings->learns = launch->learns;
+	settings->first_pid = getpid();
 	settings->drops_repeats =
 	        launch->audit && (launch->learns || settings->log == LOG_TO_NOWHERE || settings->log == LOG_TO_STDERR);
 	if (fstat(STDERR_FILENO, &status) == 0) {
 		settings->stderr_device = status.st_dev;
 		settings->stderr_inode = status.st_ino;
 		settings->stderr_is_journal = is_journal_stream(&status);
+		settings->stderr_can_stall = !S_ISREG(status.st_mode);
 	}
 	choose_socket(settings->syslog_socket, "DETOX_SYSLOG", "/dev/log");
 	choose_socket(settings->journal_socket, "DETOX_JOURNAL", "/run/systemd/journal/socket");
@@ -66,14 +72,34 @@ static int connect_journal(const struct settings *settings)
 	return -1;
 }
 
+/* With O_NONBLOCK no write blocks the program, and a named pipe gives ENXIO until it has a reader. */
+static int open_file(const char *path)
+{
+	struct stat status;
+
+	for (unsigned waited = 0;; waited += RETRY_MILLISECONDS) {
+		int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_NONBLOCK, 0600);
+
+		if (fd >= 0)
+			return fd;
+		if (errno != ENXIO || stat(path, &status) < 0 || !S_ISFIFO(status.st_mode))
+			launch_fail("cannot open the log %s", path);
+		if (waited >= READER_WAIT_MILLISECONDS)
+			launch_fail("nothing reads the log %s", path);
+		usleep(RETRY_MILLISECONDS * 1000);
+	}
+}
+
 int log_target_open(const struct settings *settings, const struct launch *launch)
 {
 	if (settings->log != LOG_TO_FILE)
 		return settings->log == LOG_TO_JOURNAL ? connect_journal(settings) : -1;
+	if (!launch->learns)
+		return open_file(launch->log);
 
-	int fd = open(launch->log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0600);
+	int fd = dup((int)strtol(launch->log, NULL, 10));
 
 	if (fd < 0)
-		launch_fail("cannot open the log %s", launch->log);
+		launch_fail("cannot open the log");
 	return fd;
 }

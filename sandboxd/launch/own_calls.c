@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define ADVICE_POPULATE_WRITE 23
@@ -111,6 +112,7 @@ static void grant_descriptors(struct floor *floor)
 	GRANT(fcntl, "sees whether a descriptor is open", IS(1, F_GETFD));
 	GRANT(fcntl, "recognises a memfd", IS(1, F_GET_SEALS));
 	GRANT(prlimit64, "finds room for its descriptors", IS(0, 0), IS(1, RLIMIT_NOFILE));
+	GRANT(prlimit64, "spares a small stack at an exec", IS(0, 0), IS(1, RLIMIT_STACK), IS(2, 0));
 	if (MAY(close_range, ANY))
 		GRANT(close_range, "closes around its descriptors", ANY);
 }
@@ -146,7 +148,12 @@ static void grant_reports(struct floor *floor, const struct settings *settings)
 		GRANT(write, "writes the log", ANY);
 	else
 		GRANT_FOR_THIS_RUN(write, "reports on stderr", IS(0, STDERR_FILENO));
-	GRANT(ppoll, "waits to write a report", ANY);
+	if (settings->stderr_can_stall)
+		GRANT_FOR_THIS_RUN(pwritev2, "reports on stderr without blocking", IS(0, STDERR_FILENO),
+		                   IS(5, RWF_NOWAIT));
+	GRANT(pselect6, "waits to write a report", ANY);
+	GRANT(ppoll, "waits a moment", ANY);
+	GRANT(lseek, "counts the records that are lost", IS(2, SEEK_CUR));
 	GRANT(clock_gettime, "dates a report", ANY);
 	GRANT(socket, "reports to syslog", IS(0, AF_UNIX), IS(1, SOCK_DGRAM | SOCK_CLOEXEC));
 	GRANT(sendmsg, "reports to syslog", IS(2, MSG_DONTWAIT | MSG_NOSIGNAL));

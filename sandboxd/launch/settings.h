@@ -6,7 +6,7 @@
 #include <linux/filter.h>
 
 enum descriptor {
-	DESCRIPTOR_RUNTIME, /* the runtime's image, to execute again */
+	DESCRIPTOR_RUNTIME, /* the runtime's image, to execute again; its offset counts the lost records */
 	DESCRIPTOR_PROGRAM, /* the running program's file: what /proc/self/exe stands for */
 	DESCRIPTOR_PROC,    /* /proc, which a chroot would take away */
 	DESCRIPTOR_LOG,     /* --log FILE, open for appending; or the journal */
@@ -37,12 +37,16 @@ struct settings {
 	bool stats;
 	bool audit;         /* refusals are recorded, and not carried out */
 	bool drops_repeats; /* an audit records only the first of those that are alike */
+	bool learns;        /* the log is a socket that `detox learn` reads */
 	bool guard_exec, guard_stack, guard_caller;
 	bool may_seal;                        /* not under an outer filter, which may kill for a call as new as mseal */
 	bool walks_stacks;                    /* so every object's unwind tables must stay at hand */
 	uint64_t seed;                        /* of `chance` */
+	uint64_t pie_shift;                   /* the part of a program's random base that vm.mmap_rnd_bits adds */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
 	bool stderr_is_journal;
+	bool stderr_can_stall; /* it is no regular file */
+	int32_t first_pid;     /* of the launched process */
 	char journal_socket[SOCKET_NAME_SIZE];
 	char syslog_socket[SOCKET_NAME_SIZE]; /* takes the messages once descriptor 2 is another file */
 

@@ -1,8 +1,8 @@
 #include "sandboxd/runtime/stats.h"
 
-#include "base/raw.h"
 #include "base/text.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/report/output.h"
 #include "sandboxd/runtime/thread.h"
 
 static struct stats kept;
@@ -43,9 +43,7 @@ struct stats stats_total(void)
 
 void stats_print(void)
 {
-	int fd = descriptor(DESCRIPTOR_STATS);
-
-	if (fd < 0)
+	if (descriptor(DESCRIPTOR_STATS) < 0)
 		return;
 
 	struct stats total = stats_total();
@@ -54,5 +52,5 @@ void stats_print(void)
 
 	text_format(&text, "detox: stats: sites=%lu patched=%lu fast=%lu slow=%lu trapped=%lu\n", total.sites,
 	            total.patched, total.fast, total.slow, total.trapped);
-	RAW(write, fd, line, text.length);
+	output_stats(&text);
 }

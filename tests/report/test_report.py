@@ -165,6 +165,6 @@ def test_a_full_disk_changes_no_verdict(probe):
 def test_a_file_size_limit_costs_only_the_record_that_meets_it(probe, log, limit):
     result = detox(*rules("getppid:return(7)"), "--log", log, probe, "limit", limit)
     assert (result.returncode, result.stdout) == (0, "7\n") and "EFBIG" in result.stderr
-    *torn, last = log.read_text().splitlines()
-    assert [len(line) for line in torn] == ([limit] if limit else [])
-    assert json.loads(last)["verdict"] == "return(7)"
+    *earlier, last = log.read_text().splitlines()
+    assert all(len(line) == limit or json.loads(line)["size_limit"] == limit for line in earlier)
+    assert (json.loads(last)["verdict"], json.loads(last)["lost"]) == ("return(7)", 1)

@@ -45,8 +45,8 @@ void record_print_journal(struct text *text, struct record *record)
 	text_format(text, "PRIORITY=%d\nSYSLOG_IDENTIFIER=detox\n", verdict_is_refusal(record->verdict) ? 4 : 6);
 	if (record->is_audited)
 		text_string(text, "DETOX_AUDIT=1\n");
-	if (record->dropped)
-		text_format(text, "DETOX_DROPPED=%u\n", record->dropped);
+	if (record->dropped || record->lost)
+		text_format(text, "DETOX_DROPPED=%lu\n", (uint64_t)record->dropped + record->lost);
 	record_print_prose(piece, record);
 	put_field(text, "MESSAGE", piece, smaller(piece->length - 1, VALUE_LIMIT));
 	text_string(piece, sandbox.program);

@@ -198,8 +198,12 @@ void record_print_json(struct text *text, struct record *record)
 	if (faults_ordinal(record->verdict))
 		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", faults_ordinal(record->verdict),
 		            sandbox.settings->seed);
-	if (record->dropped)
-		text_format(text, ",\"dropped\":%u", record->dropped);
+	if (record->dropped || record->lost)
+		text_format(text, ",\"dropped\":%lu", (uint64_t)record->dropped + record->lost);
+	if (record->lost)
+		text_format(text, ",\"lost\":%u", record->lost);
+	if (record->size_limit)
+		text_format(text, ",\"size_limit\":%lu", *record->size_limit);
 	record_print_suggestion(&record->piece, record);
 	put_piece(text, "suggest", record);
 	text_string(text, "}\n");

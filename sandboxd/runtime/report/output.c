@@ -1,16 +1,15 @@
 #include "sandboxd/runtime/report/output.h"
 
 #include "base/raw.h"
-#include "policy/tables/families.h"
 #include "sandboxd/runtime/descriptors.h"
-#include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/signals.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,25 +18,72 @@
 #define LINGER_MILLISECONDS 100
 #define SYSLOG_WARNING "<12>" /* user.warning */
 #define SYSLOG_LIMIT 8192
+#define WORD_BITS 64
+#define DESCRIPTOR_LIMIT 8192 /* above any that the runtime keeps */
 
-/* Waiting is done here, where a signal can still end the process, rather than in the write. */
-static bool wait_for_room(int fd, enum patience patience)
+/* A file that reports are written to. The flags are atomic, and so whole words: RISC-V has no atomic bytes. */
+struct stream {
+	enum descriptor kept; /* or DESCRIPTOR_COUNT for the program's own stderr */
+	uint32_t is_stalled;  /* the last write found no room, so the next does not wait for any */
+	uint32_t is_torn;     /* a text was cut off, and its line must be ended before the next one */
+};
+
+static struct stream standard_error = {.kept = DESCRIPTOR_COUNT}, log_stream = {.kept = DESCRIPTOR_LOG},
+                     stats_stream = {.kept = DESCRIPTOR_STATS};
+
+static int descriptor_of(const struct stream *stream)
 {
-	struct pollfd wanted = {.fd = fd, .events = POLLOUT};
-	struct timespec limit = {.tv_sec = BRIEF_SECONDS};
+	return stream == &standard_error ? STDERR_FILENO : descriptor(stream->kept);
+}
+
+static bool may_wait(const struct stream *stream, enum patience patience)
+{
+	return patience == WAIT_BRIEFLY && !__atomic_load_n(&stream->is_stalled, __ATOMIC_RELAXED);
+}
+
+/*
+ * Waiting is done here, where a signal can still end the process, rather than in the write. The kernel takes the time
+ * that passed off `left`. ppoll would not do, since it fails under an RLIMIT_NOFILE of 0.
+ */
+static bool wait_for_room(int fd, struct timespec *left)
+{
+	uint64_t set[DESCRIPTOR_LIMIT / WORD_BITS];
 	long result;
-	do
-		result = RAW(ppoll, &wanted, 1, patience == WAIT_BRIEFLY ? &limit : NULL);
-	while (result == -EINTR);
+
+	if ((unsigned)fd >= DESCRIPTOR_LIMIT)
+		return false;
+	do {
+		memset(set, 0, sizeof set);
+		set[fd / WORD_BITS] = 1UL << fd % WORD_BITS;
+		result = RAW(pselect6, fd + 1, NULL, set, NULL, left);
+	} while (result == -EINTR);
 	return result != 0;
 }
 
+/* The launcher made the log non-blocking, but stderr's flags are the program's too. */
+static long write_without_blocking(const struct stream *stream, int fd, const char *bytes, size_t length)
+{
+	if (stream == &log_stream || !sandbox.settings->stderr_can_stall)
+		return RAW(write, fd, bytes, length);
+	if (stream == &standard_error) {
+		struct iovec whole = {(void *)bytes, length};
+		long result = RAW(pwritev2, fd, &whole, 1, -1, 0, RWF_NOWAIT);
+
+		if (result >= 0 || result == -EAGAIN || result == -EPIPE)
+			return result;
+	}
+	/* Terminals, named pipes and older kernels lack RWF_NOWAIT. A pipe that has room has this much. */
+	if (!wait_for_room(fd, &(struct timespec){0}))
+		return -EAGAIN;
+	return RAW(write, fd, bytes, smaller(length, PIPE_BUF));
+}
+
 /* Takes back the signal that comes with EPIPE and EFBIG, unless the program already had one coming. */
-static long write_without_signal(int fd, const char *bytes, size_t length)
+static long write_without_signal(const struct stream *stream, int fd, const char *bytes, size_t length)
 {
 	uint64_t mask = signals_pause(), pending = 0;
 	RAW(rt_sigpending, &pending, sizeof pending);
-	long result = RAW(write, fd, bytes, length);
+	long result = write_without_blocking(stream, fd, bytes, length);
 	uint64_t raised = result == -EFBIG ? SIGNAL_BIT(SIGXFSZ) : 0;
 	/* A pipe that breaks part of the way raises the signal, yet returns the count. */
 	if (result == -EPIPE || (result > 0 && (size_t)result < length))
@@ -48,19 +94,39 @@ static long write_without_signal(int fd, const char *bytes, size_t length)
 	return result;
 }
 
-/* 0 or a negative errno; *done says how far it came. */
-static int write_whole(int fd, const struct text *text, enum patience patience, size_t *done)
+/* `left` is the time that it may wait in all, or NULL for no limit. */
+static int write_whole(struct stream *stream, const char *bytes, size_t length, struct timespec *left)
 {
-	for (*done = 0; *done < text->length;) {
-		if (!wait_for_room(fd, patience))
-			return -EAGAIN;
-		long result = write_without_signal(fd, text->bytes + *done, text->length - *done);
-		if (result > 0)
-			*done += (size_t)result;
-		else if (result != -EINTR && (result != -EAGAIN || patience == WAIT_BRIEFLY))
+	for (size_t done = 0; done < length;) {
+		int fd = descriptor_of(stream);
+		long result = write_without_signal(stream, fd, bytes + done, length - done);
+		bool has_time = !left || left->tv_sec || left->tv_nsec;
+
+		if (result > 0) {
+			done += (size_t)result;
+		} else if (result != -EINTR && !(result == -EAGAIN && has_time && wait_for_room(fd, left))) {
+			if (done)
+				__atomic_store_n(&stream->is_torn, true, __ATOMIC_RELAXED);
 			return result ? (int)result : -EIO;
+		}
 	}
 	return 0;
+}
+
+static int write_text(struct stream *stream, const struct text *text, enum patience patience)
+{
+	struct timespec limit = {.tv_sec = may_wait(stream, patience) ? BRIEF_SECONDS : 0};
+	struct timespec *left = stream == &log_stream && sandbox.settings->learns ? NULL : &limit;
+	int error = 0;
+
+	if (__atomic_exchange_n(&stream->is_torn, false, __ATOMIC_RELAXED))
+		error = write_whole(stream, "\n", 1, left);
+	if (error)
+		__atomic_store_n(&stream->is_torn, true, __ATOMIC_RELAXED);
+	else
+		error = write_whole(stream, text->bytes, text->length, left);
+	__atomic_store_n(&stream->is_stalled, error == -EAGAIN, __ATOMIC_RELAXED);
+	return error;
 }
 
 static bool stderr_is_unchanged(void)
@@ -95,18 +161,20 @@ static long send_to(const char *name, struct iovec *parts, size_t count)
 	return fd < 0 ? fd : send_parts(fd, &address, parts, count);
 }
 
-bool output_message(const struct text *text, enum patience patience)
+enum delivery output_message(const struct text *text, enum patience patience)
 {
 	struct iovec parts[] = {
 	        {(void *)SYSLOG_WARNING, sizeof SYSLOG_WARNING - 1},
 	        {text->bytes, smaller(text->length, SYSLOG_LIMIT)},
 	};
-	size_t done;
+	int error = stderr_is_unchanged() ? write_text(&standard_error, text, patience) : -EBADF;
 
-	if (stderr_is_unchanged() && write_whole(STDERR_FILENO, text, patience, &done) == 0)
-		return true;
-	send_to(sandbox.settings->syslog_socket, parts, COUNT(parts));
-	return false;
+	if (!error)
+		return DELIVERED_TO_STDERR;
+
+	long sent = send_to(sandbox.settings->syslog_socket, parts, COUNT(parts));
+
+	return error == -EAGAIN ? DELIVERED_PAST_STDERR : sent < 0 ? DELIVERED_NOWHERE : DELIVERED_TO_SYSLOG;
 }
 
 bool output_message_goes_to_journal(void)
@@ -123,17 +191,15 @@ static long send_to_journal(const struct text *text)
 	return result >= 0 || result == -EAGAIN ? result : send_to(sandbox.settings->journal_socket, &whole, 1);
 }
 
-bool output_journal(const struct text *text)
+int output_journal(const struct text *text, enum patience patience)
 {
-	/* Atomic. A journal that has stopped reading is waited for once, not for each record. */
-	static bool is_stuck;
-	unsigned patience = __atomic_load_n(&is_stuck, __ATOMIC_RELAXED) ? 0 : BRIEF_SECONDS * 1000;
+	unsigned limit = may_wait(&log_stream, patience) ? BRIEF_SECONDS * 1000 : 0;
 	long result;
 
-	for (unsigned waited = 0; (result = send_to_journal(text)) == -EAGAIN && waited < patience; waited++)
+	for (unsigned waited = 0; (result = send_to_journal(text)) == -EAGAIN && waited < limit; waited++)
 		sleep_for(1);
-	__atomic_store_n(&is_stuck, result == -EAGAIN, __ATOMIC_RELAXED);
-	return result >= 0;
+	__atomic_store_n(&log_stream.is_stalled, result == -EAGAIN, __ATOMIC_RELAXED);
+	return result < 0 ? (int)result : 0;
 }
 
 void output_linger(void)
@@ -141,26 +207,12 @@ void output_linger(void)
 	sleep_for(LINGER_MILLISECONDS);
 }
 
-void output_record(const struct text *text, enum patience patience)
+int output_record(const struct text *text, enum patience patience)
 {
-	/* Both atomic, and so whole words: RISC-V has no atomic bytes. A record that was cut off is ended before the
-	 * next one, which then stays readable. */
-	static uint32_t is_torn, has_complained;
-	char newline[] = "\n";
-	size_t done;
+	return write_text(&log_stream, text, patience);
+}
 
-	if (__atomic_exchange_n(&is_torn, false, __ATOMIC_RELAXED) &&
-	    write_whole(descriptor(DESCRIPTOR_LOG), &(struct text){.bytes = newline, .length = 1}, patience, &done) < 0)
-		__atomic_store_n(&is_torn, true, __ATOMIC_RELAXED);
-
-	int error = write_whole(descriptor(DESCRIPTOR_LOG), text, patience, &done);
-	if (!error)
-		return;
-	if (done)
-		__atomic_store_n(&is_torn, true, __ATOMIC_RELAXED);
-	if (!__atomic_exchange_n(&has_complained, true, __ATOMIC_RELAXED)) {
-		const char *name = family_name(FAMILY_ERRNO, -error);
-		report_message("cannot write the log (%s); records of process %ld are being lost",
-		               name ? name : "unknown error", RAW(getpid));
-	}
+void output_stats(const struct text *text)
+{
+	write_text(&stats_stream, text, WAIT_BRIEFLY);
 }

@@ -65,6 +65,8 @@ void record_print_prose(struct text *text, const struct record *record)
 	if (record->dropped)
 		text_format(text, "detox: dropped %u %s of process %ld\n", record->dropped,
 		            sandbox.settings->audit ? "repeated records" : "records", RAW(getpid));
+	if (record->lost)
+		text_format(text, "detox: dropped %u records that could not be written\n", record->lost);
 	if (record->verdict.action == ACTION_ALLOW)
 		return;
 	print_headline(text, record);

@@ -9,9 +9,11 @@ struct record {
 	const struct request *request; /* with every copy that could be made, and its paths resolved */
 	struct verdict verdict;
 	bool is_argv_cut;
-	bool is_audited;   /* a refusal that was not carried out */
-	uint32_t dropped;  /* records that the process lost just before this one */
-	struct text piece; /* room for a part that is to be escaped */
+	bool is_audited;            /* a refusal that was not carried out */
+	uint32_t dropped;           /* records that the process left out of a flood, just before this one */
+	uint32_t lost;              /* records that any process of the run could not write */
+	const uint64_t *size_limit; /* the RLIMIT_FSIZE that the call is about to set, or NULL */
+	struct text piece;          /* room for a part that is to be escaped */
 };
 
 /* The lines of a denial, or of `--log -`. */

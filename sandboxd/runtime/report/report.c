@@ -5,10 +5,12 @@
 #include "policy/paths/resolve.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/report/flood.h"
+#include "sandboxd/runtime/report/losses.h"
 #include "sandboxd/runtime/report/output.h"
 #include "sandboxd/runtime/report/record.h"
 #include "sandboxd/runtime/sandbox.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define ARGV_COUNT 1024
@@ -114,41 +116,81 @@ static struct record gather(struct workspace *workspace, const struct call *call
 	return record;
 }
 
-static bool write_to_journal(struct workspace *workspace, struct record *record)
+/* A reader that has let records be lost is not waited for again, by any process, until it takes one. */
+static enum patience patience_for(const struct record *record)
 {
-	struct text entry = TEXT_OVER(workspace->line);
+	return record->lost ? WAIT_NEVER : WAIT_BRIEFLY;
+}
 
-	record_print_journal(&entry, record);
-	if (output_journal(&entry))
-		return true;
-	flood_count(record->dropped + 1);
-	return false;
+/* The counts that the record carried wait for the next one. A record with the verdict `allow` is only their carrier. */
+static void count_as_lost(const struct record *record)
+{
+	losses_add(record->lost + (record->verdict.action != ACTION_ALLOW));
+	if (record->dropped)
+		flood_count(record->dropped);
+}
+
+static bool is_fatal(const struct record *record)
+{
+	return record->verdict.action == ACTION_DENY && !record->is_audited;
+}
+
+static enum delivery write_prose(struct workspace *workspace, const struct record *record, enum patience patience)
+{
+	struct text prose = TEXT_OVER(workspace->line);
+
+	record_print_prose(&prose, record);
+	return prose.length ? output_message(&prose, patience) : DELIVERED_TO_STDERR;
+}
+
+static void write_as_message(struct workspace *workspace, struct record *record)
+{
+	enum delivery delivery = write_prose(workspace, record, is_fatal(record) ? WAIT_BRIEFLY : patience_for(record));
+
+	if (delivery == DELIVERED_PAST_STDERR || delivery == DELIVERED_NOWHERE)
+		count_as_lost(record);
+	if (is_fatal(record) && delivery != DELIVERED_TO_STDERR)
+		output_linger();
+}
+
+static void write_to_log(struct workspace *workspace, struct record *record)
+{
+	bool is_journal = sandbox.settings->log == LOG_TO_JOURNAL, wants_prose = is_fatal(record);
+	struct text text = TEXT_OVER(workspace->line);
+
+	(is_journal ? record_print_journal : record_print_json)(&text, record);
+
+	int error = (is_journal ? output_journal : output_record)(&text, patience_for(record));
+	bool by_datagram = is_journal && !error;
+
+	/* `detox learn` has ended, and has said that the rest is not learned. */
+	if (error == -EPIPE && sandbox.settings->learns)
+		return;
+	if (error)
+		count_as_lost(record);
+	if (error && record->verdict.action == ACTION_ALLOW) {
+		wants_prose = record->dropped || losses_concern_this_process();
+	} else if (error) {
+		losses_announce(error);
+		/* An audit's findings are worth a message if the journal is down. */
+		wants_prose |= is_journal && record->is_audited;
+		record->lost = record->dropped = 0;
+	} else if (is_journal) {
+		wants_prose &= !output_message_goes_to_journal();
+	}
+	if (wants_prose)
+		by_datagram |= write_prose(workspace, record, is_fatal(record) ? WAIT_BRIEFLY : patience_for(record)) !=
+		               DELIVERED_TO_STDERR;
+	if (is_fatal(record) && by_datagram)
+		output_linger();
 }
 
 static void write_record(struct workspace *workspace, struct record *record)
 {
-	enum log_target target = sandbox.settings->log;
-	bool is_fatal = record->verdict.action == ACTION_DENY && !record->is_audited;
-	enum patience patience = is_fatal ? WAIT_BRIEFLY : WAIT_FOR_READER;
-	bool wants_prose = is_fatal || target == LOG_TO_NOWHERE || target == LOG_TO_STDERR, by_datagram = false;
-
-	if (target == LOG_TO_FILE) {
-		struct text line = TEXT_OVER(workspace->line);
-		record_print_json(&line, record);
-		output_record(&line, patience);
-	} else if (target == LOG_TO_JOURNAL) {
-		by_datagram = write_to_journal(workspace, record);
-		/* An audit's findings, and the count of what was lost, are worth a message if the journal is down. */
-		wants_prose = by_datagram ? is_fatal && !output_message_goes_to_journal()
-		                          : is_fatal || record->is_audited || record->verdict.action == ACTION_ALLOW;
-	}
-	if (wants_prose) {
-		struct text prose = TEXT_OVER(workspace->line);
-		record_print_prose(&prose, record);
-		by_datagram |= !output_message(&prose, patience);
-	}
-	if (is_fatal && by_datagram)
-		output_linger();
+	if (sandbox.settings->log == LOG_TO_FILE || sandbox.settings->log == LOG_TO_JOURNAL)
+		write_to_log(workspace, record);
+	else
+		write_as_message(workspace, record);
 }
 
 static void report_without_memory(const struct call *call, struct verdict verdict)
@@ -158,6 +200,8 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 	print_call_name(&text, call);
 	text_string(&text, "():");
 	print_action(&text, verdict);
+	if (verdict.action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE)
+		losses_add(1);
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
 }
 
@@ -178,7 +222,8 @@ static void report(const struct call *call, const struct request *request, struc
 		/* Where every repeat is dropped, one sum at the end says enough. */
 		if (verdict.action == ACTION_ALLOW || !sandbox.settings->drops_repeats)
 			record.dropped = flood_take_count();
-		if (verdict.action != ACTION_ALLOW || record.dropped)
+		record.lost = losses_take();
+		if (verdict.action != ACTION_ALLOW || record.dropped || record.lost)
 			write_record(workspace, &record);
 	}
 	/* Even before a kill: a vfork child's memory is its parent's. */
@@ -224,11 +269,37 @@ bool report_spares(struct verdict verdict)
 	return sandbox.settings->audit && verdict_is_refusal(verdict);
 }
 
+/* Once the limit holds, the process may have nowhere left to say that it loses records. */
+static void report_size_limit(const struct call *call, uint64_t limit)
+{
+	struct workspace *workspace = take_workspace();
+
+	if (workspace) {
+		struct record record = gather(workspace, call, NULL);
+
+		record.verdict.action = ACTION_ALLOW;
+		record.size_limit = &limit;
+		write_record(workspace, &record);
+		return_workspace(workspace);
+	}
+	report_message(
+	        "process %ld sets RLIMIT_FSIZE to %lu bytes; records that would pass that size in the log are lost",
+	        RAW(getpid), limit);
+}
+
+bool report_watches(enum call_id call)
+{
+	return losses_can_follow(call);
+}
+
 void report_leaving(const struct call *call)
 {
 	bool leaves = call->id == CALL_exit_group || call->id == CALL_execve || call->id == CALL_execveat;
+	uint64_t limit;
 
-	if (leaves && flood_has_count())
+	if (losses_will_follow(call, &limit))
+		report_size_limit(call, limit);
+	if (leaves && (flood_has_count() || losses_are_pending()))
 		report(call, NULL, (struct verdict){.action = ACTION_ALLOW});
 }
 

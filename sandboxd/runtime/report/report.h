@@ -19,7 +19,10 @@ bool report_wants(enum action action);
 /* Whether this is a refusal under --audit, which is recorded and not carried out. */
 bool report_spares(struct verdict verdict);
 
-/* If the call ends the running program, writes the count of its dropped records. */
+/* Whether report_leaving() must see this call, which could otherwise stay in the fast lane. */
+bool report_watches(enum call_id call);
+
+/* Writes what could not be written after the call: the count of dropped records, or a warning of an RLIMIT_FSIZE. */
 void report_leaving(const struct call *call);
 
 /* "detox: MESSAGE\n", to stderr while it is the file that it was at launch, and to syslog otherwise. */

@@ -37,6 +37,25 @@ static int crowd(void)
 	return 0;
 }
 
+static int call_times(const char *count)
+{
+	for (long left = strtol(count, NULL, 10); left > 0; left--)
+		getppid();
+	return 0;
+}
+
+/* Makes some calls, waits for the end of its input, and makes some more. */
+static int pause_between(const char *before, const char *after, int without_descriptors)
+{
+	if (without_descriptors)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+	call_times(before);
+	puts("paused");
+	fflush(stdout);
+	getchar();
+	return call_times(after);
+}
+
 /* Prints which signals the call left pending. */
 static int watch_signals(int already_pending)
 {
@@ -101,6 +120,10 @@ int main(int argc, char **argv)
 			continue;
 		return 0;
 	}
+	if (!strcmp(mode, "repeat"))
+		return call_times(argv[2]);
+	if (!strcmp(mode, "pause"))
+		return pause_between(argv[2], argv[3], argc > 4);
 	if (!strcmp(mode, "signals"))
 		return watch_signals(argc > 2 ? SIGPIPE : 0);
 	if (!strcmp(mode, "kinds"))
