@@ -8,9 +8,12 @@
 
 #define STRING_LIMIT 65536
 
-static const char *variable(struct compiler *compiler, const struct term *term, const char *name)
+/* `written` is NAME, or NAME:-DEFAULT. */
+static const char *variable(struct compiler *compiler, const struct term *term, const char *written)
 {
 	const struct policy_request *request = compiler->request;
+	const char *fallback = strstr(written, ":-");
+	const char *name = fallback ? workspace_copy(&compiler->workspace, written, fallback - written) : written;
 	const char *value = getenv(name);
 	size_t length = strlen(name);
 
@@ -19,6 +22,8 @@ static const char *variable(struct compiler *compiler, const struct term *term, 
 			value = request->definitions[i] + length + 1;
 	if (value && *value)
 		return value;
+	if (fallback && fallback[2])
+		return fallback + 2;
 	/* The rest of the statement cannot be checked without the value. */
 	compiler->workspace.muted |= compiler->for_syntax;
 	ERROR(compiler, term, "${%.60s} is %s; give it a value with -D %.60s=VALUE or in the environment", name,
