@@ -58,7 +58,8 @@ struct test_set space_tests(struct space *space, enum test_kind kind, unsigned f
 		if (test->kind == kind && (field == NO_FIELD || test->field == field))
 			*VECTOR_ADD(&space->workspace, found, struct owned_test) = *test_number(space, i);
 	}
-	return (struct test_set){found->items, found->count};
+	/* Callers add the count to the pointer, which C does not allow of NULL. */
+	return (struct test_set){found->count ? found->items : (void *)found, found->count};
 }
 
 static bool is_integer_test(const struct test *test)
