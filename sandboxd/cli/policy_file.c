@@ -11,18 +11,25 @@
 
 const char *policy_file_read(struct workspace *workspace, const char *name, size_t *length)
 {
-	/* Pages that are not touched cost nothing. One byte too many lets the compiler say that it is too large. */
-	static char bytes[SOURCE_LIMIT + 1];
 	FILE *file = fopen(name, "re");
 
 	if (!file)
 		return NULL;
-	*length = fread(bytes, 1, sizeof bytes, file);
+
+	struct vector *bytes = NEW(workspace, struct vector);
+
+	/* Reading past the limit lets the compiler say that the file is too large. */
+	while (!feof(file) && !ferror(file) && bytes->count <= SOURCE_LIMIT) {
+		char *room = vector_add(workspace, bytes, 1, BUFSIZ);
+
+		bytes->count -= BUFSIZ - fread(room, 1, BUFSIZ, file);
+	}
+	*length = bytes->count;
 
 	int error = ferror(file) ? errno : 0;
 	fclose(file);
 	errno = error;
-	return error ? NULL : workspace_copy(workspace, bytes, *length);
+	return error ? NULL : workspace_copy(workspace, bytes->items, *length);
 }
 
 static bool find_target(const char *name, char target[PATH_MAX])
