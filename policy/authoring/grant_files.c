@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#define FIXED_NAME_LENGTH 3
+
 /* The strongest access to the file. To make a folder that exists changes nothing, so it is no reason for a write. */
 static unsigned kind_of(const struct request *request, const struct path *path)
 {
@@ -60,6 +62,23 @@ const char *socket_pattern(struct draft *draft, const char *path)
 	return shape_pattern(&draft->workspace, &shape, has_link(shape.path, shape.length, true));
 }
 
+/*
+ * A directory cannot be renamed if only a regular expression permits reading what it holds. So a staging directory gets
+ * a wildcard as well, for reading alone, if enough of its name is fixed.
+ */
+static void grant_staging(struct draft *draft, struct shape *shape)
+{
+	size_t fixed = 0;
+
+	for (size_t at = shape->length; shape->path[--at] != '/';)
+		fixed += !shape->open[at];
+	shape->is_staged = false;
+	if (fixed >= FIXED_NAME_LENGTH)
+		add_grant(draft, (struct drafted_grant){.topic = TOPIC_READ,
+		                                        .head = "@path-read(",
+		                                        .item = shape_pattern(&draft->workspace, shape, false)});
+}
+
 static void grant_file(struct draft *draft, struct folding *folding, const struct request *request,
                        const struct path *path)
 {
@@ -92,6 +111,8 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 
 	grant.item = shape_pattern(&draft->workspace, &shape, never_follow || is_made_again);
 	add_grant(draft, grant);
+	if (shape.is_staged && shape.is_tree && !never_follow)
+		grant_staging(draft, &shape);
 }
 
 void grant_files(struct draft *draft, unsigned access, bool wildcards_only)

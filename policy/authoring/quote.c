@@ -75,7 +75,7 @@ const char *shape_pattern(struct workspace *workspace, const struct shape *shape
 {
 	struct text text = room_for(workspace, shape->length);
 
-	if (never_follow || shape->is_listing || !wildcards_fit(shape)) {
+	if (never_follow || shape->is_listing || shape->is_staged || !wildcards_fit(shape)) {
 		put_regex(&text, shape);
 		return text.bytes;
 	}

@@ -40,6 +40,7 @@ struct shape {
 	const char *path;
 	size_t length;
 	bool is_tree;
+	bool is_staged;  /* its name may start with the final one, so a wildcard would take in that one's neighbours */
 	bool is_listing; /* it stands for the names in the folder, and nothing deeper */
 	bool open[PATH_MAX];
 };

@@ -14,6 +14,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 #define LONG_NUMBER 6 /* digits: a time, an address or a random number */
 #define LONG_HASH 16
+#define SHORTEST_RANDOM_WORD 6
 #define LONGEST_RANDOM_WORD 12
 #define MKTEMP_LENGTH 10
 #define AUTOBIND_LENGTH 5
@@ -23,6 +24,7 @@ enum {
 	MADE_FILE = 1 << 8,
 	MADE_TREE = 1 << 9,     /* all below it is the job's */
 	MADE_EXACTLY = 1 << 10, /* the random part is known to end where the suffix starts */
+	MADE_STAGED = 1 << 11,  /* it was made under this name, and then given its final one */
 	SUFFIX_SHIFT = 16,      /* of the suffix's length */
 };
 
@@ -129,6 +131,48 @@ static void observe_path(struct draft *draft, const struct log_entry *entry, con
 	*made = *made ?: known;
 }
 
+static bool is_word_byte(char byte)
+{
+	return isalnum((uint8_t)byte) || byte == '_';
+}
+
+/* Next to the final name or "tmp", any long word may be random but the usual ones. Alone, it has to look the part. */
+static bool may_be_random(const char *word, size_t length, bool is_likely)
+{
+	static const char *const usual[] = {"backup", "partial", "staging", "pending", "download", "incomplete", NULL};
+	char copy[NAME_MAX + 1];
+
+	snprintf(copy, sizeof copy, "%.*s", (int)length, word);
+	return length >= SHORTEST_RANDOM_WORD &&
+	       (is_likely ? !matches_any(copy, usual) : strpbrk(copy + 1, DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL);
+}
+
+/* Many programs fill a file or a directory under a random name, whatever its mode, and then rename it into place. */
+static void observe_staging(struct draft *draft, const struct path *staged, const struct path *final)
+{
+	const char *name = strrchr(staged->resolved, '/') + 1, *final_name = strrchr(final->resolved, '/') + 1;
+	const char *kept = *final_name ? strstr(name, final_name) : NULL;
+	uint32_t *made = made_at(draft, staged->resolved, staged->length);
+	char rest[NAME_MAX + 1];
+
+	if (!*made || *made & UINT8_MAX || strlen(name) > NAME_MAX)
+		return;
+	memcpy(rest, name, strlen(name) + 1);
+	/* A short final name may be among the random letters by chance. */
+	if (kept && (kept == name || !is_word_byte(kept[-1])))
+		memset(rest + (kept - name), '/', strlen(final_name));
+	for (size_t end = strlen(rest), start; end; end = start ? start - 1 : 0) {
+		for (start = end; start && is_word_byte(rest[start - 1]);)
+			start--;
+		if (starts_with(rest + start, "tmp") && end - start >= strlen("tmp") + SHORTEST_RANDOM_WORD)
+			start += strlen("tmp");
+		if (may_be_random(rest + start, end - start, kept || strstr(name, "tmp"))) {
+			*made |= MADE_STAGED | MADE_EXACTLY | (end - start) | (strlen(rest) - end) << SUFFIX_SHIFT;
+			return;
+		}
+	}
+}
+
 static void observe_pid(struct draft *draft, uint32_t pid)
 {
 	char digits[16];
@@ -145,6 +189,9 @@ void observe(struct draft *draft, const struct log_entry *entry, const struct re
 	for (unsigned i = 0; i < request->path_count; i++)
 		if (request->paths[i].resolved[0] == '/')
 			observe_path(draft, entry, request, &request->paths[i]);
+	if ((operation == OP_rename || operation == OP_link) && request->path_count == 2 &&
+	    request->paths[0].resolved[0] == '/' && request->paths[1].resolved[0] == '/')
+		observe_staging(draft, &request->paths[0], &request->paths[1]);
 	if (operation == OP_execve && request->argv && *request->argv)
 		*template_of(draft, entry->pid) = read_template(request->argv + 1);
 	draft->binds_nameless |= operation == OP_bind && request->address.length == sizeof(sa_family_t);
@@ -186,11 +233,6 @@ bool port_varies(const struct draft *draft, unsigned port)
 static void open_up(struct shape *shape, size_t start, size_t length)
 {
 	memset(shape->open + start, true, length);
-}
-
-static bool is_word_byte(char byte)
-{
-	return isalnum((uint8_t)byte) || byte == '_';
 }
 
 /* The random part ends the last word that is long enough. A word of its own is random throughout. */
@@ -270,6 +312,7 @@ void shape_of(struct draft *draft, const char *path, struct shape *shape)
 		else if (random)
 			open_random_part(shape, name, end, random);
 		open_numbers(draft, shape, name, end);
+		shape->is_staged |= (made & MADE_STAGED) != 0;
 		if (made & MADE_TREE) {
 			shape->length = end;
 			shape->is_tree = true;

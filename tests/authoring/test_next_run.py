@@ -14,6 +14,7 @@ for name in "s", f"\\0job-{os.getpid()}", "":
     server.listen()
     socket.socket(socket.AF_UNIX).connect(server.getsockname())
 """
+RANDOM = "$(head -c 300 /dev/urandom | tr -dc a-zA-Z | cut -c 1-6)"
 JOBS = {
     "listing": "mkdir -p out; ls -la >/dev/null",
     "templates": "rm -r $(mktemp fooXXXXXX) $(mktemp XXXXXXXX) $(mktemp -p . --suffix=.settings) $(mktemp -d b.XXXX)",
@@ -21,6 +22,9 @@ JOBS = {
     "replaced link": "ln -sf a link; ln -sf b link",
     "time": "echo >backup-$(date +%F_%H-%M-%S.%N).txt",
     "uuid": "echo >$(cat /proc/sys/kernel/random/uuid).part",
+    "staging directory": f"rm -rf target; d=target{RANDOM}; mkdir $d; echo >$d/tag; mv $d target; echo >target/x",
+    "hidden staging directory": f"rm -rf out; d=.tmp{RANDOM}; mkdir $d; echo >$d/tag; mv $d out",
+    "staging file": f"f=.state.{RANDOM}.new; echo >$f; mv $f state",
     "sockets": f"/usr/bin/python3 -S -c '{SOCKETS}'",
 }
 
@@ -48,6 +52,11 @@ def test_it_runs_twice_more(job):
         assert (again.returncode, again.stderr) == (0, "")
     assert action('open("job.pol", O_WRONLY)') == action('open("job.pol", O_RDONLY)') == "deny"
     assert action('bind(3, unix("/tmp/other"))') == action('connect(3, unix("@other"))') == "deny"
+
+
+def test_a_staging_name_opens_no_neighbour_to_writing():
+    learn(JOBS["staging directory"])
+    assert action('open("targets.txt", O_WRONLY | O_CREAT)') == "deny"
 
 
 def test_stderr_may_lead_elsewhere(tmp_path):
