@@ -7,7 +7,8 @@
 
 #define EPHEMERAL_PORTS "32768..60999"
 #define NAMESPACE_FLAGS                                                                                                \
-	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
+	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |   \
+	 CLONE_NEWTIME)
 
 /* clang-format off */
 /* The one argument that is kept, from 1. */

@@ -1,6 +1,7 @@
 #include "policy/authoring/recorded.h"
 
 #include "policy/eval/regex.h"
+#include "policy/tables/families.h"
 
 #include <linux/sched.h>
 #include <sys/stat.h>
@@ -35,8 +36,8 @@ static void lay_out(const struct recorded *call, uint64_t *arguments, union stru
 		room->how = (struct open_how){call->flags, call->mode, call->resolve};
 		point_at(arguments, spelling, room, sizeof room->how);
 	} else if (call->call == CALL_clone3) {
-		room->clone =
-		        (struct clone_args){.flags = call->flags & ~CSIGNAL, .exit_signal = call->flags & CSIGNAL};
+		room->clone = (struct clone_args){.flags = call->flags & ~CLONE_SIGNAL_BITS,
+		                                  .exit_signal = call->flags & CLONE_SIGNAL_BITS};
 		point_at(arguments, spelling, room, CLONE_ARGS_SIZE_VER0);
 	} else if (call->call == CALL_setxattrat || call->call == CALL_getxattrat) {
 		room->how = (struct open_how){.mode = call->flags << 32};

@@ -30,16 +30,21 @@ struct tally {
 /* What a rule of the image came from. */
 struct written_rule {
 	const struct statement *statement;
-	uint32_t shadowed_by; /* a rule that made some of its clauses needless */
+	uint32_t shadowed_by;       /* a rule that made some of its clauses needless */
+	bool is_shadowed;           /* it refuses, and has been warned of for an earlier permit */
+	const struct term *include; /* that brought it in, if it is a rule of <no-network> or <escapes> */
 };
 
 struct compiler {
 	struct workspace workspace;
 	const struct policy_request *request;
 	bool for_syntax;
+	bool wants_advice; /* every warning, and not only those that a run prints */
 
 	struct statement *statements; /* of the policy's own file */
 	struct vector written_rules;
+	struct vector refusals;      /* of struct refusal, if warnings are wanted */
+	struct vector pattern_terms; /* likewise: for each test, the refusing pattern whose file it names, or NULL */
 	struct vector expectations;
 	struct policy_image *image;
 	size_t image_size;
@@ -71,14 +76,18 @@ struct compiler {
 
 	/* About the rule at hand. */
 	enum origin origin;
+	const struct term *include;  /* as in struct written_rule */
+	enum operation_id operation; /* whose arguments are being compiled */
 	bool permits;
-	bool negated; /* within not(...) */
+	bool protects; /* it refuses whenever it matches: it is no handler's rule, and injects no fault */
+	bool negated;  /* within not(...) */
 	unsigned needs;
 };
 
 enum compile_option {
 	COMPILE_WARNINGS = 1,
 	COMPILE_FOR_SYNTAX = 2, /* only the tree is wanted, so variables, users and the mode may be missing */
+	COMPILE_FOR_RUN = 4,    /* only the warnings that a refusal does not protect what it names */
 };
 
 /* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
@@ -126,7 +135,12 @@ static inline uint32_t chain_close(struct compiler *compiler, struct chain chain
 }
 
 #define ERROR(compiler, where, ...) error_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
-#define WARN(compiler, where, ...) warning_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
+/* A warning that a run prints too. */
+#define WARN_ALWAYS(compiler, location, ...) warning_at(&(compiler)->workspace, location, __VA_ARGS__)
+/* One that only `check` prints, unless it means that a refusal protects nothing. */
+#define WARN_OF_SLIP(compiler, voids_refusal, where, ...)                                                              \
+	((voids_refusal) || (compiler)->wants_advice ? WARN_ALWAYS(compiler, (where)->location, __VA_ARGS__) : (void)0)
+#define WARN(compiler, where, ...) WARN_OF_SLIP(compiler, false, where, __VA_ARGS__)
 
 /* Counts one more of something, and halts if that is too many. */
 static inline bool within_limit(struct compiler *compiler, const struct term *term, unsigned *count, unsigned limit,
@@ -139,6 +153,8 @@ static inline bool within_limit(struct compiler *compiler, const struct term *te
 
 /* statements.c */
 void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth);
+/* Parses and compiles a file's text. `source` may be NULL, after an error. */
+struct statement *compile_source(struct compiler *compiler, const struct source *source, unsigned depth);
 struct statement *compile_file(struct compiler *compiler, const char *name, const struct term *asker, unsigned depth);
 void compile_shipped(struct compiler *compiler, const char *name, enum origin origin);
 

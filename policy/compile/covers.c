@@ -1,9 +1,12 @@
 #include "policy/compile/covers.h"
 
-#include "policy/eval/pattern.h"
+#include "policy/eval/regex.h"
 
+#include <limits.h>
 #include <netinet/in.h>
 #include <string.h>
+
+#define REGEX_STEPS 20
 
 static const struct test *test_of(const struct comparison *comparison, uint32_t index)
 {
@@ -28,6 +31,62 @@ static bool pattern_covers(const struct policy_image *image, const struct patter
 	return slash && pattern_below(image, wide, (struct bytes){literal.start, slash - literal.start}).all;
 }
 
+static bool is_path_test(const struct test *test, enum test_kind kind)
+{
+	return test->kind == kind && test->type == VALUE_PATH && test->field != FIELD_PROGRAM &&
+	       test->field != FIELD_PROGRAM_NAME;
+}
+
+static struct bytes start_of(const struct policy_image *image, const struct test *test)
+{
+	if (test->kind == TEST_PATTERN)
+		return (struct bytes){image_string(image, test->pattern.literal), test->pattern.literal_length};
+	return (struct bytes){image_string(image, test->start), test->start_length};
+}
+
+struct bytes clause_path_start(const struct policy_image *image, const struct clause *clause)
+{
+	const struct test *test = image_test(image, clause->key ?: clause->tests);
+
+	return clause->key || is_path_test(test, TEST_REGEX) ? start_of(image, test) : (struct bytes){"", 0};
+}
+
+static bool pattern_covers_regex(const struct policy_image *image, const struct test *wide, const struct test *narrow)
+{
+	struct bytes start = start_of(image, narrow);
+	const char *slash = memrchr(start.start, '/', start.length);
+
+	return slash && pattern_below(image, &wide->pattern, (struct bytes){start.start, slash - start.start}).all;
+}
+
+/* Tries the expression on the pattern with each of two unlike fillings in the place of its wildcards. */
+static bool regex_covers_pattern(struct comparison *comparison, const struct test *wide, const struct test *narrow)
+{
+	const struct pattern *pattern = &narrow->pattern;
+	const uint16_t *tail = (const uint16_t *)image_section(comparison->image, SECTION_TAILS) + pattern->tail;
+	char buffer[PATH_MAX];
+
+	for (int odd = 0; odd < 2; odd++) {
+		struct text path = TEXT_OVER(buffer);
+
+		comparison->steps -= REGEX_STEPS;
+		text_string(&path, image_string(comparison->image, pattern->literal));
+		for (uint32_t i = 0; i < pattern->tail_length; i++)
+			if (tail[i] < STEP_NAME)
+				text_char(&path, (char)tail[i]);
+			else if (tail[i] != STEP_OPTION)
+				text_string(&path, !odd ? "x" : tail[i] == STEP_ANY ? ".0/ ~" : ".0 ~");
+
+		enum answer answer = regex_match(comparison->regexes, NULL, wide->operand, buffer, path.length);
+		/* One that runs into its match limit is too slow to try again. */
+		if (answer == ANSWER_UNKNOWN)
+			comparison->regexes = NULL;
+		if (answer != ANSWER_YES)
+			return false;
+	}
+	return true;
+}
+
 static bool network_covers(const struct test *wide, const struct test *narrow)
 {
 	for (unsigned bit = 0; bit < wide->operand; bit++)
@@ -37,11 +96,16 @@ static bool network_covers(const struct test *wide, const struct test *narrow)
 	       IN6_IS_ADDR_V4MAPPED((const void *)wide->network) == IN6_IS_ADDR_V4MAPPED((const void *)narrow->network);
 }
 
-static bool leaf_covers(const struct comparison *comparison, const struct test *wide, const struct test *narrow)
+static bool leaf_covers(struct comparison *comparison, const struct test *wide, const struct test *narrow)
 {
-	bool same_field =
-	        wide->field == narrow->field || (wide->field == FIELD_JUDGED_PATH && narrow->type == VALUE_PATH);
+	bool same_field = wide->field == narrow->field ||
+	                  (wide->field == FIELD_JUDGED_PATH && is_path_test(narrow, narrow->kind)) ||
+	                  (narrow->field == FIELD_JUDGED_PATH && is_path_test(wide, wide->kind));
 
+	if (same_field && is_path_test(wide, TEST_PATTERN) && is_path_test(narrow, TEST_REGEX))
+		return pattern_covers_regex(comparison->image, wide, narrow);
+	if (same_field && is_path_test(wide, TEST_REGEX) && is_path_test(narrow, TEST_PATTERN))
+		return comparison->regexes && regex_covers_pattern(comparison, wide, narrow);
 	if (wide->kind == TEST_RANGE && narrow->kind == TEST_MASK && same_field)
 		return narrow->mask == UINT64_MAX >> (64 - narrow->bits) &&
 		       ((narrow->value - wide->low) & narrow->mask) <= wide->span;
@@ -65,9 +129,40 @@ static bool leaf_covers(const struct comparison *comparison, const struct test *
 	}
 }
 
+/* How a test turns out if nothing but the assumption is known. */
+static enum answer assumed_outcome(const struct policy_image *image, const struct test *test, struct assumption assumed)
+{
+	bool is_known = assumed.holds && test->field == assumed.field;
+
+	if (test->kind == TEST_MASK && is_known)
+		return (assumed.value & test->mask) == test->value ? ANSWER_YES : ANSWER_NO;
+	if (test->kind == TEST_RANGE && is_known)
+		return assumed.value - test->low <= test->span ? ANSWER_YES : ANSWER_NO;
+	if (!assumed.holds || (test->kind != TEST_ALL && test->kind != TEST_ANY && test->kind != TEST_NOT))
+		return ANSWER_UNKNOWN;
+
+	enum answer decisive = test->kind == TEST_ANY ? ANSWER_YES : ANSWER_NO;
+	enum answer result = test->kind == TEST_ANY ? ANSWER_NO : ANSWER_YES;
+	for (uint32_t part = test->operand; part && result != decisive; part = image_test(image, part)->next) {
+		enum answer answer = assumed_outcome(image, image_test(image, part), assumed);
+
+		result = answer == decisive || answer == ANSWER_UNKNOWN ? answer : result;
+	}
+	if (test->kind == TEST_NOT && result != ANSWER_UNKNOWN)
+		return result == ANSWER_YES ? ANSWER_NO : ANSWER_YES;
+	return result;
+}
+
+bool tests_admit(const struct policy_image *image, uint32_t chain, struct assumption assumed)
+{
+	return assumed_outcome(image, &(struct test){.kind = TEST_ALL, .operand = chain}, assumed) != ANSWER_NO;
+}
+
 /* Whether `wide` surely holds wherever `narrow` does. */
 static bool covers(struct comparison *comparison, uint32_t wide, uint32_t narrow)
 {
+	narrow = narrow == comparison->choice ? comparison->chosen : narrow;
+
 	const struct test *outer = test_of(comparison, wide), *inner = test_of(comparison, narrow);
 
 	if (--comparison->steps < 0)
@@ -88,6 +183,14 @@ static bool covers(struct comparison *comparison, uint32_t wide, uint32_t narrow
 
 static bool implied(struct comparison *comparison, uint32_t wide, uint32_t key, uint32_t chain)
 {
+	const struct test *test = test_of(comparison, wide);
+	enum answer assumed = assumed_outcome(comparison->image, test, comparison->assumed);
+
+	if (assumed != ANSWER_UNKNOWN)
+		return assumed == ANSWER_YES;
+	if (is_path_test(test, TEST_PATTERN) &&
+	    pattern_below(comparison->image, &test->pattern, (struct bytes){"", 0}).all)
+		return true;
 	if (key && covers(comparison, wide, key))
 		return true;
 	for (; chain; chain = test_of(comparison, chain)->next)
@@ -109,19 +212,26 @@ static unsigned access_of(const struct clause *clause)
 	return clause->access ?: operation_access(clause->operation);
 }
 
-bool clause_covers(struct comparison *comparison, const struct clause *wide, const struct clause *narrow)
+bool tests_cover(struct comparison *comparison, const struct clause *wide, const struct clause *narrow)
 {
 	const struct rule *outer = image_rule(comparison->image, wide->rule),
 	                  *inner = image_rule(comparison->image, narrow->rule);
-	bool two_paths = narrow->operation == OP_link || narrow->operation == OP_rename;
 
-	if (wide->rule == narrow->rule || (wide->call && wide->call != narrow->call) ||
-	    (wide->operation != narrow->operation && wide->operation != OP_ANY_PATH))
-		return false;
-	if (wide->by_access && (!access_of(narrow) || access_of(narrow) & ~wide->access || two_paths ||
-	                        !clause_governs(comparison->image, wide, narrow->operation, access_of(narrow))))
-		return false;
 	return (!wide->key || implied(comparison, wide->key, narrow->key, narrow->tests)) &&
 	       chain_implied(comparison, wide->tests, narrow->key, narrow->tests) &&
 	       chain_implied(comparison, outer->conditions, 0, inner->conditions);
+}
+
+bool clause_covers(struct comparison *comparison, const struct clause *wide, const struct clause *narrow)
+{
+	bool two_paths = narrow->operation == OP_link || narrow->operation == OP_rename;
+
+	if (wide->rule == narrow->rule || (wide->call && wide->call != narrow->call) ||
+	    (wide->operation != narrow->operation && wide->operation != OP_ANY_PATH) ||
+	    (two_paths && (wide->by_access || (narrow->by_access && wide->needs & NEED_PATHS))))
+		return false;
+	if (wide->by_access && (!access_of(narrow) || access_of(narrow) & ~wide->access ||
+	                        !clause_governs(comparison->image, wide, narrow->operation, access_of(narrow))))
+		return false;
+	return tests_cover(comparison, wide, narrow);
 }

@@ -3,7 +3,11 @@
 #include "policy/tables/families.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 
+#define ACCESS_BITS (PROT_READ | PROT_WRITE | PROT_EXEC) /* and likewise R_OK, W_OK and X_OK */
 #define OPEN_CHANGES (O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY))
 
 static uint32_t mask_test(struct compiler *compiler, const struct parameter *parameter, uint64_t mask, uint64_t value)
@@ -32,30 +36,101 @@ static uint64_t idle_bits(const struct parameter *parameter)
 	}
 }
 
-/* The low bits that hold one value, like an open's access mode. MAP_SHARED_VALIDATE is rightly MAP_SHARED and more. */
-static uint64_t mode_bits(const struct parameter *parameter)
+/* The constant that a term names, unless that is a mask, which stands for its bits. */
+static const struct constant *named_value(const struct term *term)
 {
-	return parameter->family == FAMILY_MAP ? 0 : family_table[parameter->family].field;
+	bool is_mask = term_is(term, TERM_NAME, "O_ACCMODE") || term_is(term, TERM_NAME, "S_IFMT") ||
+	               term_is(term, TERM_NAME, "CSIGNAL");
+
+	return term->kind == TERM_NAME && !is_mask ? constant_find(term->text) : NULL;
 }
 
-/* What has(), lacks() and within() list: plain bits, and a test for each mode that they name. */
+/*
+ * The bits in which a term is a value to compare, like an open's access mode, and no set of flags. 0 if it is flags
+ * alone. A number has only the family's `field`, since a converted seccomp mask is written in numbers and means bits.
+ */
+static uint64_t value_bits(const struct compiler *compiler, const struct parameter *parameter, const struct term *term,
+                           uint64_t value)
+{
+	const struct family *family = &family_table[parameter->family];
+	const struct constant *named = named_value(term);
+	uint64_t bits = family->field;
+
+	if (term->kind == TERM_NAME && !named && value)
+		return 0;
+	switch (parameter->family) {
+	case FAMILY_MAP:
+		bits = named && value ? bits : 0;
+		break;
+	case FAMILY_MODE:
+		bits = named && compiler->operation == OP_mknod ? S_IFMT : 0;
+		break;
+	case FAMILY_CLONE:
+		bits = named ? CLONE_SIGNAL_BITS : bits;
+		break;
+	case FAMILY_SCHEDULER: /* SCHED_RESET_ON_FORK and IPC_64 are flags beside the value */
+	case FAMILY_IPC_CONTROL:
+		bits = named ? UINT8_MAX : 0;
+		break;
+	default:
+		if (named && named->family == parameter->family && family->style == STYLE_VALUES)
+			bits = width_mask(parameter);
+	}
+	return value & bits || !value ? bits : 0;
+}
+
+/* What has(), lacks() and within() list: plain bits, and a test for each value that they name. */
 struct flags {
-	uint64_t bits;
-	struct chain modes;
+	uint64_t bits, value_bits;
+	struct chain values;
+	bool names_none; /* PROT_NONE or F_OK */
 };
+
+static void add_value(struct compiler *compiler, const struct parameter *parameter, struct flags *flags, uint64_t bits,
+                      uint64_t value)
+{
+	flags->value_bits |= bits;
+	chain_add(compiler, &flags->values, mask_test(compiler, parameter, bits, value));
+	/* To the kernel, a file without a type is a regular one, and a validated shared mapping is a shared one. */
+	if (parameter->family == FAMILY_MODE && value == S_IFREG)
+		chain_add(compiler, &flags->values, mask_test(compiler, parameter, bits, 0));
+	if (parameter->family == FAMILY_MAP && value == MAP_SHARED)
+		chain_add(compiler, &flags->values, mask_test(compiler, parameter, bits, MAP_SHARED_VALIDATE));
+}
 
 static void gather(struct compiler *compiler, struct term *list, const struct parameter *parameter, struct flags *flags)
 {
-	uint64_t mode = mode_bits(parameter), value;
+	uint64_t value;
 
 	for (; list && !compiler->workspace.halted; list = list->next) {
 		if (list->kind == TERM_FLAGS) {
 			gather(compiler, list->children, parameter, flags);
 		} else if (value_for(compiler, list, parameter, &value)) {
-			flags->bits |= value & ~mode;
-			if (mode && (value & mode || !value))
-				chain_add(compiler, &flags->modes, mask_test(compiler, parameter, mode, value));
+			uint64_t bits = value_bits(compiler, parameter, list, value);
+
+			flags->bits |= value & ~bits;
+			flags->names_none |= term_is(list, TERM_NAME, "PROT_NONE") || term_is(list, TERM_NAME, "F_OK");
+			if (bits)
+				add_value(compiler, parameter, flags, bits, value);
 		}
+	}
+}
+
+/*
+ * Some of mount's flags choose what it does, and the kernel heeds only the first of MS_REMOUNT, MS_BIND, a propagation
+ * type and MS_MOVE. It also drops an old magic number, which has the bits of two propagation types.
+ */
+static void add_mount_precedence(struct compiler *compiler, const struct parameter *parameter, uint64_t listed,
+                                 struct chain *all)
+{
+	uint64_t propagation = MS_SHARED | MS_PRIVATE | MS_SLAVE | MS_UNBINDABLE, earlier = MS_REMOUNT | MS_BIND;
+
+	if (listed & (propagation | MS_MOVE) && !(listed & earlier))
+		chain_add(compiler, all, mask_test(compiler, parameter, earlier, 0));
+	if (listed & MS_MGC_VAL && (listed & MS_MGC_MSK) != MS_MGC_VAL) {
+		uint32_t magic = mask_test(compiler, parameter, MS_MGC_MSK, MS_MGC_VAL);
+
+		chain_add(compiler, all, chain_close(compiler, (struct chain){magic, magic}, TEST_NOT));
 	}
 }
 
@@ -63,23 +138,26 @@ static uint32_t compile_flags(struct compiler *compiler, struct term *form, cons
 {
 	struct flags flags = {0};
 	struct chain all = {0};
+	bool has = term_is(form, TERM_FORM, "has"), within = term_is(form, TERM_FORM, "within");
 
 	if (!check_count(compiler, form, 1, SIZE_MAX))
 		return 0;
 	gather(compiler, form->children, parameter, &flags);
-	uint32_t modes = chain_close(compiler, flags.modes, TEST_ANY);
+	/* PROT_NONE and F_OK are the absence of the three kinds of access. */
+	if (flags.names_none && !within && !(flags.bits & ACCESS_BITS))
+		add_value(compiler, parameter, &flags, ACCESS_BITS, 0);
+	uint32_t values = chain_close(compiler, flags.values, TEST_ANY);
 
-	if (term_is(form, TERM_FORM, "within")) {
-		uint64_t free = flags.bits | idle_bits(parameter) | (modes ? mode_bits(parameter) : 0);
-
-		chain_add(compiler, &all, mask_test(compiler, parameter, ~free, 0));
-	} else if (flags.bits) {
+	if (within)
 		chain_add(compiler, &all,
-		          mask_test(compiler, parameter, flags.bits, term_is(form, TERM_FORM, "has") ? flags.bits : 0));
-	}
-	if (modes && term_is(form, TERM_FORM, "lacks"))
-		modes = chain_close(compiler, (struct chain){modes, modes}, TEST_NOT);
-	chain_add(compiler, &all, modes);
+		          mask_test(compiler, parameter, ~(flags.bits | idle_bits(parameter) | flags.value_bits), 0));
+	else if (flags.bits)
+		chain_add(compiler, &all, mask_test(compiler, parameter, flags.bits, has ? flags.bits : 0));
+	if (has && parameter->family == FAMILY_MOUNT && named_value(form->children->children ?: form->children))
+		add_mount_precedence(compiler, parameter, flags.bits, &all);
+	if (values && !has && !within)
+		values = chain_close(compiler, (struct chain){values, values}, TEST_NOT);
+	chain_add(compiler, &all, values);
 	return chain_close(compiler, all, TEST_ALL);
 }
 

@@ -1,5 +1,6 @@
 /* The warnings that take the whole policy to see. Those about one rule are given where it is compiled. */
 #include "policy/compile/covers.h"
+#include "policy/compile/refusals.h"
 #include "policy/compile/sample.h"
 
 #include <netinet/in.h>
@@ -121,7 +122,7 @@ static void lint_order(struct linter *linter)
 	find_later_coverers(linter, later);
 	for (uint32_t rule = 1; rule < image->sections[SECTION_RULES].count; rule++) {
 		uint32_t coverer = written[rule].shadowed_by;
-		bool needed = written[rule].statement->location.source->shipped;
+		bool needed = written[rule].statement->location.source->shipped || written[rule].is_shadowed;
 
 		for (; index < clause_count && image_clause(image, index)->rule == rule; index++) {
 			const struct clause *clause = image_clause(image, index);
@@ -186,9 +187,14 @@ static void lint_raw_sockets(struct compiler *compiler)
 
 void lint_rules(struct compiler *compiler)
 {
-	struct linter linter = {compiler, compiler->image, {compiler->image, STEP_LIMIT}};
+	struct linter linter = {compiler, compiler->image, {.image = compiler->image, .steps = STEP_LIMIT}};
 
+	lint_shadowed(compiler);
+	lint_slips(compiler);
+	lint_refused_paths(compiler);
+	lint_other_calls(compiler);
+	if (!compiler->wants_advice)
+		return;
 	lint_order(&linter);
 	lint_raw_sockets(compiler);
-	lint_slips(compiler);
 }

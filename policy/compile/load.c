@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define RUN_WARNING_LIMIT 10
+
 static void start(struct compiler *compiler)
 {
 	struct workspace *workspace = &compiler->workspace;
@@ -68,14 +70,10 @@ static void run(struct compiler *compiler, const char *bytes, size_t length)
 
 	start(compiler);
 	compile_options(compiler);
-	if (bytes) {
-		const struct source *source = source_of_bytes(workspace, file, bytes, length);
-
-		compiler->statements = source ? parse_source(workspace, source) : NULL;
-		compile_statements(compiler, compiler->statements, 1);
-	} else if (file) {
+	if (bytes)
+		compiler->statements = compile_source(compiler, source_of_bytes(workspace, file, bytes, length), 1);
+	else if (file)
 		compiler->statements = compile_file(compiler, file, NULL, 1);
-	}
 
 	struct policy_settings settings = settle_settings(compiler);
 	if (workspace->error_count)
@@ -124,7 +122,8 @@ struct compiler *compile_bytes(const struct policy_request *request, unsigned op
 		return NULL;
 	}
 	compiler->request = request;
-	compiler->workspace.wants_warnings = options & COMPILE_WARNINGS;
+	compiler->workspace.wants_warnings = options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
+	compiler->wants_advice = options & COMPILE_WARNINGS;
 	compiler->for_syntax = options & COMPILE_FOR_SYNTAX;
 	run_within_budget(compiler, bytes, length);
 	return compiler;
@@ -147,11 +146,19 @@ void compiler_free(struct compiler **compiler)
 
 struct policy_image *policy_load(const struct policy_request *request, size_t *size)
 {
-	CLEANUP(compiler_free) struct compiler *compiler = compile(request, 0);
+	CLEANUP(compiler_free) struct compiler *compiler = compile(request, COMPILE_FOR_RUN);
 
 	if (!compiler)
 		return NULL;
+
+	struct vector *diagnostics = &compiler->workspace.diagnostics;
+	uint32_t unshown = compiler->image ? diagnostics->count - smaller(diagnostics->count, RUN_WARNING_LIMIT) : 0;
+
+	diagnostics_sort(&compiler->workspace);
+	diagnostics->count -= unshown;
 	diagnostics_print(&compiler->workspace, stderr);
+	if (unshown)
+		fputs("detox: there are more warnings; detox check prints them\n", stderr);
 
 	struct policy_image *image = compiler->image;
 	*size = compiler->image_size;

@@ -12,5 +12,8 @@ struct policy_request {
 	const char *program; /* PROGRAM's resolved path, for the base's library folders; or NULL */
 };
 
-/* Prints every error to stderr and returns NULL, or returns an image of *size bytes to free(). */
+/*
+ * Prints every error to stderr and returns NULL, or returns an image of *size bytes to free(). It also prints the
+ * warnings that a refusal does not protect what it names.
+ */
 struct policy_image *policy_load(const struct policy_request *request, size_t *size);

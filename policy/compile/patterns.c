@@ -146,8 +146,9 @@ static bool check_start(struct compiler *compiler, const struct term *term, stru
 	else if (units.items[0] == '~' && (units.count == 1 || is_slash(units, 1)))
 		ERROR(compiler, term, "~ is not expanded; write ${HOME}");
 	else if (units.items[0] == UNIT_STAR)
-		WARN(compiler, term,
-		     "this pattern is relative to the working directory; start it with /** to mean anywhere");
+		WARN_OF_SLIP(compiler, compiler->protects, term,
+		             "this pattern is relative to the working directory; start it with /** to mean anywhere, "
+		             "or with ./ to mean here");
 	return units.count;
 }
 
@@ -164,6 +165,16 @@ static uint32_t add_link_pattern(struct compiler *compiler, struct test test, st
 {
 	test.operand = compiler->permits != compiler->negated;
 	return add_pattern(compiler, test, TEST_LINK_PATTERN, literal);
+}
+
+static void note_term(struct compiler *compiler, uint32_t test, const struct term *term)
+{
+	struct vector *terms = &compiler->pattern_terms;
+
+	if (!compiler->protects || !compiler->workspace.wants_warnings)
+		return;
+	vector_add(&compiler->workspace, terms, sizeof(void *), test + 1 - terms->count);
+	((const struct term **)terms->items)[test] = term;
 }
 
 static void add_spellings(struct compiler *compiler, const struct term *term, struct units units, struct test test,
@@ -195,6 +206,8 @@ static void add_spellings(struct compiler *compiler, const struct term *term, st
 		if (name.start || (!is_wild && !literal.length))
 			literal = join_path(compiler, literal, name.start ? name : BYTES(""));
 		chain_add(compiler, chain, add_pattern(compiler, test, TEST_PATTERN, literal));
+		if (i == 0)
+			note_term(compiler, chain->last, term);
 		if (i == 0 && test.type == VALUE_PATH && test.field != FIELD_PROGRAM && names_process_link(literal))
 			chain_add(compiler, chain, add_link_pattern(compiler, test, literal));
 	}

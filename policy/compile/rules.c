@@ -1,10 +1,15 @@
 /* From a rule to its clauses. */
 #include "policy/compile/arguments.h"
+#include "policy/compile/refusals.h"
 #include "policy/compile/subjects.h"
 #include "policy/syntax/print.h"
+#include "policy/syntax/visible.h"
+
+#include <fcntl.h>
 
 #define ERRNO_LIMIT 4095
 #define RULE_TEXT_SIZE 200
+#define REFUSAL_LIMIT 200000 /* clauses that are checked for warnings */
 
 struct verdict compile_action(struct compiler *compiler, struct term *term)
 {
@@ -47,7 +52,21 @@ struct draft {
 	bool conditional;
 	bool is_timed; /* so its refusals are faults, which nobody needs a way round */
 	struct operations excepted;
+	struct refusal subject; /* what the clauses of the subject at hand have in common */
 };
+
+static void note_refusal(struct compiler *compiler, const struct draft *draft, struct clause clause)
+{
+	if (!compiler->protects || !compiler->workspace.wants_warnings || compiler->refusals.count == REFUSAL_LIMIT ||
+	    (draft->statement->location.source->shipped && !compiler->include))
+		return;
+
+	struct refusal *refusal = VECTOR_ADD(&compiler->workspace, &compiler->refusals, struct refusal);
+
+	*refusal = draft->subject;
+	refusal->clause = clause;
+	refusal->position = compiler->clauses.count;
+}
 
 static void add_clause(struct compiler *compiler, const struct draft *draft, struct clause clause)
 {
@@ -56,6 +75,8 @@ static void add_clause(struct compiler *compiler, const struct draft *draft, str
 
 	if (draft->excepted.has[clause.operation])
 		return;
+	clause.rule = draft->rule;
+	note_refusal(compiler, draft, clause);
 	if (closer) {
 		((struct written_rule *)compiler->written_rules.items)[draft->rule].shadowed_by = closer;
 		return;
@@ -73,7 +94,6 @@ static void add_clause(struct compiler *compiler, const struct draft *draft, str
 		tally->refuses |= !compiler->permits && !draft->is_timed;
 		compiler->refuses_places |= !compiler->permits && !draft->is_timed && tally->tests_place;
 	}
-	clause.rule = draft->rule;
 	*VECTOR_ADD(&compiler->workspace, &compiler->clauses, struct clause) = clause;
 }
 
@@ -136,6 +156,23 @@ static void compile_path_group(struct compiler *compiler, const struct draft *dr
 			add_alternatives(compiler, draft, clause, path);
 }
 
+/* systemd lists open_tree for its use as an O_PATH open. With other flags it makes a mount, which gives files new
+ * names. */
+static void add_open_tree(struct compiler *compiler, const struct draft *draft)
+{
+	struct test only_opens = {
+	        .kind = TEST_MASK,
+	        .field = FIELD_ARGUMENT + 2,
+	        .bits = 32,
+	        .mask = ~(uint32_t)(AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_SYMLINK_NOFOLLOW | O_CLOEXEC)};
+
+	add_clause(compiler, draft,
+	           (struct clause){.operation = OP_mount,
+	                           .call = CALL_open_tree,
+	                           .tests = compiler->permits ? add_test(compiler, only_opens) : 0,
+	                           .by_group = true});
+}
+
 static void compile_group(struct compiler *compiler, const struct draft *draft, const struct term *subject)
 {
 	struct operations operations = {0};
@@ -144,6 +181,8 @@ static void compile_group(struct compiler *compiler, const struct draft *draft, 
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (operations.has[operation])
 			add_clause(compiler, draft, (struct clause){.operation = operation, .by_group = true});
+	if (operations.has_open_tree && !operations.has[OP_mount] && !draft->excepted.has_open_tree)
+		add_open_tree(compiler, draft);
 }
 
 /* An argument that the operation's other spellings lack can be tested on the raw call alone. */
@@ -188,18 +227,70 @@ static uint32_t compile_arguments(struct compiler *compiler, const struct signat
 	return path;
 }
 
-static void compile_call(struct compiler *compiler, const struct draft *draft, struct term *subject)
+/* IA-32's calls have arguments that today's lack, so wildcards may run on to the sixth. */
+static bool check_arguments(struct compiler *compiler, const struct term *subject, size_t count)
+{
+	size_t position = 0;
+
+	for (const struct term *argument = subject->children; argument; argument = argument->next, position++)
+		if (position >= count && (argument->kind != TERM_ANY || position == CALL_ARGUMENTS))
+			return check_count(compiler, subject, 0, count);
+	return true;
+}
+
+/* The one operation that ipc(NUMBER, ...) stands for, or OP_UNKNOWN if it stands for all. */
+static enum operation_id ipc_operation(struct compiler *compiler, struct term *first)
+{
+	static const uint16_t operations[] = {[1] = OP_semop,   [2] = OP_semget,  [3] = OP_semctl,  [4] = OP_semop,
+	                                      [11] = OP_msgsnd, [12] = OP_msgrcv, [13] = OP_msgget, [14] = OP_msgctl,
+	                                      [21] = OP_shmat,  [22] = OP_shmdt,  [23] = OP_shmget, [24] = OP_shmctl};
+	int64_t number;
+
+	if (!first || first->kind == TERM_ANY || !value_integer(compiler, first, FAMILY_NONE, &number))
+		return OP_UNKNOWN;
+	/* The upper half is a version. */
+	number &= UINT16_MAX;
+	if (number < (int64_t)COUNT(operations) && operations[number])
+		return operations[number];
+	ERROR(compiler, first, "ipc has no call of this number");
+	return OP_UNKNOWN;
+}
+
+static void compile_ipc(struct compiler *compiler, const struct draft *draft, const struct signature *signature,
+                        struct term *first)
+{
+	enum operation_id only = ipc_operation(compiler, first);
+	unsigned position = 1;
+
+	for (struct term *argument = first ? first->next : NULL; argument && position < signature->count;
+	     argument = argument->next)
+		compile_lone_argument(compiler, signature, position++, argument);
+	for (const uint16_t *operation = name_covers(signature->name); *operation; operation++)
+		if (!only || only == *operation)
+			add_clause(compiler, draft, (struct clause){.operation = *operation});
+}
+
+static void compile_call(struct compiler *compiler, struct draft *draft, struct term *subject)
 {
 	struct signature signature = find_call(compiler, subject);
 
-	if (!signature.name || (!check_count(compiler, subject, 0, signature.count) && !signature.count))
+	if (!signature.name || (!check_arguments(compiler, subject, signature.count) && !signature.count))
 		return;
 
 	const uint16_t *covers = name_covers(signature.name);
+
+	compiler->operation = covers[0];
+	draft->subject.call = signature.name->call;
+	draft->subject.is_part = covers[1];
+	if (strcasecmp(subject->text, "ipc") == 0) {
+		compile_ipc(compiler, draft, &signature, subject->children);
+		return;
+	}
+
 	unsigned errors = compiler->workspace.error_count;
 	struct clause clause = {.call = signature.raw ? signature.name->call : CALL_UNKNOWN};
 	uint32_t path = compile_arguments(compiler, &signature, subject->children, &clause);
-	bool is_multiplexer = strcasecmp(subject->text, "socketcall") == 0 || strcasecmp(subject->text, "ipc") == 0;
+	bool is_multiplexer = strcasecmp(subject->text, "socketcall") == 0;
 
 	if (covers[0] == OP_open)
 		clause.access = open_access(compiler, clause.tests);
@@ -208,7 +299,7 @@ static void compile_call(struct compiler *compiler, const struct draft *draft, s
 		WARN(compiler, subject,
 		     "this also permits writing, creating and truncating; if reading is meant, give the flags as "
 		     "readonly");
-	if (is_multiplexer && compiler->permits && covers[0] == OP_socket)
+	if (is_multiplexer && compiler->permits)
 		WARN(compiler, subject,
 		     "an allowed socketcall also allows the calls that use a socket, such as connect and bind, to any "
 		     "address");
@@ -233,8 +324,11 @@ static uint32_t add_rule(struct compiler *compiler, const struct statement *stat
 	const char *file = statement->location.source->name;
 	uint32_t *name = trie_value(workspace, &compiler->file_names, file, strlen(file));
 
-	if (!*name)
-		*name = add_string(compiler, file, strlen(file));
+	if (!*name) {
+		const char *shown = visible_copy(workspace, file);
+
+		*name = add_string(compiler, shown, strlen(shown));
+	}
 	*VECTOR_ADD(workspace, &compiler->rules, struct rule) = (struct rule){
 	        .result = verdict.result,
 	        .file = *name,
@@ -243,20 +337,28 @@ static uint32_t add_rule(struct compiler *compiler, const struct statement *stat
 	        .action = verdict.action,
 	        .origin = compiler->origin,
 	};
-	VECTOR_ADD(workspace, &compiler->written_rules, struct written_rule)->statement = statement;
+	*VECTOR_ADD(workspace, &compiler->written_rules, struct written_rule) =
+	        (struct written_rule){.statement = statement, .include = compiler->include};
 	return compiler->rules.count - 1;
+}
+
+const char *quote_statement(struct compiler *compiler, const struct statement *statement, size_t limit)
+{
+	char buffer[PATH_MAX];
+	struct text text = text_over(buffer, smaller(limit, sizeof buffer));
+
+	print_statement(&text, statement, true);
+	if (text.cut)
+		memcpy(buffer + text.length - 3, "...", 4);
+	return workspace_copy(&compiler->workspace, buffer, text.length);
 }
 
 /* For the message of a refusal. */
 static void keep_text(struct compiler *compiler, const struct draft *draft)
 {
-	char buffer[RULE_TEXT_SIZE];
-	struct text text = TEXT_OVER(buffer);
+	const char *text = quote_statement(compiler, draft->statement, RULE_TEXT_SIZE);
 
-	print_statement(&text, draft->statement, true);
-	if (text.cut)
-		memcpy(buffer + text.length - 3, "...", 4);
-	((struct rule *)compiler->rules.items)[draft->rule].text = add_string(compiler, buffer, text.length);
+	((struct rule *)compiler->rules.items)[draft->rule].text = add_string(compiler, text, strlen(text));
 }
 
 void compile_rule(struct compiler *compiler, const struct statement *statement)
@@ -269,6 +371,7 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 	conditions = compile_timing(compiler, statement->conditions, conditions);
 	draft.conditional = conditions;
 	draft.is_timed = test_at(compiler, conditions)->kind == TEST_TIMING;
+	compiler->protects = verdict.action < ACTION_HANDLER && !draft.is_timed;
 	draft.rule = add_rule(compiler, statement, verdict, conditions);
 	if (is_hook(statement)) {
 		compile_hook(compiler, statement, draft.rule);
@@ -283,6 +386,9 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 		bool is_group = term_is_named(subject) && subject->text[0] == '@';
 		unsigned access = is_group ? path_group_access(subject->text) : 0;
 
+		draft.subject = (struct refusal){.subject = subject,
+		                                 .access = access,
+		                                 .is_part = is_group && (!access || statement->exceptions)};
 		if (access)
 			compile_path_group(compiler, &draft, subject, access);
 		else if (is_group)

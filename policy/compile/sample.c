@@ -3,6 +3,7 @@
 #include "policy/compile/arguments.h"
 #include "policy/compile/spellings.h"
 #include "policy/compile/subjects.h"
+#include "policy/tables/families.h"
 
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -184,8 +185,8 @@ static void lay_out_structures(struct layout *layout)
 	if (call == CALL_openat2) {
 		((struct open_how *)point_at_structure(layout, sizeof(struct open_how)))->flags = layout->flags;
 	} else if (call == CALL_clone3) {
-		*(struct clone_args *)point_at_structure(layout, sizeof(struct clone_args)) =
-		        (struct clone_args){.flags = layout->flags & ~CSIGNAL, .exit_signal = layout->flags & CSIGNAL};
+		*(struct clone_args *)point_at_structure(layout, sizeof(struct clone_args)) = (struct clone_args){
+		        .flags = layout->flags & ~CLONE_SIGNAL_BITS, .exit_signal = layout->flags & CLONE_SIGNAL_BITS};
 	} else if (call == CALL_setxattrat || call == CALL_getxattrat) {
 		point_at_structure(layout, XATTR_ARGUMENTS_SIZE);
 	} else if (layout->spelling->operation == OP_sendmsg) {

@@ -1,5 +1,6 @@
 /* The statements that are not rules: mode, default, base, guard and capabilities. */
 #include "policy/compile/compiler.h"
+#include "policy/syntax/visible.h"
 #include "policy/tables/names.h"
 
 static int choose(struct compiler *compiler, const struct term *term, const char *what, const char *const *names)
@@ -112,7 +113,7 @@ static void demand_mode(struct compiler *compiler)
 struct policy_settings settle_settings(struct compiler *compiler)
 {
 	bool whitelist = compiler->mode.value;
-	const char *file = compiler->request->file ?: "";
+	const char *file = visible_copy(&compiler->workspace, compiler->request->file ?: "");
 	struct rule *unlisted = compiler->rules.items;
 	struct policy_settings settings = {
 	        .whitelist = whitelist,

@@ -3,7 +3,7 @@
 #include "policy/syntax/diagnostics.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 /* Operations with other arguments and so other names, of which one can do the work of another. */
 static const char *const siblings[][5] = {
@@ -48,8 +48,9 @@ static void lint_constants(struct compiler *compiler, const struct term *term, c
 
 	for (unsigned later = position + 1; constant && later < signature->count; later++)
 		if (constant->family != own->family && constant->family == signature->parameters[later].family) {
-			WARN(compiler, term, "%s belongs in '%s', but stands in '%s'; write * for an argument to skip",
-			     term->text, signature->parameters[later].name, own->name);
+			WARN_OF_SLIP(compiler, compiler->protects, term,
+			             "%s belongs in '%s', but stands in '%s'; write * for an argument to skip",
+			             term->text, signature->parameters[later].name, own->name);
 			return;
 		}
 	for (const struct term *child = term->children; child && own->kind != VALUE_ADDRESS; child = child->next)
@@ -73,24 +74,46 @@ static bool has_shell_pattern(const char *text)
 	       (brace && (brace == text || brace[-1] != '$') && strchr(brace, ','));
 }
 
-static void lint_path(struct compiler *compiler, const struct term *term, bool wants_tree)
+/* What is likely to be wrong with a pattern, or NULL. */
+static const char *path_slip(const char *text)
 {
-	const char *text = term->expanded ?: term->text;
-	struct stat status;
+	const char *dollar = strchr(text, '$');
+	size_t length = strlen(text);
 
-	if (term_is(term, TERM_FORM, "any"))
+	if (dollar && (dollar == text || dollar[-1] == '/') && (isalpha((uint8_t)dollar[1]) || dollar[1] == '('))
+		return dollar == text ? "this dollar sign is part of a relative name; a variable is written ${NAME}"
+		                      : "this dollar sign is part of the name; a variable is written ${NAME}";
+	if (text[0] == '~' || strncmp(text, "@{", 2) == 0 || (text[0] == '%' && isalpha((uint8_t)text[1])))
+		return "this is a relative name, and nothing in it is expanded; a variable is written ${NAME}";
+	if (strstr(text, ", /") || strstr(text, ",/"))
+		return "this is one pattern, with a comma in it";
+	if (strstr(text, "* /") || strstr(text, "*:/"))
+		return "this is one pattern; give each path its own quotes";
+	if (length && (text[0] == ' ' || text[length - 1] == ' '))
+		return "the space at the start or the end of this pattern is part of the name";
+	if (strncmp(text, "^/", 2) == 0)
+		return "this is a relative name; a regular expression is written re\"...\"";
+	return has_shell_pattern(text) ? "?, [ ] and { } are plain characters here; only * and ** are wildcards" : NULL;
+}
+
+static bool names_file(struct compiler *compiler, const char *pattern)
+{
+	size_t length = strlen(pattern);
+
+	length -= length > 2 && strcmp(pattern + length - 2, "/*") == 0 ? 2 : 0;
+	return access(workspace_copy(&compiler->workspace, pattern, length), F_OK) == 0;
+}
+
+static void lint_path(struct compiler *compiler, const struct term *term)
+{
+	if (term_is(term, TERM_FORM, "any") || term_is(term, TERM_FORM, "unix"))
 		for (const struct term *child = term->children; child; child = child->next)
-			lint_path(compiler, child, wants_tree);
-	if (term->kind != TERM_STRING)
-		return;
-	if (term->text[0] == '$' && isalpha((uint8_t)term->text[1]))
-		WARN(compiler, term, "this dollar sign is part of a relative name; a variable is written ${NAME}");
-	else if (strstr(term->text, ", /"))
-		WARN(compiler, term, "this is one pattern, with a comma in it");
-	else if (has_shell_pattern(term->text))
-		WARN(compiler, term, "?, [ ] and { } are plain characters here; only * and ** are wildcards");
-	else if (wants_tree && !strchr(text, '*') && stat(text, &status) == 0 && S_ISDIR(status.st_mode))
-		WARN(compiler, term, "this refuses the folder alone; end it with /* to refuse what it holds");
+			lint_path(compiler, child);
+
+	const char *slip = term->kind == TERM_STRING ? path_slip(term->text) : NULL;
+	/* A file that has the very name is what was meant. */
+	if (slip && !names_file(compiler, term->expanded ?: term->text))
+		WARN_OF_SLIP(compiler, compiler->protects, term, "%s", slip);
 }
 
 static void lint_subject(struct compiler *compiler, const struct term *subject, const struct rule *rule)
@@ -101,16 +124,19 @@ static void lint_subject(struct compiler *compiler, const struct term *subject, 
 
 	if (!signature.name && !path_group_access(subject->text))
 		return;
+	compiler->protects = rule->action < ACTION_HANDLER && !rule_is_fault(compiler->image, rule);
 	for (const struct term *argument = subject->children; argument; argument = argument->next, position++) {
 		lint_access_mode(compiler, argument, !action_permits(rule->action));
-		if (!signature.name)
-			lint_path(compiler, argument, refuses);
-		else if (signature.parameters[position].kind == VALUE_PATH)
-			lint_path(compiler, argument, false);
+		if (signature.name && position >= signature.count)
+			break;
+		if (!signature.name || signature.parameters[position].kind == VALUE_PATH ||
+		    term_is(argument, TERM_FORM, "unix"))
+			lint_path(compiler, argument);
 		else
 			lint_constants(compiler, argument, &signature, position);
 	}
-	if (refuses && signature.name && !signature.raw && !rule->conditions && !compiler->image->settings.whitelist)
+	if (compiler->wants_advice && refuses && signature.name && !signature.raw && !rule->conditions &&
+	    !compiler->image->settings.whitelist)
 		lint_siblings(compiler, subject, signature);
 }
 
@@ -119,6 +145,7 @@ void lint_slips(struct compiler *compiler)
 	const struct written_rule *written = compiler->written_rules.items;
 
 	for (uint32_t rule = 1; rule < compiler->written_rules.count && compiler->workspace.wants_warnings; rule++)
-		for (const struct term *subject = written[rule].statement->subjects; subject; subject = subject->next)
+		for (const struct term *subject = written[rule].statement->subjects;
+		     subject && !subject->location.source->shipped; subject = subject->next)
 			lint_subject(compiler, subject, image_rule(compiler->image, rule));
 }

@@ -2,6 +2,7 @@
 #include "policy/compile/sample.h"
 #include "policy/compile/shipped.h"
 #include "policy/compile/values.h"
+#include "policy/syntax/foreign_formats.h"
 #include "policy/syntax/parse.h"
 
 #include <errno.h>
@@ -25,6 +26,25 @@ static void close_file(const int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+}
+
+struct statement *compile_source(struct compiler *compiler, const struct source *source, unsigned depth)
+{
+	struct workspace *workspace = &compiler->workspace;
+	uint32_t earlier = workspace->diagnostics.count, earlier_errors = workspace->error_count;
+	struct statement *statements = source ? parse_source(workspace, source) : NULL;
+
+	compile_statements(compiler, statements, depth);
+
+	const char *format = source && workspace->error_count > earlier_errors ? foreign_format(source) : NULL;
+	if (format) {
+		/* One error stands for all that the file has caused. */
+		workspace->diagnostics.count = earlier;
+		workspace->error_count = earlier_errors;
+		workspace->halted = false;
+		limit_at(workspace, (struct location){.source = source}, "this is not a detox policy, but %s", format);
+	}
+	return statements;
 }
 
 struct statement *compile_file(struct compiler *compiler, const char *name, const struct term *asker, unsigned depth)
@@ -55,9 +75,7 @@ struct statement *compile_file(struct compiler *compiler, const char *name, cons
 		return NULL;
 	*inclusion = BEING_INCLUDED;
 
-	const struct source *source = source_read(workspace, name, fd);
-	struct statement *statements = source ? parse_source(workspace, source) : NULL;
-	compile_statements(compiler, statements, depth);
+	struct statement *statements = compile_source(compiler, source_read(workspace, name, fd), depth);
 	*inclusion_of(compiler, identity, sizeof identity) = INCLUDED;
 	return statements;
 }
@@ -101,7 +119,10 @@ static void include_by_name(struct compiler *compiler, const struct term *term, 
 		bool is_escapes = strcmp(shipped->name, "<escapes>") == 0;
 
 		compiler->includes_escapes |= is_escapes;
+		/* The refusals of the other includes only answer probes, and are there to be overridden. */
+		compiler->include = is_escapes || strcmp(shipped->name, "<no-network>") == 0 ? term : NULL;
 		include_shipped(compiler, shipped, is_escapes ? ORIGIN_ESCAPES : ORIGIN_POLICY, depth);
+		compiler->include = NULL;
 		return;
 	}
 	for (shipped = shipped_policies; shipped->name; shipped++)

@@ -66,7 +66,10 @@ static void add_group(struct compiler *compiler, const struct term *term, struct
 		return;
 	}
 	for (const uint16_t *call = group->calls; *call; call++)
-		add_covered(call_operations(*call), operations);
+		if (*call == CALL_open_tree)
+			operations->has_open_tree = true;
+		else
+			add_covered(call_operations(*call), operations);
 	/* No rule can see what a ring does, so only a rule that names these calls decides them. */
 	operations->has[OP_io_uring_setup] = operations->has[OP_io_uring_enter] = false;
 	operations->has[OP_io_uring_register] = false;

@@ -6,6 +6,7 @@
 
 struct operations {
 	bool has[OP_COUNT];
+	bool has_open_tree; /* a spelling of mount, which @file-system lists without the others */
 };
 
 /* The kinds of access that @path-read or one of its kin names; 0 for any other name. */

@@ -1,5 +1,6 @@
 /* The fields that are not plain copies of arguments, and the operations that arguments choose. */
 #include "policy/request/steps.h"
+#include "policy/tables/families.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -107,7 +108,7 @@ static int read_clone_args(struct request *request, uint64_t *fields)
 		return error;
 	struct clone_args clone;
 	memcpy(&clone, request->words, CLONE_ARGS_SIZE_VER2);
-	fields[FIELD_clone_flags] = clone.flags | (clone.exit_signal & CSIGNAL);
+	fields[FIELD_clone_flags] = clone.flags | (clone.exit_signal & CLONE_SIGNAL_BITS);
 	fields[FIELD_clone_stack] = clone.stack + clone.stack_size;
 	fields[FIELD_clone_parent_tid] = clone.flags & CLONE_PARENT_SETTID ? clone.parent_tid : clone.pidfd;
 	fields[FIELD_clone_tls] = clone.tls;

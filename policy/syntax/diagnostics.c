@@ -1,5 +1,7 @@
 #include "policy/syntax/diagnostics.h"
 
+#include "policy/syntax/visible.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -27,7 +29,7 @@ static PRINTF_LIKE(4, 0) void record(struct workspace *workspace, struct locatio
 {
 	const struct diagnostic *all = workspace->diagnostics.items;
 	uint32_t count = workspace->diagnostics.count;
-	char message[512];
+	char message[1024];
 
 	vsnprintf(message, sizeof message, format, arguments);
 	/* A rule that stands for several operations would say the same for each. */
@@ -167,11 +169,23 @@ void diagnostics_sort(struct workspace *workspace)
 		qsort(workspace->diagnostics.items, workspace->diagnostics.count, sizeof(struct diagnostic), compare);
 }
 
-/* A policy may come from anyone, and must not steer the terminal. */
-static void put_visible(FILE *stream, const char *bytes, size_t length)
+/* One character for each, which keeps the caret in its place. */
+static void put_quoted(FILE *stream, const char *bytes, size_t length)
 {
-	for (size_t i = 0; i < length; i++)
-		fputc(bytes[i] == '\t' ? ' ' : iscntrl((uint8_t)bytes[i]) ? '?' : bytes[i], stream);
+	for (size_t at = 0, plain; at < length; at += plain + control_length(bytes, length, at + plain)) {
+		plain = plain_length(bytes + at, length - at);
+		fwrite(bytes + at, 1, plain, stream);
+		if (at + plain == length)
+			break;
+		fputc(bytes[at + plain] == '\t' ? ' ' : '?', stream);
+	}
+}
+
+/* The stream escapes whatever could steer a terminal, so the colours go round it. */
+static void set_colour(FILE *stream, const char *sequence)
+{
+	fflush(stream);
+	dprintf(STDERR_FILENO, "%s", sequence);
 }
 
 static const char *skip_characters(const char *at, const char *end, size_t count)
@@ -201,7 +215,7 @@ static void print_line(FILE *stream, struct cursor *cursor, struct location loca
 
 	const char *start = skip_characters(cursor->at, end, location.column - 1 - before);
 	fputs("  ", stream);
-	put_visible(stream, start, skip_characters(start, end, before + SHOWN_AFTER_CARET) - start);
+	put_quoted(stream, start, skip_characters(start, end, before + SHOWN_AFTER_CARET) - start);
 	fprintf(stream, "\n  %*s^\n", (int)before, "");
 }
 
@@ -209,7 +223,8 @@ void diagnostics_print(struct workspace *workspace, FILE *stream)
 {
 	const struct diagnostic *all = workspace->diagnostics.items;
 	const char *no_colour = getenv("NO_COLOR");
-	bool colour = workspace->diagnostics.count && !(no_colour && *no_colour) && isatty(fileno(stream));
+	bool colour =
+	        workspace->diagnostics.count && !(no_colour && *no_colour) && stream == stderr && isatty(STDERR_FILENO);
 	struct cursor cursor = {0};
 
 	diagnostics_sort(workspace);
@@ -217,11 +232,14 @@ void diagnostics_print(struct workspace *workspace, FILE *stream)
 		struct location location = all[i].location;
 
 		if (colour)
-			fputs(all[i].is_error ? "\033[1;31m" : "\033[1;33m", stream);
+			set_colour(stream, all[i].is_error ? "\033[1;31m" : "\033[1;33m");
 		put_visible(stream, location.source->name, strlen(location.source->name));
 		if (location.line)
 			fprintf(stream, ":%u:%u", location.line, location.column);
-		fprintf(stream, ":%s %s", colour ? "\033[m" : "", all[i].is_error ? "" : "warning: ");
+		fputc(':', stream);
+		if (colour)
+			set_colour(stream, "\033[m");
+		fputs(all[i].is_error ? " " : " warning: ", stream);
 		put_visible(stream, all[i].message, strlen(all[i].message));
 		fputc('\n', stream);
 		if (location.line)

@@ -41,7 +41,10 @@ void print_term(struct text *text, const struct term *term, bool expand)
 		text_char(text, ')');
 		break;
 	case TERM_VARIABLE:
-		text_format(text, expanded ? "%s" : "${%s}", expanded ? expanded : term->text);
+		text_string(text, expanded ? "" : "${");
+		for (const uint8_t *at = (const uint8_t *)(expanded ?: term->text); *at; at++)
+			text_format(text, isprint(*at) ? "%c" : "\\x%02x", *at);
+		text_string(text, expanded ? "" : "}");
 		break;
 	case TERM_REGEX:
 	case TERM_STRING:

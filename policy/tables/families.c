@@ -17,16 +17,17 @@ static void print_flags(struct text *text, enum constant_family family, uint64_t
 {
 	const struct family *entry = &family_table[family];
 	const char *separator = "";
-	const char *first = entry->field || !value ? family_name(family, (int64_t)(value & entry->field)) : NULL;
+	uint64_t field = family == FAMILY_CLONE ? CLONE_SIGNAL_BITS : entry->field;
+	const char *first = field || !value ? family_name(family, (int64_t)(value & field)) : NULL;
 	if (first) {
 		text_string(text, first);
-		value &= ~(uint64_t)entry->field;
+		value &= ~field;
 		separator = "|";
 	}
 	const char *name = &family_names[entry->first_name];
 	for (unsigned i = 0; i < entry->count; i++, name += strlen(name) + 1) {
 		uint64_t flag = (uint64_t)family_values[entry->first_value + i];
-		if (flag > entry->field && (value & flag) == flag) {
+		if (flag > field && (value & flag) == flag) {
 			text_format(text, "%s%s", separator, name);
 			value &= ~flag;
 			separator = "|";

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "policy/tables/calls.h"
 
+/* The exit signal among clone's flags. The low byte's other bit is CLONE_NEWTIME. */
+#define CLONE_SIGNAL_BITS 0x7f
+
 enum family_style {
 	STYLE_VALUES,
 	STYLE_FLAGS,

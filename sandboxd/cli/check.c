@@ -25,7 +25,8 @@ static void print_place(struct text *text, const void *subject)
 {
 	const struct listed_rule *listed = subject;
 	const struct rule *rule = image_rule(listed->compiler->image, listed->rule);
-	const char *file = image_string(listed->compiler->image, rule->file);
+	const struct written_rule *written = listed->compiler->written_rules.items;
+	const char *file = written[listed->rule].statement->location.source->name;
 
 	text_escaped(text, file, strlen(file));
 	text_format(text, ":%u", rule->line);

@@ -1,5 +1,7 @@
 /* Chooses between a subcommand and a run, and prints the help. */
+#include "policy/syntax/visible.h"
 #include "sandboxd/cli/command.h"
+#include "sandboxd/launch/stack.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -63,10 +65,11 @@ static bool asks_for_help(const char *word)
 	return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
 }
 
-int main(int argc, char **argv)
+static int run_command(int argc, char **argv)
 {
 	const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
 
+	make_stderr_visible();
 	if (!command)
 		return run_program(argc, argv);
 	if (asks_for_help(argv[2])) {
@@ -74,4 +77,9 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	return command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+	return stack_run(run_command, argc, argv);
 }

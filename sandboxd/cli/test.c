@@ -1,6 +1,7 @@
 /* detox test: holds a policy to its `expect` lines. */
 #include "policy/compile/sample.h"
 #include "policy/syntax/print.h"
+#include "policy/syntax/visible.h"
 #include "sandboxd/cli/policy_command.h"
 
 static void print_expectation(struct text *text, const void *statement)
@@ -32,7 +33,8 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 		print_explanation_members(&words);
 		putchar('}');
 	} else if (!passed) {
-		printf("%s:%u:%u: failed: ", location.source->name, location.line, location.column);
+		put_visible(stdout, location.source->name, strlen(location.source->name));
+		printf(":%u:%u: failed: ", location.line, location.column);
 		print_whole(print_expectation, expectation->statement, false);
 		printf("\n  got %s: %s\n", words.action, words.reason);
 	}

@@ -149,7 +149,8 @@ def test_warnings(policy, lines, line, words):
     assert (warning["severity"], warning["line"]) == ("warning", line)
     assert words in warning["message"]
     assert detox("check", file).returncode == 0
-    assert detox("-p", file, "/bin/true").stderr == ""
+    voids_refusal = lines[line - 1].endswith(":deny") and "O_WRONLY" not in lines[line - 1]
+    assert (words in detox("-p", file, "/bin/true").stderr) == voids_refusal
 
 
 def test_a_blacklist_is_told_of_siblings_that_it_leaves(policy):
