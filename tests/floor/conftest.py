@@ -70,7 +70,7 @@ def skip_monitor(program):
 
 @pytest.fixture
 def attempt(program):
-    """attempt(options, calls) makes each call through the runtime's gate, or through the monitor, and gives the results.
+    """attempt(options, calls) gives the result of each call, made through the runtime's gate or the monitor.
 
     It gives None if detox refuses to start.
     """

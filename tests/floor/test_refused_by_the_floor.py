@@ -33,7 +33,10 @@ MOVE = 'rename("X/drop/*", "X/top/work/*"):allow'
 RMDIR = 'rmdir("{0}/top/work")', ("unlinkat", CWD, "{0}/top/work", REMOVE_DIRECTORY)
 UNLINK = 'unlink("{0}/drop/file")', ("unlinkat", CWD, "{0}/drop/file", 0)
 RENAME = 'rename("{0}/drop/file", "{0}/top/work/f")', ("renameat2", CWD, "{0}/drop/file", CWD, "{0}/top/work/f")
-CREATE = 'open("{0}/top/work/f", O_WRONLY | O_CREAT)', ("openat", CWD, "{0}/top/work/f", os.O_WRONLY | os.O_CREAT, 0o600)
+CREATE = (
+    'open("{0}/top/work/f", O_WRONLY | O_CREAT)',
+    ("openat", CWD, "{0}/top/work/f", os.O_WRONLY | os.O_CREAT, 0o600),
+)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +48,12 @@ CREATE = 'open("{0}/top/work/f", O_WRONLY | O_CREAT)', ("openat", CWD, "{0}/top/
         ([FILE], "on", UNLINK, None),
         ([FILE], "strict", UNLINK, "EACCES"),
         ([MOVE], "on", RENAME, None),
-        ([MOVE, 'open("X/top/work/*", has(O_WRONLY)):allow', 'open("X/drop/*", has(O_WRONLY)):allow'], "on", RENAME, None),
+        (
+            [MOVE, 'open("X/top/work/*", has(O_WRONLY)):allow', 'open("X/drop/*", has(O_WRONLY)):allow'],
+            "on",
+            RENAME,
+            None,
+        ),
         ([FILE, WORK], "on", RENAME, None),
         ([MOVE, 'truncate("X/top/work/*"):allow'], "on", RENAME, "EXDEV"),
         ([WORK], "strict", CREATE, None),
@@ -61,7 +69,10 @@ def test_explain_agrees_with_a_run(attempt, write_policy, tmp_path, statements, 
 
 
 def test_removing_a_granted_directory_lays_no_file_open(attempt, write_policy, tmp_path):
-    calls = [("unlinkat", CWD, tmp_path / "top/other/file", 0), ("renameat2", CWD, tmp_path / "top/other", CWD, tmp_path / "top/x")]
+    calls = [
+        ("unlinkat", CWD, tmp_path / "top/other/file", 0),
+        ("renameat2", CWD, tmp_path / "top/other", CWD, tmp_path / "top/x"),
+    ]
     assert attempt(["-p", write_policy(WORK)], calls) == [-errno.EACCES] * 2
 
 

@@ -21,7 +21,19 @@ SEEDS = range(*map(int, os.environ.get("DETOX_FLOOR_SEEDS", "0:10" if IN_GUEST e
 DIRECTORIES = ["a", "a/private", "a/www", "b", "b/private", "c", "d"]
 FILES = ["f", "g.html", "k.key"]
 # Each subject, and the probes that it speaks of.
-CHANGES = {"write", "update", "truncate", "open-truncate", "create", "mkdir", "symlink", "unlink", "rmdir", "rename", "link"}
+CHANGES = {
+    "write",
+    "update",
+    "truncate",
+    "open-truncate",
+    "create",
+    "mkdir",
+    "symlink",
+    "unlink",
+    "rmdir",
+    "rename",
+    "link",
+}
 OPENS = {"read", "list", "write", "update", "open-truncate", "create"}
 SUBJECTS = {
     "@path-read(P)": {"read", "list", "update"},
@@ -41,7 +53,9 @@ class Case:
     def __init__(self, seed, root):
         self.dice, self.root = random.Random(seed), root
         self.directories = [name for name in DIRECTORIES if "/" not in name or self.dice.random() < 0.8]
-        self.files = [f"{d}/{name}" for d in self.directories for name in FILES if d != "d" and self.dice.random() < 0.8]
+        self.files = [
+            f"{d}/{name}" for d in self.directories for name in FILES if d != "d" and self.dice.random() < 0.8
+        ]
         self.whitelist = self.dice.random() < 0.8
         self.subjects, self.named, self.lines = {}, [], []
         self.lines += ["mode:whitelist", "default:errno(EIO)"] if self.whitelist else ["mode:blacklist"]
@@ -91,7 +105,12 @@ class Case:
     def rounds(self):
         """Lists of (kind, path, call). No probe of a list changes what a later one finds."""
         files, directories = ([self.root / name for name in names] for names in (self.files, self.directories))
-        opens = {"read": os.O_RDONLY, "write": os.O_WRONLY, "update": os.O_RDWR, "open-truncate": os.O_WRONLY | os.O_TRUNC}
+        opens = {
+            "read": os.O_RDONLY,
+            "write": os.O_WRONLY,
+            "update": os.O_RDWR,
+            "open-truncate": os.O_WRONLY | os.O_TRUNC,
+        }
 
         def moves(kind, call):
             targets = [self.dice.choice([path.parent, self.dice.choice(directories)]) for path in files]
@@ -112,31 +131,66 @@ class Case:
         return first, moves("rename", "renameat2") + [("rmdir", path, ("unlinkat", CWD, path, 0x200)) for path in empty]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_gate_can_do_no_more_than_is_claimed(attempt, landlock, tmp_path, seed):
+@pytest.fixture
+def case(seed, tmp_path, landlock):
     landlock(3)
-    case, policy = Case(seed, tmp_path / "root"), tmp_path / "random.pol"
-    policy.write_text("\n".join(case.lines) + "\n")
+    case = Case(seed, tmp_path / "root")
+    case.policy = tmp_path / "random.pol"
+    case.policy.write_text("\n".join(case.lines) + "\n")
     case.plant()
-    claims = {}
-    for floor in ("on", "strict"):
-        marks = json.loads(detox("check", f"--floor={floor}", "--json", policy).stdout)["floor"]["rules"]
-        by_line = {int(mark["rule"].rpartition(":")[2]): mark for mark in marks if mark["rule"].startswith(f"{policy}:")}
-        claims[floor] = all(mark["strict"] for mark in marks), by_line
+    return case
 
-    def results(floor, probes):
-        case.plant()
-        return attempt(["--floor", floor, "-p", policy], [call for *_, call in probes], monitored=floor == "off")
 
+def results(attempt, case, floor, probes, monitored=False):
+    case.plant()
+    return attempt(["--floor", floor, "-p", case.policy], [call for *_, call in probes], monitored)
+
+
+def marks_of(case, floor):
+    marks = json.loads(detox("check", f"--floor={floor}", "--json", case.policy).stdout)["floor"]["rules"]
+    return {mark["rule"]: mark for mark in marks}, all(mark["strict"] for mark in marks)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_gate_can_do_no_more_than_is_claimed(attempt, case):
+    claims = {floor: marks_of(case, floor) for floor in ("on", "strict")}
+    files = {case.root / name for name in case.files}
     for probes in case.rounds():
-        verdicts = results("off", probes)
-        for floor, (starts, marks) in claims.items():
-            outcomes = results(floor, probes)
-            assert floor == "on" or starts == (outcomes is not None), case.lines
-            for (kind, path, call), verdict, outcome in zip(probes, verdicts, outcomes, strict=True) if outcomes else ():
+        verdicts = results(attempt, case, "off", probes, monitored=True)
+        for floor, (marks, starts) in claims.items():
+            outcomes = results(attempt, case, floor, probes)
+            assert (outcomes is not None) == (starts or floor == "on"), case.lines
+            for (kind, path, call), verdict, outcome in zip(probes, verdicts, outcomes or [], strict=bool(outcomes)):
                 line, story = -verdict - FIRST_ERRNO, "\n".join([f"--floor {floor}: {call}", *case.lines])
                 if outcome >= 0 and kind in case.subjects.get(line, ()):
-                    assert marks[line]["floor"] != "exact" and not marks[line]["strict"], story
+                    mark = marks[f"{case.policy}:{line}"]
+                    assert mark["floor"] != "exact" and not mark["strict"], story
                 # What no rule matches: an existing file is out of reach unless a permitting pattern starts above it.
-                if outcome >= 0 and verdict == -errno.EIO and floor == "strict" and f"{path}" in (f"{case.root}/{name}" for name in case.files):
-                    assert kind == "link" or any(path.is_relative_to(bound) for bound in case.named), story
+                if outcome >= 0 and verdict == -errno.EIO and floor == "strict" and path in files and kind != "link":
+                    assert any(path.is_relative_to(bound) for bound in case.named), story
+
+
+def as_written(call):
+    name, *arguments = call
+    return f"{name}({', '.join(str(one) if isinstance(one, int) else json.dumps(str(one)) for one in arguments)})"
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_explain_says_what_the_floor_alone_refuses(attempt, case):
+    for probes in case.rounds():
+        verdicts = results(attempt, case, "off", probes, monitored=True)
+        for floor in ("on", "strict"):
+            outcomes = results(attempt, case, floor, probes, monitored=True) or []
+            pairs = zip(probes, verdicts, outcomes, strict=bool(outcomes))
+            permitted = [(call, outcome) for (*_, call), verdict, outcome in pairs if verdict >= 0]
+            case.plant()
+            # A few that fail, if there are any, and a few that work.
+            case.dice.shuffle(permitted)
+            permitted.sort(key=lambda pair: pair[1] >= 0)
+            for call, outcome in permitted[:3] + permitted[3:][-2:]:
+                answer = detox("explain", f"--floor={floor}", case.policy, as_written(call)).stdout
+                said = re.findall(r"^floor: Landlock refuses this with (\w+)", answer, re.MULTILINE)
+                story = "\n".join([f"--floor {floor}: {call}", *case.lines])
+                assert answer.startswith("allow") and said == ([errno.errorcode[-outcome]] if outcome < 0 else []), (
+                    story
+                )
