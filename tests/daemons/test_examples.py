@@ -221,3 +221,21 @@ def test_build_step(top):
     for target in ("install", "peek"):
         assert "Permission denied" in make(target).stderr
     assert not (top / "installed").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        ("echo a | tee >(cat) | cat", "a\na\n"),
+        ("diff <(echo a) <(echo a) && echo same", "same\n"),
+        ("nice timeout 0.1 sleep 60; echo $?", "124\n"),
+        ("id -un root", "root\n"),
+        ("echo lost 2>/dev/null >/dev/fd/0; cat", "secret"),
+    ],
+)
+def test_a_build_step_in_bash(top, script, output):
+    (top / "project").mkdir()
+    (top / "secret").write_text("secret")
+    with open(top / "secret") as source:
+        result = detox("-p", *example("build"), "bash", "-c", script, cwd=top / "project", stdin=source)
+    assert (result.stdout, result.stderr) == (output, "")

@@ -94,8 +94,26 @@ def test_terminal_sets_modes():
 
 
 @pytest.mark.parametrize("build", [("gcc",), ("musl-gcc", "-static")], ids=["glibc", "musl"])
-def test_dns(program, build):
-    needs("dns", [], program("policy/needs.c", *build[1:], compiler=build[0]), "dns", prefix=private_network())
+@pytest.mark.parametrize("part", ["dns", "interfaces"])
+def test_dns(program, build, part):
+    needs("dns", [], program("policy/needs.c", *build[1:], compiler=build[0]), part, prefix=private_network())
+
+
+@pytest.mark.host_only("a guest has no nss-systemd")
+@pytest.mark.parametrize("command", ["id", "id nobody", "getent passwd root", "getent group", "groups root"])
+def test_users_where_systemd_comes_first(tmp_path, command):
+    require("user-namespaces")
+    assert list(Path("/usr/lib").glob("*/libnss_systemd.so.2")), "install libnss-systemd"
+    (tmp_path / "order").write_text("passwd: systemd files\ngroup: systemd files\n")
+    mounts = 'mount -t tmpfs none /run && mount --bind "$0" /etc/nsswitch.conf && exec "$@"'
+    prefix = [*NAMESPACES, "sh", "-c", mounts, tmp_path / "order"]
+    native = run(*prefix, *command.split(), env=PLAIN).stdout
+    assert needs("users", ["include <stdio>"], *command.split(), prefix=prefix) == native
+
+
+def test_stdio_and_subprocess_serve_timeout():
+    statements = ["include <stdio>", "include <subprocess>", '@path-exec("/usr/bin/sleep"):allow']
+    assert confined(statements, "timeout", "0.1", "sleep", "60").returncode == 124
 
 
 def test_dns_serves_getent():

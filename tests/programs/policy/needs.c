@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 #include <grp.h>
 #include <iconv.h>
+#include <ifaddrs.h>
 #include <locale.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <pwd.h>
@@ -61,6 +63,15 @@ static bool dns(void)
 	       ntohl(((struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr) >> 8 == 0x7f0007;
 }
 
+static bool interfaces(void)
+{
+	struct ifaddrs *first;
+	char name[IF_NAMESIZE];
+
+	return getifaddrs(&first) == 0 && first && if_indextoname(if_nametoindex(first->ifa_name), name) &&
+	       strcmp(name, first->ifa_name) == 0;
+}
+
 static bool subprocess(void)
 {
 	char name[] = "true", *arguments[] = {name, NULL};
@@ -82,7 +93,7 @@ int main(int argc, char **argv)
 		const char *name;
 		bool (*works)(void);
 	} parts[] = {{"threads", threads}, {"time-zone", time_zone},   {"locale", locale}, {"users", users},
-	             {"dns", dns},         {"subprocess", subprocess}, {"jit", jit}};
+	             {"dns", dns},         {"subprocess", subprocess}, {"jit", jit},       {"interfaces", interfaces}};
 
 	for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; i++)
 		if (strcmp(argv[1], parts[i].name) == 0)
