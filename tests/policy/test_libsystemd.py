@@ -16,9 +16,9 @@ MOCK += [Path(__file__).with_name("mock_systemd.py")]
 
 @pytest.fixture
 def service(program):
-    def start(part, *statements, socket="/run/systemd/notify", through=()):
+    def start(part, *statements, socket="/run/systemd/notify"):
         client = program("policy/libsystemd.c", "-lsystemd")
-        command = *through, DETOX, *rules("mode:whitelist", *statements), client, part
+        command = DETOX, *rules("mode:whitelist", *statements), client, part
         return run(*MOCK, *command, env=os.environ | {"NOTIFY_SOCKET": socket})
 
     return start
@@ -44,3 +44,36 @@ def test_a_part_of_the_library(service, part, received):
     result = service(part, "include <systemd>")
     assert (result.returncode, result.stderr) == (0, "")
     assert re.search(received, result.stdout)
+
+
+@pytest.mark.parametrize("name", ["/run/other", "/run/a b*${X}\"\\", "@any/name", "@*"])
+def test_the_notification_socket_may_have_any_name(service, name):
+    result = service("notify", "include <systemd>", socket=name)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "READY=1\n", "")
+
+
+@pytest.mark.parametrize("value", ["", "/run/*", "@*", "vsock:2:1234", "*", "~", "/run/a,/run/b", pytest.param("/a" * 2500, id="long")])
+def test_an_odd_variable_permits_no_other_socket(policy, value):
+    path = policy(
+        "mode:whitelist",
+        "include <systemd>",
+        'expect connect(3, unix("/run/other")):deny',
+        'expect connect(3, unix("@other")):deny',
+    )
+    result = run(DETOX, "test", path, env=os.environ | {"NOTIFY_SOCKET": value})
+    if value == "~" or len(value) > 4096:
+        assert result.returncode == 1 and "<systemd>" in result.stderr
+    else:
+        assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("options", "name"), [([], "@\\*"), (["-D", "NAME="], "@\\*"), (["-D", "NAME=@a"], "@a")])
+def test_a_variables_default_is_literal(policy, options, name):
+    path = policy(
+        "mode:whitelist",
+        'connect(*, unix("${NAME:-@*}")):allow',
+        f'expect connect(3, unix("{name}")):allow',
+        'expect connect(3, unix("@other")):deny',
+    )
+    result = run(DETOX, "test", *options, path, env={})
+    assert result.returncode == 0, result.stdout + result.stderr
