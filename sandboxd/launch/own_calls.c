@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/ptrace.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
@@ -19,6 +20,7 @@
 
 #define ADVICE_POPULATE_WRITE 23
 #define ADVICE_DONTNEED_LOCKED 24
+#define USER_FLAGS_OFFSET 144 /* of x86-64's flags register, in struct user */
 
 /* clang-format off */
 #define IS(argument, value) {argument, UINT32_MAX, (uint32_t)(value)}
@@ -40,6 +42,9 @@ static const uint8_t altered[CALL_COUNT] = {
 	[CALL_rt_sigprocmask] = 1 << 1 | 1 << 2, [CALL_rt_sigpending] = 1 << 0, [CALL_rt_sigsuspend] = 1 << 0,
 	[CALL_ppoll] = 1 << 3, [CALL_pselect6] = 1 << 5, [CALL_io_pgetevents] = 1 << 5,
 	[CALL_epoll_pwait] = 1 << 4, [CALL_epoll_pwait2] = 1 << 4, [CALL_io_uring_enter] = 1 << 4,
+	[CALL_wait4] = 1 << 1, [CALL_waitid] = 1 << 2,
+	[CALL_rt_sigaction] = 1 << 1 | 1 << 2, [CALL_sigaltstack] = 1 << 0 | 1 << 1,
+	[CALL_execve] = 1 << 1 | 1 << 2, [CALL_execveat] = 1 << 2 | 1 << 3,
 };
 /* clang-format on */
 
@@ -171,6 +176,19 @@ static void grant_exec(struct floor *floor)
 	GRANT(fgetxattr, "warns of a privilege that is lost", IS(3, 0));
 }
 
+static void grant_tracing(struct floor *floor)
+{
+	static const int requests[] = {PTRACE_CONT,       PTRACE_SYSCALL,     PTRACE_SINGLESTEP,      PTRACE_GETSIGINFO,
+	                               PTRACE_SETSIGINFO, PTRACE_GETEVENTMSG, PTRACE_GET_SYSCALL_INFO};
+
+	if (!MAY(ptrace, ANY))
+		return;
+	for (size_t i = 0; i < COUNT(requests); i++)
+		GRANT(ptrace, "hides a tracee's traps from its tracer", IS(0, requests[i]));
+	GRANT(ptrace, "ends a single step", IS(0, PTRACE_PEEKUSR), IS(2, USER_FLAGS_OFFSET));
+	GRANT(ptrace, "ends a single step", IS(0, PTRACE_POKEUSR), IS(2, USER_FLAGS_OFFSET));
+}
+
 static void grant_handlers(struct floor *floor, const struct policy_image *policy)
 {
 	if (image_handler_count(policy))
@@ -226,6 +244,7 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_sockets(floor);
 	grant_reports(floor, settings);
 	grant_exec(floor);
+	grant_tracing(floor);
 	grant_handlers(floor, settings->policy);
 	/* Grants go above, where they can spare a substitute its tests. */
 	allow_substitutes(floor);
