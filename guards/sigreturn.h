@@ -1,6 +1,6 @@
 /*
  * The sigreturn guard: rt_sigreturn loads every register from memory, so it is honoured only for a frame that the
- * runtime built. Each frame carries a seal of its own address, which its return erases.
+ * runtime built. Each frame carries a seal of its own address, which its return uses up.
  */
 #pragma once
 

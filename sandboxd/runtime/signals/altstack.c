@@ -4,6 +4,7 @@
 #include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define AUTODISARM ((int)(1U << 31)) /* SS_AUTODISARM */
 
@@ -33,13 +34,11 @@ bool altstack_holds(uintptr_t sp)
 	return sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
-stack_t altstack_saved(void)
+void altstack_save(stack_t *saved)
 {
-	stack_t stack = *own_stack();
-
-	if (!stack.ss_size)
-		stack.ss_flags |= SS_DISABLE;
-	return stack;
+	memcpy(saved, own_stack(), sizeof *saved);
+	if (!saved->ss_size)
+		saved->ss_flags |= SS_DISABLE;
 }
 
 void altstack_entered(void)
@@ -47,7 +46,7 @@ void altstack_entered(void)
 	if (own_stack()->ss_size)
 		thread_self()->signals.last_altstack = *own_stack();
 	if (own_stack()->ss_flags & AUTODISARM)
-		*own_stack() = (stack_t){0};
+		memset(own_stack(), 0, sizeof(stack_t));
 }
 
 static int change(const stack_t *wanted, uintptr_t sp)
@@ -60,7 +59,11 @@ static int change(const stack_t *wanted, uintptr_t sp)
 		return -EINVAL;
 	if (mode != SS_DISABLE && wanted->ss_size < CPU_SMALLEST_SIGNAL_STACK)
 		return -ENOMEM;
-	*own_stack() = mode == SS_DISABLE ? (stack_t){.ss_flags = wanted->ss_flags} : *wanted;
+	/* Member by member: the program gets to see the padding, and a temporary's holds what the runtime's stack did.
+	 */
+	own_stack()->ss_sp = mode == SS_DISABLE ? NULL : wanted->ss_sp;
+	own_stack()->ss_size = mode == SS_DISABLE ? 0 : wanted->ss_size;
+	own_stack()->ss_flags = wanted->ss_flags;
 	return 0;
 }
 
@@ -70,11 +73,29 @@ void altstack_restore(const stack_t *saved, uintptr_t sp)
 	change(saved, sp);
 }
 
+/*
+ * The kernel's alternate stack is the runtime's and is in use, so the supervisor of the program's own filter can be
+ * shown only a query. False if it answered in the kernel's place.
+ */
+static bool supervisor_continues(struct call *call, long *result)
+{
+	stack_t real = {0};
+
+	call->arguments[0] = 0;
+	call->arguments[1] = (uintptr_t)&real;
+	*result = call_forward(call);
+	return !*result && thread_stack_has(thread_self(), (uintptr_t)real.ss_sp + real.ss_size / 2);
+}
+
 long handle_sigaltstack(struct call *call)
 {
 	uintptr_t from = call->arguments[0], to = call->arguments[1], sp = registers_sp(call->registers);
-	stack_t wanted, old = *own_stack();
+	stack_t wanted, old;
+	long answer;
 
+	if (call->supervised && !supervisor_continues(call, &answer))
+		return answer;
+	memcpy(&old, own_stack(), sizeof old);
 	old.ss_flags = (old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE : in_use(&old, sp) ? SS_ONSTACK : 0);
 	if (from) {
 		int error = program_read(&wanted, from, sizeof wanted);

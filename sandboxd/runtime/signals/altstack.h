@@ -7,7 +7,7 @@
 uintptr_t altstack_frame_top(const struct signal_action *action, uintptr_t sp, uintptr_t *lowest);
 
 /* What a frame records, what its delivery changes, and what its return puts back. */
-stack_t altstack_saved(void);
+void altstack_save(stack_t *saved);
 void altstack_entered(void);
 void altstack_restore(const stack_t *saved, uintptr_t sp);
 

@@ -1,7 +1,6 @@
 /* The runtime's signal handler: it takes traps, and delivers the program's signals as soon as they have a context. */
 #include "base/raw.h"
 #include "base_arch.h"
-#include "guards/sigreturn.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/dispatch.h"
 #include "sandboxd/runtime/guarding.h"
@@ -42,19 +41,6 @@ static void defer(struct context *context, const siginfo_t *info)
 	thread->signals.mask_before_deferral = context->mask;
 	thread->attention = true;
 	context->mask = ~OWNED_SIGNALS;
-}
-
-uint64_t signals_frame_seal(uintptr_t frame)
-{
-	return sigreturn_seal(sandbox.frame_key, frame);
-}
-
-void signals_check_frame_seal(uintptr_t frame, uint64_t seal)
-{
-	if (seal == signals_frame_seal(frame))
-		return;
-	report_message("denied rt_sigreturn: no signal was delivered with the frame at 0x%lx", frame);
-	sandbox_kill();
 }
 
 /* What the kernel does about a frame that it cannot write or read. */

@@ -34,6 +34,8 @@ struct thread_signals {
 	uint64_t wait_mask;
 
 	bool returning; /* rt_sigreturn has been allowed */
+
+	bool traced_from_exec; /* signals do not stop for a tracer yet; see tracer_before_exec() */
 };
 
 static inline siginfo_t *signals_held_info(struct thread_signals *signals, int signal)
@@ -52,10 +54,6 @@ uint64_t signals_pause(void);
 /* The same for every signal. No copy from the program may be made meanwhile. */
 uint64_t signals_pause_all(void);
 void signals_resume(uint64_t mask);
-
-/* What marks a frame at this address as one that the runtime built; a wrong mark ends the process. */
-uint64_t signals_frame_seal(uintptr_t frame);
-void signals_check_frame_seal(uintptr_t frame, uint64_t seal);
 
 call_handler handle_sigreturn, handle_sigprocmask, handle_sigpending, handle_sigtimedwait, handle_sigqueue,
         handle_masked_wait;

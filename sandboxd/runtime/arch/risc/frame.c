@@ -4,6 +4,7 @@
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/altstack.h"
+#include "sandboxd/runtime/signals/seals.h"
 #include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
@@ -83,14 +84,13 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	uintptr_t record = align_down(top - CPU_FRAME_RECORD_SIZE, 16);
 	uintptr_t copy = align_down(record - seal_offset(&extent) - sizeof(uint64_t), 16);
 	uintptr_t address = copy - offsetof(struct frame, context);
-	struct context_head head = {.stack = altstack_saved(), .mask = mask};
-	uint64_t seal = signals_frame_seal(address);
+	struct context_head head = {.mask = mask};
 
+	altstack_save(&head.stack);
 	if (address <= lowest || memory_is_ours(address, top - address) ||
 	    program_write(address, info, sizeof *info) < 0 || program_write(copy, &head, sizeof head) < 0 ||
-	    program_write(copy + seal_offset(&extent), &seal, sizeof seal) < 0 ||
 	    !copy_context(copy, (uintptr_t)context, sizeof head, &extent) ||
-	    !context_enter_handler(context, action, record))
+	    !seal_frame(address, copy + seal_offset(&extent)) || !context_enter_handler(context, action, record))
 		return false;
 	altstack_entered();
 
@@ -105,16 +105,13 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 bool frame_pop(struct context *context, uint64_t *mask)
 {
 	uintptr_t address = registers_sp(&context->registers), copy = address + offsetof(struct frame, context);
-	uint64_t seal, spent = 0;
 	struct context_extent extent;
 	struct context_head head;
 	struct registers registers;
 
 	if (program_read(&head, copy, sizeof head) < 0 || !measure(copy, &extent) ||
-	    program_read(&seal, copy + seal_offset(&extent), sizeof seal) < 0 ||
-	    program_write(copy + seal_offset(&extent), &spent, sizeof spent) < 0)
+	    !seal_spend(address, copy + seal_offset(&extent)))
 		return false;
-	signals_check_frame_seal(address, seal);
 	if (program_read(&registers, copy + offsetof(struct context, registers), sizeof registers) < 0 ||
 	    !copy_context((uintptr_t)context, copy, VECTORS_AT, &extent))
 		return false;

@@ -2,7 +2,9 @@
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/program_memory.h"
 #include "sandboxd/runtime/signals/altstack.h"
-#include "sandboxd/runtime/signals/signals.h"
+#include "sandboxd/runtime/signals/seals.h"
+
+#include <string.h>
 
 #define RED_ZONE 128
 #define FXSAVE_SIZE 512
@@ -38,13 +40,15 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	uintptr_t vector_state = align_down(top - vector_size, 64);
 	uintptr_t address = align_down(vector_state - sizeof frame, 16) - sizeof frame.restorer;
 
-	frame.context.stack = altstack_saved();
+	/* The kernel skips these words, so they hold what the runtime last had on its stack. */
+	memset(frame.context.reserved, 0, sizeof frame.context.reserved);
+	altstack_save(&frame.context.stack);
 	frame.context.mask = frame.context.old_mask = mask;
 	frame.context.vector_state = vector_size ? vector_state : 0;
-	frame.seal = signals_frame_seal(address);
 	if (address <= lowest || !(action->flags & ACTION_HAS_RESTORER) ||
 	    copy_bytes(vector_state, context->vector_state, vector_size) < 0 ||
-	    program_write(address, &frame, sizeof frame) < 0)
+	    program_write(address, &frame, sizeof frame) < 0 ||
+	    !seal_frame(address, address + offsetof(struct frame, seal)))
 		return false;
 	altstack_entered();
 
@@ -64,13 +68,10 @@ bool frame_pop(struct context *context, uint64_t *mask)
 {
 	uintptr_t at = context->registers.rsp; /* the handler's return has taken the restorer */
 	struct context saved;
-	uintptr_t frame = at - offsetof(struct frame, context), seal_at = frame + offsetof(struct frame, seal);
-	uint64_t seal, spent = 0;
+	uintptr_t frame = at - offsetof(struct frame, context);
 
-	if (program_read(&saved, at, sizeof saved) < 0 || program_read(&seal, seal_at, sizeof seal) < 0 ||
-	    program_write(seal_at, &spent, sizeof spent) < 0)
+	if (program_read(&saved, at, sizeof saved) < 0 || !seal_spend(frame, frame + offsetof(struct frame, seal)))
 		return false;
-	signals_check_frame_seal(frame, seal);
 
 	context->flags = saved.flags;
 	context->registers = saved.registers;

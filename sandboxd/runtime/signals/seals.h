@@ -1,0 +1,10 @@
+/* The sigreturn guard on live frames; see guards/sigreturn.h. */
+#pragma once
+
+#include "base/common.h"
+
+/* Marks a frame that has just been written as one that the runtime built. False if the seal cannot be written. */
+bool seal_frame(uintptr_t frame, uintptr_t seal_at);
+
+/* Uses the frame up. A wrong or spent seal ends the process. False if the seal cannot be read. */
+bool seal_spend(uintptr_t frame, uintptr_t seal_at);
