@@ -12,6 +12,7 @@
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/stats.h"
+#include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
 #include <string.h>
@@ -47,7 +48,7 @@ int code_start(void)
 {
 	if (sandbox.settings->rewrite == REWRITE_ZPOLINE)
 		start_zpoline();
-	caller_bitmap = memory_map(BITMAP_POOL_SIZE);
+	caller_bitmap = memory_reserve(BITMAP_POOL_SIZE);
 	return caller_bitmap ? caller_bitmap_start(caller_bitmap) : -ENOMEM;
 }
 
@@ -181,9 +182,22 @@ static long run_job(void *context)
 	return 0;
 }
 
+/*
+ * What a dynamic loader maps, the CPU will run. Code that a program maps by itself may be input for a translator such
+ * as valgrind, which could not follow a jump into a trampoline. The runtime maps the program before there is a site.
+ */
+static bool is_mapped_by_loader(void)
+{
+	uintptr_t resume = registers_pc(&thread_self()->registers);
+	const struct object *caller = resume ? object_at(resume - CPU_CALL_SIZE) : NULL;
+
+	/* The name tells a loader that was run as a program. */
+	return !resume || (caller && (caller->is_loader || strncmp(caller->soname, "ld-", 3) == 0));
+}
+
 void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file)
 {
-	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses)
+	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses || !is_mapped_by_loader())
 		return;
 
 	size_t size = rewrite_scratch_size(code);
