@@ -20,7 +20,7 @@ static const char *check_segment(const Elf64_Phdr *segment, uint64_t file_size)
 		return "the ELF file is truncated: a segment lies beyond its end";
 	if (segment->p_filesz > segment->p_memsz || segment->p_vaddr >= ADDRESS_LIMIT ||
 	    segment->p_memsz >= ADDRESS_LIMIT - segment->p_vaddr ||
-	    (segment->p_vaddr - segment->p_offset) % SMALLEST_PAGE)
+	    (segment->p_filesz && (segment->p_vaddr - segment->p_offset) % SMALLEST_PAGE))
 		return "the ELF file has a segment that cannot be mapped";
 	return NULL;
 }
@@ -240,6 +240,9 @@ static int open_chain(struct executable *executable, int pin)
 		char line[SCRIPT_LINE] = {0};
 
 		executable->program = open_pinned(executable, pin);
+		/* A check needs no right to read the file. */
+		if (executable->only_checks && (executable->program >= 0 || executable->only_here))
+			return 0;
 		if (executable->program < 0)
 			return executable->program;
 		RAW(pread64, executable->program, line, sizeof line, 0);

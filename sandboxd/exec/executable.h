@@ -30,6 +30,7 @@ struct executable {
 	const char *name;     /* as a script's interpreter is told it */
 	bool name_is_closing; /* the name is a descriptor that the exec closes */
 	const char **argv;    /* at least one */
+	bool only_checks;     /* AT_EXECVE_CHECK: may this one file be executed, whatever its format? */
 	/* An O_PATH descriptor for an interpreter, or a negative errno. A script's is judged as an exec. */
 	int (*pin)(struct executable *executable, const char *path, bool is_script);
 

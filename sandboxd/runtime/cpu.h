@@ -10,14 +10,14 @@ void cpu_start(uint64_t capabilities, uint64_t more_capabilities);
 /* Only where there are CPU_CODE_PROTECTIONS: those that a file asks for by the note at this offset. */
 int cpu_asked_protections(int fd, uint64_t offset);
 
-/* THREAD_SIZE bytes for a thread and its stack, or NULL. */
-char *cpu_map_thread(void);
-
 /* Makes thread_self() give this thread. 0 or a negative errno. */
 MUST_CHECK int cpu_set_thread(struct thread *thread);
 
 /* The runtime's handling of a call that only this CPU has, or NULL. */
 call_handler *cpu_call_handler(enum call_id call);
+
+/* For a tracee that has been single-stepped through its runtime, and is about to run freely. */
+void cpu_end_hidden_steps(int tid);
 
 /* The dispatcher, for trampolines. */
 extern const char lane_entry[];

@@ -16,6 +16,7 @@
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/stats.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/tracer/calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -229,7 +230,10 @@ static long replace_process(struct exec *exec, uint64_t mask)
 	if (exec->executable.loses_privilege)
 		report_about(exec->executable.argv[0], EXECUTABLE_LOSES_PRIVILEGE);
 
-	long result = execute_runtime(exec, mask, true);
+	long result = tracer_before_exec();
+
+	if (!result)
+		result = execute_runtime(exec, mask, true);
 
 	/* The plans are only a convenience, and must not take room that the program's arguments need. */
 	exec->scratch.used = used;
@@ -241,6 +245,31 @@ static bool is_refused_as_code(const struct executable *executable)
 	return sandbox.settings->guard_exec &&
 	       (executable->has_loose_code || exec_guard_refuses_file(executable->program) ||
 	        exec_guard_refuses_file(executable->loader));
+}
+
+/*
+ * Shows the exec to the supervisor of the program's own filter. The kernel must not carry it out, as the new program
+ * would have no runtime. So its environment ends in a string that is too long, and E2BIG means that it was let through.
+ */
+static bool supervisor_continues(struct exec *exec, long *result)
+{
+	struct call shown = *exec->call;
+	uint64_t *arguments = shown.arguments + (shown.id == CALL_execveat);
+	char *too_long = memory_map(LONGEST_ARGUMENT + page_size);
+
+	*result = -ENOMEM;
+	if (!too_long)
+		return false;
+	exec->envp[exec->envp_count] = memset(too_long, '=', LONGEST_ARGUMENT);
+	exec->envp[exec->envp_count + 1] = NULL;
+	arguments[0] = (uintptr_t)exec->request.paths[0].given;
+	arguments[1] = (uintptr_t)exec->executable.argv;
+	arguments[2] = (uintptr_t)exec->envp;
+	*result = call_forward(&shown);
+	exec->envp[exec->envp_count] = NULL;
+	memory_unmap(too_long, LONGEST_ARGUMENT + page_size);
+	exec->call->supervised = *result != -E2BIG;
+	return !exec->call->supervised;
 }
 
 static long attempt(struct exec *exec, uint64_t mask)
@@ -257,17 +286,23 @@ static long attempt(struct exec *exec, uint64_t mask)
 		result = SCRATCH_FULL;
 	if (result)
 		return result;
-	result = executable_open(executable, pin_file(exec, true));
+
+	int pin = pin_file(exec, true);
+
+	if (pin >= 0 && exec->call->supervised && !supervisor_continues(exec, &result)) {
+		raw_close(&pin);
+		return result;
+	}
+	result = executable_open(executable, pin);
 	if (exec->is_answered)
 		return exec->answer;
 	if (result && executable->only_here)
 		report_about(executable->culprit, executable->problem);
 	if (result)
 		return result;
-	/* AT_EXECVE_CHECK asks only whether it could be done. */
 	if (is_refused_as_code(executable))
 		result = guarding_refuse_code(exec->call, &exec->request);
-	if (!result && (exec->call->id == CALL_execve || !(exec->call->arguments[4] & EXECVEAT_CHECK)))
+	if (!result && !executable->only_checks)
 		result = replace_process(exec, mask);
 	executable_close(executable);
 	return result;
@@ -286,6 +321,7 @@ static long attempt_with(struct call *call, uint64_t mask, size_t scratch_size)
 	exec->call = call;
 	exec->scratch = (struct arena){.base = exec->room, .size = scratch_size};
 	exec->executable.pin = pin_interpreter;
+	exec->executable.only_checks = call->id == CALL_execveat && call->arguments[4] & EXECVEAT_CHECK;
 
 	long result = attempt(exec, mask);
 

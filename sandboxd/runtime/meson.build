@@ -10,6 +10,7 @@ subdir('code')
 subdir('mediate')
 subdir('report')
 subdir('signals')
+subdir('tracer')
 
 cpu_sources = {
   'aarch64': [

@@ -188,10 +188,12 @@ static long install(struct call *call, struct own_filter *filter, unsigned flags
 
 	if (result == 0 || (result > 0 && flags & SECCOMP_FILTER_FLAG_NEW_LISTENER))
 		add(filter);
-	if (thread_self()->filters == filter && flags & SECCOMP_FILTER_FLAG_TSYNC)
+	if (thread_self()->filters == filter && flags & SECCOMP_FILTER_FLAG_TSYNC) {
 		for (struct thread *thread = thread_list(); thread; thread = thread->next)
 			if (thread->process == thread_self()->process)
 				give_filters(thread);
+		thread_list_done();
+	}
 	own_filter_unlock();
 	memory_give(program.filter, size);
 	return result;

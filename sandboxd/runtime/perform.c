@@ -13,6 +13,7 @@
 #include "sandboxd/runtime/signals/altstack.h"
 #include "sandboxd/runtime/spawn.h"
 #include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/tracer/calls.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
@@ -92,8 +93,13 @@ call_handler *perform_handler(enum call_id call)
 		return handle_shmat;
 	case CALL_process_vm_writev:
 	case CALL_process_madvise:
-	case CALL_ptrace:
 		return handle_remote_memory;
+	case CALL_ptrace:
+		return handle_ptrace;
+	case CALL_wait4:
+		return tracer_is_possible() ? handle_wait4 : NULL;
+	case CALL_waitid:
+		return tracer_is_possible() ? handle_waitid : NULL;
 	case CALL_ioctl:
 		return handle_ioctl;
 

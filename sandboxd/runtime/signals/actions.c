@@ -38,8 +38,8 @@ void actions_unlock(void)
 	lock_release(&own_actions()->lock);
 }
 
-/* Tells the kernel what serves the program's action. */
-static long install(int signal, const struct signal_action *action, struct signal_action *old)
+/* What serves the program's action in the kernel. */
+static struct signal_action translate(int signal, const struct signal_action *action)
 {
 	/* The handler copies to the program's stack, and so must be able to fault. */
 	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
@@ -52,6 +52,13 @@ static long install(int signal, const struct signal_action *action, struct signa
 		ours.flags |= action->flags & KERNEL_FLAGS;
 	else if (action->handler != (uintptr_t)SIG_DFL || !handlers_watch(signal))
 		ours = *action;
+	return ours;
+}
+
+static long install(int signal, const struct signal_action *action, struct signal_action *old)
+{
+	struct signal_action ours = translate(signal, action);
+
 	return RAW(rt_sigaction, signal, &ours, old, sizeof ours.mask);
 }
 
@@ -157,10 +164,29 @@ void actions_surrender(int signal)
 	RAW(rt_sigaction, signal, &none, NULL, sizeof none.mask);
 }
 
-static long exchange(int signal, const struct signal_action *wanted, struct signal_action *old)
+/*
+ * Makes the call where the supervisor of the program's own filter sees it. That may be a thread which needs the lock,
+ * so the lock is not held, and exchange() installs the action once more. False if the supervisor answered in the
+ * kernel's place: the kernel would have written an old mask, which never has SIGKILL.
+ */
+static bool supervisor_continues(struct call *call, const struct signal_action *wanted, struct signal_action *old,
+                                 long *result)
+{
+	struct signal_action ours = translate((int)call->arguments[0], wanted);
+
+	old->mask = SIGNAL_BIT(SIGKILL);
+	call->arguments[1] = call->arguments[1] ? (uintptr_t)&ours : 0;
+	call->arguments[2] = (uintptr_t)old;
+	*result = call_forward(call);
+	return !*result && !(old->mask & SIGNAL_BIT(SIGKILL));
+}
+
+/* With `knows_old`, the kernel has already put its old action there. */
+static long exchange(int signal, const struct signal_action *wanted, struct signal_action *old, bool knows_old)
 {
 	struct signal_action *entry = &own_actions()->of[signal - 1];
-	long error = wanted ? install(signal, wanted, old) : RAW(rt_sigaction, signal, NULL, old, sizeof old->mask);
+	struct signal_action *asked = knows_old ? NULL : old;
+	long error = wanted ? install(signal, wanted, asked) : RAW(rt_sigaction, signal, NULL, asked, sizeof old->mask);
 
 	if (error)
 		return error;
@@ -195,10 +221,12 @@ long handle_sigaction(struct call *call)
 	wanted.flags &= KNOWN_FLAGS;
 	wanted.mask &= ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
 
+	long error;
+
+	if (call->supervised && !supervisor_continues(call, &wanted, &old, &error))
+		return error;
 	actions_lock();
-
-	long error = exchange(signal, from ? &wanted : NULL, &old);
-
+	error = exchange(signal, from ? &wanted : NULL, &old, call->supervised);
 	actions_unlock();
 	return !error && to ? program_write(to, &old, sizeof old) : error;
 }

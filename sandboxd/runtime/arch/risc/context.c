@@ -241,3 +241,9 @@ void cpu_aim_action(struct signal_action *action)
 {
 	action->handler = (uintptr_t)signal_entry;
 }
+
+/* The state of a step is in no register that the runtime saves. */
+void cpu_end_hidden_steps(int tid)
+{
+	(void)tid;
+}

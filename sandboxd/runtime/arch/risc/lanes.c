@@ -43,21 +43,6 @@ void cpu_lane_avoid(uint32_t first, uint32_t last)
 		;
 }
 
-/* Aligned to its size, for thread_self(). What is unmapped below it stops a stack that overflows. */
-char *cpu_map_thread(void)
-{
-	char *mapped = memory_map(2 * THREAD_SIZE);
-
-	if (!mapped)
-		return NULL;
-
-	size_t before = -(uintptr_t)mapped % THREAD_SIZE;
-
-	RAW(munmap, mapped, before);
-	RAW(munmap, mapped + before + THREAD_SIZE, THREAD_SIZE - before);
-	return mapped + before;
-}
-
 struct thread *thread_self(void)
 {
 	return (struct thread *)align_up((uintptr_t)__builtin_frame_address(0), THREAD_SIZE) - 1;

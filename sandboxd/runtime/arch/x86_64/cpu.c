@@ -13,9 +13,12 @@
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <errno.h>
+#include <linux/ptrace.h>
 #include <string.h>
+#include <sys/user.h>
 
 #define ARCH_ENABLE_SHADOW_STACK 0x5001
+#define FLAG_TRAP 0x100UL
 
 /* x87, SSE, AVX and AVX-512: all that compiled code uses unasked. */
 #define XSAVE_COMPONENTS 0xe7
@@ -32,11 +35,6 @@ void cpu_start(uint64_t capabilities, uint64_t more_capabilities)
 	has_base_instructions = more_capabilities & HWCAP2_FSGSBASE;
 	/* Every CPU with those has xsave too, and cpuid is slow in a virtual machine. */
 	has_xsave = has_base_instructions || (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE);
-}
-
-char *cpu_map_thread(void)
-{
-	return memory_map(THREAD_SIZE);
 }
 
 int cpu_set_thread(struct thread *thread)
@@ -65,6 +63,16 @@ static long handle_arch_prctl(struct call *call)
 call_handler *cpu_call_handler(enum call_id call)
 {
 	return call == CALL_arch_prctl ? handle_arch_prctl : NULL;
+}
+
+/* The slow lane saves and restores the flags, after which the kernel takes its trap flag for the program's own. */
+void cpu_end_hidden_steps(int tid)
+{
+	size_t place = offsetof(struct user_regs_struct, eflags);
+	uint64_t flags = 0;
+
+	if (RAW(ptrace, PTRACE_PEEKUSR, tid, place, &flags) == 0 && flags & FLAG_TRAP)
+		RAW(ptrace, PTRACE_POKEUSR, tid, place, flags & ~FLAG_TRAP);
 }
 
 static uintptr_t swap_thread_pointer(uintptr_t pointer)

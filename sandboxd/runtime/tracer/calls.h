@@ -1,0 +1,19 @@
+/*
+ * A program that traces another of the sandbox with ptrace. The tracee's runtime causes stops that a native tracee
+ * never has, and a tracer that swallows one of its traps breaks it. So the tracer's runtime resumes such stops itself,
+ * before the wait returns.
+ */
+#pragma once
+
+#include "sandboxd/runtime/call.h"
+
+/* False if the policy leaves no way to become a tracer, so that waits can keep to the fast lane. */
+bool tracer_is_possible(void);
+
+/*
+ * A vfork child's PTRACE_TRACEME waits for its exec, since a trap before then would stop it for a parent that is still
+ * suspended. This makes the request. 0 or a negative errno.
+ */
+MUST_CHECK long tracer_before_exec(void);
+
+call_handler handle_ptrace, handle_wait4, handle_waitid;

@@ -1,0 +1,1 @@
+runtime_sources += files('calls.c', 'stops.c', 'tracees.c')
