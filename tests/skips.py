@@ -52,6 +52,7 @@ CAPABILITIES = {
     "chroot": None,
     "core-files": None,
     "device-files": None,
+    "file-attributes": None,
     "file-capabilities": None,
     "long-vectors": None,
     "low-addresses": None,

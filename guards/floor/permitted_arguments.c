@@ -4,6 +4,8 @@
 #include "policy/request/steps.h"
 #include "policy/tables/recipes.h"
 
+#include <sched.h>
+
 /* More clauses with tests than this would not fit into a filter. */
 #define CLAUSES_LIMIT BPF_MAXINSNS
 #define NO_CLAUSE UINT32_MAX
@@ -141,7 +143,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 	const struct policy_image *policy = floor->policy;
 	const struct clause *list[CLAUSES_LIMIT];
 	size_t count = gather(floor, &question, list);
-	bool may_lead = question.kind == ACCESS_LOOKUP && floor->permits_paths;
+	bool may_lead = is_on_the_way(question.operation, question.kind) && floor->permits_paths;
 	decision next = mode_permits(policy) || may_lead ? yes : no;
 
 	if (count == CLAUSES_LIMIT) {
@@ -258,6 +260,22 @@ static decision either_permitted(struct floor *floor, const struct visible_call 
 	}
 }
 
+/* With some arguments these calls do what other arguments ask for outright, and need that verdict too. */
+static decision implied_permitted(struct floor *floor, struct visible_call implied, decision yes, decision no)
+{
+	struct value *fields = implied.fields, first = fields[0];
+
+	if (implied.call == CALL_unshare) {
+		value_fix(&fields[FIELD_unshare_flags], CLONE_NEWNS, CLONE_NEWNS);
+		no = operation_permitted(floor, &implied, OP_unshare, yes, no);
+		return branch(floor, first, UNSHARE_EMPTY_MNTNS, 0, yes, no);
+	}
+	value_fix(&fields[FIELD_socket_domain], UINT64_MAX, AF_PACKET);
+	no = branch(floor, fields[FIELD_socket_type], (uint32_t) ~(SOCK_CLOEXEC | SOCK_NONBLOCK), SOCK_PACKET,
+	            operation_permitted(floor, &implied, OP_socket, yes, no), yes);
+	return branch(floor, first, UINT32_MAX, AF_INET, no, yes);
+}
+
 decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
                         decision yes, decision no)
 {
@@ -271,6 +289,8 @@ decision call_permitted(struct floor *floor, enum call_id call, const struct val
 
 	if (operations[0] == OP_open)
 		return open_permitted(floor, visible, yes, no);
+	if (call == CALL_unshare || call == CALL_socket)
+		yes = implied_permitted(floor, visible, yes, no);
 	if (call == CALL_sendto)
 		yes = destination_permitted(floor, yes, no);
 	if (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind)

@@ -69,7 +69,9 @@ bool recorded_request(const struct recorded *call, struct request *request)
 	union structure room;
 
 	lay_out(call, arguments, &room);
-	int error = request_read(request, call->call, arguments, NEED_ALL);
+	/* A record of an ioctl need not name the file that it changes. */
+	bool lacks_file = call->call == CALL_ioctl && !call->file_count;
+	int error = request_read(request, call->call, arguments, lacks_file ? NEED_ALL & ~NEED_PATHS : NEED_ALL);
 
 	request->argv = call->argv;
 	if (call->call == CALL_listen)

@@ -1,5 +1,6 @@
 /* Works out, for each call, what its number alone says: the verdict, or what must be copied to reach one. */
 #include "policy/compile/compiler.h"
+#include "policy/tables/recipes.h"
 
 #include <errno.h>
 
@@ -62,7 +63,7 @@ static void plan_operation(const struct policy_image *image, enum call_id call, 
 
 	struct verdict unlisted = image_verdict(image, 0, REASON_RULE);
 	note(outcomes, unlisted);
-	if (!action_permits(unlisted.action) && access & ~ACCESS_WRITE) {
+	if (!action_permits(unlisted.action) && (access & ~ACCESS_WRITE || operation == OP_mkdir)) {
 		outcomes->plan.settled = false; /* it may be a harmless probe */
 		outcomes->plan.needs |= NEED_PATHS;
 	}
@@ -96,6 +97,17 @@ void plan_calls(struct policy_image *image)
 {
 	image->plans[CALL_UNKNOWN] =
 	        (struct plan){.settled = true, .verdict = {ACTION_ERRNO, REASON_UNKNOWN_CALL, 0, -ENOSYS}};
-	for (unsigned call = 1; call < CALL_COUNT; call++)
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		image->plans[call] = plan_call(image, call);
+		image->judges_paths |= image->plans[call].needs & NEED_PATHS && recipe_table[call].path_count;
+	}
+
+	/* Some requests change a file, and need the verdict on opening it for writing. */
+	struct plan *ioctl = &image->plans[CALL_ioctl];
+
+	if (image->plans[CALL_openat].needs & NEED_PATHS &&
+	    (!ioctl->settled || action_permits(ioctl->verdict.action))) {
+		ioctl->settled = false;
+		ioctl->needs |= NEED_PATHS | NEED_STRUCTS;
+	}
 }

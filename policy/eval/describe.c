@@ -59,7 +59,7 @@ void policy_print_rule(struct text *text, const struct policy_image *image, stru
 {
 	const struct rule *rule = image_rule(image, verdict.rule);
 
-	if (verdict.reason == REASON_MISSING || verdict.reason == REASON_LEADS)
+	if (verdict.reason == REASON_MISSING || verdict.reason == REASON_EXISTS || verdict.reason == REASON_LEADS)
 		text_string(text, "probe");
 	else if (verdict.reason == REASON_UNKNOWN_CALL)
 		text_string(text, "unknown-call");
@@ -93,6 +93,8 @@ static const char *remark(enum reason reason)
 	switch (reason) {
 	case REASON_MISSING:
 		return ", but the path does not exist";
+	case REASON_EXISTS:
+		return ", but the path exists already";
 	case REASON_LEADS:
 		return ", but the path leads to one that is permitted";
 	case REASON_MOVED:

@@ -185,6 +185,7 @@ struct policy_settings {
 
 struct policy_image {
 	struct policy_settings settings;
+	bool judges_paths; /* some call's verdict depends on a path */
 	uint32_t regex_count;
 	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
 	struct {
@@ -200,6 +201,7 @@ enum reason {
 	REASON_RULE,
 	REASON_MISSING,      /* a probe of a path that does not exist */
 	REASON_LEADS,        /* a look-up on the way to a permitted path */
+	REASON_EXISTS,       /* a mkdir of a path that exists */
 	REASON_NEW_NAME,     /* a link or rename of what the rule refuses */
 	REASON_UNKNOWN_CALL, /* a number that this release does not know */
 	REASON_UNRESOLVED,
@@ -253,6 +255,12 @@ static inline struct verdict image_verdict(const struct policy_image *image, uin
 static inline bool action_permits(enum action action)
 {
 	return action >= ACTION_LOG;
+}
+
+/* Whether a whitelist permits this on the directories that lead to a permitted path: looking up, and entering. */
+static inline bool is_on_the_way(enum operation_id operation, unsigned access)
+{
+	return access == ACCESS_LOOKUP || operation == OP_chdir || operation == OP_fchdir;
 }
 
 /* A handler may let a call through, which a @path group cannot do for a socket. */

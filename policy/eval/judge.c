@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define NO_CLAUSE UINT32_MAX
 
@@ -163,11 +164,11 @@ static struct verdict verdict_of(const struct policy_image *image, const struct 
 /* Harmless probes do not kill. */
 static struct verdict spare_probe(struct question *question, struct verdict unlisted)
 {
-	if (!question->access || question->path->access & ACCESS_WRITE)
+	if (!question->access || (question->access != ACCESS_LOOKUP && question->path->access & ACCESS_WRITE))
 		return unlisted;
 	if (question->path->state == PATH_MISSING)
 		return (struct verdict){ACTION_ERRNO, REASON_MISSING, 0, -ENOENT};
-	if (question->access == ACCESS_LOOKUP && leads_to_permitted(question))
+	if (is_on_the_way(question->act->operation, question->access) && leads_to_permitted(question))
 		return (struct verdict){ACTION_ALLOW, REASON_LEADS, 0, 0};
 	return unlisted;
 }
@@ -196,10 +197,35 @@ static struct verdict answer(struct question *question)
 	return verdict;
 }
 
+/*
+ * `mkdir -p` calls mkdir on every directory on the way. Where a refusal of writing meets a path that exists and may be
+ * looked up, the kernel's own answer changes nothing and tells nothing new.
+ */
+static bool may_say_it_exists(const struct question *question, struct verdict refusal)
+{
+	static const struct act look_up = {.operation = OP_stat};
+	const struct rule *rule = image_rule(question->image, refusal.rule);
+	struct question again = *question;
+
+	_Static_assert(FIELD_mkdir_path == FIELD_stat_path, "the path must serve both operations");
+	if (question->path->state != PATH_EXISTS || refusal.action > ACTION_ERRNO || rule_timing(question->image, rule))
+		return false;
+
+	uint32_t clause = find_beyond(&again, false, 0).best;
+
+	if (clause != NO_CLAUSE && !image_clause(question->image, clause)->by_access)
+		return false;
+	again.act = &look_up;
+	again.access = ACCESS_LOOKUP;
+	return answer(&again).action == ACTION_ALLOW;
+}
+
 static void ask(struct question *question, struct verdict *strictest)
 {
 	struct verdict verdict = answer(question);
 
+	if (question->act->operation == OP_mkdir && question->path && may_say_it_exists(question, verdict))
+		verdict = (struct verdict){ACTION_ERRNO, REASON_EXISTS, verdict.rule, -EEXIST};
 	if (verdict.action < strictest->action)
 		*strictest = verdict;
 }
@@ -214,6 +240,23 @@ static void ask_about_path(struct question *question, const struct path *path, s
 		ask(question, strictest);
 		kinds &= kinds - 1;
 	} while (kinds);
+}
+
+/* The path of an ioctl belongs to its second operation, an open for writing, and counts if a file system holds it. */
+static void ask_about_ioctl(struct question *question, struct verdict *strictest)
+{
+	const struct path *path = question->request->paths;
+	struct verdict writing = {.action = ACTION_ALLOW};
+
+	ask(question, strictest);
+	question->act++;
+	if (path->type != S_IFCHR && path->type != S_IFSOCK && path->type != S_IFIFO)
+		ask_about_path(question, path, &writing);
+	/* A faked result or a handler is meant for a real open. */
+	if (writing.action == ACTION_RETURN || writing.action == ACTION_HANDLER)
+		writing = (struct verdict){ACTION_ERRNO, writing.reason, writing.rule, -EPERM};
+	if (writing.action < strictest->action)
+		*strictest = writing;
 }
 
 struct verdict policy_judge(const struct policy_image *image, const struct request *request, struct witness *witness)
@@ -232,7 +275,12 @@ struct verdict policy_judge(const struct policy_image *image, const struct reque
 	if (!ready)
 		return plan->settled ? plan->verdict : (struct verdict){ACTION_DENY, REASON_UNRESOLVED, 0, 0};
 
-	for (question.act = request->acts; question.act < request->acts + request->act_count; question.act++) {
+	question.act = request->acts;
+	if (request->call == CALL_ioctl && question.path_count) {
+		ask_about_ioctl(&question, &strictest);
+		return strictest;
+	}
+	for (; question.act < request->acts + request->act_count; question.act++) {
 		if (!question.path_count)
 			ask(&question, &strictest);
 		for (unsigned i = 0; i < question.path_count; i++)

@@ -13,7 +13,8 @@ static inline bool verdict_is_refusal(struct verdict verdict)
 {
 	if (verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN)
 		return verdict.action == ACTION_DENY;
-	if (verdict.reason == REASON_MISSING || verdict.reason == REASON_UNKNOWN_CALL)
+	if (verdict.reason == REASON_MISSING || verdict.reason == REASON_EXISTS ||
+	    verdict.reason == REASON_UNKNOWN_CALL)
 		return false;
 	if (verdict.rule == 0 || verdict.reason == REASON_NEW_NAME)
 		return true;

@@ -9,6 +9,9 @@ int host_proc(void);
 /* The descriptor that /proc/self/exe stands for, or -1 if that link tells the truth. */
 int host_program(void);
 
+/* Comes before each temporary descriptor is opened. */
+void host_before_opening(void);
+
 /* Whether this descriptor must look closed. */
 bool host_hides(int fd);
 

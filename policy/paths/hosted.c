@@ -13,6 +13,10 @@ int host_program(void)
 	return -1;
 }
 
+void host_before_opening(void)
+{
+}
+
 bool host_hides(int fd)
 {
 	(void)fd;

@@ -32,6 +32,7 @@ int open_pin(int folder, const char *name, int flags, uint64_t resolve)
 {
 	struct open_how how = {.flags = flags | O_PATH | O_CLOEXEC, .resolve = resolve};
 
+	host_before_opening();
 	return resolve ? RAW(openat2, folder, name, &how, sizeof how) : RAW(openat, folder, name, how.flags);
 }
 
@@ -39,6 +40,7 @@ int open_again(int fd, int flags)
 {
 	struct proc_link link;
 
+	host_before_opening();
 	proc_link_to(&link, fd);
 	return link.folder == -1 ? -EACCES : RAW(openat, link.folder, link.name, flags);
 }

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/un.h>
 
+#define CONTROL_LIMIT (1UL << 20) /* well above the kernel's optmem_max */
+#define FIRST_MULTICAST_BYTE 224
+
 static void add_socket_path(struct request *request)
 {
 	const struct sockaddr_un *local = (const void *)&request->address.bytes;
@@ -33,6 +36,78 @@ static void settle_family(struct request *request)
 		inet->sin_family = AF_INET;
 }
 
+/* The IPv4 part of an address of either family, or NULL. */
+static struct in_addr *ipv4_of(struct sockaddr_storage *address)
+{
+	struct in6_addr *six = &((struct sockaddr_in6 *)address)->sin6_addr;
+
+	if (address->ss_family == AF_INET)
+		return &((struct sockaddr_in *)address)->sin_addr;
+	return address->ss_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(six) ? (struct in_addr *)&six->s6_addr[12] : NULL;
+}
+
+/* The IPv4 source that a message's IP_PKTINFO or IPV6_PKTINFO asks for. The last one counts, as in the kernel. */
+static void read_asked_source(const struct msghdr *message, struct in_addr *source)
+{
+	struct {
+		struct cmsghdr header;
+		union {
+			struct in_pktinfo four;
+			struct in6_pktinfo six;
+		};
+	} item;
+	size_t size = smaller(message->msg_controllen, CONTROL_LIMIT);
+
+	for (size_t at = 0; at + sizeof item.header <= size; at += CMSG_ALIGN(item.header.cmsg_len)) {
+		if (program_read(&item, (uintptr_t)message->msg_control + at, smaller(sizeof item, size - at)) < 0 ||
+		    item.header.cmsg_len < sizeof item.header || item.header.cmsg_len > size - at)
+			return;
+		if (item.header.cmsg_level == IPPROTO_IP && item.header.cmsg_type == IP_PKTINFO &&
+		    item.header.cmsg_len >= CMSG_LEN(sizeof item.four))
+			*source = item.four.ipi_spec_dst;
+		if (item.header.cmsg_level == IPPROTO_IPV6 && item.header.cmsg_type == IPV6_PKTINFO &&
+		    item.header.cmsg_len >= CMSG_LEN(sizeof item.six) && IN6_IS_ADDR_V4MAPPED(&item.six.ipi6_addr))
+			memcpy(source, &item.six.ipi6_addr.s6_addr[12], sizeof *source);
+	}
+}
+
+/*
+ * For the destination 0.0.0.0 the kernel takes the source address, and for :: from a v4-mapped source it takes
+ * 127.0.0.1. The copy is given that address. If there is no source, the wildcard stays: it means the loopback address.
+ */
+static void settle_wildcard(struct request *request)
+{
+	struct sockaddr_storage *to = &request->address.bytes, from = {0};
+	struct in6_addr *six = &((struct sockaddr_in6 *)to)->sin6_addr;
+	struct in_addr *four = ipv4_of(to);
+	socklen_t size = sizeof from;
+
+	if (!(four ? four->s_addr == INADDR_ANY : to->ss_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(six)) ||
+	    RAW(getsockname, request->arguments[0], &from, &size) < 0)
+		return;
+	if (!four) {
+		if (from.ss_family == AF_INET6 && ipv4_of(&from))
+			*six = (struct in6_addr){.s6_addr = {[10] = 0xff, 0xff, IN_LOOPBACKNET, 0, 0, 1}};
+		return;
+	}
+	/* A socket that is bound to a multicast or broadcast address has no source. */
+	if (ipv4_of(&from) && *(const uint8_t *)ipv4_of(&from) < FIRST_MULTICAST_BYTE)
+		*four = *ipv4_of(&from);
+	if (request->has_struct)
+		read_asked_source(&request->message, four);
+}
+
+void address_use_loopback(struct address *address)
+{
+	struct in6_addr *six = &((struct sockaddr_in6 *)&address->bytes)->sin6_addr;
+	struct in_addr *four = ipv4_of(&address->bytes);
+
+	if (four && four->s_addr == INADDR_ANY)
+		memcpy(four, (uint8_t[]){IN_LOOPBACKNET, 0, 0, 1}, sizeof *four);
+	else if (address->bytes.ss_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(six))
+		six->s6_addr[15] = 1;
+}
+
 static int copy_address(struct request *request, uintptr_t source, int length)
 {
 	struct address *address = &request->address;
@@ -48,6 +123,8 @@ static int copy_address(struct request *request, uintptr_t source, int length)
 		settle_family(request);
 	else if (address->bytes.ss_family == AF_UNIX && request->needs & NEED_ADDRESS)
 		add_socket_path(request);
+	if (request->call != CALL_bind && request->needs & NEED_ADDRESS)
+		settle_wildcard(request);
 	return 0;
 }
 

@@ -109,6 +109,8 @@ static int read_clone_args(struct request *request, uint64_t *fields)
 	struct clone_args clone;
 	memcpy(&clone, request->words, CLONE_ARGS_SIZE_VER2);
 	fields[FIELD_clone_flags] = clone.flags | (clone.exit_signal & CLONE_SIGNAL_BITS);
+	if (clone.flags & CLONE_EMPTY_MNTNS)
+		fields[FIELD_clone_flags] |= CLONE_NEWNS;
 	fields[FIELD_clone_stack] = clone.stack + clone.stack_size;
 	fields[FIELD_clone_parent_tid] = clone.flags & CLONE_PARENT_SETTID ? clone.parent_tid : clone.pidfd;
 	fields[FIELD_clone_tls] = clone.tls;
@@ -178,6 +180,15 @@ static void add_packet_act(struct request *request, const uint64_t *fields)
 		return;
 	request->acts[1] = request->acts[0];
 	request->acts[1].fields[FIELD_socket_domain] = AF_PACKET;
+	request->act_count = 2;
+}
+
+static void add_mount_namespace_act(struct request *request, const uint64_t *fields)
+{
+	if (!(fields[FIELD_unshare_flags] & UNSHARE_EMPTY_MNTNS))
+		return;
+	request->acts[1] = request->acts[0];
+	request->acts[1].fields[FIELD_unshare_flags] |= CLONE_NEWNS;
 	request->act_count = 2;
 }
 
@@ -251,6 +262,12 @@ int request_read_fields(struct request *request)
 		return 0;
 	case CALL_sched_setattr:
 		act->hidden = 1 << FIELD_sched_setscheduler_policy;
+		return 0;
+	case CALL_unshare:
+		add_mount_namespace_act(request, fields);
+		return 0;
+	case CALL_ioctl:
+		request_read_ioctl(request);
 		return 0;
 	case CALL_socket:
 		add_packet_act(request, fields);

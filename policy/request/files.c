@@ -139,6 +139,9 @@ int request_read_paths(struct request *request)
 		return 0;
 	if (request->call == CALL_fanotify_mark && rule_flags(request, rules) & FAN_MARK_FLUSH)
 		return 0;
+	if ((request->call == CALL_fchdir || request->call == CALL_fchroot) &&
+	    (int)request->arguments[0] == FD_FAILFS_ROOT)
+		return 0;
 	for (unsigned i = 0; i < recipe->path_count; i++) {
 		int error = read_path(request, &rules[i]);
 		if (error)

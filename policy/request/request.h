@@ -37,6 +37,9 @@ struct address {
 	struct sockaddr_storage bytes;
 };
 
+/* Turns a wildcard destination into the loopback address that it was judged as, so that no later bind can change it. */
+void address_use_loopback(struct address *address);
+
 #define REQUEST_ACTS 3
 #define REQUEST_STRINGS 2
 #define REQUEST_STRING_SIZE 4096

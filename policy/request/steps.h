@@ -9,6 +9,17 @@
 #define O_EMPTYPATH (1 << 26)
 #endif
 
+/* Each of these implies CLONE_NEWNS. */
+#ifndef CLONE_EMPTY_MNTNS
+#define CLONE_EMPTY_MNTNS (1UL << 37)
+#define UNSHARE_EMPTY_MNTNS 0x100000
+#endif
+
+/* To fchdir and fchroot, this descriptor stands for a directory in which every look-up fails. */
+#ifndef FD_FAILFS_ROOT
+#define FD_FAILFS_ROOT (-10004)
+#endif
+
 /* O_TMPFILE is this bit and O_DIRECTORY. */
 #define OPEN_CREATES (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
 
@@ -19,6 +30,7 @@ size_t request_struct_size(enum call_id call);
 MUST_CHECK int request_read_fields(struct request *request);
 MUST_CHECK int request_read_paths(struct request *request);
 MUST_CHECK int request_read_address(struct request *request);
+void request_read_ioctl(struct request *request);
 
 /* Starts the request's next path, as one that follows links from the working directory and has no text. */
 struct path *request_next_path(struct request *request);

@@ -23,6 +23,11 @@ struct stats {
 	uint64_t fast, slow, trapped; /* a trapped call goes on to one of the lanes */
 };
 
+/* The hard RLIMIT_NOFILE, and what the program is shown in its place. */
+struct hard_limit {
+	uint64_t real, shown;
+};
+
 struct handover {
 	uint32_t records;   /* this one included */
 	bool is_first;      /* from the launcher */
@@ -31,6 +36,7 @@ struct handover {
 	int loader;                /* the dynamic loader's file, or -1 */
 	uint64_t blocked;          /* the program's signal mask */
 	uint64_t ignored, pending; /* of the runtime's own signals */
+	struct hard_limit hard_limit;
 	struct stats stats;
 };
 

@@ -115,6 +115,7 @@ static void grant_descriptors(struct floor *floor)
 	GRANT(fcntl, "keeps its descriptors out of the way", IS(1, F_DUPFD));
 	GRANT(fcntl, "keeps its descriptors out of the way", IS(1, F_DUPFD_CLOEXEC));
 	GRANT(fcntl, "sees whether a descriptor is open", IS(1, F_GETFD));
+	GRANT(fcntl, "tells its pins from the program's descriptors", IS(1, F_GETFL));
 	GRANT(fcntl, "recognises a memfd", IS(1, F_GET_SEALS));
 	GRANT(prlimit64, "finds room for its descriptors", IS(0, 0), IS(1, RLIMIT_NOFILE));
 	GRANT(prlimit64, "spares a small stack at an exec", IS(0, 0), IS(1, RLIMIT_STACK), IS(2, 0));
@@ -143,8 +144,8 @@ static void grant_sockets(struct floor *floor)
 {
 	if (MAY(bind, ANY) || MAY(sendto, ANY) || MAY(sendmsg, ANY) || MAY(sendmmsg, ANY))
 		GRANT(getsockopt, "finds a socket's family", IS(1, SOL_SOCKET), IS(2, SO_DOMAIN));
-	if (MAY(listen, ANY))
-		GRANT(getsockname, "sees whether listen would bind", ANY);
+	if (MAY(listen, ANY) || MAY(connect, ANY) || MAY(sendto, ANY) || MAY(sendmsg, ANY) || MAY(sendmmsg, ANY))
+		GRANT(getsockname, "sees whether listen would bind, and where a wildcard address leads", ANY);
 }
 
 static void grant_reports(struct floor *floor, const struct settings *settings)

@@ -23,6 +23,7 @@ struct call {
 	struct registers *registers;        /* the program's */
 	const struct detox_call *handled;   /* the last handler that has let it through, or NULL */
 	const char *hooked;                 /* if this is no system call: a function's name, or "rdtsc" */
+	int *pin;                           /* the temporary descriptor that a call which may block is given */
 	bool is_counter;
 	bool cannot_block; /* so it is made even if a signal waits: under a fast timer one always might */
 	bool supervised;   /* the program's own filter hands this call to a supervisor or a tracer */

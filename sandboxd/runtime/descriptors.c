@@ -6,6 +6,7 @@
 
 #include "base/descriptor_limit.h"
 #include "base/raw.h"
+#include "sandboxd/runtime/descriptors/limit.h"
 #include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/thread.h"
 
@@ -38,7 +39,7 @@ static int *entry_of(int fd)
 {
 	struct descriptors *ours = own_descriptors();
 
-	for (unsigned which = 0; fd >= 0 && which < DESCRIPTOR_COUNT; which++)
+	for (unsigned which = 0; fd >= 0 && which < COUNT(ours->numbers); which++)
 		if (ours->numbers[which] == fd)
 			return &ours->numbers[which];
 	return NULL;
@@ -61,18 +62,19 @@ static void publish(int *entry, int fd)
 	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
 }
 
-/* A copy of the descriptor at a high number. Only the program's file is left behind by an exec. */
-static int park(int fd, enum descriptor which)
+/* A copy of the descriptor at a high number. An exec leaves the program's file and the spares behind. */
+static int park(int fd, unsigned which)
 {
 	struct rlimit limit;
 	bool lifted = descriptor_limit_lift(&limit);
 	long end = (long)smaller(
 	        smaller(lifted ? limit.rlim_max : limit.rlim_cur, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT),
 	        HIGHEST_PARKING);
+	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which < DESCRIPTOR_COUNT;
 	long copy = -EMFILE;
 
 	for (long from = (long)larger((uint64_t)end, DESCRIPTOR_COUNT + 3) - DESCRIPTOR_COUNT; from > 2; from--) {
-		copy = RAW(fcntl, fd, which == DESCRIPTOR_PROGRAM ? F_DUPFD_CLOEXEC : F_DUPFD, from);
+		copy = RAW(fcntl, fd, outlives_exec ? F_DUPFD : F_DUPFD_CLOEXEC, from);
 		if (copy != -EMFILE)
 			break;
 	}
@@ -81,19 +83,21 @@ static int park(int fd, enum descriptor which)
 	return (int)copy;
 }
 
-int descriptors_start(const int numbers[DESCRIPTOR_COUNT], unsigned to_move)
+int descriptors_start(const struct handover *handover)
 {
+	const int *numbers = handover->descriptors;
 	struct descriptors *ours = memory_take(sizeof *ours);
 
 	if (!ours)
 		return -ENOMEM;
 	ours->users = 1;
-	memcpy(ours->numbers, numbers, sizeof ours->numbers);
+	ours->hard_limit = handover->hard_limit;
+	memset(ours->numbers, -1, sizeof ours->numbers);
 	thread_self()->descriptors = ours;
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++) {
 		int fd = numbers[which];
 
-		if (fd >= 0 && to_move & 1U << which) {
+		if (fd >= 0 && (handover->is_first || which == DESCRIPTOR_PROGRAM)) {
 			fd = park(fd, which);
 			if (fd < 0)
 				return fd;
@@ -102,7 +106,36 @@ int descriptors_start(const int numbers[DESCRIPTOR_COUNT], unsigned to_move)
 		if (fd >= 0)
 			publish(&ours->numbers[which], fd);
 	}
+	limit_keep_spares();
 	return 0;
+}
+
+void descriptors_open_spares(void)
+{
+	int *numbers = own_descriptors()->numbers;
+
+	thread_list_lock();
+	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
+		int fd = numbers[which] < 0 ? park(numbers[DESCRIPTOR_RUNTIME], which) : -1;
+
+		if (fd >= 0)
+			publish(&numbers[which], fd);
+	}
+	thread_list_unlock();
+}
+
+bool descriptors_close_spares(void)
+{
+	int *numbers = own_descriptors()->numbers;
+	bool had_any = false;
+
+	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
+		int fd = __atomic_exchange_n(&numbers[which], -1, __ATOMIC_SEQ_CST);
+
+		had_any |= fd >= 0;
+		raw_close(&fd);
+	}
+	return had_any;
 }
 
 struct descriptors *descriptors_inherit(bool shared)
@@ -113,7 +146,7 @@ struct descriptors *descriptors_inherit(bool shared)
 		return NULL;
 	if (!shared) {
 		*ours = *own_descriptors();
-		ours->users = 0;
+		ours->users = ours->is_claimed = 0;
 	}
 	__atomic_add_fetch(&ours->users, 1, __ATOMIC_RELAXED);
 	return ours;
@@ -154,37 +187,47 @@ static void wait_for_users(void)
 		while (thread->descriptors == self->descriptors &&
 		       __atomic_load_n(&thread->uses_descriptor, __ATOMIC_SEQ_CST) && waited++ < PATIENCE_MILLISECONDS)
 			RAW(ppoll, NULL, 0, &(struct timespec){.tv_nsec = 1000000});
+	thread_list_done();
 }
 
+/* A spare that finds no other place is given up. */
 static long make_way(int *entry)
 {
-	int old = *entry;
-	int fd = park(old, (enum descriptor)(entry - own_descriptors()->numbers));
+	unsigned which = (unsigned)(entry - own_descriptors()->numbers);
+	int old = *entry, fd = park(old, which);
 
-	if (fd < 0)
+	if (fd < 0 && which < DESCRIPTOR_COUNT)
 		return fd;
-	publish(entry, fd);
+	if (fd < 0)
+		*entry = -1;
+	else
+		publish(entry, fd);
 	wait_for_users();
 	return RAW(close, old);
 }
 
-long handle_dup2(struct call *call)
+static long free_number(int target)
 {
-	int target = (int)call->arguments[1];
+	int *entry = descriptor_is_ours(target) ? entry_of(target) : NULL;
 	struct rlimit limit;
 
-	if (!descriptor_is_ours(target))
-		return call_forward(call);
+	if (!entry)
+		return 0;
 	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 && (rlim_t)target >= limit.rlim_cur)
 		return -EBADF;
-	/* Two threads that both want our numbers take turns. */
-	thread_list_lock();
+	return make_way(entry);
+}
 
-	int *entry = entry_of(target);
-	long error = entry ? make_way(entry) : 0;
+long handle_dup2(struct call *call)
+{
+	uint32_t target = (uint32_t)call->arguments[1];
 
-	thread_list_unlock();
-	return error ? error : call_forward(call);
+	table_claim(target, target);
+
+	long result = free_number((int)target) ?: call_forward(call);
+
+	table_release();
+	return result;
 }
 
 /* Makes a call that gives the thread a descriptor table of its own. */
@@ -216,15 +259,17 @@ long handle_close_range(struct call *call)
 
 	long result = flags & CLOSE_RANGE_UNSHARE ? forward_unsharing(call) : call_forward(call);
 
+	table_claim((uint32_t)first, (uint32_t)last);
 	while (!result && first <= last) {
 		uint64_t next = last + 1; /* the first of ours in what is left */
 
-		for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++)
+		for (unsigned which = 0; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++)
 			if (own_descriptors()->numbers[which] >= (int64_t)first)
 				next = smaller(next, (uint64_t)own_descriptors()->numbers[which]);
 		if (next > first)
 			result = RAW(close_range, first, next - 1, flags & ~CLOSE_RANGE_UNSHARE);
 		first = next + 1;
 	}
+	table_release();
 	return result;
 }

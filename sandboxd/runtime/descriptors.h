@@ -1,23 +1,30 @@
 /* The descriptors that the runtime keeps. To the program they look closed. */
 #pragma once
 
-#include "sandboxd/launch/settings.h"
+#include "sandboxd/exec/handover.h"
 #include "sandboxd/runtime/call.h"
 
 /* Its present number, or -1 if there is none. It moves if the program wants that number, so do not keep it. */
 int descriptor(enum descriptor which);
 bool descriptor_is_ours(int fd);
 
+#define SPARE_COUNT 4 /* as many as judging a call takes */
+
 /* One for each of the kernel's descriptor tables. */
 struct descriptors {
 	uint32_t first, span; /* all lie in this range, which sends a call from the fast lane to the slow one */
-	int numbers[DESCRIPTOR_COUNT];
+	int numbers[DESCRIPTOR_COUNT + SPARE_COUNT];
 	uint32_t users;
+	uint32_t is_claimed; /* a futex word; see temporary.h */
+	struct hard_limit hard_limit;
 };
 
-/* Takes over the descriptors of the handover, and moves those in `to_move` (a bit for each) out of the program's way.
- */
-MUST_CHECK int descriptors_start(const int numbers[DESCRIPTOR_COUNT], unsigned to_move);
+/* Takes over the descriptors of the handover, and moves the new ones out of the program's way. */
+MUST_CHECK int descriptors_start(const struct handover *handover);
+
+/* See limit.h. The second says whether there were any. */
+void descriptors_open_spares(void);
+bool descriptors_close_spares(void);
 
 /* The running thread's, or a copy of them, for a child. NULL if memory is short. */
 struct descriptors *descriptors_inherit(bool shared);

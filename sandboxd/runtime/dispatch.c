@@ -37,7 +37,7 @@ static struct lane lane_for(enum call_id call)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
 	/* The fast lane looks for our descriptors only in the first argument. */
 	if (verdict.action == ACTION_ALLOW && !perform_handler(call) && !mediate_always(call) &&
-	    !guarding_watches(call) && call_descriptor_arguments(call) <= 1)
+	    !guarding_watches(call) && !report_watches(call) && call_descriptor_arguments(call) <= 1)
 		return (struct lane){LANE_FORWARD, 0};
 	return (struct lane){LANE_SLOW, 0};
 }
@@ -131,6 +131,7 @@ void dispatch(void)
 
 	long result = trace_wants(call.id) ? trace_call(&call, decide_counting) : decide_counting(&call);
 
+	temporaries_end();
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (result == CALL_RESTART && thread->attention)
 		registers_restart(registers, &thread->lane);

@@ -201,6 +201,7 @@ static long execute_runtime(struct exec *exec, uint64_t mask, bool with_plans)
 	        .blocked = mask | signals->blocked,
 	        .ignored = actions_ignored(),
 	        .pending = signals->held,
+	        .hard_limit = thread_self()->descriptors->hard_limit,
 	        .stats = stats_total(),
 	};
 	const void *state, *plans;
@@ -219,6 +220,7 @@ static long execute_runtime(struct exec *exec, uint64_t mask, bool with_plans)
 	RAW(fcntl, executable->program, F_SETFD, 0);
 	if (executable->loader >= 0)
 		RAW(fcntl, executable->loader, F_SETFD, 0);
+	exec->call->cannot_block = true;
 	return SUBSTITUTE(exec->call, execveat, (uint64_t)handover.descriptors[DESCRIPTOR_RUNTIME], (uintptr_t) "",
 	                  (uintptr_t)executable->argv, (uintptr_t)exec->envp, AT_EMPTY_PATH);
 }

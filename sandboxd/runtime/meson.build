@@ -7,6 +7,7 @@ runtime_sources += files(
   'hooks/counter.c', 'hooks/points.c', 'hooks/run.c', 'hooks/verdict.c',
   'trace/capture.c', 'trace/channel.c', 'trace/trace.c')
 subdir('code')
+subdir('descriptors')
 subdir('mediate')
 subdir('report')
 subdir('signals')

@@ -1,14 +1,18 @@
 #include "sandboxd/runtime/perform.h"
 
 #include "base/raw.h"
+#include "policy/eval/image.h"
 #include "sandboxd/runtime/cpu.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/descriptors/limit.h"
+#include "sandboxd/runtime/descriptors/listing.h"
 #include "sandboxd/runtime/exec.h"
 #include "sandboxd/runtime/guarding.h"
 #include "sandboxd/runtime/mappings.h"
 #include "sandboxd/runtime/own_filter.h"
 #include "sandboxd/runtime/passing.h"
 #include "sandboxd/runtime/report/report.h"
+#include "sandboxd/runtime/sandbox.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/signals/altstack.h"
 #include "sandboxd/runtime/spawn.h"
@@ -106,6 +110,15 @@ call_handler *perform_handler(enum call_id call)
 	case CALL_dup2:
 	case CALL_dup3:
 		return handle_dup2;
+	case CALL_close: /* without rules on paths, pins are too rare for every close to leave the fast lane */
+		return sandbox.policy->judges_paths ? handle_close : NULL;
+	case CALL_getdents:
+	case CALL_getdents64:
+		return handle_listing;
+	case CALL_getrlimit:
+	case CALL_setrlimit:
+	case CALL_prlimit64:
+		return handle_limit;
 	case CALL_close_range:
 		return handle_close_range;
 	case CALL_sendmsg:
@@ -134,7 +147,12 @@ long call_perform(struct call *call)
 
 long call_forward(const struct call *call)
 {
-	return gate_forward(call->number, call->arguments);
+	temporaries_before_blocking(call->pin);
+
+	long result = gate_forward(call->number, call->arguments);
+
+	temporaries_after_blocking(call->pin);
+	return result;
 }
 
 long call_substitute(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
@@ -145,5 +163,12 @@ long call_substitute(const struct call *call, long number, const uint64_t argume
 	if (call->cannot_block && thread_self()->attention)
 		return raw_call((long)arguments[0], (long)arguments[1], (long)arguments[2], (long)arguments[3],
 		                (long)arguments[4], (long)arguments[5], number);
-	return gate_substitute(number, arguments);
+	if (call->cannot_block)
+		return gate_substitute(number, arguments);
+	temporaries_before_blocking(call->pin);
+
+	long result = gate_substitute(number, arguments);
+
+	temporaries_after_blocking(call->pin);
+	return result;
 }

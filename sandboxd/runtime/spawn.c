@@ -89,6 +89,7 @@ void spawn_child(struct thread *thread)
 		thread_enter(thread);
 	} else {
 		unlock_all();
+		table_release_in_child(!(birth->flags & CLONE_FILES));
 		thread_forget_others();
 		thread->signals.held = thread->signals.forced = 0;
 		thread->is_lent = false;
@@ -113,11 +114,13 @@ static long spawn_apart(const struct call *call, struct birth birth)
 	struct thread *self = thread_self();
 
 	self->birth = birth;
+	table_claim(1, 0);
 	lock_all();
 
 	long result = gate_spawn(call->number, call->arguments, self);
 
 	unlock_all();
+	table_release();
 	return result;
 }
 

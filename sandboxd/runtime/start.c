@@ -119,8 +119,7 @@ static struct handover take_handover(struct vectors *vectors)
 		sandbox_fail("the runtime was not started by detox", -EINVAL);
 	memcpy(&handover, end[-1], sizeof handover);
 	sandbox.is_first = handover.is_first;
-	require(descriptors_start(handover.descriptors, handover.is_first ? ~0U : 1U << DESCRIPTOR_PROGRAM),
-	        "cannot keep the sandbox's descriptors");
+	require(descriptors_start(&handover), "cannot keep the sandbox's descriptors");
 	if (handover.is_first)
 		mediate_start(NULL, 0);
 	require(faults_start(), "cannot count calls");

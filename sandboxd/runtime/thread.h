@@ -3,6 +3,7 @@
 
 #include "guards/stack.h"
 #include "runtime_arch.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/handlers/handlers.h"
 #include "sandboxd/runtime/signals/signals.h"
 #include "sandboxd/runtime/thread_cache.h"
@@ -28,6 +29,7 @@ struct thread {
 
 	uint64_t slow_calls, trapped_calls;
 	bool uses_descriptor; /* holds a number that descriptor() gave */
+	struct temporaries temporaries;
 	struct thread_signals signals;
 	struct thread_handlers handlers;
 	const struct own_filter *filters;

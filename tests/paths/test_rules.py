@@ -39,8 +39,12 @@ def test_a_library_is_found_through_origin(tmp_path, any_policy, rewrite):
 
 def test_the_runtimes_descriptors_cannot_be_reached(tmp_path, any_policy, rewrite):
     script = """
-import os
-ours = [name for name in os.listdir("/proc/self/fd") if int(name) > 2 and name != "3"]
+import os, select
+def is_open(fd):
+    poll = select.poll()
+    poll.register(fd)
+    return not any(events & select.POLLNVAL for _, events in poll.poll(0))
+ours = [fd for fd in range(3, 4200) if is_open(fd)]
 print(len(ours))
 for path in [f"{folder}/{name}" for folder in ("/proc/self/fd", "/dev/fd", "/proc/thread-self/fd") for name in ours]:
     for use in (open, os.stat, os.readlink, os.chdir, lambda path: os.truncate(path, 0)):

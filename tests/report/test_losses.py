@@ -72,7 +72,7 @@ def test_another_process_counts_what_a_mute_one_lost(probe, log, syslog, ending)
 
 def test_a_size_limit_is_announced_while_that_is_still_possible(probe, log, syslog, tmp_path):
     syslog.close()
-    statements = rules("getppid:return(7)", "setrlimit(RLIMIT_NICE):errno(EPERM)")
+    statements = rules("getppid:return(7)")
     with open(tmp_path / "stderr", "w") as stderr:
         result = detox(*statements, "--log", log, "sh", "-c", f"ulimit -f 0; exec {probe}", stderr=stderr)
     assert (result.returncode, result.stdout) == (0, "7\n")

@@ -76,7 +76,8 @@ TEST(probes_links_and_escapes_unsettle_a_call)
 {
 	assert_needs("mode:whitelist", CALL_execve, NEED_PATHS);
 	assert_needs("rename:allow; open(\"/x\"):deny", CALL_renameat2, NEED_PATHS);
-	assert_needs("@known:allow; include <escapes>", CALL_ioctl, 0);
+	assert_needs("@known:allow; include <escapes>", CALL_fanotify_init, 0);
+	assert_needs("open(\"/x\"):deny", CALL_ioctl, NEED_PATHS);
 }
 
 int main(void)

@@ -72,6 +72,7 @@ static inline long invocation_enter(void *context)
 	const struct handler *handler = invocation_handler(invocation);
 	struct thread *thread = thread_self();
 
+	temporaries_end();
 	thread->handlers.running = handler;
 
 	long result = handler->function(invocation, handler->state);

@@ -74,6 +74,7 @@ struct request *invocation_request(struct detox_call *invocation)
 		struct copies *all = thread_cache(THREAD_CACHE_HANDLERS, HANDLER_DEPTH * sizeof *all);
 
 		invocation->error = all ? look(invocation, &all[invocation->depth].request) : -ENOMEM;
+		temporaries_end();
 		invocation->copies = invocation->error ? NULL : &all[invocation->depth];
 	}
 	return invocation->copies ? &invocation->copies->request : NULL;
@@ -154,6 +155,7 @@ long detox_perform(struct detox_call *call)
 
 	long result = call->decide ? go_on(call) : call->perform(call);
 
+	temporaries_end();
 	thread_self()->handlers.running = handler;
 	return result;
 }

@@ -213,6 +213,8 @@ long file_call_assumed(struct call *call, const struct request *request)
 
 	if (file < 0 && file != -ENOENT && file != -ENOTDIR)
 		return MEDIATE_RESOLVE;
+	call->cannot_block = true;
+
 	long result = perform_on_pins(call, request, pins);
 	pin_release(pins);
 	return result;

@@ -37,6 +37,7 @@ static long perform_pinned(struct call *call, const struct request *request, str
 	call->cannot_block =
 	        request->path_count && (!call_is_open(call->id) || request->paths[0].state == PATH_MISSING ||
 	                                request->paths[0].type == S_IFREG || request->paths[0].type == S_IFDIR);
+	call->pin = !request->path_count ? NULL : pins->file >= 0 ? &pins->file : &pins->folder;
 	return call_is_open(call->id) && !call->supervised ? open_pinned(call, request, pins)
 	                                                   : file_call_pinned(call, request, pins);
 }
@@ -86,6 +87,7 @@ static long by_pins(struct call *call, const struct plan *plan, struct request *
 			return failure(call, request, result);
 		if (decide(call, plan, request, &result))
 			result = perform_pinned(call, request, pins);
+		call->pin = NULL;
 		request_unpin(request, pins);
 	}
 	return result == MEDIATE_RESOLVE ? -ELOOP : result;

@@ -77,16 +77,25 @@ long open_failure(const struct request *request, long error)
 	return earlier ? earlier : error;
 }
 
+/* Flags in the upper half, such as OPENAT2_REGULAR, fit into no other call than openat2. */
+static long open_following(const struct call *call, int folder, const char *name, struct open_how how)
+{
+	how.resolve = 0;
+	if (how.flags > UINT32_MAX)
+		return SUBSTITUTE(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+	return SUBSTITUTE(call, openat, folder, (uintptr_t)name, how.flags, how.mode);
+}
+
 static long open_file(const struct call *call, int file, struct open_how how)
 {
 	struct proc_link link;
 
 	proc_link_to(&link, file);
 	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
-		return SUBSTITUTE(call, openat, file, (uintptr_t) ".", how.flags, how.mode);
+		return open_following(call, file, ".", how);
 	if (how.flags & O_NOFOLLOW) /* a folder again, and a slash gets past the flag */
 		memcpy(link.absolute + strlen(link.absolute), "/", 2);
-	return SUBSTITUTE(call, openat, link.folder, (uintptr_t)link.name, how.flags, how.mode);
+	return open_following(call, link.folder, link.name, how);
 }
 
 static long open_in_folder(const struct call *call, const struct pin *pin, struct open_how how)
@@ -102,7 +111,7 @@ static long open_in_folder(const struct call *call, const struct pin *pin, struc
 		return result;
 	/* Here a slash would get past O_NOFOLLOW. */
 	how.flags |= O_NOFOLLOW | (pin->slash ? O_DIRECTORY : 0);
-	return SUBSTITUTE(call, openat, pin->folder, (uintptr_t)pin->name, how.flags, how.mode);
+	return open_following(call, pin->folder, pin->name, how);
 }
 
 long open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
@@ -112,8 +121,10 @@ long open_pinned(const struct call *call, const struct request *request, const s
 
 	if (result || pin->error)
 		return result ? result : pin->error;
-	if (request->paths[0].by_descriptor)
-		return SUBSTITUTE(call, openat, pin->file, (uintptr_t) "", how.flags | FLAG_EMPTY_PATH, how.mode);
+	if (request->paths[0].by_descriptor) {
+		how.flags |= FLAG_EMPTY_PATH;
+		return open_following(call, pin->file, "", how);
+	}
 	if (pin->file >= 0)
 		return open_file(call, pin->file, how);
 

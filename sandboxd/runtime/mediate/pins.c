@@ -1,7 +1,7 @@
 /* Pins are descriptors in the program's own table. This keeps them from changing what the program gets. */
-#include "base/descriptor_limit.h"
 #include "base/raw.h"
 #include "policy/paths/host.h"
+#include "sandboxd/runtime/descriptors/limit.h"
 #include "sandboxd/runtime/mediate/parts.h"
 
 #include <errno.h>
@@ -60,16 +60,17 @@ static int take(struct request *request, struct pin *pins, bool opens)
 
 int pins_take(struct request *request, struct pin *pins, bool opens)
 {
-	struct rlimit own;
 	int error = take(request, pins, opens);
 
-	if (error != -EMFILE)
+	/* The kernel takes a descriptor before it looks at a path, so this tells whether the call itself would get one.
+	 */
+	if (error != -EMFILE || (opens && RAW(openat, -1, "x", O_PATH) == -EMFILE))
 		return error;
-	/* If it cannot be lifted, another thread may just have done so. */
-	bool lifted = descriptor_limit_lift(&own);
+
+	struct lifted lifted = limit_make_room();
+
 	error = take(request, pins, opens);
-	if (lifted)
-		descriptor_limit_restore(&own);
+	limit_restore(&lifted);
 	return error;
 }
 

@@ -7,6 +7,7 @@
 #include "base/raw.h"
 #include "policy/paths/host.h"
 #include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/mediate/parts.h"
 #include "sandboxd/runtime/sandbox.h"
 
@@ -146,6 +147,11 @@ int host_proc(void)
 int host_program(void)
 {
 	return descriptor(DESCRIPTOR_PROGRAM);
+}
+
+void host_before_opening(void)
+{
+	temporaries_begin();
 }
 
 bool host_hides(int fd)

@@ -20,6 +20,8 @@ static long perform(const struct call *call, struct request *request)
 	struct address *address = &request->address;
 	struct call checked = *call;
 
+	if (call->id != CALL_bind && address->length && request->needs & NEED_ADDRESS)
+		address_use_loopback(address);
 	request_use_copies(request, checked.arguments);
 	if (call->id == CALL_sendmmsg) {
 		struct msghdr *header = (struct msghdr *)call->arguments[1];
@@ -71,9 +73,13 @@ static long mediate_one(const struct call *call, const struct plan *plan, struct
 		result = pins_take(request, pins, false);
 	if (result < 0)
 		return result;
+
+	struct call pinned = *call;
+
+	pinned.pin = pins->file >= 0 ? &pins->file : &pins->folder;
 	*refused = !decide(call, plan, request, &result);
 	if (!*refused)
-		result = request->path_count ? perform_pinned(call, request, pins) : perform(call, request);
+		result = request->path_count ? perform_pinned(&pinned, request, pins) : perform(call, request);
 	request_unpin(request, pins);
 	return result;
 }

@@ -35,10 +35,10 @@ static void fill_table(rlim_t hard_limit)
 		;
 }
 
-/* The documented exception: judging a path takes descriptors, and here none can be had. */
-CASE(at_the_hard_limit_paths_fail_closed)
+/* The documented exception: judging a path takes descriptors, and under so low a hard limit none can be had. */
+CASE(without_descriptors_paths_fail_closed)
 {
-	fill_table(16);
+	lower(RLIMIT_NOFILE, 0);
 	CHECK(mkdir("/usr/bin/../lib", 0700) == -1 && errno == (confined ? EMFILE : EEXIST));
 	CHECK(confined == (access(refused_file, R_OK) == -1));
 	if (confined)

@@ -1,0 +1,101 @@
+#include "sandboxd/runtime/descriptors/limit.h"
+
+#include "base/descriptor_limit.h"
+#include "base/raw.h"
+#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/thread.h"
+
+#include <errno.h>
+
+#define ROOM (DESCRIPTOR_COUNT + SPARE_COUNT) /* the kept descriptors may lie there too */
+#define LEAST_WITH_SPARES 32                  /* under a smaller limit the program needs every number itself */
+#define LOCKDOWN 3 /* a hard limit this low is meant to stop every open, and is set as it is */
+
+static struct rlimit real_limit(void)
+{
+	struct rlimit real = {0};
+
+	RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &real);
+	return real;
+}
+
+void limit_keep_spares(void)
+{
+	struct rlimit real = real_limit();
+
+	if (real.rlim_max - real.rlim_cur < ROOM && real.rlim_cur >= LEAST_WITH_SPARES)
+		descriptors_open_spares();
+}
+
+struct lifted limit_make_room(void)
+{
+	struct lifted lifted;
+
+	table_claim(1, 0);
+	lifted.is_lifted = descriptor_limit_lift(&lifted.limit);
+	thread_self()->temporaries.took_spares |= descriptors_close_spares();
+	thread_self()->temporaries.are_open = true; /* under its own claim, which temporaries_begin() would wait for */
+	return lifted;
+}
+
+void limit_restore(const struct lifted *lifted)
+{
+	if (lifted->is_lifted)
+		descriptor_limit_restore(&lifted->limit);
+	table_release();
+}
+
+/* Another process may have set the limit since it was lowered. */
+static struct rlimit shown_limit(struct rlimit real)
+{
+	const struct hard_limit *hard = &thread_self()->descriptors->hard_limit;
+
+	if (hard->real != real.rlim_max)
+		return real;
+	return (struct rlimit){smaller(real.rlim_cur, hard->shown), hard->shown};
+}
+
+static long set_limit(struct rlimit asked, struct rlimit real)
+{
+	struct rlimit shown = shown_limit(real), next = asked;
+
+	if (asked.rlim_cur > asked.rlim_max)
+		return -EINVAL;
+	/* Raising the real limit too has the kernel check for the privilege. */
+	if (asked.rlim_max > shown.rlim_max)
+		next.rlim_max = larger(asked.rlim_max, real.rlim_max + 1);
+	else if (asked.rlim_max > LOCKDOWN)
+		next.rlim_max = smaller(real.rlim_max, asked.rlim_max + ROOM);
+
+	long error = RAW(prlimit64, 0, RLIMIT_NOFILE, &next);
+
+	if (error)
+		return error;
+	thread_self()->descriptors->hard_limit = (struct hard_limit){next.rlim_max, asked.rlim_max};
+	limit_keep_spares();
+	return 0;
+}
+
+long handle_limit(struct call *call)
+{
+	const uint64_t *arguments = call->arguments + (call->id == CALL_prlimit64);
+	int process = call->id == CALL_prlimit64 ? (int)call->arguments[0] : 0;
+	uintptr_t new = call->id == CALL_getrlimit ? 0 : arguments[1];
+	uintptr_t old = call->id == CALL_setrlimit ? 0 : arguments[call->id == CALL_prlimit64 ? 2 : 1];
+	struct rlimit asked;
+
+	if ((uint32_t)arguments[0] != RLIMIT_NOFILE || call->supervised || !(new || old) ||
+	    (process && process != RAW(getpid) && process != RAW(gettid)))
+		return call_forward(call);
+	if (new &&program_read(&asked, new, sizeof asked) < 0)
+		return -EFAULT;
+	/* So that no other thread has the soft limit lifted. */
+	table_claim(1, 0);
+
+	struct rlimit real = real_limit(), before = shown_limit(real);
+	long error = new ? set_limit(asked, real) : 0;
+
+	table_release();
+	return error || !old ? error : program_write(old, &before, sizeof before);
+}

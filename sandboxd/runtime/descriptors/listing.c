@@ -1,0 +1,73 @@
+#include "sandboxd/runtime/descriptors/listing.h"
+
+#include "base/raw.h"
+#include "base/text.h"
+#include "policy/paths/naming.h"
+#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/program_memory.h"
+
+#include <dirent.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/statfs.h>
+
+/* Long enough for any descriptor's number. getdents puts the type after the name, and getdents64 before it. */
+struct entry {
+	uint64_t inode, next;
+	uint16_t size;
+	char rest[14];
+};
+
+/* The directory may show another table, where the number means something else. */
+static bool shows_ours(int directory, int fd)
+{
+	char name[32];
+	struct text text = TEXT_OVER(name);
+	struct stat ours, theirs;
+	struct statfs mount;
+
+	text_format(&text, "../fd/%d", fd);
+	return RAW(fstatfs, directory, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC &&
+	       RAW(newfstatat, directory, name, &theirs, 0) == 0 && status_at(fd, "", &ours) == 0 &&
+	       same_file(&ours, &theirs);
+}
+
+/* Moves the other entries together, and returns their size. It stops at a name that shows another kind of directory. */
+static long drop_ours(const struct call *call, size_t size)
+{
+	uintptr_t entries = call->arguments[1];
+	bool type_is_first = call->id == CALL_getdents64;
+	struct entry entry;
+	size_t kept = 0;
+
+	for (size_t at = 0; at < size; at += entry.size) {
+		if (program_read(&entry, entries + at, smaller(sizeof entry, size - at)) < 0 ||
+		    entry.size > smaller(sizeof entry, size - at) || entry.size <= offsetof(struct entry, rest) + 2)
+			return kept == at ? (long)size : (long)kept;
+
+		size_t rest = entry.size - offsetof(struct entry, rest);
+		const char *name = entry.rest + type_is_first;
+		int fd = name_number(name, strnlen(name, rest - 1));
+
+		if (fd < 0 && name[0] != '.' && kept == at)
+			return (long)size;
+		if (descriptor_is_ours(fd) && entry.rest[type_is_first ? 0 : rest - 1] != DT_DIR &&
+		    shows_ours((int)call->arguments[0], fd))
+			continue;
+		if (kept != at && program_write(entries + kept, &entry, entry.size) < 0)
+			break;
+		kept += entry.size;
+	}
+	return (long)kept;
+}
+
+long handle_listing(struct call *call)
+{
+	for (;;) {
+		long size = call_forward(call);
+
+		/* Nothing at all would mean the end of the directory. */
+		if (size <= 0 || (size = drop_ours(call, (size_t)size)))
+			return size;
+	}
+}
