@@ -103,7 +103,11 @@ int confine_prepare(const struct launch *launch, struct settings *settings, cons
 	if (!settings->filter.len)
 		out_of_memory();
 	tell_of_widening(floor);
-	return make_ruleset(launch, floor, settings, executable);
+
+	int ruleset = make_ruleset(launch, floor, settings, executable);
+
+	settings->has_landlock = ruleset >= 0;
+	return ruleset;
 }
 
 static void drop_privileges(const struct launch *launch, const struct settings *settings,

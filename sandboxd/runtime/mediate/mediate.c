@@ -85,8 +85,10 @@ static long by_pins(struct call *call, const struct plan *plan, struct request *
 			return call_perform(call);
 		if (result < 0)
 			return failure(call, request, result);
-		if (decide(call, plan, request, &result))
+		if (decide(call, plan, request, &result)) {
 			result = perform_pinned(call, request, pins);
+			notice_landlock_refusal(request, pins, result);
+		}
 		call->pin = NULL;
 		request_unpin(request, pins);
 	}

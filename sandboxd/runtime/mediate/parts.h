@@ -56,6 +56,11 @@ bool could_write_memory(const struct request *request);
 /* Whether it would, and the file is a process's memory. */
 bool would_write_memory(const struct request *request, const struct pin *pins);
 
+/* landlock_notice.c */
+
+/* After a permitted call has been made on its pins. */
+void notice_landlock_refusal(const struct request *request, const struct pin *pins, long result);
+
 /* open.c */
 
 bool call_is_open(enum call_id call);
