@@ -44,7 +44,7 @@ struct settings {
 	uint64_t seed;                        /* of `chance` */
 	uint64_t pie_shift;                   /* the part of a program's random base that vm.mmap_rnd_bits adds */
 	uint64_t stderr_device, stderr_inode; /* descriptor 2 at launch; zero if it was closed */
-	bool has_landlock; /* there is a ruleset to enforce */
+	bool has_landlock;                    /* there is a ruleset to enforce */
 	bool stderr_is_journal;
 	bool stderr_can_stall; /* it is no regular file */
 	int32_t first_pid;     /* of the launched process */

@@ -12,13 +12,18 @@ def test_old_names_take_their_old_arguments(policy):
     names += ["fadvise64", "readahead", "sync_file_range", "fallocate", "fork"]
     result = detox("check", policy("mode:whitelist", *(f"{name}(*,*,*,*,*,*):log" for name in names)))
     assert len(names) > 80 and result.returncode == 0, result.stderr
-    assert detox("check", policy("mode:whitelist", "sigsuspend(0, 0, 0), ipc(23, 0, 0, 0, null, 0):log")).returncode == 0
+    assert (
+        detox("check", policy("mode:whitelist", "sigsuspend(0, 0, 0), ipc(23, 0, 0, 0, null, 0):log")).returncode == 0
+    )
     assert "too many" in detox("check", policy("mode:whitelist", "ipc(*,*,*,*,*,*,*):log")).stderr
 
 
 def test_the_first_argument_of_ipc_chooses_the_call(verdicts, policy):
     verdicts(["mode:whitelist", "ipc(*,*,*,*,*,*):allow"], {"shmat()": "allow", "msgsnd()": "allow"})
-    verdicts(["mode:whitelist", "ipc(1,*,*,*,*,*), ipc(21):allow"], {"semop()": "allow", "shmat()": "allow", "msgsnd()": "deny"})
+    verdicts(
+        ["mode:whitelist", "ipc(1,*,*,*,*,*), ipc(21):allow"],
+        {"semop()": "allow", "shmat()": "allow", "msgsnd()": "deny"},
+    )
     assert "no call of this number" in detox("check", policy("mode:whitelist", "ipc(7):allow")).stderr
 
 

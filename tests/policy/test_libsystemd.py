@@ -46,13 +46,15 @@ def test_a_part_of_the_library(service, part, received):
     assert re.search(received, result.stdout)
 
 
-@pytest.mark.parametrize("name", ["/run/other", "/run/a b*${X}\"\\", "@any/name", "@*"])
+@pytest.mark.parametrize("name", ["/run/other", '/run/a b*${X}"\\', "@any/name", "@*"])
 def test_the_notification_socket_may_have_any_name(service, name):
     result = service("notify", "include <systemd>", socket=name)
     assert (result.returncode, result.stdout, result.stderr) == (0, "READY=1\n", "")
 
 
-@pytest.mark.parametrize("value", ["", "/run/*", "@*", "vsock:2:1234", "*", "~", "/run/a,/run/b", pytest.param("/a" * 2500, id="long")])
+@pytest.mark.parametrize(
+    "value", ["", "/run/*", "@*", "vsock:2:1234", "*", "~", "/run/a,/run/b", pytest.param("/a" * 2500, id="long")]
+)
 def test_an_odd_variable_permits_no_other_socket(policy, value):
     path = policy(
         "mode:whitelist",

@@ -19,7 +19,12 @@ CASES = [
     (MMAP, "has(MAP_PRIVATE)", ["MAP_PRIVATE | MAP_FIXED"], ["MAP_SHARED", "MAP_SHARED_VALIDATE"]),
     (MMAP, "has(MAP_SHARED)", ["MAP_SHARED", "MAP_SHARED_VALIDATE | MAP_SYNC"], ["MAP_PRIVATE"]),
     (MMAP, "lacks(MAP_PRIVATE)", ["MAP_SHARED_VALIDATE"], ["MAP_PRIVATE"]),
-    (MOUNT, "has(MS_PRIVATE)", ["MS_PRIVATE | MS_REC"], ["MS_PRIVATE | MS_BIND", "MS_PRIVATE | MS_REMOUNT", "0xc0ed0000"]),
+    (
+        MOUNT,
+        "has(MS_PRIVATE)",
+        ["MS_PRIVATE | MS_REC"],
+        ["MS_PRIVATE | MS_BIND", "MS_PRIVATE | MS_REMOUNT", "0xc0ed0000"],
+    ),
     (MOUNT, "has(MS_MOVE)", ["MS_MOVE", "MS_MOVE | 0xc0ed0000"], ["MS_MOVE | MS_BIND"]),
     (MOUNT, "has(MS_BIND | MS_PRIVATE)", ["MS_BIND | MS_PRIVATE"], ["MS_BIND"]),
     ("clone3({})", "has(CLONE_NEWTIME)", ["CLONE_NEWTIME | SIGCHLD", "CLONE_NEWTIME"], ["SIGCHLD"]),

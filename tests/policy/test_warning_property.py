@@ -97,7 +97,9 @@ def test_no_refusal_fails_silently(seed, judge, policy):
         refused = {call for call in own if named[deciders[call] - 1]}
         lost = [kind for kind in kinds if not any(CALLS[call][0] == kind for call in refused)]
         decided = {CALLS[call][0] for call in own if deciders[call] == line}
-        assert (refused < own and set(kinds) - decided) or line not in warned, f"line {line} is warned of without cause: {lines}"
+        assert (refused < own and set(kinds) - decided) or line not in warned, (
+            f"line {line} is warned of without cause: {lines}"
+        )
         for kind in lost if line not in warned else []:
             takers = {deciders[call] for call in own if CALLS[call][0] == kind}
             assert refused, f"line {line} refuses nothing: {lines}"

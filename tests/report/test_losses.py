@@ -65,7 +65,7 @@ def test_learn_takes_the_longest_records_of_many_processes(tmp_path):
 def test_another_process_counts_what_a_mute_one_lost(probe, log, syslog, ending):
     syslog.close()
     child = f"exec 2>&-; ulimit -f 0; {probe} repeat 5; {ending}"
-    result = detox(*rules("getppid() in \"probe\":return(7)"), "--log", log, "sh", "-c", 'sh -c "$0"; true', child)
+    result = detox(*rules('getppid() in "probe":return(7)'), "--log", log, "sh", "-c", 'sh -c "$0"; true', child)
     assert result.returncode == 0
     assert sum(entry.get("lost", 0) for entry in records(log.read_text())) == 5
 
@@ -144,7 +144,9 @@ def test_later_processes_do_not_wait_for_a_stalled_log_again(probe, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     job = f"{probe} repeat {COUNT}; for i in $(seq 60); do {probe} repeat 1; done"
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        result = detox(*rules('getppid() in "probe":return(7)'), "--log", tmp_path / "pipe", "sh", "-c", job, timeout=60)
+        result = detox(
+            *rules('getppid() in "probe":return(7)'), "--log", tmp_path / "pipe", "sh", "-c", job, timeout=60
+        )
         assert (result.returncode, len(records(reader.read())) + lost(result.stderr)) == (0, COUNT + 60)
 
 
