@@ -76,30 +76,24 @@ static bool is_directory(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* Whether the call is permitted, and if `before` is not 0, by a rule before that one. */
-static bool is_permitted(const struct compiler *compiler, const char *path, unsigned access, int flags, uint32_t before)
+/* Whether the open is permitted, and if `before` is not 0, by a rule before that one. */
+static bool is_permitted(const struct compiler *compiler, const char *path, int flags, uint32_t before)
 {
 	struct sample sample = {.call = CALL_openat, .arguments = {AT_FDCWD, (uintptr_t)path, flags}, .program = ""};
 	struct verdict verdict;
 
-	if (access == ACCESS_EXEC)
-		sample = (struct sample){.call = CALL_execve, .arguments = {(uintptr_t)path}, .program = ""};
-	else
-		sample.arguments[2] |= access == ACCESS_WRITE ? O_WRONLY : O_RDONLY;
 	return judge_sample(compiler, &sample, &verdict) == 0 && action_permits(verdict.action) &&
 	       (!before || (verdict.rule && verdict.rule < before));
 }
 
-static bool leads_out(const struct compiler *compiler, const struct refusal *refusal, const char *link)
+/* Whether the link's target may be opened in a way that is refused, and no earlier rule permits the link itself. */
+static bool leads_out(const struct compiler *compiler, const struct refusal *refusal, const char *link, bool writes)
 {
-	static const unsigned kinds[] = {ACCESS_READ, ACCESS_WRITE, ACCESS_EXEC};
+	int flags = writes ? O_WRONLY : O_RDONLY;
 
-	for (size_t i = 0; i < COUNT(kinds); i++)
-		if (refused_access(compiler, refusal) & kinds[i] && is_permitted(compiler, link, kinds[i], 0, 0) &&
-		    !is_permitted(compiler, link, kinds[i], O_NOFOLLOW, refusal->clause.rule) &&
-		    !(kinds[i] == ACCESS_EXEC && refusal->access & ACCESS_READ))
-			return true;
-	return false;
+	return refused_access(compiler, refusal) & (writes ? ACCESS_WRITE : ACCESS_READ) &&
+	       is_permitted(compiler, link, flags, 0) &&
+	       !is_permitted(compiler, link, flags | O_NOFOLLOW, refusal->clause.rule);
 }
 
 /* The refusal's own rule, with the target in the place of its pattern. */
@@ -116,8 +110,7 @@ static const char *rule_for(struct compiler *compiler, const struct refusal *ref
 	subject.children = term_new(workspace, TERM_STRING, subject.location, pattern.bytes);
 	subject.next = NULL;
 	if (!refusal->clause.by_access)
-		subject.text = refusal->clause.operation == OP_execve                           ? "@path-exec"
-		               : refusal->clause.tests && refusal->clause.access & ACCESS_WRITE ? "@path-write"
+		subject.text = refusal->clause.tests && refusal->clause.access & ACCESS_WRITE ? "@path-write"
 		                                                                                : "@path-any";
 	rule.subjects = &subject;
 	return quote_statement(compiler, &rule, QUOTE_LIMIT);
@@ -135,7 +128,7 @@ static void examine_link(struct scan *scan, const struct refusal *refusal, struc
 	struct bytes target = resolve_literal(compiler, link, false, false).target;
 	if (!target.length || is_passed_over(target) ||
 	    pattern_matches(compiler->image, pattern_of(scan, refusal), target) ||
-	    !leads_out(compiler, refusal, link.start) ||
+	    !(leads_out(compiler, refusal, link.start, false) || leads_out(compiler, refusal, link.start, true)) ||
 	    (*trie_value(&compiler->workspace, &scan->targets, target.start, target.length))++)
 		return;
 
@@ -164,7 +157,10 @@ static void list_directory(struct scan *scan, struct pending pending)
 	if (!directory)
 		return;
 	scan->budget -= DIRECTORY_COST;
-	for (const struct dirent *entry; --scan->budget > 0 && (entry = readdir(directory));) {
+
+	/* In /tmp and its like, the links are anyone's. */
+	bool is_public = fstat(dirfd(directory), &status) == 0 && status.st_mode & S_ISVTX;
+	for (const struct dirent *entry; !is_public && --scan->budget > 0 && (entry = readdir(directory));) {
 		unsigned type = entry->d_type;
 
 		if (type == DT_UNKNOWN && fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
@@ -200,7 +196,8 @@ static void start_tree(struct scan *scan, const struct refusal *refusal)
 	struct bytes top = top_of(scan, refusal);
 
 	*trie_value(&scan->compiler->workspace, &scan->trees, top.start, top.length) = true;
-	if (scan->compiler->wants_advice || (top.length && !bytes_equal(top, BYTES("/etc"))))
+	if (refused_access(scan->compiler, refusal) != ACCESS_EXEC &&
+	    (scan->compiler->wants_advice || (top.length && !bytes_equal(top, BYTES("/etc")))))
 		enqueue(scan, refusal, top);
 }
 

@@ -64,12 +64,21 @@ static bool permits(const struct search *search, const struct clause *clause)
 	return action_permits(image_rule(search->image, clause->rule)->action);
 }
 
+/* A permit of one raw call lets the operation through, unless that call, like fork, has its arguments fixed. */
+static bool takes_spelling(const struct search *search, const struct clause *wide, const struct refusal *refusal)
+{
+	if (!wide->call || wide->call == refusal->clause.call)
+		return true;
+	return !refusal->clause.call && permits(search, wide) &&
+	       (!fixed_calls[wide->call].name || wide->call == refusal->call);
+}
+
 static bool takes(struct search *search, const struct clause *wide, const struct refusal *refusal,
                   const struct kind *kind)
 {
 	const struct policy_image *image = search->image;
 
-	if (wide->rule == refusal->clause.rule || (wide->call && wide->call != refusal->clause.call) ||
+	if (wide->rule == refusal->clause.rule || !takes_spelling(search, wide, refusal) ||
 	    (wide->operation != kind->operation && wide->operation != OP_ANY_PATH))
 		return false;
 	if (wide->by_access &&
@@ -208,7 +217,7 @@ static void examine(struct search *search, const struct refusal *refusal)
 		do {
 			const struct clause *permit = permit_of(search, refusal, &kinds[i]);
 
-			decides_some |= !permit;
+			decides_some |= !permit || (permit->call && !refusal->clause.call);
 			if (!losses[i].permit)
 				losses[i] = (struct loss){permit, kinds[i].name};
 		} while (choice && (comparison->chosen = image_test(search->image, comparison->chosen)->next));

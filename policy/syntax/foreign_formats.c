@@ -52,6 +52,8 @@ static bool has_line(const struct source *source, const char *expression)
 
 const char *foreign_format(const struct source *source)
 {
+	if (has_line(source, "^```"))
+		return "Markdown; remove the ``` lines and the text around them";
 	if (has_line(source, own_line))
 		return NULL;
 	for (size_t i = 0; i < COUNT(formats); i++)

@@ -37,6 +37,7 @@ FOREIGN = {
     "SELinux": "policy_module(app, 1.0)\nallow app_t etc_t:file read;",
     "macOS": "(version 1)\n(deny default)",
     "nsjail": 'name: "app"\nmode: ONCE\nmount {\n  src: "/lib"\n}',
+    "Markdown": "```yaml\nmode: whitelist\nrules: []\n```",
     "a program": "#!/bin/sh\necho hello",
 }
 
