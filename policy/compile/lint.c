@@ -189,9 +189,11 @@ void lint_rules(struct compiler *compiler)
 {
 	struct linter linter = {compiler, compiler->image, {.image = compiler->image, .steps = STEP_LIMIT}};
 
-	lint_shadowed(compiler);
+	if (compiler->refusals.count) {
+		lint_shadowed(compiler);
+		lint_refused_paths(compiler);
+	}
 	lint_slips(compiler);
-	lint_refused_paths(compiler);
 	lint_other_calls(compiler);
 	if (!compiler->wants_advice)
 		return;

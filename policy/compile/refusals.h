@@ -35,6 +35,7 @@ static inline const struct term *key_term(const struct compiler *compiler, uint3
 /* The statement as a message quotes it, cut short after `limit` bytes. */
 const char *quote_statement(struct compiler *compiler, const struct statement *statement, size_t limit);
 
+/* The next two need at least one refusal. */
 /* shadowed.c: an earlier permit decides what the refusal names. */
 void lint_shadowed(struct compiler *compiler);
 /* refused_paths.c: what is on disk at a refused path makes the rule refuse less than it seems to. */

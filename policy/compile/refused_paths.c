@@ -110,8 +110,8 @@ static const char *rule_for(struct compiler *compiler, const struct refusal *ref
 	subject.children = term_new(workspace, TERM_STRING, subject.location, pattern.bytes);
 	subject.next = NULL;
 	if (!refusal->clause.by_access)
-		subject.text = refusal->clause.tests && refusal->clause.access & ACCESS_WRITE ? "@path-write"
-		                                                                                : "@path-any";
+		subject.text =
+		        refusal->clause.tests && refusal->clause.access & ACCESS_WRITE ? "@path-write" : "@path-any";
 	rule.subjects = &subject;
 	return quote_statement(compiler, &rule, QUOTE_LIMIT);
 }

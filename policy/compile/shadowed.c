@@ -277,8 +277,6 @@ void lint_shadowed(struct compiler *compiler)
 	struct search search = {.compiler = compiler, .image = compiler->image};
 	const struct term *warned_include = NULL;
 
-	if (!compiler->refusals.count)
-		return;
 	search.comparison = (struct comparison){.image = compiler->image,
 	                                        .regexes = compiler->regexes.items,
 	                                        .steps = compiler->wants_advice ? CHECK_RESERVE : RUN_RESERVE};
