@@ -58,7 +58,7 @@ size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, co
 	        {files, "a file that the kernel opens itself (a core dump, swap, by a handle or a ring) must be in a "
 	                "granted directory"},
 	        {landlock->held.scopes & SCOPE_SIGNALS,
-	         "a process outside the sandbox gets no signal through F_SETOWN"},
+	         "a process outside the sandbox gets no signal, not even through F_SETOWN"},
 	};
 
 	_Static_assert(COUNT(notes) <= LANDLOCK_NOTES_LIMIT, "no exception may go unlisted");

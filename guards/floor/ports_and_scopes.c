@@ -1,6 +1,7 @@
 /* TCP ports, and the scopes: abstract unix sockets and signals that leave the sandbox. */
 #include "guards/floor/landlock_state.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 #define PORT_COUNT (UINT16_MAX + 1)
@@ -118,6 +119,14 @@ static bool may_signal(const struct floor *floor)
 	return false;
 }
 
+static bool includes_own_signals(const struct policy_image *policy)
+{
+	for (uint32_t rule = 1; rule < policy->sections[SECTION_RULES].count; rule++)
+		if (strcmp(image_string(policy, image_rule(policy, rule)->file), "<own-signals>") == 0)
+			return true;
+	return false;
+}
+
 void network_restricted(struct landlock *landlock)
 {
 	const struct floor *floor = landlock->floor;
@@ -134,7 +143,7 @@ void network_restricted(struct landlock *landlock)
 	/* These two also bound the runtime's own sendmsg and signals. */
 	if (!(connects & REACH_ABSTRACT))
 		landlock->wanted.scopes |= SCOPE_ABSTRACT_SOCKETS;
-	if (!may_signal(floor))
+	if (!may_signal(floor) || includes_own_signals(floor->policy))
 		landlock->wanted.scopes |= SCOPE_SIGNALS;
 }
 

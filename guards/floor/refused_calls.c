@@ -188,6 +188,11 @@ static const char *refusal_by_ruleset(const struct landlock *landlock, const str
 		return landlock->held.files ? "Landlock refuses this with EACCES unless the file is granted" : NULL;
 	case OP_mq_open:
 		return landlock->misses_queues ? NOT_GRANTED "message queues are not mounted at /dev/mqueue" : NULL;
+	case OP_kill:
+	case OP_tgkill:
+		return landlock->held.scopes & SCOPE_SIGNALS
+		               ? "Landlock refuses this with EPERM if the process is outside the sandbox"
+		               : NULL;
 	case OP_fcntl:
 		return landlock->held.scopes & SCOPE_SIGNALS && (act->fields[FIELD_fcntl_cmd] == F_SETOWN ||
 		                                                 act->fields[FIELD_fcntl_cmd] == F_SETOWN_EX)

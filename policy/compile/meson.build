@@ -12,8 +12,8 @@ endif
 hosted_dependencies += libelf
 
 shipped = []
-foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'stdio', 'subprocess', 'systemd', 'terminal', 'threads',
-  'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec']
+foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 'stdio', 'subprocess', 'systemd',
+  'terminal', 'threads', 'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec']
   shipped += files('../includes' / name + '.pol')
 endforeach
 hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',

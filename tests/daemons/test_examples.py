@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import ssl
+import subprocess
 import threading
 
 import pytest
@@ -239,3 +240,11 @@ def test_a_build_step_in_bash(top, script, output):
     with open(top / "secret") as source:
         result = detox("-p", *example("build"), "bash", "-c", script, cwd=top / "project", stdin=source)
     assert (result.stdout, result.stderr) == (output, "")
+
+
+@pytest.mark.requires("landlock-6")
+def test_a_build_step_signals_only_its_own_processes(top):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as outsider:
+        script = f"kill {outsider.pid}; echo $?; sleep 60 & kill $!; wait $!; echo $?"
+        result = detox("-p", *example("build"), "sh", "-c", script, cwd=top)
+    assert (result.stdout.split(), outsider.returncode) == (["1", "143"], 0)
