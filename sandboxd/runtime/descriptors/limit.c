@@ -10,7 +10,6 @@
 
 #define ROOM (DESCRIPTOR_COUNT + SPARE_COUNT) /* the kept descriptors may lie there too */
 #define LEAST_WITH_SPARES 32                  /* under a smaller limit the program needs every number itself */
-#define LOCKDOWN 3 /* a hard limit this low is meant to stop every open, and is set as it is */
 
 static struct rlimit real_limit(void)
 {
@@ -65,7 +64,7 @@ static long set_limit(struct rlimit asked, struct rlimit real)
 	/* Raising the real limit too has the kernel check for the privilege. */
 	if (asked.rlim_max > shown.rlim_max)
 		next.rlim_max = larger(asked.rlim_max, real.rlim_max + 1);
-	else if (asked.rlim_max > LOCKDOWN)
+	else
 		next.rlim_max = smaller(real.rlim_max, asked.rlim_max + ROOM);
 
 	long error = RAW(prlimit64, 0, RLIMIT_NOFILE, &next);

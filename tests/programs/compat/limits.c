@@ -35,14 +35,14 @@ static void fill_table(rlim_t hard_limit)
 		;
 }
 
-/* The documented exception: judging a path takes descriptors, and under so low a hard limit none can be had. */
-CASE(without_descriptors_paths_fail_closed)
+CASE(paths_work_at_the_hard_limit)
 {
-	lower(RLIMIT_NOFILE, 0);
-	CHECK(mkdir("/usr/bin/../lib", 0700) == -1 && errno == (confined ? EMFILE : EEXIST));
+	fill_table(16);
+	CHECK_FAILS(mkdir("/usr/bin/../lib", 0700), EEXIST);
 	CHECK(confined == (access(refused_file, R_OK) == -1));
-	if (confined)
-		CHECK_FAILS(execl("/bin/false", "false", NULL), EMFILE);
+	lower(RLIMIT_NOFILE, 0);
+	CHECK(mkdir("made", 0700) == 0 && rename("made", "moved") == 0);
+	CHECK_FAILS(open("/usr/bin/../../dev/null", O_RDONLY), EMFILE);
 }
 
 CASE(paths_work_with_a_full_table)
