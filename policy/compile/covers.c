@@ -96,11 +96,15 @@ static bool network_covers(const struct test *wide, const struct test *narrow)
 	       IN6_IS_ADDR_V4MAPPED((const void *)wide->network) == IN6_IS_ADDR_V4MAPPED((const void *)narrow->network);
 }
 
+static bool have_same_field(const struct test *a, const struct test *b)
+{
+	return a->field == b->field || (a->field == FIELD_JUDGED_PATH && is_path_test(b, b->kind)) ||
+	       (b->field == FIELD_JUDGED_PATH && is_path_test(a, a->kind));
+}
+
 static bool leaf_covers(struct comparison *comparison, const struct test *wide, const struct test *narrow)
 {
-	bool same_field = wide->field == narrow->field ||
-	                  (wide->field == FIELD_JUDGED_PATH && is_path_test(narrow, narrow->kind)) ||
-	                  (narrow->field == FIELD_JUDGED_PATH && is_path_test(wide, wide->kind));
+	bool same_field = have_same_field(wide, narrow);
 
 	if (same_field && is_path_test(wide, TEST_PATTERN) && is_path_test(narrow, TEST_REGEX))
 		return pattern_covers_regex(comparison->image, wide, narrow);
@@ -127,6 +131,36 @@ static bool leaf_covers(struct comparison *comparison, const struct test *wide, 
 	default:
 		return wide->operand == narrow->operand;
 	}
+}
+
+static bool leaves_exclude(struct comparison *comparison, const struct test *a, const struct test *b)
+{
+	if (!have_same_field(a, b))
+		return false;
+	if (a->kind == TEST_RANGE && b->kind == TEST_MASK)
+		return b->mask == UINT64_MAX >> (64 - b->bits) && !leaf_covers(comparison, a, b);
+	if (a->kind == TEST_MASK && b->kind == TEST_MASK)
+		return (a->value ^ b->value) & a->mask & b->mask;
+	if (a->kind != TEST_PATTERN || b->kind != TEST_PATTERN)
+		return a->kind == TEST_FAMILY && b->kind == TEST_FAMILY && a->operand != b->operand;
+
+	struct bytes one = start_of(comparison->image, a), other = start_of(comparison->image, b);
+	return memcmp(one.start, other.start, smaller(one.length, other.length)) != 0 ||
+	       (!b->pattern.tail_length && !pattern_matches(comparison->image, &a->pattern, other)) ||
+	       (!a->pattern.tail_length && !pattern_matches(comparison->image, &b->pattern, one));
+}
+
+/* Whether a test, or each of its alternatives, surely fails wherever a plain one holds. */
+static bool excludes(struct comparison *comparison, const struct test *test, const struct test *plain)
+{
+	if (--comparison->steps < 0)
+		return false;
+	if (test->kind != TEST_ANY)
+		return leaves_exclude(comparison, test, plain) || leaves_exclude(comparison, plain, test);
+	for (uint32_t part = test->operand; part; part = test_of(comparison, part)->next)
+		if (!excludes(comparison, test_of(comparison, part), plain))
+			return false;
+	return true;
 }
 
 /* How a test turns out if nothing but the assumption is known. */
@@ -173,7 +207,8 @@ static bool covers(struct comparison *comparison, uint32_t wide, uint32_t narrow
 	bool every = outer->kind == TEST_ALL || inner->kind == TEST_ANY;
 	bool splits_wide = every ? outer->kind == TEST_ALL : outer->kind == TEST_ANY;
 	if (!every && !splits_wide && inner->kind != TEST_ALL)
-		return leaf_covers(comparison, outer, inner);
+		return outer->kind == TEST_NOT ? excludes(comparison, test_of(comparison, outer->operand), inner)
+		                               : leaf_covers(comparison, outer, inner);
 	for (uint32_t part = splits_wide ? outer->operand : inner->operand; part;
 	     part = test_of(comparison, part)->next)
 		if (covers(comparison, splits_wide ? part : wide, splits_wide ? narrow : part) != every)
