@@ -141,14 +141,16 @@ static bool absorb_sigtrap(struct stop *stop, int *code)
 {
 	const struct tracee *tracee = stop->tracee;
 	bool is_call = stop->signal.si_code == CALL_STOP || stop->signal.si_code == SIGTRAP;
+	/* AArch64 reports a step over a system call as a signal from no process. */
+	bool is_sent = stop->signal.si_code < 0 || (stop->signal.si_code == SI_USER && stop->signal.si_pid);
 
 	/* Without PTRACE_O_TRACEEXEC an exec sends SIGTRAP, which stays blocked until the program is loaded. */
-	if ((*code == EXEC_STOP || stop->signal.si_code == SI_USER) && is_in_runtime(stop))
+	if ((*code == EXEC_STOP || is_sent) && is_in_runtime(stop))
 		stop_explain_runtime();
 	if (*code == EXEC_STOP)
 		return is_in_runtime(stop) && hold_exec_back(stop);
 	if (tracee->exec != EXEC_LOADING && tracee->request == PTRACE_SINGLESTEP)
-		return stop->signal.si_code > 0 && absorb_step(stop);
+		return !is_sent && absorb_step(stop);
 	if (!is_call)
 		return false;
 	describe_call(stop);

@@ -138,7 +138,27 @@ CASE(sigpending_is_continued_or_refused)
 	CHECK_FAILS(sigpending(&none), EDOM);
 }
 
-/* The exception that the manual lists. */
+/* Three exceptions that the manual lists. */
+CASE(the_exec_of_a_missing_file_is_not_shown)
+{
+	notify_of(SYS_execve);
+	CHECK_FAILS(execl("missing", "missing", NULL), ENOENT);
+	CHECK(heard == !confined);
+}
+
+CASE(a_filter_that_reads_the_instruction_pointer_has_no_supervisor)
+{
+	struct sock_filter code[] = {
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
+	        RETURN(SECCOMP_RET_ALLOW),
+	};
+
+	notify_of(SYS_getpgid);
+	CHECK(install_filter(code, COUNT(code), 0) == 0);
+	CHECK(confined ? getpgid(0) == -1 && errno == ENOSYS : getpgid(0) >= 0);
+	CHECK(heard == !confined);
+}
+
 CASE(sigreturn_is_not_shown)
 {
 	notify_of(SYS_rt_sigreturn);
