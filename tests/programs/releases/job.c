@@ -21,7 +21,7 @@ static void connect_to(const void *address, socklen_t size)
 {
 	int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM, 0);
 
-	connect(fd, address, size);
+	(void)connect(fd, address, size);
 	close(fd);
 }
 
