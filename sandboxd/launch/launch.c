@@ -1,5 +1,6 @@
 #include "sandboxd/launch/launch.h"
 
+#include "base_arch.h"
 #include "policy/eval/image.h"
 #include "sandboxd/exec/handover.h"
 #include "sandboxd/launch/confine.h"
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -31,11 +33,25 @@ void launch_fail(const char *format, ...)
 	exit(EXIT_SANDBOX_FAILED);
 }
 
+/*
+ * A host may spread programs wider than the kernel's default, by vm.mmap_rnd_bits, which only root can read. The high
+ * bits of detox's own address are a sample of that spread. The runtime draws the low bits anew for each program.
+ */
+static uint64_t pie_shift(void)
+{
+	const struct layout layout = cpu_layout(getauxval(AT_EXECFN));
+	uint64_t offset = getauxval(AT_PHDR) - layout.pie_base;
+
+	/* Anywhere else, detox was not placed as a position-independent program. */
+	return offset < layout.pie_base / 4 ? align_down(offset, layout.pie_pages * (size_t)getpagesize()) : 0;
+}
+
 static struct settings settings_for(const struct launch *launch)
 {
 	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
 
 	settings.seed = launch->has_seed ? launch->seed : arc4random();
+	settings.pie_shift = pie_shift();
 	settings.walks_stacks = launch->walks_stacks;
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	log_target_choose(&settings, launch);

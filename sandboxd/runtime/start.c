@@ -183,7 +183,8 @@ static void load_loader(struct image *loader, int fd, const struct image *progra
 static uintptr_t load_program(struct vectors *vectors, int loader_fd, const uint64_t dice[2])
 {
 	struct layout layout = cpu_layout(*vectors_auxiliary(vectors, AT_EXECFN));
-	uintptr_t base = layout.pie_base + dice[0] % layout.pie_pages * page_size;
+	uintptr_t shift = dice[0] ? sandbox.settings->pie_shift : 0;
+	uintptr_t base = layout.pie_base + shift + dice[0] % layout.pie_pages * page_size;
 	uint64_t *vdso = vectors_auxiliary(vectors, AT_SYSINFO_EHDR);
 	struct image program, loader = {0};
 
