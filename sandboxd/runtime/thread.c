@@ -17,8 +17,6 @@
 #define OWN_STACK (128UL << 10)
 #define SPARE_PLACES 16
 
-_Static_assert(THREAD_SIZE == GRANULE, "memory_map_stack() aligns a thread's place");
-
 static struct lock list_lock;
 static struct thread *all, *unused;
 static unsigned walks; /* of `all`, that are under way */

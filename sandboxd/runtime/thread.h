@@ -5,6 +5,7 @@
 #include "runtime_arch.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/handlers/handlers.h"
+#include "sandboxd/runtime/memory.h"
 #include "sandboxd/runtime/signals/signals.h"
 #include "sandboxd/runtime/thread_cache.h"
 
@@ -54,7 +55,7 @@ struct thread {
 
 /* The addresses that a thread and its stack have to themselves, aligned to this size. The lower ones may be unmapped.
  */
-#define THREAD_SIZE (256UL << 10)
+#define THREAD_SIZE GRANULE
 
 static inline bool thread_stack_has(const struct thread *thread, uintptr_t address)
 {

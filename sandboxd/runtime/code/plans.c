@@ -5,7 +5,10 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
+
+#define SMALL_STACK (1UL << 20)
 
 /* No program can set a file's change time, so a file that has been written to never matches. */
 struct key {
@@ -47,9 +50,11 @@ void plans_start(const void *state, size_t size)
 size_t plans_state(const void **state)
 {
 	size_t size = __atomic_load_n(&used, __ATOMIC_ACQUIRE);
+	struct rlimit stack;
 
 	*state = entries;
-	return size;
+	/* Plans travel on the next program's stack, and the room that they took there counts against its limit. */
+	return size && RAW(prlimit64, 0, RLIMIT_STACK, NULL, &stack) == 0 && stack.rlim_cur >= SMALL_STACK ? size : 0;
 }
 
 /* Change times move in ticks of the kernel's clock, and on some file systems of seconds. Within one, a file could be
