@@ -7,6 +7,7 @@
 #include "sandboxd/runtime/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #define ROOM (DESCRIPTOR_COUNT + SPARE_COUNT) /* the kept descriptors may lie there too */
 #define LEAST_WITH_SPARES 32                  /* under a smaller limit the program needs every number itself */
@@ -55,6 +56,14 @@ static struct rlimit shown_limit(struct rlimit real)
 	return (struct rlimit){smaller(real.rlim_cur, hard->shown), hard->shown};
 }
 
+/* Descriptors stay open above a limit that is lowered, so only the free numbers count. */
+static rlim_t with_room(rlim_t limit, rlim_t most)
+{
+	for (unsigned free = 0; free < ROOM && limit < most; limit++)
+		free += RAW(fcntl, limit, F_GETFD) < 0;
+	return limit;
+}
+
 static long set_limit(struct rlimit asked, struct rlimit real)
 {
 	struct rlimit shown = shown_limit(real), next = asked;
@@ -65,7 +74,7 @@ static long set_limit(struct rlimit asked, struct rlimit real)
 	if (asked.rlim_max > shown.rlim_max)
 		next.rlim_max = larger(asked.rlim_max, real.rlim_max + 1);
 	else
-		next.rlim_max = smaller(real.rlim_max, asked.rlim_max + ROOM);
+		next.rlim_max = with_room(asked.rlim_max, real.rlim_max);
 
 	long error = RAW(prlimit64, 0, RLIMIT_NOFILE, &next);
 
