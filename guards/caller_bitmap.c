@@ -82,7 +82,6 @@ static int protect(uint32_t *pool, int protection)
 
 int caller_bitmap_start(uint32_t *pool)
 {
-	RAW(munmap, pool, BITMAP_POOL_SIZE);
 	return map(pool, mapped_size(0), PROT_READ);
 }
 
