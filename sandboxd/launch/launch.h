@@ -15,7 +15,7 @@ struct launch {
 	enum rewrite_mode rewrite;
 	enum floor_mode floor;
 	const char *user; /* or NULL */
-	const char *log;  /* a file, "-", "journal" or NULL */
+	const char *log;  /* a file, "-", "journal" or NULL; for `learns`, a socket's descriptor number */
 	bool stats;
 	bool audit;
 	bool learns;       /* the audit's log is for `detox learn`, which needs no repeats */
