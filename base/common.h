@@ -14,6 +14,7 @@
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define CLEANUP(function) __attribute__((cleanup(function)))
+#define UNUSED __attribute__((unused))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 static inline uint64_t smaller(uint64_t a, uint64_t b)

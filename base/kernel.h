@@ -8,6 +8,9 @@
 #define SCRIPT_DEPTH 5  /* the kernel follows this many #! lines */
 #define SCRIPT_LINE 256 /* and reads this much of each */
 
+#ifndef AT_EXECVE_CHECK
+#define AT_EXECVE_CHECK 0x10000
+#endif
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif

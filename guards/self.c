@@ -1,7 +1,6 @@
 #include "guards/self.h"
 
 #include "base/raw.h"
-#include "policy/request/request.h"
 
 #include <errno.h>
 #include <linux/ioctl.h>
@@ -16,7 +15,7 @@ static int check_vectors(const struct self_guard *guard, uint64_t *pointer, uint
 {
 	if (count > SELF_GUARD_VECTORS)
 		return -EINVAL;
-	if (program_read(copy, *pointer, count * sizeof *copy) < 0)
+	if (guard->task->read(guard->task, copy, *pointer, count * sizeof *copy) < 0)
 		return -EFAULT;
 	*pointer = (uintptr_t)copy;
 	for (size_t i = 0; i < count; i++)
@@ -54,7 +53,7 @@ static int check_layout(const struct self_guard *guard, uint64_t *arguments, str
 		return -EPERM;
 	if ((int)arguments[1] != PR_SET_MM_MAP)
 		return 0;
-	if (program_read(copy, arguments[2], sizeof *copy) < 0)
+	if (guard->task->read(guard->task, copy, arguments[2], sizeof *copy) < 0)
 		return -EFAULT;
 	arguments[2] = (uintptr_t)copy;
 	return copy->brk > copy->start_brk && guard->is_reserved(copy->start_brk, copy->brk - copy->start_brk) ? -EPERM

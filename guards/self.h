@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "policy/tables/calls.h"
+#include "policy/core/tables/calls.h"
+#include "policy/core/task/task.h"
 
 #include <linux/prctl.h>
 #include <sys/uio.h>
@@ -18,6 +19,7 @@ union self_guard_copy {
 };
 
 struct self_guard {
+	const struct task *task;
 	/* The runtime's zone, which is at the same address in every process of the sandbox. */
 	bool (*in_zone)(uintptr_t start, size_t size);
 	/* That, and this process's trampolines. */

@@ -1,7 +1,6 @@
 #include "guards/stack.h"
 
 #include "base/kernel.h"
-#include "policy/request/request.h"
 
 #include <fcntl.h>
 
@@ -35,7 +34,7 @@ bool stack_guard_applies(enum call_id call, const uint64_t arguments[CALL_ARGUME
 	return stack_guard_watches(call);
 }
 
-bool stack_guard_holds(struct stack_extent *stack, uintptr_t sp)
+bool stack_guard_holds(const struct task *task, struct stack_extent *stack, uintptr_t sp)
 {
 	char byte;
 
@@ -43,7 +42,7 @@ bool stack_guard_holds(struct stack_extent *stack, uintptr_t sp)
 		return false;
 	if (!stack->bottom)
 		stack->bottom = align_up(stack->top, SMALLEST_PAGE);
-	while (sp < stack->bottom && program_read(&byte, stack->bottom - 1, 1) == 0)
+	while (sp < stack->bottom && task->read(task, &byte, stack->bottom - 1, 1) == 0)
 		stack->bottom -= SMALLEST_PAGE;
 	return sp >= stack->bottom;
 }

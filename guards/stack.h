@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "policy/tables/calls.h"
+#include "policy/core/tables/calls.h"
+#include "policy/core/task/task.h"
 
 /* A thread's stack, as far down as it has been seen to reach. */
 struct stack_extent {
@@ -17,4 +18,4 @@ bool stack_guard_watches(enum call_id call);
 bool stack_guard_applies(enum call_id call, const uint64_t arguments[CALL_ARGUMENTS]);
 
 /* A stack is all readable from its top down to the pointer; below it comes a guard page or a gap. */
-bool stack_guard_holds(struct stack_extent *stack, uintptr_t sp);
+bool stack_guard_holds(const struct task *task, struct stack_extent *stack, uintptr_t sp);

@@ -1,6 +1,7 @@
-subdir('exec')
-# The floor is told what the runtime needs from the runtime's own table.
-hosted_sources += files('launch/own_calls.c', 'runtime/mediate/forms.c')
+subdir('abi')
+subdir('executable')
+subdir('monitor')
+hosted_sources += files('launch/own_calls.c')
 
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,
   c_args: strict, include_directories: includes, dependencies: hosted_dependencies)
@@ -8,7 +9,8 @@ hosted = static_library('hosted', shared_sources, hosted_sources, generated_head
 hosted_dependency = declare_dependency(link_whole: hosted, sources: generated_headers,
   include_directories: includes, dependencies: hosted_dependencies)
 
+subdir('addons')
 subdir('runtime')
 subdir('launch')
-subdir('trace')
+subdir('trace_reader')
 subdir('cli')

@@ -31,7 +31,7 @@ def unbuilt_flags(file: Path) -> list[str]:
     cpu = "aarch64" if file.parent.name == "risc" else file.parent.name
     if cpu not in ("aarch64", "riscv64"):
         return [*UNBUILT_FLAGS, f"-I../tests/programs/arch/{os.uname().machine}"]
-    folders = [f"-I../{room}/arch/{cpu}" for room in ("base", "sandboxd/runtime", "tests/programs")]
+    folders = [f"-I../{room}/arch/{cpu}" for room in ("base", "sandboxd/runtime/cpu", "tests/programs")]
     return [*UNBUILT_FLAGS, *folders, f"--target={cpu}-linux-gnu", "-isystem", f"/usr/{cpu}-linux-gnu/include"]
 
 

@@ -3,7 +3,8 @@
  * at which that refusal decides. Whatever cannot be proved counts as exposed.
  */
 #include "guards/floor/landlock_state.h"
-#include "policy/eval/pattern.h"
+#include "policy/core/eval/pattern.h"
+#include "policy/describe/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "guards/gate.h"
-#include "policy/eval/eval.h"
+#include "policy/core/eval/eval.h"
 
 #include <linux/filter.h>
 

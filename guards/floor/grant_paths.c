@@ -4,8 +4,8 @@
  */
 #include "base/raw.h"
 #include "guards/floor/landlock_state.h"
-#include "policy/eval/pattern.h"
-#include "policy/paths/naming.h"
+#include "policy/core/eval/pattern.h"
+#include "policy/core/paths/naming.h"
 
 #include <dirent.h>
 #include <errno.h>

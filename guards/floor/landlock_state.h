@@ -8,7 +8,7 @@
 
 #include "guards/floor/floor_state.h"
 #include "guards/floor/landlock.h"
-#include "policy/eval/pattern.h"
+#include "policy/core/eval/pattern.h"
 
 /* The kernel's numbers; the oldest headers that we build with lack half of them. */
 enum {

@@ -2,8 +2,8 @@
 #include "guards/floor/marks.h"
 
 #include "guards/floor/landlock_state.h"
-#include "policy/eval/handlers.h"
-#include "policy/tables/recipes.h"
+#include "policy/core/eval/handlers.h"
+#include "policy/core/tables/recipes.h"
 
 #include <errno.h>
 #include <stdlib.h>

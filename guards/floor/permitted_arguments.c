@@ -1,8 +1,9 @@
-/* For which integer arguments the evaluator could permit a call. This follows policy/eval/judge.c and policy/request.
+/* For which integer arguments the evaluator could permit a call. This follows policy/core/eval/judge.c and
+ * policy/request.
  */
 #include "guards/floor/floor_state.h"
-#include "policy/request/steps.h"
-#include "policy/tables/recipes.h"
+#include "policy/core/request/steps.h"
+#include "policy/core/tables/recipes.h"
 
 #include <sched.h>
 

@@ -1,6 +1,6 @@
 #include "guards/floor/visible_call.h"
 
-#include "policy/tables/recipes.h"
+#include "policy/core/tables/recipes.h"
 
 #include <linux/seccomp.h>
 

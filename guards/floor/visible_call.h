@@ -5,7 +5,7 @@
 #pragma once
 
 #include "guards/floor/decision_graph.h"
-#include "policy/eval/image.h"
+#include "policy/core/eval/image.h"
 
 /* An integer. Each bit is read from the argument (`live`), cannot be read (`unknown`), or else is as in `fixed`. */
 struct value {

@@ -1,7 +1,7 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
-#include "policy/authoring/capability_names.h"
-#include "policy/syntax/print.h"
-#include "policy/tables/names.h"
+#include "policy/tools/authoring/capability_names.h"
+#include "policy/tools/syntax/print.h"
+#include "policy/tools/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
 #include "sandboxd/cli/policy_command.h"
 

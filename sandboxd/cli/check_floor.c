@@ -1,8 +1,9 @@
 #include "sandboxd/cli/check_floor.h"
 
 #include "guards/floor/marks.h"
-#include "policy/syntax/print.h"
-#include "policy/tables/families.h"
+#include "policy/describe/families.h"
+#include "policy/describe/verdict.h"
+#include "policy/tools/syntax/print.h"
 #include "sandboxd/cli/policy_command.h"
 #include "sandboxd/launch/own_calls.h"
 

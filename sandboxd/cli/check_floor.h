@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guards/floor/floor.h"
-#include "policy/compile/compiler.h"
+#include "policy/tools/compile/compiler.h"
 
 /* As lines, or as a JSON object. Returns false, with a message, if the floor cannot be built, or a strict one would be
  * refused. */

@@ -1,6 +1,6 @@
 /* detox convert: writes a policy, or a container's seccomp profile, in another form. */
-#include "policy/authoring/convert/convert.h"
-#include "policy/syntax/print.h"
+#include "policy/tools/authoring/convert/convert.h"
+#include "policy/tools/syntax/print.h"
 #include "sandboxd/cli/policy_command.h"
 #include "sandboxd/cli/policy_file.h"
 

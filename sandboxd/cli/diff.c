@@ -1,7 +1,7 @@
 /* detox diff: what one policy does with a call that another does not. */
-#include "policy/authoring/capability_names.h"
-#include "policy/authoring/diff/compare.h"
-#include "policy/eval/handlers.h"
+#include "policy/core/eval/handlers.h"
+#include "policy/tools/authoring/capability_names.h"
+#include "policy/tools/authoring/diff/compare.h"
 #include "sandboxd/cli/policy_command.h"
 
 #define NAME_LIMIT 12

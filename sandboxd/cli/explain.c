@@ -1,9 +1,9 @@
 /* detox explain: what a policy does with one call, and which rule says so. */
 #include "guards/floor/landlock.h"
-#include "policy/compile/sample.h"
-#include "policy/eval/image.h"
-#include "policy/paths/resolve.h"
-#include "policy/syntax/parse.h"
+#include "policy/core/eval/image.h"
+#include "policy/core/request/resolve.h"
+#include "policy/tools/compile/sample.h"
+#include "policy/tools/syntax/parse.h"
 #include "sandboxd/cli/policy_command.h"
 #include "sandboxd/launch/own_calls.h"
 
@@ -30,7 +30,7 @@ static const char *floor_refusal(const struct policy_image *policy, enum floor_m
 
 	/* Landlock does not look at a call on a descriptor. */
 	if (sample->is_hook || sample->opened ||
-	    request_read(&request, sample->call, sample->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
+	    request_read(&request, &plain_task, sample->call, sample->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
 	    request_resolve(&request) < 0)
 		return NULL;
 

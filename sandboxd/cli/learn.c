@@ -1,7 +1,7 @@
 /* detox learn: audits a run, and writes the policy that would have let it be. */
-#include "policy/authoring/draft.h"
-#include "policy/authoring/log_reader.h"
-#include "policy/compile/sample.h"
+#include "policy/tools/authoring/draft.h"
+#include "policy/tools/authoring/log_reader.h"
+#include "policy/tools/compile/sample.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/cli/policy_file.h"
 #include "sandboxd/launch/job.h"

@@ -1,5 +1,5 @@
 /* Chooses between a subcommand and a run, and prints the help. */
-#include "policy/syntax/visible.h"
+#include "policy/tools/syntax/visible.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/stack.h"
 

@@ -1,6 +1,7 @@
 #include "sandboxd/cli/policy_command.h"
 
-#include "policy/tables/families.h"
+#include "policy/describe/families.h"
+#include "policy/describe/verdict.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What the subcommands that read a policy share: their options, and how they print. */
 #pragma once
 
-#include "policy/compile/compiler.h"
+#include "policy/tools/compile/compiler.h"
 #include "sandboxd/cli/command.h"
 
 enum policy_option {

@@ -1,7 +1,7 @@
 /* Reads a policy's file to add to it, and replaces it in one step. */
 #pragma once
 
-#include "policy/syntax/workspace.h"
+#include "policy/tools/syntax/workspace.h"
 
 /* The file's bytes, which end with a NUL; or NULL with errno set. */
 const char *policy_file_read(struct workspace *workspace, const char *name, size_t *length);

@@ -1,6 +1,7 @@
 /* detox replay: judges the calls of a trace or a log again, under another policy. */
-#include "policy/authoring/log_reader.h"
-#include "policy/eval/refusal.h"
+#include "policy/core/eval/refusal.h"
+#include "policy/describe/call.h"
+#include "policy/tools/authoring/log_reader.h"
 #include "sandboxd/cli/policy_command.h"
 
 struct replay {

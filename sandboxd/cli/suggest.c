@@ -1,7 +1,7 @@
 /* detox suggest: the rules that a log asks for. */
-#include "policy/authoring/draft.h"
-#include "policy/authoring/log_reader.h"
-#include "policy/authoring/quote.h"
+#include "policy/tools/authoring/draft.h"
+#include "policy/tools/authoring/log_reader.h"
+#include "policy/tools/authoring/quote.h"
 #include "sandboxd/cli/policy_command.h"
 
 #include <getopt.h>

@@ -1,7 +1,7 @@
 /* detox test: holds a policy to its `expect` lines. */
-#include "policy/compile/sample.h"
-#include "policy/syntax/print.h"
-#include "policy/syntax/visible.h"
+#include "policy/tools/compile/sample.h"
+#include "policy/tools/syntax/print.h"
+#include "policy/tools/syntax/visible.h"
 #include "sandboxd/cli/policy_command.h"
 
 static void print_expectation(struct text *text, const void *statement)

@@ -1,8 +1,8 @@
 /* detox trace: the options. */
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
-#include "sandboxd/trace/selection.h"
-#include "sandboxd/trace/supervise.h"
+#include "sandboxd/trace_reader/selection.h"
+#include "sandboxd/trace_reader/supervise.h"
 
 #include <fcntl.h>
 #include <getopt.h>

@@ -4,7 +4,8 @@
 #include "guards/floor/marks.h"
 #include "guards/floor/privileges.h"
 #include "guards/floor/trap_filter.h"
-#include "policy/eval/image.h"
+#include "policy/core/eval/image.h"
+#include "policy/describe/verdict.h"
 #include "sandboxd/launch/own_calls.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Puts the kernel's floor beneath the launch. Whatever fails here ends it, with a message. */
 #pragma once
 
-#include "sandboxd/exec/executable.h"
+#include "sandboxd/executable/executable.h"
 #include "sandboxd/launch/launch.h"
 
 /*

@@ -1,7 +1,7 @@
 #include "sandboxd/launch/handlers.h"
 
 #include "include/detox/handler.h"
-#include "policy/eval/handlers.h"
+#include "policy/core/eval/handlers.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "sandboxd/launch/launch.h"
 
 #include "base_arch.h"
-#include "policy/eval/image.h"
-#include "sandboxd/exec/handover.h"
+#include "policy/core/eval/handlers.h"
+#include "sandboxd/abi/handover.h"
 #include "sandboxd/launch/confine.h"
 #include "sandboxd/launch/handlers.h"
 #include "sandboxd/launch/log_target.h"
@@ -48,7 +48,7 @@ static uint64_t pie_shift(void)
 
 static struct settings settings_for(const struct launch *launch)
 {
-	struct settings settings = {.rewrite = launch->rewrite, .stats = launch->stats};
+	struct settings settings = {.rewrite = launch->rewrite};
 
 	settings.seed = launch->has_seed ? launch->seed : arc4random();
 	settings.pie_shift = pie_shift();
@@ -66,6 +66,20 @@ static void take_guards(struct settings *settings)
 	settings->guard_stack = guards[GUARD_STACK];
 	settings->guard_caller = guards[GUARD_CALLER];
 	settings->walks_stacks |= settings->guard_stack || policy_place_count(settings->policy) > 0;
+}
+
+static void choose_addons(struct settings *settings, const struct launch *launch)
+{
+	const bool is_used[ADDON_COUNT] = {
+	        [ADDON_trace] = launch->trace,
+	        [ADDON_injection] = settings->policy->counter_count,
+	        [ADDON_hooks] = image_hook_count(settings->policy),
+	        [ADDON_handlers] = image_handler_count(settings->policy),
+	        [ADDON_stats] = launch->stats,
+	};
+
+	for (unsigned id = 0; id < ADDON_COUNT; id++)
+		settings->addons |= is_used[id] << id;
 }
 
 static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct launch *launch,
@@ -140,6 +154,7 @@ int launch_program(struct launch *launch)
 	if (!settings.policy || status)
 		return settings.policy ? status : EXIT_SANDBOX_FAILED;
 	take_guards(&settings);
+	choose_addons(&settings, launch);
 	if (settings.guard_exec && executable.has_loose_code) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_HAS_LOOSE_CODE "\n");
 		if (!launch->audit)

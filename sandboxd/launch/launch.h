@@ -2,8 +2,8 @@
 #pragma once
 
 #include "guards/floor/floor.h"
-#include "policy/compile/load.h"
-#include "sandboxd/launch/settings.h"
+#include "policy/tools/compile/load.h"
+#include "sandboxd/abi/settings.h"
 
 enum {
 	EXIT_CANNOT_EXECUTE = 126,

@@ -1,9 +1,9 @@
 /* tests/floor/test_own_calls.py fails if the runtime's source makes a call that is not named here. */
 #include "sandboxd/launch/own_calls.h"
 
-#include "policy/eval/handlers.h"
-#include "policy/tables/names.h"
-#include "sandboxd/runtime/mediate/forms.h"
+#include "policy/core/eval/handlers.h"
+#include "policy/core/tables/forms.h"
+#include "policy/tools/tables/names.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -150,7 +150,7 @@ static void grant_sockets(struct floor *floor)
 
 static void grant_reports(struct floor *floor, const struct settings *settings)
 {
-	if (settings->log == LOG_TO_FILE || settings->stats)
+	if (settings->log == LOG_TO_FILE || settings_use(settings, ADDON_stats))
 		GRANT(write, "writes the log", ANY);
 	else
 		GRANT_FOR_THIS_RUN(write, "reports on stderr", IS(0, STDERR_FILENO));
@@ -212,7 +212,7 @@ static void allow_form(struct floor *floor, enum call_id original, const struct 
 
 		substitute.from[i] = source == ZERO ? FROM_ZERO : source < FOLDER ? source - A0 : FROM_RUNTIME;
 	}
-	if (form->style != STYLE_NONE)
+	if (form->style >= STYLE_ENTRY)
 		floor_substitute(floor, &substitute);
 }
 

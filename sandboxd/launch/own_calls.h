@@ -6,7 +6,7 @@
 #pragma once
 
 #include "guards/floor/floor.h"
-#include "sandboxd/launch/settings.h"
+#include "sandboxd/abi/settings.h"
 
 /* The floor of settings->policy, with the runtime's needs granted. NULL if there is no memory. */
 struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode);

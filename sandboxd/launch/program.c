@@ -1,7 +1,8 @@
 #include "sandboxd/launch/program.h"
 
 #include "base/text.h"
-#include "policy/paths/naming.h"
+#include "policy/core/paths/naming.h"
+#include "policy/core/request/request.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ char *program_path(int fd)
 {
 	char path[PATH_MAX];
 
-	return name_of(fd, path) > 0 ? strdup(path) : NULL;
+	return name_of(&plain_task, fd, path) > 0 ? strdup(path) : NULL;
 }
 
 static int pin(struct executable *executable, const char *path, bool is_script)
@@ -97,11 +98,12 @@ int program_open(struct executable *executable, char **argv)
 	}
 	while (argv[count])
 		count++;
-	executable->argv = calloc(EXECUTABLE_SPARE_ARGUMENTS + count + 1, sizeof *argv);
+	executable->argv = calloc(ARGV_SPARE + count + 1, sizeof *argv);
 	if (!executable->argv)
 		launch_fail("cannot copy the arguments");
-	executable->argv += EXECUTABLE_SPARE_ARGUMENTS;
+	executable->argv += ARGV_SPARE;
 	memcpy(executable->argv, argv, count * sizeof *argv);
+	executable->task = &plain_task;
 	executable->pin = pin;
 
 	int error = executable_open(executable, pin(executable, executable->name, false));

@@ -1,7 +1,7 @@
 /* Finds and opens the program to launch, as a shell would. */
 #pragma once
 
-#include "sandboxd/exec/executable.h"
+#include "sandboxd/executable/executable.h"
 
 /* 0, or the exit status after a message. */
 int program_open(struct executable *executable, char **argv);

@@ -2,7 +2,7 @@
 
 #include "base/kernel.h"
 #include "base_arch.h"
-#include "policy/eval/handlers.h"
+#include "policy/core/eval/handlers.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #define MOST_HEADERS 8
-#define REGEX_HEADER 2
 #define LARGEST_POLICY (1UL << 30)
 
 /* Our own build's output, and so trusted. runtime.ld says how it is laid out. */
@@ -140,6 +139,35 @@ static struct headers placed_headers(uintptr_t base, Elf64_Phdr payload)
 	return headers;
 }
 
+static const Elf64_Shdr *section_named(const char *name)
+{
+	const Elf64_Shdr *section = (const Elf64_Shdr *)(embedded_runtime + linked->file.e_shoff);
+	const char *names = embedded_runtime + section[linked->file.e_shstrndx].sh_offset;
+
+	while (strcmp(names + section->sh_name, name) != 0)
+		section++;
+	return section;
+}
+
+/* The part of the file from `*start` to the end of the named section, or a hole of that size. */
+static struct iovec optional_part(size_t *start, const char *name, bool is_used)
+{
+	const Elf64_Shdr *section = section_named(name);
+	struct iovec part = {is_used ? (void *)(embedded_runtime + *start) : NULL,
+	                     section->sh_offset + section->sh_size - *start};
+
+	*start += part.iov_len;
+	return part;
+}
+
+static struct iovec fixed_part(size_t *start, size_t end)
+{
+	struct iovec part = {(void *)(embedded_runtime + *start), end - *start};
+
+	*start = end;
+	return part;
+}
+
 int runtime_image_write(const struct runtime_image *image, const struct settings *settings, size_t policy_size)
 {
 	/* The payload follows the runtime in the file, and lies just below it in memory. */
@@ -176,19 +204,20 @@ int runtime_image_write(const struct runtime_image *image, const struct settings
 
 	struct headers headers = placed_headers(image->base, (Elf64_Phdr){PT_LOAD, PF_R, payload_offset, payload,
 	                                                                  payload, payload_size, payload_size, page()});
-	const Elf64_Phdr *regex = &linked->segments[REGEX_HEADER];
-	size_t regex_end = regex->p_offset + regex->p_filesz;
-	const struct iovec parts[] = {
-	        {&headers, sizeof headers},
-	        {(void *)(embedded_runtime + sizeof headers), regex->p_offset - sizeof headers},
-	        {settings->policy->regex_count ? (void *)(embedded_runtime + regex->p_offset) : NULL, regex->p_filesz},
-	        {(void *)(embedded_runtime + regex_end), exports_offset() - regex_end},
-	        {changed, changed_size},
-	        {(void *)settings->policy, policy_size},
-	};
+	struct iovec parts[ADDON_COUNT + 6] = {{&headers, sizeof headers}};
+	size_t count = 1, at = sizeof headers;
+
+#define ADDON_PART(name) parts[count++] = optional_part(&at, "." #name, settings_use(settings, ADDON_##name));
+	ADDONS(ADDON_PART)
+	parts[count++] = fixed_part(&at, section_named(".regex")->sh_offset);
+	parts[count++] = optional_part(&at, ".regex", settings->policy->regex_count);
+	parts[count++] = fixed_part(&at, exports_offset());
+	parts[count++] = (struct iovec){changed, changed_size};
+	parts[count++] = (struct iovec){(void *)settings->policy, policy_size};
+
 	int fd = create_memfd();
 
-	write_whole(fd, parts, COUNT(parts));
+	write_whole(fd, parts, count);
 	free(changed);
 	if (fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
 		launch_fail("cannot seal the runtime");

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandboxd/launch/settings.h"
+#include "sandboxd/abi/settings.h"
 
 struct runtime_image {
 	uintptr_t base;

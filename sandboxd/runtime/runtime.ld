@@ -17,6 +17,13 @@ PHDRS {
 
 SECTIONS {
 	. = SIZEOF_HEADERS;
+	/* The code of each add-on, in the order of abi/addons.h. The launcher leaves out those that a run does not use. */
+	.trace : { *addons_trace_*.o(.text .text.*) } :text
+	.injection : { *addons_injection_*.o(.text .text.*) } :text
+	.hooks : { *addons_hooks_*.o(.text .text.*) } :text
+	.handlers : { *addons_handlers_*.o(.text .text.*) } :text
+	.stats : { *addons_stats_*.o(.text .text.*) } :text
+
 	.text : { EXCLUDE_FILE(*libpcre2*:*) *(.text .text.*) } :text
 
 	/* Half of the image. The launcher leaves it out for a policy without regular expressions. */

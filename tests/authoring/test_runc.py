@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.requires("root", "mount-namespaces"), pytest.mark.need
 
 PODMAN = Path("/usr/share/containers/seccomp.json")
 COLUMN = 1 + ["x86_64", "aarch64", "riscv64"].index(CPU)
-ROWS = [line.split() for line in (ROOT / "policy/tables/data/calls.txt").read_text().splitlines()]
+ROWS = [line.split() for line in (ROOT / "policy/core/tables/calls.txt").read_text().splitlines()]
 NUMBERS = {row[0]: int(row[COLUMN]) for row in ROWS if len(row) > 3 and row[0] != "#" and row[COLUMN].isdigit()}
 DOCKER_CPU, SECCOMP_CPU = {"x86_64": "amd64", "aarch64": "arm64"}.get(CPU, CPU), f"SCMP_ARCH_{CPU.upper()}"
 # What runc and the probe need themselves.

@@ -31,7 +31,7 @@ def runtime_symbols():
 @functools.cache
 def call_numbers():
     column = ["x86_64", "aarch64", "riscv64"].index(CPU)
-    rows = re.findall(r"^(\w+) +(\S+) +(\S+) +(\S+)", (ROOT / "policy/tables/data/calls.txt").read_text(), re.MULTILINE)
+    rows = re.findall(r"^(\w+) +(\S+) +(\S+) +(\S+)", (ROOT / "policy/core/tables/calls.txt").read_text(), re.MULTILINE)
     return {name: numbers[column] for name, *numbers in rows}
 
 

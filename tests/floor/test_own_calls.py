@@ -14,8 +14,8 @@ UNFILTERED = {"seccomp"}
 
 def runtime_sources():
     """All but the folders that only the detox command is built from."""
-    hosted = ("guards/floor/", "policy/compile/", "policy/syntax/", "sandboxd/cli/", "sandboxd/launch/")
-    hosted += ("sandboxd/trace/",)
+    hosted = ("guards/floor/", "policy/tools/compile/", "policy/tools/syntax/", "sandboxd/cli/", "sandboxd/launch/")
+    hosted += ("sandboxd/trace_reader/",)
     for room in ("base", "guards", "policy", "rewriter", "sandboxd"):
         for path in (ROOT / room).rglob("*.[ch]"):
             if not str(path.relative_to(ROOT)).startswith(hosted):

@@ -4,7 +4,7 @@
  * Seeds: tests/authoring/samples/?*.json
  * Longest input: 4096
  */
-#include "policy/authoring/convert/convert.h"
+#include "policy/tools/authoring/convert/convert.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* What the two policy targets do with an input: compile it, judge its expect lines, and convert it both ways. */
 #pragma once
 
-#include "policy/compile/sample.h"
-#include "policy/syntax/print.h"
+#include "policy/tools/compile/sample.h"
+#include "policy/tools/syntax/print.h"
 
 #include <stdlib.h>
 

@@ -7,7 +7,7 @@ from harness import BUILD, ROOT, run
 @pytest.mark.host_only("it compiles with clang")
 def test_a_link_longer_than_its_name_wraps_no_pointer(tmp_path):
     sources = [ROOT / "tests/unit/test_resolve.c", *sorted((ROOT / "policy/paths").glob("walk*.c"))]
-    folders = [f"-I{folder}" for folder in (ROOT, BUILD, BUILD / "policy/tables")]
+    folders = [f"-I{folder}" for folder in (ROOT, BUILD, BUILD / "policy/core/tables")]
     checks = ["-fsanitize=pointer-overflow", "-fsanitize-trap=all"]
     libraries = [BUILD / "sandboxd/libhosted.a", "-lcmocka"]
     built = run("clang", "-D_GNU_SOURCE", *checks, *folders, *sources, *libraries, "-o", tmp_path / "resolve")

@@ -7,7 +7,7 @@ from harness import ROOT, detox
 
 
 def test_old_names_take_their_old_arguments(policy):
-    lines = (ROOT / "policy/tables/data/old_names.txt").read_text().splitlines()
+    lines = (ROOT / "policy/tools/tables/old_names.txt").read_text().splitlines()
     names = [name for line in lines if re.match(r"\w.* = ", line) for name in line.partition("=")[0].split()]
     names += ["fadvise64", "readahead", "sync_file_range", "fallocate", "fork"]
     result = detox("check", policy("mode:whitelist", *(f"{name}(*,*,*,*,*,*):log" for name in names)))

@@ -10,7 +10,7 @@ from harness import ROOT, run
 
 pytestmark = pytest.mark.host_only("it runs none of the sandbox")
 
-spec = importlib.util.spec_from_file_location("tables_model", ROOT / "policy/tables/model.py")
+spec = importlib.util.spec_from_file_location("tables_model", ROOT / "policy/tools/tables/model.py")
 model = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(model)
 

@@ -4,8 +4,8 @@
 #include "base_arch.h"
 #include "guards/floor/marks.h"
 #include "guards/floor/trap_filter.h"
-#include "policy/compile/compiler.h"
-#include "policy/paths/resolve.h"
+#include "policy/core/request/resolve.h"
+#include "policy/tools/compile/compiler.h"
 #include "sandboxd/launch/own_calls.h"
 #include "tests/unit/unit.h"
 
@@ -191,7 +191,7 @@ static bool evaluate(const struct trial *trial, enum call_id call, const uint64_
 	struct witness witness = {.program = roll(2) ? "/usr/bin/env" : "/usr/bin/id", .in_loader = !roll(8)};
 	const struct plan *plan = policy_plan(trial->compiler->image, call);
 
-	if (request_read(&request, call, arguments, NEED_ALL) < 0 || request_resolve(&request) < 0)
+	if (request_read(&request, &plain_task, call, arguments, NEED_ALL) < 0 || request_resolve(&request) < 0)
 		return false;
 	*verdict = policy_judge(trial->compiler->image, &request, &witness);
 	*is_about_paths = plan->needs & NEED_PATHS || request.acts[0].operation == OP_open;

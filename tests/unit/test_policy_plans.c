@@ -1,5 +1,5 @@
 /* Which calls a policy settles by number alone, and what it asks to have copied for the others. */
-#include "policy/compile/load.h"
+#include "policy/tools/compile/load.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -154,7 +154,7 @@ TEST(the_kernel_is_given_the_copies)
 {
 	char path[] = "\0etc";
 	uint64_t arguments[CALL_ARGUMENTS] = {3, WORD(path), 0, AT_EMPTY_PATH};
-	assert_int_equal(request_read(&request, CALL_newfstatat, arguments, 0), 0);
+	assert_int_equal(request_read(&request, &plain_task, CALL_newfstatat, arguments, 0), 0);
 	assert_int_equal(request.acts[0].operation, OP_fstat);
 	request_use_copies(&request, arguments);
 	path[0] = '/';

@@ -1,6 +1,6 @@
 /* What request_read() says of links, empty paths and null paths, against what the running kernel does. */
 #include "base/raw.h"
-#include "policy/request/steps.h"
+#include "policy/core/request/steps.h"
 #include "tests/unit/request_under_test.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ static void compare(enum call_id call, const uint64_t *words)
 	const long *a = (const long *)words;
 	for (size_t i = 0; i < COUNT(out); i++)
 		out[i] = 0;
-	int ours = request_read(&request, call, words, NEED_ALL);
+	int ours = request_read(&request, &plain_task, call, words, NEED_ALL);
 	if (!ours && request.path_count && !request.paths[0].by_descriptor && request.paths[0].follow)
 		ours = -ENOENT;
 	long kernels = raw_call(a[0], a[1], a[2], a[3], a[4], a[5], call_number(call));

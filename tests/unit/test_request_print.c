@@ -1,5 +1,5 @@
-#include "policy/paths/resolve.h"
-#include "policy/request/print.h"
+#include "policy/core/request/resolve.h"
+#include "policy/describe/call.h"
 #include "tests/unit/request_under_test.h"
 
 #include <arpa/inet.h>

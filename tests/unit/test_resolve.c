@@ -1,7 +1,7 @@
 /* The resolver against the kernel: the same file or the same errno, and the name that the file really has. */
-#include "policy/paths/naming.h"
-#include "policy/paths/pin.h"
-#include "policy/paths/resolve.h"
+#include "policy/core/paths/naming.h"
+#include "policy/core/paths/pin.h"
+#include "policy/core/request/resolve.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -31,7 +31,7 @@ PRINTF_LIKE(1, 2) static const char *format(const char *pattern, ...)
 
 static void name(int directory, const char *given, bool follow, uint64_t resolve)
 {
-	path = (struct path){.directory = directory, .follow = follow, .resolve = resolve};
+	path = (struct path){.task = &plain_task, .directory = directory, .follow = follow, .resolve = resolve};
 	path.given_length = snprintf(path.given, PATH_MAX, "%s", given);
 }
 
@@ -82,7 +82,7 @@ static int remove_tree(void **state __attribute__((unused)))
 
 static void compare(int directory, const char *given, bool follow, uint64_t resolve)
 {
-	int native = open_pin(directory, given, follow ? 0 : O_NOFOLLOW, resolve);
+	int native = open_pin(&plain_task, directory, given, follow ? 0 : O_NOFOLLOW, resolve);
 	char real[PATH_MAX];
 	struct pin pin;
 
@@ -94,9 +94,9 @@ static void compare(int directory, const char *given, bool follow, uint64_t reso
 		fail_msg("%s (follow %d, resolve %#lx): %d, natively %d", given, follow, resolve, pin.error, native);
 	if (native < 0)
 		return;
-	assert_true(name_of(native, real) > 0);
+	assert_true(name_of(&plain_task, native, real) > 0);
 	assert_string_equal(path.resolved, real);
-	assert_true(name_leads_to(real, pin.file));
+	assert_true(name_leads_to(&plain_task, real, pin.file));
 	pin_release(&pin);
 	close(native);
 }

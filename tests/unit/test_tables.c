@@ -1,5 +1,5 @@
-#include "policy/tables/families.h"
-#include "policy/tables/names.h"
+#include "policy/describe/families.h"
+#include "policy/tools/tables/names.h"
 #include "tests/unit/unit.h"
 
 #include <asm/unistd.h>

@@ -1,8 +1,8 @@
 /* Who makes a call: walks the program's stack and names what is on it. */
 #pragma once
 
-#include "policy/eval/eval.h"
-#include "sandboxd/runtime/call.h"
+#include "policy/core/eval/eval.h"
+#include "sandboxd/runtime/cpu/calls.h"
 
 /* Whether the call is made at, from or via a place of the policy. */
 enum answer callers_match(const struct call *call, enum relation relation, uint32_t place);

@@ -3,8 +3,8 @@
 #include "base/elf/go_table.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
-#include "sandboxd/runtime/sandbox.h"
-#include "sandboxd/runtime/vdso.h"
+#include "sandboxd/runtime/code/vdso.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 
 #include "base/elf/symbols.h"
 #include "base/elf/unwind.h"
-#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/code/objects.h"
 
 /* Where a frame stands. */
 struct position {

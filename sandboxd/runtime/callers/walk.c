@@ -2,11 +2,11 @@
 
 #include "runtime_arch.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
-#include "sandboxd/runtime/hooks/hooks.h"
-#include "sandboxd/runtime/objects.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/thread.h"
-#include "sandboxd/runtime/vdso.h"
+#include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/code/vdso.h"
+#include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <string.h>
 
@@ -80,9 +80,9 @@ static enum walk_status step(struct walk *walk)
 		return WALK_LOST;
 	if (!(walk->frame.step == STEP_SIMPLE ? step_simply(walk) : step_slowly(walk)))
 		return WALK_INVALID;
-	if (UNLIKELY(thread_self()->handlers.excursions))
+	FOR_EACH_ADDON (addon, true_return)
 		walk->position.address =
-		        hooks_true_return(walk->position.address, walk->state.values[cpu_stack_column]);
+		        addon->true_return(walk->position.address, walk->state.values[cpu_stack_column]);
 	frame_describe(walk->cache, walk->position, &walk->frame);
 	return walk->frame.home == HOME_INVALID ? WALK_INVALID : WALK_FRAME;
 }

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "sandboxd/runtime/call.h"
 #include "sandboxd/runtime/callers/frames.h"
+#include "sandboxd/runtime/cpu/calls.h"
 
 enum walk_status {
 	WALK_FRAME,   /* `position` and `frame` describe one */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "rewriter/rewriter.h"
-#include "sandboxd/runtime/objects.h"
+#include "sandboxd/runtime/code/objects.h"
 
 #include <sys/stat.h>
 
@@ -26,6 +26,11 @@ struct loaded {
 	struct detour *detours;
 	size_t detour_count, detours_size;
 };
+
+/* How many sites have been found and patched since the last exec. */
+extern struct site_counts {
+	uint64_t found, patched;
+} code_sites;
 
 /* 0 or a negative errno. */
 MUST_CHECK int code_start(void);

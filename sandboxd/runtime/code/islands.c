@@ -5,7 +5,7 @@
 #include "guards/caller_bitmap.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/regions.h"
-#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/memory/zone.h"
 
 #include <sys/mman.h>
 

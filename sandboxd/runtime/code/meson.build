@@ -1,1 +1,2 @@
-runtime_sources += files('islands.c', 'objects.c', 'patch.c', 'plans.c', 'regions.c', 'view.c')
+runtime_sources += files('islands.c', 'lane_table.c', 'load.c', 'objects.c', 'patch.c', 'plans.c', 'regions.c',
+  'vdso.c', 'view.c')

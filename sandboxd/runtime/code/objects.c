@@ -1,14 +1,15 @@
-#include "policy/eval/handlers.h"
+#include "policy/core/eval/handlers.h"
+#include "policy/core/paths/naming.h"
 #include "rewriter/cpu.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/regions.h"
 #include "sandboxd/runtime/code/view.h"
-#include "sandboxd/runtime/hooks/hooks.h"
-#include "sandboxd/runtime/lock.h"
-#include "sandboxd/runtime/mediate/mediate.h"
-#include "sandboxd/runtime/memory.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/memory/lock.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/task/task.h"
+#include "sandboxd/runtime/threads/addon.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -160,7 +161,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 
 	if (RAW(fstat, fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return NULL;
-	if (mediate_path_of(fd, path) < 0)
+	if (name_for_rules(&runtime_task, fd, fd, path) < 0)
 		path[0] = '\0';
 	view_open(&file, fd, (size_t)status.st_size, keeps_view ? NULL : head);
 
@@ -179,7 +180,8 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		             &(struct code){&loaded->file, offset, (uint8_t *)start, smaller(size, file.size - offset),
 		                            &CPU_REWRITER},
 		             &status);
-	hooks_add(loaded, is_private);
+	FOR_EACH_ADDON (addon, code_added)
+		addon->code_added(loaded, is_private);
 	if (!keeps_view)
 		view_drop(loaded);
 	return loaded;
@@ -244,7 +246,8 @@ void code_will_change(uintptr_t start, size_t size)
 
 static void destroy(struct loaded *loaded)
 {
-	hooks_remove(loaded);
+	FOR_EACH_ADDON (addon, code_removed)
+		addon->code_removed(loaded);
 	patch_release(loaded);
 	view_drop(loaded);
 	memory_give(loaded, sizeof *loaded + loaded->names_size);

@@ -3,16 +3,15 @@
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/islands.h"
+#include "sandboxd/runtime/code/lane_table.h"
 #include "sandboxd/runtime/code/plans.h"
-#include "sandboxd/runtime/cpu.h"
-#include "sandboxd/runtime/dispatch.h"
-#include "sandboxd/runtime/foreign.h"
-#include "sandboxd/runtime/memory.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
-#include "sandboxd/runtime/stats.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/cpu/foreign.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,6 +21,8 @@
 #define UNDONE (1UL << 63) /* marks a resume address whose page has the file's bytes again */
 
 FROZEN uint32_t *caller_bitmap; /* the fast lane reads it */
+struct site_counts code_sites;
+
 static bool host_refuses;
 
 /* A later program of the sandbox may have lost the right to page zero. It gets trampolines, which protect no less. */
@@ -79,7 +80,7 @@ static void *keep(const void *array, size_t size)
 
 static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 {
-	const struct rewrite_target target = {(uintptr_t)lane_entry, dispatch_constant};
+	const struct rewrite_target target = {(uintptr_t)lane_entry, lane_is_constant};
 
 	loaded->detours_size = rewrite->detour_count * sizeof *rewrite->detours;
 	loaded->detours = rewrite->detours = memory_take(loaded->detours_size);
@@ -178,7 +179,8 @@ static long run_job(void *context)
 
 	if (!done)
 		patch_release(job->loaded);
-	stats_add_sites(rewrite.found, done ? rewrite.patched : 0);
+	code_sites.found += rewrite.found;
+	code_sites.patched += done ? rewrite.patched : 0;
 	return 0;
 }
 

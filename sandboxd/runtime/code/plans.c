@@ -1,7 +1,7 @@
 #include "sandboxd/runtime/code/plans.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/memory/zone.h"
 
 #include <string.h>
 #include <sys/mman.h>

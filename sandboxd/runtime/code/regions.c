@@ -4,7 +4,7 @@
  */
 #include "sandboxd/runtime/code/regions.h"
 
-#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/memory/zone.h"
 
 struct node {
 	struct region region;

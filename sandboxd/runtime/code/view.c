@@ -1,7 +1,7 @@
 #include "sandboxd/runtime/code/view.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/memory/zone.h"
 
 #include <fcntl.h>
 

@@ -2,9 +2,11 @@
 
 #include "base/descriptor_limit.h"
 #include "base/raw.h"
-#include "sandboxd/runtime/descriptors.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,22 +30,20 @@ void limit_keep_spares(void)
 		descriptors_open_spares();
 }
 
-struct lifted limit_make_room(void)
+void limit_make_room(bool is_needed)
 {
-	struct lifted lifted;
+	struct temporaries *own = &thread_self()->temporaries;
 
-	table_claim(1, 0);
-	lifted.is_lifted = descriptor_limit_lift(&lifted.limit);
-	thread_self()->temporaries.took_spares |= descriptors_close_spares();
-	thread_self()->temporaries.are_open = true; /* under its own claim, which temporaries_begin() would wait for */
-	return lifted;
-}
-
-void limit_restore(const struct lifted *lifted)
-{
-	if (lifted->is_lifted)
-		descriptor_limit_restore(&lifted->limit);
-	table_release();
+	if (!is_needed) {
+		if (own->is_lifted)
+			descriptor_limit_restore(&own->limit);
+		table_release();
+		return;
+	}
+	table_claim(NO_NUMBERS);
+	own->is_lifted = descriptor_limit_lift(&own->limit);
+	own->took_spares |= descriptors_close_spares();
+	own->are_open = true; /* under its own claim, which temporaries_begin() would wait for */
 }
 
 /* Another process may have set the limit since it was lowered. */
@@ -85,7 +85,7 @@ static long set_limit(struct rlimit asked, struct rlimit real)
 	return 0;
 }
 
-long handle_limit(struct call *call)
+long make_limit(struct call *call)
 {
 	const uint64_t *arguments = call->arguments + (call->id == CALL_prlimit64);
 	int process = call->id == CALL_prlimit64 ? (int)call->arguments[0] : 0;
@@ -99,7 +99,7 @@ long handle_limit(struct call *call)
 	if (new &&program_read(&asked, new, sizeof asked) < 0)
 		return -EFAULT;
 	/* So that no other thread has the soft limit lifted. */
-	table_claim(1, 0);
+	table_claim(NO_NUMBERS);
 
 	struct rlimit real = real_limit(), before = shown_limit(real);
 	long error = new ? set_limit(asked, real) : 0;

@@ -7,20 +7,13 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/call.h"
-
-#include <sys/resource.h>
+#include "sandboxd/runtime/cpu/calls.h"
 
 /* Opens the spare descriptors, if the limits leave no room. */
 void limit_keep_spares(void);
 
-/* Makes room, and keeps other threads from using it. Pass the result to limit_restore() once the pins are open. */
-struct lifted {
-	bool is_lifted;
-	struct rlimit limit;
-};
-struct lifted limit_make_room(void);
-void limit_restore(const struct lifted *lifted);
+/* With true, makes room and keeps other threads from using it. With false, once the pins are open, lets them go on. */
+void limit_make_room(bool is_needed);
 
 /* getrlimit, setrlimit and prlimit64. */
-call_handler handle_limit;
+call_maker make_limit;

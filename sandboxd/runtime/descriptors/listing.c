@@ -2,9 +2,10 @@
 
 #include "base/raw.h"
 #include "base/text.h"
-#include "policy/paths/naming.h"
-#include "sandboxd/runtime/descriptors.h"
-#include "sandboxd/runtime/program_memory.h"
+#include "policy/core/paths/naming.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <dirent.h>
 #include <linux/magic.h>
@@ -61,7 +62,7 @@ static long drop_ours(const struct call *call, size_t size)
 	return (long)kept;
 }
 
-long handle_listing(struct call *call)
+long make_listing(struct call *call)
 {
 	for (;;) {
 		long size = call_forward(call);

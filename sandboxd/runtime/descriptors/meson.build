@@ -1,1 +1,1 @@
-runtime_sources += files('limit.c', 'listing.c', 'temporary.c')
+runtime_sources += files('forward.c', 'kept.c', 'limit.c', 'listing.c', 'sending.c', 'temporary.c')

@@ -1,9 +1,10 @@
 #include "sandboxd/runtime/descriptors/temporary.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/descriptors.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/limit.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -160,7 +161,7 @@ void table_release_in_child(bool has_own_table)
 }
 
 /* A pin is open with O_PATH. Any other open descriptor can be closed with no claim, and a closed one needs no call. */
-long handle_close(struct call *call)
+long make_close(struct call *call)
 {
 	uint32_t fd = (uint32_t)call->arguments[0];
 	long flags = table_is_shared(thread_self()) && !call->supervised ? RAW(fcntl, fd, F_GETFL) : 0;

@@ -5,15 +5,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/call.h"
-
-/* One for each thread. The first two are futex words. */
-struct temporaries {
-	uint32_t are_open;
-	uint32_t is_blocked; /* in a call that may wait for ever, and so holds up no claim */
-	int blocked_pin;     /* the one that such a call was given, plus 1; 0 if there is none or a claim took it */
-	bool took_spares;
-};
+#include "sandboxd/runtime/cpu/calls.h"
 
 /* Before opening one. It waits for another thread's claim. */
 void temporaries_begin(void);
@@ -26,8 +18,9 @@ void temporaries_after_blocking(int *pin);
 
 /* Claims the table, and closes the pins of blocked threads in this range. */
 void table_claim(uint32_t first, uint32_t last);
+#define NO_NUMBERS 1, 0
 void table_release(void);
 /* In the child of a fork that claimed the table. */
 void table_release_in_child(bool has_own_table);
 
-call_handler handle_close;
+call_maker make_close;

@@ -1,9 +1,8 @@
 #include "sandboxd/runtime/report/flood.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/faults.h"
-#include "sandboxd/runtime/objects.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 
 #include <time.h>
 
@@ -78,7 +77,7 @@ bool flood_admits(struct record *record)
 	const struct settings *settings = sandbox.settings;
 
 	/* A fault that is not in the log cannot be reproduced. */
-	if (faults_ordinal(record->verdict))
+	if (record->ordinal)
 		return true;
 	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
 		return true;

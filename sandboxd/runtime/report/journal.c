@@ -1,8 +1,9 @@
 /* A record as a datagram of the journal's native protocol. */
-#include "policy/eval/refusal.h"
+#include "policy/core/eval/refusal.h"
+#include "policy/describe/verdict.h"
 #include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/report/record.h"
-#include "sandboxd/runtime/sandbox.h"
 
 #include <string.h>
 

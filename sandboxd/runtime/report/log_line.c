@@ -1,14 +1,14 @@
 /* A record as a line of JSON. Logs outlive releases: add keys freely, but raise LOG_VERSION to change one. */
 #include "base/raw.h"
-#include "policy/request/print.h"
-#include "policy/tables/families.h"
-#include "policy/tables/recipes.h"
+#include "policy/core/tables/recipes.h"
+#include "policy/describe/call.h"
+#include "policy/describe/families.h"
+#include "policy/describe/verdict.h"
 #include "sandboxd/runtime/callers/callers.h"
-#include "sandboxd/runtime/faults.h"
-#include "sandboxd/runtime/objects.h"
-#include "sandboxd/runtime/report/json.h"
+#include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/output/json.h"
 #include "sandboxd/runtime/report/record.h"
-#include "sandboxd/runtime/sandbox.h"
 
 #include <sys/stat.h>
 #include <time.h>
@@ -195,9 +195,8 @@ void record_print_json(struct text *text, struct record *record)
 		text_string(text, ",\"loader\":true");
 	if (record->is_audited)
 		text_string(text, ",\"audit\":true");
-	if (faults_ordinal(record->verdict))
-		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", faults_ordinal(record->verdict),
-		            sandbox.settings->seed);
+	if (record->ordinal)
+		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", record->ordinal, sandbox.settings->seed);
 	if (record->dropped || record->lost)
 		text_format(text, ",\"dropped\":%lu", (uint64_t)record->dropped + record->lost);
 	if (record->lost)

@@ -1,11 +1,12 @@
 #include "sandboxd/runtime/report/losses.h"
 
 #include "base/raw.h"
-#include "policy/request/request.h"
-#include "policy/tables/families.h"
-#include "sandboxd/runtime/descriptors.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "policy/core/request/request.h"
+#include "policy/describe/families.h"
+#include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <errno.h>
 #include <sys/resource.h>

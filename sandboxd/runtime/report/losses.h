@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/call.h"
+#include "sandboxd/runtime/cpu/calls.h"
 
 void losses_add(uint32_t count);
 /* Leaves the count at zero. A caller that then cannot write it adds it again. */

@@ -1,9 +1,10 @@
 #include "base/raw.h"
-#include "policy/tables/families.h"
+#include "policy/describe/call.h"
+#include "policy/describe/families.h"
+#include "policy/describe/verdict.h"
 #include "sandboxd/runtime/callers/callers.h"
-#include "sandboxd/runtime/faults.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/report/record.h"
-#include "sandboxd/runtime/sandbox.h"
 
 #include <string.h>
 
@@ -76,9 +77,8 @@ void record_print_prose(struct text *text, const struct record *record)
 	callers_print_site(text, record->call);
 	text_string(text, "\n  ");
 	policy_print_reason(text, sandbox.policy, record->verdict);
-	if (faults_ordinal(record->verdict)) {
-		text_format(text, "\n  to repeat it: nth %lu, or --seed %lu", faults_ordinal(record->verdict),
-		            sandbox.settings->seed);
+	if (record->ordinal) {
+		text_format(text, "\n  to repeat it: nth %lu, or --seed %lu", record->ordinal, sandbox.settings->seed);
 	} else if (record->verdict.action <= ACTION_ERRNO && record->call->id != CALL_UNKNOWN) {
 		for (unsigned i = 0; i < request->act_count; i++) {
 			text_string(text, i ? "\n          and: " : "\n  to allow it: ");

@@ -1,13 +1,14 @@
 /* One verdict with all that is known of its call, and the ways to write it down. */
 #pragma once
 
-#include "policy/eval/eval.h"
-#include "sandboxd/runtime/call.h"
+#include "policy/core/eval/eval.h"
+#include "sandboxd/runtime/cpu/calls.h"
 
 struct record {
 	const struct call *call;
 	const struct request *request; /* with every copy that could be made, and its paths resolved */
 	struct verdict verdict;
+	uint64_t ordinal; /* which call this is at a rule that injects faults, or 0 */
 	bool is_argv_cut;
 	bool is_audited;            /* a refusal that was not carried out */
 	uint32_t dropped;           /* records that the process left out of a flood, just before this one */

@@ -1,27 +1,27 @@
 #include "sandboxd/runtime/report/report.h"
 
 #include "base/raw.h"
-#include "policy/eval/refusal.h"
-#include "policy/paths/resolve.h"
-#include "sandboxd/runtime/memory.h"
+#include "policy/core/request/resolve.h"
+#include "sandboxd/monitor/monitor.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/output/streams.h"
 #include "sandboxd/runtime/report/flood.h"
 #include "sandboxd/runtime/report/losses.h"
-#include "sandboxd/runtime/report/output.h"
 #include "sandboxd/runtime/report/record.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/threads/addon.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define ARGV_COUNT 1024
 #define ARGV_SIZE (32 << 10)
-#define MESSAGE_SIZE (2 * PATH_MAX)
 
 /* Too large for a thread's stack. A byte grows to six at most when escaped, so `line` holds any record whole. */
 struct workspace {
 	struct request request;
-	const char *argv[ARGV_COUNT + 1];
-	char argv_bytes[ARGV_SIZE];
+	_Alignas(16) char argv[(ARGV_SPARE + ARGV_COUNT + 2) * sizeof(char *) + ARGV_SIZE];
 	char piece[64 << 10];
 	char line[768 << 10];
 };
@@ -77,25 +77,6 @@ static void prefer_judged(struct request *request, const struct request *judged)
 		       offsetof(struct request_string, bytes) + strlen(judged->strings[i].bytes) + 1);
 }
 
-/* Copies as many whole arguments as fit. Returns whether that was all of them. */
-static bool copy_argv(struct workspace *workspace, uintptr_t source)
-{
-	size_t count = 0, used = 0;
-	uintptr_t word = 0;
-	while (source && program_read(&word, source + count * sizeof word, sizeof word) == 0 && word) {
-		if (count == ARGV_COUNT || used == ARGV_SIZE)
-			break;
-		long length = program_read_string(workspace->argv_bytes + used, word, ARGV_SIZE - used);
-		if (length < 0)
-			break;
-		workspace->argv[count++] = workspace->argv_bytes + used;
-		used += (size_t)length + 1;
-	}
-	workspace->argv[count] = NULL;
-	workspace->request.argv = workspace->argv;
-	return !word;
-}
-
 /* A call with a bad pointer, or a path that cannot be resolved, is recorded with what there is of it. */
 static struct record gather(struct workspace *workspace, const struct call *call, const struct request *judged)
 {
@@ -103,15 +84,19 @@ static struct record gather(struct workspace *workspace, const struct call *call
 	struct record record = {.call = call, .request = request, .piece = TEXT_OVER(workspace->piece)};
 	const uint64_t *arguments = judged ? judged->arguments : call->arguments;
 
-	(void)!request_read(request, judged ? judged->call : call->id, arguments, NEED_ALL);
+	(void)!request_read(request, call->monitor->task, judged ? judged->call : call->id, arguments, NEED_ALL);
 	if (judged)
 		prefer_judged(request, judged);
 	if (request->path_count && request->paths[0].state == PATH_NAMED)
 		(void)!request_resolve(request);
 	if (request->acts[0].operation == OP_execve) {
-		bool has_copy = judged && judged->argv;
-		uintptr_t argv = has_copy ? (uintptr_t)judged->argv : request->acts[0].fields[FIELD_execve_argv];
-		record.is_argv_cut = !copy_argv(workspace, argv);
+		struct arena arena = {.base = workspace->argv, .size = sizeof workspace->argv};
+		uint64_t *field = &request->acts[0].fields[FIELD_execve_argv], given = *field;
+
+		if (judged && judged->argv)
+			*field = (uintptr_t)judged->argv;
+		record.is_argv_cut = request_read_argv(request, &arena, ARGV_COUNT) == -ENOBUFS;
+		*field = given;
 	}
 	return record;
 }
@@ -205,7 +190,7 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
 }
 
-static void report(const struct call *call, const struct request *request, struct verdict verdict)
+void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
 	struct workspace *workspace = take_workspace();
 
@@ -217,7 +202,9 @@ static void report(const struct call *call, const struct request *request, struc
 	struct record record = gather(workspace, call, request);
 
 	record.verdict = verdict;
-	record.is_audited = report_spares(verdict);
+	record.is_audited = monitor_spares(call->monitor, verdict);
+	FOR_EACH_ADDON (addon, ordinal)
+		record.ordinal = addon->ordinal(verdict);
 	if (verdict.action == ACTION_ALLOW || flood_admits(&record)) {
 		/* Where every repeat is dropped, one sum at the end says enough. */
 		if (verdict.action == ACTION_ALLOW || !sandbox.settings->drops_repeats)
@@ -226,23 +213,7 @@ static void report(const struct call *call, const struct request *request, struc
 		if (verdict.action != ACTION_ALLOW || record.dropped || record.lost)
 			write_record(workspace, &record);
 	}
-	/* Even before a kill: a vfork child's memory is its parent's. */
 	return_workspace(workspace);
-}
-
-static bool is_recorded(enum action action)
-{
-	if (action == ACTION_DENY || action == ACTION_LOG)
-		return true;
-	return action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE;
-}
-
-void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
-{
-	if (is_recorded(verdict.action) || report_spares(verdict))
-		report(call, request, verdict);
-	if (verdict.action == ACTION_DENY && !report_spares(verdict))
-		sandbox_kill();
 }
 
 void report_print_record(const struct call *call, void (*take)(const struct text *record))
@@ -257,16 +228,6 @@ void report_print_record(const struct call *call, void (*take)(const struct text
 	record_print_json(&line, &record);
 	take(&line);
 	return_workspace(workspace);
-}
-
-bool report_wants(enum action action)
-{
-	return is_recorded(action) || (sandbox.settings->audit && action != ACTION_ALLOW);
-}
-
-bool report_spares(struct verdict verdict)
-{
-	return sandbox.settings->audit && verdict_is_refusal(verdict);
 }
 
 /* Once the limit holds, the process may have nowhere left to say that it loses records. */
@@ -292,7 +253,7 @@ bool report_watches(enum call_id call)
 	return losses_can_follow(call);
 }
 
-void report_leaving(const struct call *call)
+void report_before(const struct call *call)
 {
 	bool leaves = call->id == CALL_exit_group || call->id == CALL_execve || call->id == CALL_execveat;
 	uint64_t limit;
@@ -300,20 +261,5 @@ void report_leaving(const struct call *call)
 	if (losses_will_follow(call, &limit))
 		report_size_limit(call, limit);
 	if (leaves && (flood_has_count() || losses_are_pending()))
-		report(call, NULL, (struct verdict){.action = ACTION_ALLOW});
-}
-
-__attribute__((noinline)) void report_message(const char *format, ...)
-{
-	char buffer[MESSAGE_SIZE];
-	/* The newline always fits. */
-	struct text text = text_over(buffer, sizeof buffer - 1);
-	va_list arguments;
-
-	text_string(&text, "detox: ");
-	va_start(arguments, format);
-	text_vformat(&text, format, arguments);
-	va_end(arguments);
-	buffer[text.length++] = '\n';
-	output_message(&text, WAIT_BRIEFLY);
+		report_verdict(call, NULL, (struct verdict){.action = ACTION_ALLOW});
 }

@@ -1,11 +1,14 @@
 #include "sandboxd/runtime/signals/actions.h"
 
-#include "sandboxd/runtime/cpu.h"
-#include "sandboxd/runtime/lock.h"
-#include "sandboxd/runtime/memory.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/sandbox.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/memory/lock.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 #include <string.h>
@@ -50,7 +53,7 @@ static struct signal_action translate(int signal, const struct signal_action *ac
 		ours.flags |= action_has_handler(action) ? action->flags & (SA_RESTART | EXPOSE_TAG_BITS) : SA_RESTART;
 	else if (action_has_handler(action))
 		ours.flags |= action->flags & KERNEL_FLAGS;
-	else if (action->handler != (uintptr_t)SIG_DFL || !handlers_watch(signal))
+	else if (action->handler != (uintptr_t)SIG_DFL || !addons_watch(signal))
 		ours = *action;
 	return ours;
 }
@@ -78,7 +81,7 @@ static void install_watched(void)
 	for (int signal = 1; signal <= SIGNAL_COUNT; signal++) {
 		struct signal_action old;
 
-		if (handlers_watch(signal) && RAW(rt_sigaction, signal, NULL, &old, sizeof old.mask) == 0 &&
+		if (addons_watch(signal) && RAW(rt_sigaction, signal, NULL, &old, sizeof old.mask) == 0 &&
 		    old.handler == (uintptr_t)SIG_DFL)
 			install(signal, &old, NULL);
 	}
@@ -206,7 +209,7 @@ static long exchange(int signal, const struct signal_action *wanted, struct sign
 	return 0;
 }
 
-long handle_sigaction(struct call *call)
+long make_sigaction(struct call *call)
 {
 	int signal = (int)call->arguments[0];
 	uintptr_t from = call->arguments[1], to = call->arguments[2];

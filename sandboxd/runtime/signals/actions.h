@@ -24,7 +24,7 @@ void actions_surrender(int signal);
 void actions_lock(void);
 void actions_unlock(void);
 
-call_handler handle_sigaction;
+call_maker make_sigaction;
 
 static inline bool action_has_handler(const struct signal_action *action)
 {

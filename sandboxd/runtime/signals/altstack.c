@@ -1,7 +1,8 @@
 #include "sandboxd/runtime/signals/altstack.h"
 
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 #include <string.h>
@@ -87,7 +88,7 @@ static bool supervisor_continues(struct call *call, long *result)
 	return !*result && thread_stack_has(thread_self(), (uintptr_t)real.ss_sp + real.ss_size / 2);
 }
 
-long handle_sigaltstack(struct call *call)
+long make_sigaltstack(struct call *call)
 {
 	uintptr_t from = call->arguments[0], to = call->arguments[1], sp = registers_sp(call->registers);
 	stack_t wanted, old;

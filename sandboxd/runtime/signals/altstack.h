@@ -13,4 +13,4 @@ void altstack_restore(const stack_t *saved, uintptr_t sp);
 
 bool altstack_holds(uintptr_t sp);
 
-call_handler handle_sigaltstack;
+call_maker make_sigaltstack;

@@ -1,7 +1,9 @@
 /* Calls that carry a signal mask. The kernel gets it without the owned signals. */
 #include "base/raw.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/thread.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/signals/signals.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
 
@@ -9,30 +11,7 @@
 #define URING_WAITS 1U             /* IORING_ENTER_GETEVENTS */
 #define URING_EXTENDED_ARGUMENT 8U /* IORING_ENTER_EXT_ARG */
 
-static uint64_t set_mask(uint64_t mask)
-{
-	uint64_t old = 0;
-
-	RAW(rt_sigprocmask, SIG_SETMASK, &mask, &old, MASK_SIZE);
-	return old;
-}
-
-uint64_t signals_pause(void)
-{
-	return set_mask(~OWNED_SIGNALS);
-}
-
-uint64_t signals_pause_all(void)
-{
-	return set_mask(~0UL);
-}
-
-void signals_resume(uint64_t mask)
-{
-	set_mask(mask);
-}
-
-long handle_sigprocmask(struct call *call)
+long make_sigprocmask(struct call *call)
 {
 	struct thread *thread = thread_self();
 	struct thread_signals *signals = &thread->signals;
@@ -65,7 +44,7 @@ long handle_sigprocmask(struct call *call)
 	return to ? program_write(to, &old, MASK_SIZE) : 0;
 }
 
-long handle_sigpending(struct call *call)
+long make_sigpending(struct call *call)
 {
 	uintptr_t to = call->arguments[0];
 	uint64_t pending = 0;
@@ -78,7 +57,7 @@ long handle_sigpending(struct call *call)
 	return error ? error : program_write(to, &pending, call->arguments[1]);
 }
 
-long handle_sigtimedwait(struct call *call)
+long make_sigtimedwait(struct call *call)
 {
 	struct thread_signals *signals = &thread_self()->signals;
 	uint64_t wanted;
@@ -97,7 +76,7 @@ long handle_sigtimedwait(struct call *call)
 
 /* A crash handler passes a fault on by sending itself the same details. That must not be taken for a new fault, which
  * kills if it is blocked. The kernel lets a thread send such details only to itself. */
-long handle_sigqueue(struct call *call)
+long make_sigqueue(struct call *call)
 {
 	const uint64_t *arguments = call->arguments + (call->id == CALL_rt_tgsigqueueinfo);
 	int signal = (int)arguments[1];
@@ -134,7 +113,7 @@ static struct mask_place mask_place(const struct call *call)
 }
 
 /* A call that waits under a mask of its own. A handler that interrupts it starts from that mask. */
-long handle_masked_wait(struct call *call)
+long make_masked_wait(struct call *call)
 {
 	struct thread *thread = thread_self();
 	struct mask_place place = mask_place(call);

@@ -1,10 +1,10 @@
 #include "sandboxd/runtime/signals/seals.h"
 
 #include "guards/sigreturn.h"
-#include "sandboxd/runtime/memory.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <errno.h>
 

@@ -8,52 +8,7 @@
 #pragma once
 
 #include "runtime_arch.h"
-#include "sandboxd/runtime/call.h"
+#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/threads/signal_state.h"
 
-#define SIGNAL_COUNT 64
-#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
-#define OWNED_SIGNALS (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
-#define OWNED_COUNT 3
-#define SIGNAL_FROM_SECCOMP 1 /* SYS_SECCOMP, which the C library keeps to itself */
-
-struct thread_signals {
-	struct actions *actions;
-	stack_t altstack;      /* the program's */
-	stack_t last_altstack; /* as it was when a handler last started: SS_AUTODISARM forgets it */
-
-	/* A signal that found the thread in the runtime. The kernel blocks the others until it is delivered. */
-	siginfo_t deferred;
-	uint64_t mask_before_deferral;
-
-	/* The owned signals. */
-	uint64_t blocked, held;
-	uint64_t forced; /* of those held, the ones that kill if they are blocked or ignored */
-	siginfo_t held_info[OWNED_COUNT];
-
-	bool in_wait; /* interrupted in a call that has a mask of its own */
-	uint64_t wait_mask;
-
-	bool returning; /* rt_sigreturn has been allowed */
-
-	bool traced_from_exec; /* signals do not stop for a tracer yet; see tracer_before_exec() */
-};
-
-static inline siginfo_t *signals_held_info(struct thread_signals *signals, int signal)
-{
-	return &signals->held_info[__builtin_popcountl(OWNED_SIGNALS & (SIGNAL_BIT(signal) - 1))];
-}
-
-/* The handler that the kernel calls. */
-void signals_receive(int signal, siginfo_t *info, struct context *context);
-
-/* Makes an owned signal pending for the running thread. */
-void signals_hold(const siginfo_t *info, bool forced);
-
-/* Blocks all but the owned signals, for the runtime's sake. Returns what signals_resume() needs. */
-uint64_t signals_pause(void);
-/* The same for every signal. No copy from the program may be made meanwhile. */
-uint64_t signals_pause_all(void);
-void signals_resume(uint64_t mask);
-
-call_handler handle_sigreturn, handle_sigprocmask, handle_sigpending, handle_sigtimedwait, handle_sigqueue,
-        handle_masked_wait;
+call_maker make_sigprocmask, make_sigpending, make_sigtimedwait, make_sigqueue, make_masked_wait;

@@ -1,13 +1,14 @@
 #include "sandboxd/runtime/tracer/calls.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/cpu.h"
-#include "sandboxd/runtime/guarding.h"
-#include "sandboxd/runtime/judge.h"
-#include "sandboxd/runtime/program_memory.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
-#include "sandboxd/runtime/thread.h"
+#include "policy/core/eval/image.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/guards/guards.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 #include "sandboxd/runtime/tracer/stops.h"
 #include "sandboxd/runtime/tracer/tracees.h"
 
@@ -24,7 +25,7 @@ bool tracer_is_possible(void)
 {
 	const struct plan *plan = policy_plan(sandbox.policy, CALL_ptrace);
 
-	return !plan->settled || plan->has_handler || verdict_permits(plan->verdict) || report_spares(plan->verdict);
+	return !plan->settled || plan->has_handler || action_permits(plan->verdict.action) || sandbox.settings->audit;
 }
 
 static long resume_tracee(struct call *call, int request, int tid)
@@ -65,7 +66,7 @@ static bool ends_stepping(uint64_t request)
 	return request == PTRACE_CONT || request == PTRACE_SYSCALL || request == PTRACE_DETACH;
 }
 
-long handle_ptrace(struct call *call)
+long make_ptrace(struct call *call)
 {
 	int tid = (int)call->arguments[1];
 	struct tracee *tracee = tracee_find(tid);
@@ -104,11 +105,11 @@ long handle_ptrace(struct call *call)
 		report_message("refused PTRACE_SYSEMU: it would take the sandbox's own calls");
 		return -EIO;
 	default:
-		return handle_remote_memory(call);
+		return make_remote_memory(call);
 	}
 }
 
-long handle_wait4(struct call *call)
+long make_wait4(struct call *call)
 {
 	uintptr_t to = call->arguments[1];
 	int status = 0, code;
@@ -128,7 +129,7 @@ long handle_wait4(struct call *call)
 	return to && program_write(to, &status, sizeof status) < 0 ? -EFAULT : tid;
 }
 
-long handle_waitid(struct call *call)
+long make_waitid(struct call *call)
 {
 	uintptr_t to = call->arguments[2];
 	siginfo_t info = {0};

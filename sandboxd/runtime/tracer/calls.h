@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/call.h"
+#include "sandboxd/runtime/cpu/calls.h"
 
 /* False if the policy leaves no way to become a tracer, so that waits can keep to the fast lane. */
 bool tracer_is_possible(void);
@@ -16,4 +16,4 @@ bool tracer_is_possible(void);
  */
 MUST_CHECK long tracer_before_exec(void);
 
-call_handler handle_ptrace, handle_wait4, handle_waitid;
+call_maker make_ptrace, make_wait4, make_waitid;

@@ -2,11 +2,11 @@
 #include "sandboxd/runtime/tracer/stops.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/cpu.h"
-#include "sandboxd/runtime/dispatch.h"
-#include "sandboxd/runtime/memory.h"
-#include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/sandbox.h"
+#include "sandboxd/runtime/code/lane_table.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/signals/signals.h"
 #include "sandboxd/runtime/tracer/tracees.h"
 
@@ -118,8 +118,7 @@ static bool absorb_call(const struct stop *stop)
 	if (stop->call.op == PTRACE_SYSCALL_INFO_ENTRY && is_in_gate(stop))
 		hidden = number == __NR_rt_sigreturn;
 	else if (stop->call.op == PTRACE_SYSCALL_INFO_ENTRY)
-		hidden = (sandbox.settings->guard_caller || !dispatch_forwards(number)) &&
-		         stop_is_in_sandbox(tracee->tid);
+		hidden = (sandbox.settings->guard_caller || !lane_forwards(number)) && stop_is_in_sandbox(tracee->tid);
 	tracee->hides_exit = hidden && stop->call.op == PTRACE_SYSCALL_INFO_ENTRY;
 	return hidden && resume(tracee, 0);
 }

@@ -1,6 +1,6 @@
 #include "sandboxd/runtime/tracer/tracees.h"
 
-#include "sandboxd/runtime/memory.h"
+#include "sandboxd/runtime/memory/zone.h"
 
 #include <linux/ptrace.h>
 

@@ -3,7 +3,7 @@
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
-#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <asm/unistd.h>
 

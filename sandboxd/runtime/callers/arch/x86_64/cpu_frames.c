@@ -3,7 +3,7 @@
 #include "rewriter/arch/x86_64/decode.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/callers/arch/x86_64/columns.h"
-#include "sandboxd/runtime/program_memory.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <string.h>
 #include <sys/ucontext.h>

@@ -1,0 +1,35 @@
+/* Matches path patterns, in time linear in the subject whatever the wildcards. */
+#pragma once
+
+#include "policy/core/eval/image.h"
+
+struct bytes {
+	const char *start; /* NULL if there is no such thing */
+	size_t length;
+};
+
+bool pattern_matches(const struct policy_image *image, const struct pattern *pattern, struct bytes subject);
+/* For a subject that is known to start with the literal. */
+bool pattern_tail_matches(const struct policy_image *image, const struct pattern *pattern, struct bytes subject);
+
+/* The steps of a tail that a match could stand at: bit N is before step N. */
+struct states {
+	uint64_t words[(TAIL_LIMIT + 64) / 64];
+};
+
+/* What a pattern still asks of the names below a folder. */
+struct residue {
+	bool some, all;  /* of them match */
+	uint32_t unread; /* bytes of the literal */
+	struct states states;
+};
+
+/* The folder's name has no final slash, so the root's is empty. */
+struct residue pattern_below(const struct policy_image *image, const struct pattern *pattern, struct bytes folder);
+/* Whether what matches below one folder surely matches below the other. */
+bool residue_within(const struct residue *inner, const struct residue *outer);
+
+static inline struct bytes folder_name(const struct path *path)
+{
+	return (struct bytes){path->resolved, path->length == 1 ? 0 : path->length};
+}

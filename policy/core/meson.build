@@ -1,0 +1,5 @@
+subdir('tables')
+subdir('task')
+subdir('paths')
+subdir('request')
+subdir('eval')

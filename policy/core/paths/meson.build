@@ -1,0 +1,1 @@
+shared_sources += files('naming.c', 'pin.c', 'walk.c', 'walk_link.c', 'walk_step.c')

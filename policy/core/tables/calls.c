@@ -1,0 +1,36 @@
+#include "policy/core/tables/recipes.h"
+
+const struct spelling *call_spelling(enum call_id call)
+{
+	return &spelling_table[call];
+}
+
+const struct operation *operation_info(enum operation_id operation)
+{
+	return &operation_table[operation];
+}
+
+enum call_id call_from_number(uint64_t number)
+{
+	return number < CALL_NUMBER_LIMIT ? calls_by_number[number] : CALL_UNKNOWN;
+}
+
+int call_number(enum call_id call)
+{
+	return recipe_table[call].number;
+}
+
+unsigned call_descriptor_arguments(enum call_id call)
+{
+	return recipe_table[call].descriptors;
+}
+
+const uint16_t *call_operations(enum call_id call)
+{
+	return &operation_lists[recipe_table[call].operations];
+}
+
+unsigned operation_access(enum operation_id operation)
+{
+	return operation_table[operation].access;
+}

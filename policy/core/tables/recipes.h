@@ -1,0 +1,48 @@
+/* How each call's arguments become fields and paths: the generated tables behind calls.h and request_read(). */
+#pragma once
+
+#include "policy/core/tables/calls.h"
+
+/* A field that the spelling implies, such as creat's flags. */
+struct fixed_field {
+	uint8_t field;
+	int32_t value;
+};
+
+enum null_path {
+	NULL_PATH_FAULTS,
+	NULL_PATH_EMPTY, /* is taken as an empty path */
+	NULL_PATH_SELF,  /* stands for the descriptor's own file */
+	NULL_PATH_NONE,  /* names no file */
+};
+
+#define EMPTY_ALWAYS UINT32_MAX
+
+/* A line of data/paths.txt. */
+struct path_rule {
+	uint8_t argument, directory, flags; /* of the call, or NO_FIELD */
+	uint8_t field;
+	uint8_t access; /* enum access */
+	bool follow;
+	uint8_t null;   /* enum null_path */
+	uint32_t flip;  /* the flag that reverses `follow` */
+	uint32_t empty; /* the flag that permits an empty path, or EMPTY_ALWAYS */
+};
+
+struct recipe {
+	int16_t number;
+	uint16_t operations;          /* where its list starts in operation_lists */
+	uint8_t descriptors, strings; /* a bit for each such argument */
+	uint8_t derived;              /* a bit for each field that is worked out from several arguments */
+	uint8_t copied;               /* a bit for each field that is 0 without NEED_STRUCTS */
+	uint8_t first_fixed, fixed_count;
+	uint8_t first_path, path_count;
+};
+
+extern const struct spelling spelling_table[CALL_COUNT];
+extern const struct operation operation_table[OP_COUNT];
+extern const struct recipe recipe_table[CALL_COUNT];
+extern const uint16_t calls_by_number[CALL_NUMBER_LIMIT];
+extern const uint16_t operation_lists[];
+extern const struct fixed_field fixed_fields[];
+extern const struct path_rule path_rules[];

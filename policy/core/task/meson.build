@@ -1,0 +1,1 @@
+shared_sources += files('plain_task.c')

@@ -1,0 +1,13 @@
+/* A verdict in words. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/core/eval/eval.h"
+
+/* The action of a verdict that leads to a handler, as it was written. */
+const char *policy_handler_text(const struct policy_image *image, struct verdict verdict);
+
+/* The deciding rule as FILE:LINE, or a word for what decided in its stead. */
+void policy_print_rule(struct text *text, const struct policy_image *image, struct verdict verdict);
+/* The line of a denial that says why: "no rule in cat.pol matches (mode:whitelist)". */
+void policy_print_reason(struct text *text, const struct policy_image *image, struct verdict verdict);

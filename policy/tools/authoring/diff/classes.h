@@ -1,0 +1,27 @@
+/*
+ * Sorts all values of an argument into classes that a set of tests cannot tell apart, and gives one member of each.
+ * Judging those few is then as good as judging all.
+ */
+#pragma once
+
+#include "policy/core/eval/image.h"
+#include "policy/tools/syntax/workspace.h"
+
+/* A test of either policy. */
+struct owned_test {
+	const struct policy_image *image;
+	const struct test *test;
+};
+
+struct test_set {
+	const struct owned_test *items;
+	size_t count;
+};
+
+/* Both return false if there are too many classes; those found so far are then still of use. */
+
+/* For TEST_MASK and TEST_RANGE. Adds uint64_t values. */
+bool integer_classes(struct workspace *workspace, struct test_set tests, unsigned bits, struct vector *members);
+
+/* For TEST_PATTERN. Adds strings. A path is absolute, and has no name that is empty, "." or "..". */
+bool string_classes(struct workspace *workspace, struct test_set tests, bool are_paths, struct vector *members);

@@ -1,0 +1,183 @@
+#include "policy/tools/authoring/diff/compare.h"
+
+#include "policy/describe/verdict.h"
+#include "policy/tools/authoring/diff/point.h"
+
+#include <stdlib.h>
+
+#define CALLS_A_SPACE 1000000
+#define CALLS_IN_ALL 10000000
+
+static bool verdicts_equal(const struct diff *diff, const struct verdict *verdicts)
+{
+	struct verdict old = verdicts[SIDE_OLD], new = verdicts[SIDE_NEW];
+
+	if (old.action == ACTION_HANDLER && new.action == ACTION_HANDLER)
+		return strcmp(policy_handler_text(diff->policies[SIDE_OLD]->image, old),
+		              policy_handler_text(diff->policies[SIDE_NEW]->image, new)) == 0;
+	return old.action == new.action &&old.result == new.result;
+}
+
+static struct difference *difference_for(struct diff *diff, const struct verdict *verdicts, uint32_t *number)
+{
+	struct verdict old = verdicts[SIDE_OLD], new = verdicts[SIDE_NEW];
+	uint32_t key[] = {old.rule, new.rule, old.action, new.action};
+	uint32_t *index = trie_value(&diff->workspace, &diff->by_rules, (const char *)key, sizeof key);
+
+	if (!*index) {
+		bool same_sort = action_permits(old.action) == action_permits(new.action);
+
+		*VECTOR_ADD(&diff->workspace, &diff->differences, struct difference) =
+		        (struct difference){.change = same_sort                    ? CHANGE_OTHER
+		                                      : action_permits(new.action) ? CHANGE_WIDER
+		                                                                   : CHANGE_NARROWER,
+		                            .verdicts = {old, new}};
+		*index = diff->differences.count;
+	}
+	*number = *index;
+	return (struct difference *)diff->differences.items + *index - 1;
+}
+
+/* One example for reading a file and one for changing it say as much as one for each call that can. */
+static void note(struct diff *diff, const struct point *point, const struct verdict *verdicts)
+{
+	const struct request *request = &point->request;
+	char example[3 * PATH_MAX], buffer[sizeof example + 32];
+	struct text text = TEXT_OVER(example), key = TEXT_OVER(buffer);
+	uint32_t number;
+	struct difference *difference = difference_for(diff, verdicts, &number);
+
+	difference->operations[point->space->operation] = true;
+	if (difference->has_more || (request->path_count == 2 && difference->example_count))
+		return;
+	point_print(&text, point);
+	if (request->path_count && request->paths[0].access)
+		text_format(&key, "%u %u %s", number, request->paths[0].access & (ACCESS_WRITE | ACCESS_EXEC),
+		            request->paths[0].resolved);
+	else
+		text_format(&key, "%u %.*s", number, (int)(strrchr(example, ')') - example), example);
+	if ((*trie_value(&diff->workspace, &diff->shown, buffer, key.length))++)
+		return;
+	if (difference->example_count == EXAMPLE_LIMIT)
+		difference->has_more = true;
+	else
+		difference->examples[difference->example_count++] =
+		        workspace_copy(&diff->workspace, example, text.length);
+}
+
+/* For each regular expression of a policy, the axis that answers for it. */
+static uint8_t *axes_of_regexes(struct space *space, enum side side, unsigned first)
+{
+	const struct compiler *policy = space->policies[side];
+	uint8_t *axes = workspace_take(&space->workspace, policy->regexes.count);
+
+	for (uint32_t regex = 0; regex < policy->regexes.count; regex++) {
+		axes[regex] = first;
+		for (unsigned i = first; i < space->axis_count; i++)
+			if (regexes_equal(space->policies[space->axes[i].index % 2], space->axes[i].index / 2, policy,
+			                  regex))
+				axes[regex] = i;
+	}
+	return axes;
+}
+
+/*
+ * Judges every call of the space. With `assumes`, the regular expressions give every set of answers, possible or not:
+ * if the policies agree even then they are the same, and if not, a difference is only suspected.
+ */
+static void search(struct diff *diff, struct space *space, unsigned real_axes, bool assumes)
+{
+	static struct point point;
+	uint8_t *axes[SIDE_COUNT], *answers[SIDE_COUNT];
+	unsigned long left = CALLS_A_SPACE;
+
+	point = (struct point){.space = space};
+	for (enum side side = 0; assumes && side < SIDE_COUNT; side++) {
+		axes[side] = axes_of_regexes(space, side, real_axes);
+		answers[side] = workspace_take(&space->workspace, space->policies[side]->regexes.count);
+	}
+	do {
+		struct verdict verdicts[SIDE_COUNT];
+
+		/* Every space gets a few calls, however costly the earlier ones were. */
+		if (!left-- || (++diff->work > CALLS_IN_ALL && left < CALLS_A_SPACE - 1000)) {
+			space->doubt = TOO_MANY_CASES;
+			return;
+		}
+		if (!point_build(&point))
+			continue;
+		for (enum side side = 0; side < SIDE_COUNT; side++) {
+			for (uint32_t regex = 0; assumes && regex < space->policies[side]->regexes.count; regex++)
+				answers[side][regex] = point.choices[axes[side][regex]] ? ANSWER_YES : ANSWER_NO;
+			point.call.assumed = assumes ? answers[side] : NULL;
+			verdicts[side] = recorded_judge(diff->policies[side], &point.call, &point.request);
+		}
+		if (verdicts_equal(diff, verdicts))
+			continue;
+
+		uint32_t key[] = {verdicts[SIDE_OLD].rule, verdicts[SIDE_NEW].rule, verdicts[SIDE_OLD].action,
+		                  verdicts[SIDE_NEW].action};
+		if (!assumes)
+			note(diff, &point, verdicts);
+		else if (!*trie_value(&diff->workspace, &diff->by_rules, (const char *)key, sizeof key))
+			space->doubt = "it depends on what a regular expression matches";
+	} while (point_next(&point, assumes ? space->axis_count : real_axes));
+}
+
+static void search_spellings(struct diff *diff, struct space *space)
+{
+	space_start(space);
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		unsigned real_axes = 0;
+
+		if (!space_needs_spelling(space, call))
+			continue;
+		space_choose_axes(space, call, &diff->paths);
+		while (real_axes < space->axis_count && space->axes[real_axes].kind != AXIS_REGEX)
+			real_axes++;
+		search(diff, space, real_axes, false);
+		if (real_axes < space->axis_count)
+			search(diff, space, real_axes, true);
+	}
+}
+
+static bool exists_here(enum operation_id operation)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		for (const uint16_t *one = call_operations(call); call_number(call) >= 0 && *one; one++)
+			if (*one == operation)
+				return true;
+	return false;
+}
+
+static void compare_operation(struct diff *diff, enum operation_id operation)
+{
+	static struct space space;
+
+	space = (struct space){.policies = diff->policies, .links = &diff->links, .operation = operation};
+	if (setjmp(space.workspace.exhausted))
+		space.doubt = TOO_MANY_CASES;
+	else if (exists_here(space.operation))
+		search_spellings(diff, &space);
+	diff->doubts[space.operation] = space.doubt ?: diff->doubts[space.operation];
+	workspace_free(&space.workspace);
+}
+
+void diff_policies(struct diff *diff)
+{
+	bool has_all_paths = path_classes(&diff->workspace, diff->policies, &diff->paths, &diff->links);
+
+	for (unsigned operation = 1; operation < OP_COUNT; operation++)
+		if (!has_all_paths && (operation_access(operation) || operation == OP_connect || operation == OP_bind))
+			diff->doubts[operation] = TOO_MANY_CASES;
+	/* The plainest examples come first, and the two that cost most last. */
+	compare_operation(diff, OP_open);
+	for (int by_descriptor = 0; by_descriptor < 2; by_descriptor++)
+		for (unsigned operation = 1; operation < OP_COUNT; operation++)
+			if (operation != OP_open && operation != OP_link && operation != OP_rename &&
+			    by_descriptor ==
+			            (call_spelling(operation_info(operation)->classic)->operation != operation))
+				compare_operation(diff, operation);
+	compare_operation(diff, OP_rename);
+	compare_operation(diff, OP_link);
+}

@@ -1,0 +1,178 @@
+#include "policy/core/eval/refusal.h"
+#include "policy/describe/call.h"
+#include "policy/describe/verdict.h"
+#include "policy/tools/authoring/steps.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static bool compile_text(struct draft *draft, const char *text)
+{
+	compiler_free(&draft->compiler);
+	draft->compiler = compile_bytes(draft->request, 0, text, strlen(text));
+	if (draft->compiler)
+		diagnostics_print(&draft->compiler->workspace, stderr);
+	return draft->compiler && draft->compiler->image;
+}
+
+bool draft_start(struct draft *draft)
+{
+	return compile_text(draft, draft->original);
+}
+
+const char *draft_describe(struct draft *draft, const struct recorded *call)
+{
+	char buffer[PATH_MAX];
+	struct text text = TEXT_OVER(buffer);
+	struct request request;
+
+	recorded_request(call, &request);
+	request_print(&text, &request);
+	return workspace_copy(&draft->workspace, buffer, text.length);
+}
+
+static bool is_first(struct draft *draft, const struct recorded *call, const struct request *request)
+{
+	char buffer[8 * PATH_MAX];
+	struct text key = TEXT_OVER(buffer);
+
+	text_format(&key, "%u %u", call->in_loader, call->user);
+	for (unsigned i = 0; i < call->file_count; i++)
+		text_format(&key, " %u %s", call->files[i].exists, call->files[i].path);
+	for (unsigned i = 0; i < request->act_count; i++)
+		request_suggest(&key, request, &request->acts[i]);
+	return (*trie_value(&draft->workspace, &draft->seen, buffer, key.length))++ == 0;
+}
+
+/* A rule that somebody wrote refuses the call, and an addition at the end would not get past it. */
+static void hold(struct draft *draft, const struct recorded *call, const struct request *request, const char *rule)
+{
+	char buffer[PATH_MAX];
+	struct text name = TEXT_OVER(buffer);
+
+	text_escaped(&name, rule, strlen(rule));
+	if (!draft->overrides) {
+		*VECTOR_ADD(&draft->workspace, &draft->held, const char *) =
+		        workspace_format(&draft->workspace, "%s refuses %s", buffer, draft_describe(draft, call));
+		return;
+	}
+
+	const char *review = workspace_format(&draft->workspace, "%s refuses this; to allow it, put it first.", buffer);
+	for (unsigned i = 0; i < request->act_count; i++)
+		add_grant(draft, (struct drafted_grant){TOPIC_OVERRIDES, NULL,
+		                                        workspace_format(&draft->workspace, "%s:allow",
+		                                                         exact_rule(draft, request, &request->acts[i])),
+		                                        review});
+}
+
+static bool was_refused(const struct log_entry *entry)
+{
+	static const char *const refusals[] = {"deny", "errno(EACCES)", "errno(EPERM)", "errno(EROFS)", NULL};
+
+	return entry->is_audited || strcmp(entry->rule, "mode:whitelist") == 0 || matches_any(entry->verdict, refusals);
+}
+
+/* A call that the job has not made, but will in its next run. It gets no rule that somebody's refusal stands against.
+ */
+static void foresee(struct draft *draft, struct recorded call, const char *path)
+{
+	struct request request;
+
+	call.files[0] = (struct recorded_file){path, true, S_IFREG};
+	if (!recorded_request(&call, &request))
+		return;
+
+	struct verdict verdict = recorded_judge(draft->compiler, &call, &request);
+	if (verdict_is_refusal(verdict) && !verdict.rule && is_first(draft, &call, &request)) {
+		struct recorded *copy = recorded_copy(&draft->workspace, &call);
+
+		*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+	}
+}
+
+/* That run finds what this one leaves behind: a socket's file, which it has to remove, and the policy. */
+static void foresee_leftovers(struct draft *draft, const struct recorded *call, const struct request *request)
+{
+	const char *path = call->files[0].path, *policy = draft->new_file;
+	size_t folder = policy ? listed_folder(draft, request) : 0;
+
+	if (request->call == CALL_bind && request->path_count)
+		foresee(draft,
+		        (struct recorded){.call = CALL_unlinkat,
+		                          .arguments = {AT_FDCWD},
+		                          .strings = {NULL, path},
+		                          .file_count = 1,
+		                          .program = call->program,
+		                          .user = call->user},
+		        path);
+	if (folder && strrchr(policy, '/') == policy + folder && strncmp(path, policy, folder) == 0)
+		foresee(draft, *call, policy);
+}
+
+void draft_add(struct draft *draft, const struct log_entry *entry)
+{
+	static const char *const impersonal[] = {"mode:whitelist", "guard exec", "", NULL};
+	char buffer[PATH_MAX];
+	struct text rule = TEXT_OVER(buffer);
+	struct request request;
+
+	if (entry->call.call == CALL_UNKNOWN || !recorded_request(&entry->call, &request))
+		return;
+	observe(draft, entry, &request);
+	if (draft->trusts_log && !entry->is_traced) {
+		if (!was_refused(entry) || entry->is_fault)
+			return;
+		text_string(&rule, entry->rule);
+	} else {
+		struct verdict verdict = recorded_judge(draft->compiler, &entry->call, &request);
+
+		if (!verdict_is_refusal(verdict))
+			return;
+		policy_print_rule(&rule, draft->compiler->image, verdict);
+	}
+	if (!is_first(draft, &entry->call, &request))
+		return;
+	if (!matches_any(buffer, impersonal)) {
+		hold(draft, &entry->call, &request, buffer);
+		return;
+	}
+
+	struct recorded *copy = recorded_copy(&draft->workspace, &entry->call);
+	*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+	foresee_leftovers(draft, copy, &request);
+	draft->makes_code |= strcmp(buffer, "guard exec") == 0;
+}
+
+static bool keep_refused(struct draft *draft)
+{
+	const struct recorded **needs = draft->needs.items;
+	uint32_t kept = 0;
+	struct request request;
+
+	if (!compile_text(draft, workspace_format(&draft->workspace, "%s\n%s", draft->original, draft_text(draft))))
+		return false;
+	for (uint32_t i = 0; i < draft->needs.count; i++)
+		if (recorded_request(needs[i], &request) &&
+		    verdict_is_refusal(recorded_judge(draft->compiler, needs[i], &request)))
+			needs[kept++] = needs[i];
+	draft->needs.count = kept;
+	return true;
+}
+
+bool draft_finish(struct draft *draft)
+{
+	/* Each of these permits the later ones too. */
+	static const unsigned kinds[] = {ACCESS_WRITE, ACCESS_EXEC, ACCESS_READ, ACCESS_LOOKUP};
+
+	grant_capabilities(draft);
+	grant_includes(draft);
+	for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
+		if (!keep_refused(draft))
+			return false;
+		grant_files(draft, kinds[i / 2], i % 2 == 0);
+	}
+	if (!keep_refused(draft))
+		return false;
+	grant_calls(draft);
+	return keep_refused(draft);
+}

@@ -1,0 +1,80 @@
+/*
+ * Turns the calls that a policy refuses into statements to add to it, for `detox learn` and `detox suggest`.
+ *
+ * It goes from the general to the particular: includes, files that are written, run and read, and then the rest. After
+ * each step the text so far is compiled and the calls are judged again, so only what is still refused gets a rule, and
+ * the evaluator has the last word on whether the result serves.
+ */
+#pragma once
+
+#include "policy/tools/authoring/log_entry.h"
+
+/* In the order in which they are written. */
+enum topic {
+	TOPIC_OVERRIDES,
+	TOPIC_CAPABILITIES,
+	TOPIC_INCLUDES,
+	TOPIC_READ,
+	TOPIC_WRITE,
+	TOPIC_EXEC,
+	TOPIC_LOOKUP,
+	TOPIC_NETWORK,
+	TOPIC_CALLS,
+	TOPIC_COUNT,
+};
+
+/* Those that differ only in their item make one statement. */
+struct drafted_grant {
+	enum topic topic;
+	const char *head; /* "@path-read(" or "ioctl(*, "; "" in a list of calls; NULL if the item is a statement */
+	const char *item;
+	const char *review; /* why a person should look at it, or NULL */
+};
+
+struct statement_text {
+	enum topic topic;
+	const char *text, *review;
+};
+
+struct draft {
+	struct workspace workspace;
+	const struct policy_request *request;
+	const char *original; /* the policy's text */
+	const char *new_file; /* where the policy is about to appear, resolved; or NULL */
+	struct compiler *compiler;
+	bool trusts_log; /* there is no policy, so the log's own verdicts say what is refused */
+	bool overrides;  /* also allow what a rule refuses on purpose */
+
+	struct vector needs;  /* of struct recorded pointers: the calls that are still refused */
+	struct vector grants; /* of struct drafted_grant */
+	struct vector held;   /* of strings: calls that a rule refuses on purpose, each with that rule */
+	struct trie seen;
+
+	/* What the job did that differs from run to run. */
+	struct trie pids, made;
+	struct trie templates; /* by PID: what the arguments would mean to mktemp(1) */
+	struct trie listed;    /* folders */
+	struct trie replaced;  /* names that it removes, or looks for and does not find */
+	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
+	bool binds, binds_nameless, changes_user;
+	bool makes_code; /* guard exec refused something */
+};
+
+/* Compiles the original, and prints its errors. Every function may jump to workspace.exhausted. */
+MUST_CHECK bool draft_start(struct draft *draft);
+void draft_add(struct draft *draft, const struct log_entry *entry);
+/* Leaves in `needs` the calls that it found no rule for. Returns false, with a message, if the result does not compile.
+ */
+MUST_CHECK bool draft_finish(struct draft *draft);
+
+/* render.c: the statements, ending with one whose text is NULL; and the same as a commented policy. */
+const struct statement_text *draft_statements(struct draft *draft);
+const char *draft_text(struct draft *draft);
+
+/* The call as a person reads it. */
+const char *draft_describe(struct draft *draft, const struct recorded *call);
+
+static inline const struct recorded *draft_need(const struct draft *draft, size_t index)
+{
+	return ((const struct recorded *const *)draft->needs.items)[index];
+}

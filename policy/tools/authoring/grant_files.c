@@ -1,0 +1,138 @@
+/* The rules on files, for one kind of access at a time. */
+#include "policy/tools/authoring/steps.h"
+
+#include <sys/stat.h>
+
+#define FIXED_NAME_LENGTH 3
+
+/* The strongest access to the file. To make a folder that exists changes nothing, so it is no reason for a write. */
+static unsigned kind_of(const struct request *request, const struct path *path)
+{
+	enum operation_id operation = request->acts[0].operation;
+
+	if (path->resolved[0] != '/' || needs_call_rule(request) || !path->access)
+		return 0;
+	if (operation == OP_mkdir && path->state != PATH_MISSING)
+		return ACCESS_LOOKUP;
+	if (path->access & (ACCESS_WRITE | ACCESS_EXEC))
+		return path->access & ACCESS_WRITE ? ACCESS_WRITE : ACCESS_EXEC;
+	return operation == OP_open || operation == OP_getdents ? ACCESS_READ : ACCESS_LOOKUP;
+}
+
+/* A look-up gets a rule on its own call, which does not open the file to reading. */
+static struct drafted_grant grant_for(struct draft *draft, const struct request *request, const struct path *path,
+                                      unsigned kind)
+{
+	const struct spelling *classic = call_spelling(operation_info(request->acts[0].operation)->classic);
+
+	if (kind == ACCESS_LOOKUP && spelling_arguments(classic)[0].kind == VALUE_PATH)
+		return (struct drafted_grant){.topic = TOPIC_LOOKUP,
+		                              .head = workspace_format(&draft->workspace, "%s(", classic->name)};
+
+	const char *review = file_danger(draft, path->resolved, kind);
+	if (kind == ACCESS_WRITE)
+		return (struct drafted_grant){.topic = TOPIC_WRITE, .head = "@path-write(", .review = review};
+	if (kind == ACCESS_EXEC)
+		return (struct drafted_grant){.topic = TOPIC_EXEC, .head = "@path-exec(", .review = review};
+	return (struct drafted_grant){.topic = TOPIC_READ, .head = "@path-read(", .review = review};
+}
+
+/* A pattern is resolved at launch. Where the program has left a link, it must not be a grant of what that points to. */
+static bool has_link(const char *path, size_t length, bool with_last)
+{
+	char start[PATH_MAX];
+	struct stat status;
+
+	for (size_t end = 1; end <= length && !starts_with(path, "/proc/"); end++) {
+		if (end < length ? path[end] != '/' : !with_last)
+			continue;
+		memcpy(start, path, end);
+		start[end] = '\0';
+		if (lstat(start, &status) == 0 && S_ISLNK(status.st_mode))
+			return true;
+	}
+	return false;
+}
+
+const char *socket_pattern(struct draft *draft, const char *path)
+{
+	struct shape shape;
+
+	shape_of(draft, path, &shape);
+	return shape_pattern(&draft->workspace, &shape, has_link(shape.path, shape.length, true));
+}
+
+/*
+ * A directory cannot be renamed if only a regular expression permits reading what it holds. So a staging directory gets
+ * a wildcard as well, for reading alone, if enough of its name is fixed.
+ */
+static void grant_staging(struct draft *draft, struct shape *shape)
+{
+	size_t fixed = 0;
+
+	for (size_t at = shape->length; shape->path[--at] != '/';)
+		fixed += !shape->open[at];
+	shape->is_staged = false;
+	if (fixed >= FIXED_NAME_LENGTH)
+		add_grant(draft, (struct drafted_grant){.topic = TOPIC_READ,
+		                                        .head = "@path-read(",
+		                                        .item = shape_pattern(&draft->workspace, shape, false)});
+}
+
+static void grant_file(struct draft *draft, struct folding *folding, const struct request *request,
+                       const struct path *path)
+{
+	struct drafted_grant grant = grant_for(draft, request, path, folding->access);
+	struct shape shape;
+
+	shape_of(draft, path->resolved, &shape);
+
+	size_t folder = grant.review || folding->access == ACCESS_EXEC ? 0 : folding_find(folding, path->resolved);
+	if (folder && folder <= shape.length) {
+		shape.length = folder;
+		shape.is_tree = true;
+	}
+
+	/* The next run will list other names. */
+	size_t listed = shape.is_tree ? 0 : listed_folder(draft, request);
+	if (listed) {
+		shape.length = listed;
+		shape.is_listing = true;
+	}
+	if (folding->wildcards_only && !shape.is_tree && !listed && !memchr(shape.open, true, shape.length))
+		return;
+
+	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
+	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
+	/* The floor ties a tree to its folder's inode, and a regular expression to the folder above, which stays. */
+	bool is_made_again = shape.is_tree && folding->access == ACCESS_WRITE &&
+	                     !memchr(shape.open, true, shape.length) &&
+	                     *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length);
+
+	grant.item = shape_pattern(&draft->workspace, &shape, never_follow || is_made_again);
+	add_grant(draft, grant);
+	if (shape.is_staged && shape.is_tree && !never_follow)
+		grant_staging(draft, &shape);
+}
+
+void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
+{
+	/* A trie has to stay where it is. */
+	struct folding *folding = NEW(&draft->workspace, struct folding);
+	struct request request;
+
+	*folding = (struct folding){.workspace = &draft->workspace,
+	                            .access = access,
+	                            .wildcards_only = wildcards_only,
+	                            .policy = draft->new_file};
+	for (int counted = 0; counted < 2; counted++)
+		for (size_t i = 0; i < draft->needs.count; i++) {
+			unsigned count = recorded_request(draft_need(draft, i), &request) ? request.path_count : 0;
+
+			for (const struct path *path = request.paths; path < request.paths + count; path++)
+				if (kind_of(&request, path) == access && counted)
+					grant_file(draft, folding, &request, path);
+				else if (kind_of(&request, path) == access)
+					folding_add(folding, path->resolved);
+		}
+}

@@ -1,0 +1,46 @@
+/* Chooses shipped includes. Each is taken only for a call that is its very purpose, not for one that it also allows. */
+#include "policy/tools/authoring/steps.h"
+
+static const struct {
+	const char *name;
+	const char *signs; /* the calls that ask for it */
+	const char *review;
+} includes[] = {
+        {"dns", "connect(*, inet(\"*\", 53))", "it may send to port 53 of any host."},
+        {"locale", "@path-read(\"/usr/lib/locale/*\", \"/usr/share/locale/*\", \"/usr/lib/**/gconv/*\")", NULL},
+        {"stdio", "read, write, close", NULL},
+        {"subprocess", "clone(lacks(CLONE_THREAD))", NULL},
+        {"systemd", "connect(*, unix(any(\"/run/systemd/notify\", \"/run/systemd/journal/*\", \"/dev/log\")))", NULL},
+        {"terminal", "open(any(\"/dev/tty\", \"/**/terminfo/*\")), ioctl(*, any(TCSETS, TCSETSW, TCSETSF))", NULL},
+        {"threads", "clone(has(CLONE_THREAD))", NULL},
+        {"time-zone", "@path-read(\"/etc/localtime\", \"/usr/share/zoneinfo/*\")", NULL},
+        {"tls", "@path-read(\"/etc/ssl/certs/*\", \"/etc/ssl/*.cnf\", \"/etc/pki/tls/*.cnf\")", NULL},
+        {"users", "open(any(\"/etc/passwd\", \"/etc/group\"), readonly)", NULL},
+};
+
+static bool is_asked_for(struct draft *draft, const char *signs)
+{
+	const char *rule = workspace_format(&draft->workspace, "%s:log", signs);
+	struct policy_request source = {.rules = &rule, .rule_count = 1};
+	CLEANUP(compiler_free) struct compiler *compiler = compile(&source, 0);
+	struct request request;
+
+	for (size_t i = 0; compiler && compiler->image && i < draft->needs.count; i++)
+		if (recorded_request(draft_need(draft, i), &request) &&
+		    recorded_judge(compiler, draft_need(draft, i), &request).action == ACTION_LOG)
+			return true;
+	return false;
+}
+
+void grant_includes(struct draft *draft)
+{
+	for (size_t i = 0; i < COUNT(includes); i++)
+		if (is_asked_for(draft, includes[i].signs))
+			add_grant(draft, (struct drafted_grant){
+			                         TOPIC_INCLUDES, NULL,
+			                         workspace_format(&draft->workspace, "include <%s>", includes[i].name),
+			                         includes[i].review});
+	if (draft->makes_code)
+		add_grant(draft, (struct drafted_grant){TOPIC_INCLUDES, NULL, "include <jit>",
+		                                        "it makes code at run time, and so could an attacker."});
+}

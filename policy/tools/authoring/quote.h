@@ -1,0 +1,7 @@
+/* Writes bytes that a program chose as a string of a policy, so that none becomes a wildcard, a variable or syntax. */
+#pragma once
+
+#include "policy/tools/syntax/workspace.h"
+
+/* It matches these bytes after the prefix, and nothing else. */
+const char *literal_pattern(struct workspace *workspace, const char *prefix, const char *bytes, size_t length);

@@ -1,0 +1,205 @@
+/* The compiler gives a tree its meaning, and builds the image of policy/core/eval/image.h. One file does each step. */
+#pragma once
+
+#include "policy/core/eval/image.h"
+#include "policy/tools/compile/load.h"
+#include "policy/tools/syntax/diagnostics.h"
+#include "policy/tools/syntax/tree.h"
+#include "policy/tools/syntax/trie.h"
+
+/* What takes time to compile, so that a policy within the other limits cannot take for ever. */
+#define CLAUSE_LIMIT 1000000
+#define PATTERN_LIMIT 200000
+#define GROUP_LIMIT 100000
+#define INCLUDE_LIMIT 10000
+
+/* Of two statements of one setting, the one nearer to the command line holds. */
+struct setting {
+	const struct statement *statement; /* NULL if it was never stated */
+	unsigned depth;
+	int64_t value, result;
+};
+
+/* What the clauses of one operation have been so far. */
+struct tally {
+	uint32_t closed_by, closed_by_group; /* rules that match whatever is left */
+	bool tests_path, tests_place;        /* a place is a path or an address */
+	bool refuses;
+};
+
+/* What a rule of the image came from. */
+struct written_rule {
+	const struct statement *statement;
+	uint32_t shadowed_by;       /* a rule that made some of its clauses needless */
+	bool is_shadowed;           /* it refuses, and has been warned of for an earlier permit */
+	const struct term *include; /* that brought it in, if it is a rule of <no-network> or <escapes> */
+};
+
+struct compiler {
+	struct workspace workspace;
+	const struct policy_request *request;
+	bool for_syntax;
+	bool wants_advice; /* every warning, and not only those that a run prints */
+
+	struct statement *statements; /* of the policy's own file */
+	struct vector written_rules;
+	struct vector refusals;      /* of struct refusal, if warnings are wanted */
+	struct vector pattern_terms; /* likewise: for each test, the refusing pattern whose file it names, or NULL */
+	struct vector expectations;
+	struct policy_image *image;
+	size_t image_size;
+
+	struct setting mode, unlisted, base, guards[GUARD_COUNT];
+	const struct statement *capabilities;
+	uint64_t kept_capabilities;
+	struct trie included;                /* a file's identity, to an enum inclusion */
+	unsigned patterns, groups, includes; /* how many so far */
+	bool includes_escapes, refuses_places;
+
+	/* The image's sections. */
+	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;
+	struct vector handlers, handler_bytes, hooks;
+	struct trie index;
+
+	struct vector handler_objects;
+	struct trie handler_identities, handler_keys; /* to indexes in `handler_objects` and `handlers`, from 1 */
+
+	struct vector regexes; /* of pcre2_code pointers */
+	size_t regex_bytes;
+	uint32_t counter_count;
+	struct trie file_names, place_names;
+	struct trie user_names;   /* to their numbers, plus 1 */
+	struct trie folder_names; /* to indexes in `folders`, from 1 */
+	struct vector folders;
+	const char *working_directory;
+	struct tally tallies[OP_COUNT];
+
+	/* About the rule at hand. */
+	enum origin origin;
+	const struct term *include;  /* as in struct written_rule */
+	enum operation_id operation; /* whose arguments are being compiled */
+	bool permits;
+	bool protects; /* it refuses whenever it matches: it is no handler's rule, and injects no fault */
+	bool negated;  /* within not(...) */
+	unsigned needs;
+};
+
+enum compile_option {
+	COMPILE_WARNINGS = 1,
+	COMPILE_FOR_SYNTAX = 2, /* only the tree is wanted, so variables, users and the mode may be missing */
+	COMPILE_FOR_RUN = 4,    /* only the warnings that a refusal does not protect what it names */
+};
+
+/* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
+struct compiler *compile(const struct policy_request *request, unsigned options);
+/* The same for a file's bytes that are at hand; request->file is its name. */
+struct compiler *compile_bytes(const struct policy_request *request, unsigned options, const char *bytes,
+                               size_t length);
+void compiler_free(struct compiler **compiler);
+
+static inline struct test *test_at(const struct compiler *compiler, uint32_t index)
+{
+	return (struct test *)compiler->tests.items + index;
+}
+
+static inline uint32_t add_test(struct compiler *compiler, struct test test)
+{
+	*VECTOR_ADD(&compiler->workspace, &compiler->tests, struct test) = test;
+	return compiler->tests.count - 1;
+}
+
+static inline uint32_t add_string(struct compiler *compiler, const char *bytes, size_t length)
+{
+	return vector_add_bytes(&compiler->workspace, &compiler->strings, bytes, length);
+}
+
+/* A chain of tests under construction. Test 0 stands for one that always holds. */
+struct chain {
+	uint32_t first, last;
+};
+
+static inline void chain_add(struct compiler *compiler, struct chain *chain, uint32_t test)
+{
+	if (!test)
+		return;
+	*(chain->last ? &test_at(compiler, chain->last)->next : &chain->first) = test;
+	chain->last = test;
+}
+
+/* One test for a chain: TEST_ALL, TEST_ANY or TEST_NOT. */
+static inline uint32_t chain_close(struct compiler *compiler, struct chain chain, enum test_kind kind)
+{
+	if (chain.first == chain.last && kind != TEST_NOT)
+		return chain.first;
+	return add_test(compiler, (struct test){.kind = kind, .operand = chain.first});
+}
+
+#define ERROR(compiler, where, ...) error_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
+/* A warning that a run prints too. */
+#define WARN_ALWAYS(compiler, location, ...) warning_at(&(compiler)->workspace, location, __VA_ARGS__)
+/* One that only `check` prints, unless it means that a refusal protects nothing. */
+#define WARN_OF_SLIP(compiler, voids_refusal, where, ...)                                                              \
+	((voids_refusal) || (compiler)->wants_advice ? WARN_ALWAYS(compiler, (where)->location, __VA_ARGS__) : (void)0)
+#define WARN(compiler, where, ...) WARN_OF_SLIP(compiler, false, where, __VA_ARGS__)
+
+/* Counts one more of something, and halts if that is too many. */
+static inline bool within_limit(struct compiler *compiler, const struct term *term, unsigned *count, unsigned limit,
+                                const char *what)
+{
+	if (!term->location.source->shipped && ++*count > limit)
+		limit_at(&compiler->workspace, term->location, "the policy has more than %u %s", limit, what);
+	return !compiler->workspace.halted;
+}
+
+/* statements.c */
+void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth);
+/* Parses and compiles a file's text. `source` may be NULL, after an error. */
+struct statement *compile_source(struct compiler *compiler, const struct source *source, unsigned depth);
+struct statement *compile_file(struct compiler *compiler, const char *name, const struct term *asker, unsigned depth);
+void compile_shipped(struct compiler *compiler, const char *name, enum origin origin);
+
+/* settings.c */
+void compile_setting(struct compiler *compiler, const struct statement *statement, unsigned depth);
+/* Checks them against each other, and fills in those that were not stated. */
+struct policy_settings settle_settings(struct compiler *compiler);
+
+/* rules.c */
+void compile_rule(struct compiler *compiler, const struct statement *statement);
+/* Only the action and the result are set. */
+struct verdict compile_action(struct compiler *compiler, struct term *term);
+
+/* handlers.c */
+/* Returns the handler's number. */
+uint32_t compile_handler(struct compiler *compiler, struct term *term);
+/* A handler's rule steps aside for a call that has been through it. Adds that to the chain of a rule's conditions. */
+uint32_t unless_handled(struct compiler *compiler, struct verdict verdict, uint32_t conditions);
+/* In a whitelist, a handler's rule also lists its calls: it stands once more, as an allow, after all the others. */
+void permit_handled(struct compiler *compiler);
+
+/* hooks.c */
+bool is_hook(const struct statement *rule);
+/* Gives a function's OBJECT and SYMBOL, or a NULL object for the counter. False after an error. */
+bool hook_subject(struct compiler *compiler, const struct statement *rule, char **object, const char **symbol);
+void compile_hook(struct compiler *compiler, const struct statement *rule, uint32_t number);
+
+/* callers.c: a chain of tests. */
+uint32_t compile_conditions(struct compiler *compiler, const struct term *conditions);
+/* "OBJECT:SYMBOL" or "OBJECT+0xOFFSET": cuts the string down to its OBJECT. */
+struct place split_place(char *string);
+uint32_t compile_place_number(struct compiler *compiler, struct term *term);
+bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
+
+/* libraries.c: a rule that lets the loader read the library folders. */
+const char *library_rule(struct compiler *compiler);
+
+/* regexes.c */
+uint32_t compile_regex(struct compiler *compiler, struct term *term, struct test test);
+void serialize_regexes(struct compiler *compiler);
+void free_regexes(struct compiler *compiler);
+
+/* assemble.c, plans.c, lint.c */
+void assemble_image(struct compiler *compiler, struct policy_settings settings);
+void plan_calls(struct policy_image *image);
+void lint_rules(struct compiler *compiler);
+/* slips.c */
+void lint_slips(struct compiler *compiler);

@@ -1,0 +1,30 @@
+/*
+ * Whether one clause matches all that another does. It may say no in error. It says yes in error only of a regular
+ * expression, which is tried on a few of the names that a pattern matches.
+ */
+#pragma once
+
+#include "policy/core/eval/pattern.h"
+
+/* The value that one integer argument is taken to have. */
+struct assumption {
+	bool holds;
+	uint8_t field;
+	uint64_t value;
+};
+
+struct comparison {
+	const struct policy_image *image;
+	long steps;    /* left to spend; without any, the answer is no */
+	void *regexes; /* the compiled ones; or NULL, and they cover only themselves */
+	struct assumption assumed;
+	uint32_t choice, chosen; /* a TEST_ANY of the narrow clause, and the one alternative that stands for it */
+};
+
+bool clause_covers(struct comparison *comparison, const struct clause *wide, const struct clause *narrow);
+/* The same for their paths, arguments and callers alone, whatever their operations and kinds of access. */
+bool tests_cover(struct comparison *comparison, const struct clause *wide, const struct clause *narrow);
+/* Whether a chain of tests can hold under the assumption. */
+bool tests_admit(const struct policy_image *image, uint32_t chain, struct assumption assumed);
+/* What every path that the clause matches starts with; it may be empty. */
+struct bytes clause_path_start(const struct policy_image *image, const struct clause *clause);

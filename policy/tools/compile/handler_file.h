@@ -1,0 +1,19 @@
+/* Checks a handler's shared object, and digests it into the image. Each function reports its own errors at `term`. */
+#pragma once
+
+#include "base/elf/elf_file.h"
+#include "policy/tools/compile/compiler.h"
+
+struct handler_object {
+	const char *name;
+	struct elf_file elf;
+	uint32_t offset; /* of its struct handler_file in compiler->handler_bytes */
+	bool is_sound;
+};
+
+/* Reads each file once. NULL if it is no handler. */
+const struct handler_object *handler_object_read(struct compiler *compiler, const struct term *term, const char *name);
+
+/* The address of an exported function, or 0. */
+uint32_t handler_object_function(struct compiler *compiler, const struct term *term,
+                                 const struct handler_object *object, const char *name);

@@ -1,0 +1,167 @@
+/* The order in which a policy is put together. */
+#include "policy/tools/compile/compiler.h"
+#include "policy/tools/syntax/parse.h"
+
+#include <stdlib.h>
+
+#define RUN_WARNING_LIMIT 10
+
+static void start(struct compiler *compiler)
+{
+	struct workspace *workspace = &compiler->workspace;
+
+	/* Index 0 means none, and rule 0 is the mode's. */
+	VECTOR_ADD(workspace, &compiler->rules, struct rule);
+	VECTOR_ADD(workspace, &compiler->written_rules, struct written_rule);
+	VECTOR_ADD(workspace, &compiler->clauses, struct clause);
+	VECTOR_ADD(workspace, &compiler->tests, struct test);
+	add_string(compiler, "", 0);
+	trie_insert(workspace, &compiler->index, "", 0, false);
+	compiler->origin = ORIGIN_POLICY;
+
+	/* These come first, and whether they hold is known only at the end. */
+	compile_shipped(compiler, "<guard-exec>", ORIGIN_EXEC_GUARD);
+}
+
+static void compile_options(struct compiler *compiler)
+{
+	const struct policy_request *request = compiler->request;
+	struct workspace *workspace = &compiler->workspace;
+
+	for (size_t i = 0; i < request->definition_count; i++) {
+		const char *definition = request->definitions[i];
+
+		if (*definition == '=' || !strchr(definition, '='))
+			error_at(workspace, (struct location){.source = source_of_text(workspace, "-D", "", 0)},
+			         "expected NAME=VALUE, not '%.80s'", definition);
+	}
+	for (size_t i = 0; i < request->rule_count; i++) {
+		struct source *source =
+		        source_of_text(workspace, "--rule", request->rules[i], strlen(request->rules[i]));
+
+		source->first_line = i + 1;
+		compile_statements(compiler, parse_source(workspace, source), 0);
+	}
+}
+
+static void compile_implied(struct compiler *compiler, struct policy_settings settings)
+{
+	if (settings.whitelist)
+		permit_handled(compiler);
+	if (settings.implies_escapes)
+		compile_shipped(compiler, "<escapes>", ORIGIN_ESCAPES);
+	compile_shipped(compiler, "<always>", ORIGIN_ALWAYS);
+
+	/* The base only permits, and a blacklist permits anyway. */
+	if (!settings.has_base)
+		return;
+	compile_shipped(compiler, "<base>", ORIGIN_BASE);
+	const char *rule = library_rule(compiler);
+	struct source *source = source_of_text(&compiler->workspace, "<library folders>", rule, strlen(rule));
+	source->shipped = true;
+	compiler->origin = ORIGIN_BASE;
+	compile_statements(compiler, parse_source(&compiler->workspace, source), 1);
+}
+
+static void run(struct compiler *compiler, const char *bytes, size_t length)
+{
+	struct workspace *workspace = &compiler->workspace;
+	const char *file = compiler->request->file;
+
+	start(compiler);
+	compile_options(compiler);
+	if (bytes)
+		compiler->statements = compile_source(compiler, source_of_bytes(workspace, file, bytes, length), 1);
+	else if (file)
+		compiler->statements = compile_file(compiler, file, NULL, 1);
+
+	struct policy_settings settings = settle_settings(compiler);
+	if (workspace->error_count)
+		return;
+	compile_implied(compiler, settings);
+	serialize_regexes(compiler);
+	if (workspace->error_count)
+		return;
+	assemble_image(compiler, settings);
+	plan_calls(compiler->image);
+	if (workspace->wants_warnings)
+		lint_rules(compiler);
+}
+
+/* Says so without taking any more memory. */
+static void report_exhaustion(struct compiler *compiler)
+{
+	static struct source source;
+	static struct diagnostic diagnostic = {
+	        .location.source = &source, .message = "the policy needs too much memory to compile", .is_error = true};
+	struct workspace *workspace = &compiler->workspace;
+
+	source.name = compiler->request->file ?: "--rule";
+	workspace_free(workspace);
+	free(compiler->image);
+	compiler->image = NULL;
+	*workspace = (struct workspace){.diagnostics = {.items = &diagnostic, .count = 1}, .error_count = 1};
+}
+
+static void run_within_budget(struct compiler *compiler, const char *bytes, size_t length)
+{
+	if (setjmp(compiler->workspace.exhausted)) {
+		free_regexes(compiler);
+		report_exhaustion(compiler);
+	} else {
+		run(compiler, bytes, length);
+	}
+}
+
+struct compiler *compile_bytes(const struct policy_request *request, unsigned options, const char *bytes, size_t length)
+{
+	struct compiler *compiler = calloc(1, sizeof *compiler);
+
+	if (!compiler) {
+		fputs("detox: out of memory\n", stderr);
+		return NULL;
+	}
+	compiler->request = request;
+	compiler->workspace.wants_warnings = options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
+	compiler->wants_advice = options & COMPILE_WARNINGS;
+	compiler->for_syntax = options & COMPILE_FOR_SYNTAX;
+	run_within_budget(compiler, bytes, length);
+	return compiler;
+}
+
+struct compiler *compile(const struct policy_request *request, unsigned options)
+{
+	return compile_bytes(request, options, NULL, 0);
+}
+
+void compiler_free(struct compiler **compiler)
+{
+	if (!*compiler)
+		return;
+	free_regexes(*compiler);
+	workspace_free(&(*compiler)->workspace);
+	free((*compiler)->image);
+	free(*compiler);
+}
+
+struct policy_image *policy_load(const struct policy_request *request, size_t *size)
+{
+	CLEANUP(compiler_free) struct compiler *compiler = compile(request, COMPILE_FOR_RUN);
+
+	if (!compiler)
+		return NULL;
+
+	struct vector *diagnostics = &compiler->workspace.diagnostics;
+	uint32_t unshown = compiler->image ? diagnostics->count - smaller(diagnostics->count, RUN_WARNING_LIMIT) : 0;
+
+	diagnostics_sort(&compiler->workspace);
+	diagnostics->count -= unshown;
+	diagnostics_print(&compiler->workspace, stderr);
+	if (unshown)
+		fputs("detox: there are more warnings; detox check prints them\n", stderr);
+
+	struct policy_image *image = compiler->image;
+	*size = compiler->image_size;
+	compiler->image = NULL;
+	return image;
+}

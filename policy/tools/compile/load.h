@@ -1,0 +1,19 @@
+/* From a policy's text to its image, in one step. */
+#pragma once
+
+#include "policy/core/eval/eval.h"
+
+struct policy_request {
+	const char *file;         /* or NULL: the rules alone, as a blacklist */
+	const char *const *rules; /* --rule */
+	size_t rule_count;
+	const char *const *definitions; /* -D NAME=VALUE */
+	size_t definition_count;
+	const char *program; /* PROGRAM's resolved path, for the base's library folders; or NULL */
+};
+
+/*
+ * Prints every error to stderr and returns NULL, or returns an image of *size bytes to free(). It also prints the
+ * warnings that a refusal does not protect what it names.
+ */
+struct policy_image *policy_load(const struct policy_request *request, size_t *size);

@@ -1,0 +1,20 @@
+hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'covers.c', 'handler_file.c', 'handlers.c', 'hooks.c',
+  'integers.c', 'judge_sample.c',
+  'libraries.c', 'lint.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'sample.c', 'settings.c',
+  'slips.c', 'other_calls.c', 'refused_paths.c', 'shadowed.c',
+  'spellings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c')
+
+# Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
+libelf = dependency('libelf', static: true)
+if not cc.has_function('elf_begin', prefix: '#include <libelf.h>', dependencies: libelf)
+  libelf = dependency('libelf', static: false)
+endif
+hosted_dependencies += libelf
+
+shipped = []
+foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 'stdio', 'subprocess', 'systemd',
+  'terminal', 'threads', 'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec']
+  shipped += files('../../includes' / name + '.pol')
+endforeach
+hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',
+  command: [python, '@INPUT@'], capture: true)

@@ -1,0 +1,44 @@
+/*
+ * The checks that a refusing rule protects what it names. They run on the finished image, for `check` and also at every
+ * launch, so each bounds its work.
+ */
+#pragma once
+
+#include "policy/tools/compile/compiler.h"
+
+/* A refusing clause with what was written for it. It is kept even if an earlier rule left it out of the image. */
+struct refusal {
+	struct clause clause;
+	uint32_t position; /* the clauses below this index come before it */
+	const struct term *subject;
+	uint16_t call;  /* the call that the subject names, or CALL_UNKNOWN */
+	uint8_t access; /* the kinds that a @path group names, without those that it implies */
+	bool is_part;   /* its subject covers other operations too */
+};
+
+static inline const struct refusal *refusal_at(const struct compiler *compiler, uint32_t index)
+{
+	return (const struct refusal *)compiler->refusals.items + index;
+}
+
+static inline struct written_rule *written_rule(const struct compiler *compiler, uint32_t rule)
+{
+	return (struct written_rule *)compiler->written_rules.items + rule;
+}
+
+/* The pattern that was written for a key. NULL for its other spellings, which name links on the way to the file. */
+static inline const struct term *key_term(const struct compiler *compiler, uint32_t key)
+{
+	return key < compiler->pattern_terms.count ? ((const struct term **)compiler->pattern_terms.items)[key] : NULL;
+}
+
+/* The statement as a message quotes it, cut short after `limit` bytes. */
+const char *quote_statement(struct compiler *compiler, const struct statement *statement, size_t limit);
+
+/* The next two need at least one refusal. */
+/* shadowed.c: an earlier permit decides what the refusal names. */
+void lint_shadowed(struct compiler *compiler);
+/* refused_paths.c: what is on disk at a refused path makes the rule refuse less than it seems to. */
+void lint_refused_paths(struct compiler *compiler);
+/* other_calls.c: another call has the effect that is refused. */
+void lint_other_calls(struct compiler *compiler);

@@ -1,0 +1,140 @@
+/* The statements that are not rules: mode, default, base, guard and capabilities. */
+#include "policy/tools/compile/compiler.h"
+#include "policy/tools/syntax/visible.h"
+#include "policy/tools/tables/names.h"
+
+static int choose(struct compiler *compiler, const struct term *term, const char *what, const char *const *names)
+{
+	const char *word = term->kind == TERM_NAME || term->kind == TERM_NUMBER ? term->text : NULL;
+
+	if (!word) {
+		ERROR(compiler, term, "expected a word here, such as %s", names[0]);
+		return -1;
+	}
+	return choose_name(&compiler->workspace, term->location, what, word, names);
+}
+
+static void set(struct compiler *compiler, struct setting *setting, struct setting new)
+{
+	const struct statement *old = setting->statement;
+	bool differs = old && (setting->value != new.value || setting->result != new.result);
+
+	/* A policy that is written for one mode means something else in the other. */
+	if (differs && (setting == &compiler->mode || old->location.source == new.statement->location.source))
+		ERROR(compiler, new.statement, "this contradicts %s:%u", old->location.source->name,
+		      old->location.line);
+	if (!old || new.depth < setting->depth)
+		*setting = new;
+}
+
+static void keep_capability(struct compiler *compiler, const struct term *term)
+{
+	bool has_prefix = strncasecmp(term->text, "cap_", 4) == 0;
+	const char *name = has_prefix ? term->text + 4 : term->text;
+	const struct constant *constant = constant_find(workspace_format(&compiler->workspace, "CAP_%s", name));
+	struct nearest nearest = {.word = name};
+
+	if (term_is(term, TERM_NAME, "none"))
+		return;
+	if (term->kind == TERM_NAME && constant && constant->family == FAMILY_CAPABILITY) {
+		compiler->kept_capabilities |= 1ULL << constant->value;
+		return;
+	}
+	for (size_t i = 0; i < constant_count; i++)
+		if (constants[i].family == FAMILY_CAPABILITY)
+			nearest_offer(&nearest, constants[i].name + 4);
+	error_unknown(&compiler->workspace, term->location, "capability", nearest);
+}
+
+static void compile_guard(struct compiler *compiler, struct setting new)
+{
+	static const char *const guards[] = {
+	        [GUARD_EXEC] = "exec", [GUARD_STACK] = "stack", [GUARD_CALLER] = "caller", NULL};
+	static const char *const states[] = {"on", "off", "true", "false", "yes", "no", NULL};
+	int guard = choose(compiler, new.statement->subjects, "guard", guards);
+	int state = choose(compiler, new.statement->value, "state", states);
+
+	new.value = state % 2 == 0;
+	if (guard >= 0 && state >= 0)
+		set(compiler, &compiler->guards[guard], new);
+}
+
+void compile_setting(struct compiler *compiler, const struct statement *statement, unsigned depth)
+{
+	static const char *const modes[] = {"whitelist", "blacklist", "allowlist", "denylist", NULL};
+	static const char *const bases[] = {"none", NULL};
+	struct setting new = {.statement = statement, .depth = depth};
+
+	if (statement->kind == STATEMENT_MODE) {
+		int mode = choose(compiler, statement->value, "mode", modes);
+
+		new.value = mode % 2 == 0;
+		if (mode >= 0)
+			set(compiler, &compiler->mode, new);
+	} else if (statement->kind == STATEMENT_DEFAULT) {
+		struct verdict verdict = compile_action(compiler, statement->value);
+
+		if (verdict.action == ACTION_HANDLER)
+			ERROR(compiler, statement->value,
+			      "the default cannot be a handler; give the handler a group of calls");
+		new.value = verdict.action;
+		new.result = verdict.result;
+		set(compiler, &compiler->unlisted, new);
+	} else if (statement->kind == STATEMENT_BASE) {
+		choose(compiler, statement->value, "base", bases);
+		set(compiler, &compiler->base, new);
+	} else if (statement->kind == STATEMENT_GUARD) {
+		compile_guard(compiler, new);
+	} else {
+		compiler->capabilities = statement;
+		for (const struct term *term = statement->value; term; term = term->next)
+			keep_capability(compiler, term);
+	}
+}
+
+static void demand_mode(struct compiler *compiler)
+{
+	struct workspace *workspace = &compiler->workspace;
+	const struct diagnostic *diagnostics = workspace->diagnostics.items;
+	const char *file = compiler->request->file;
+	const struct source *source = compiler->statements ? compiler->statements->location.source : NULL;
+
+	if (compiler->for_syntax)
+		return;
+	/* A statement that could not be read may well have been the mode. */
+	for (uint32_t i = 0; i < workspace->diagnostics.count; i++)
+		if (diagnostics[i].is_error &&
+		    (!source || strcasestr(source->text, "mode") || strcasestr(source->text, "list")))
+			return;
+	error_at(workspace, (struct location){source ?: source_of_text(workspace, file, "", 0), 1, 1},
+	         "the policy must state its mode: mode:whitelist or mode:blacklist");
+}
+
+struct policy_settings settle_settings(struct compiler *compiler)
+{
+	bool whitelist = compiler->mode.value;
+	const char *file = visible_copy(&compiler->workspace, compiler->request->file ?: "");
+	struct rule *unlisted = compiler->rules.items;
+	struct policy_settings settings = {
+	        .whitelist = whitelist,
+	        .has_base = whitelist && !compiler->base.statement,
+	        .implies_escapes = !whitelist && (compiler->refuses_places || compiler->includes_escapes),
+	        .guards = {[GUARD_EXEC] = whitelist, [GUARD_CALLER] = true},
+	        .capabilities = whitelist || compiler->capabilities ? compiler->kept_capabilities : UINT64_MAX,
+	};
+
+	if (*file && !compiler->mode.statement)
+		demand_mode(compiler);
+	else if (!whitelist && compiler->unlisted.statement)
+		ERROR(compiler, compiler->unlisted.statement,
+		      "'default' is for a whitelist; a blacklist allows the rest");
+	for (unsigned guard = 0; guard < GUARD_COUNT; guard++)
+		if (compiler->guards[guard].statement)
+			settings.guards[guard] = compiler->guards[guard].value;
+
+	unlisted->origin = ORIGIN_MODE;
+	unlisted->action = whitelist ? compiler->unlisted.value : ACTION_ALLOW;
+	unlisted->result = compiler->unlisted.result;
+	unlisted->file = add_string(compiler, file, strlen(file));
+	return settings;
+}

@@ -1,0 +1,4 @@
+subdir('tables')
+subdir('syntax')
+subdir('compile')
+subdir('authoring')

@@ -1,0 +1,14 @@
+/* The arguments of a call's name, as a policy writes them. */
+#pragma once
+
+#include "policy/tools/tables/names.h"
+
+struct signature {
+	const struct call_name *name; /* NULL if there is no such call */
+	bool raw;
+	unsigned count;
+	struct parameter parameters[CALL_ARGUMENTS];
+};
+
+/* For "open" or "raw.openat". */
+struct signature signature_of(const char *name);

@@ -1,0 +1,1 @@
+hosted_sources += [files('names.c'), tables[2]]

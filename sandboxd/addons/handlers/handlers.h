@@ -1,0 +1,30 @@
+/*
+ * Handlers: the user's code, which a rule hands calls to. This is what the files of this folder share.
+ *
+ * A call that a handler lets through is judged again from the start, with that handler's rules left out. So whatever
+ * the runtime does for a call, it does in the same way for one that has been through a handler.
+ */
+#pragma once
+
+#include "sandboxd/runtime/threads/addon.h"
+
+struct handlers_state {
+	const struct handler *running; /* its code, or a function of the interface, is on this thread's stack */
+	bool holds_lock;
+};
+
+static inline struct handlers_state *handlers_state(void)
+{
+	return ADDON_STATE(thread_self(), handlers, struct handlers_state);
+}
+
+/* Loads the policy's handlers and runs their detox_init(), or ends the process. */
+void handlers_load(void);
+
+/* Names a handler that crashes, and ends the process. */
+bool handlers_watch(int signal);
+bool handlers_take_signal(const siginfo_t *info, struct context *context);
+
+/* The lock behind detox_lock(). */
+void handlers_lock(void);
+void handlers_unlock(void);

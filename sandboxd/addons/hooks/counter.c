@@ -1,0 +1,73 @@
+/* Rules on the counter. The kernel makes reading it fault, so no code is patched, and code made at run time obeys too.
+ */
+#include "sandboxd/addons/hooks/points.h"
+#include "sandboxd/runtime/cpu/foreign.h"
+#include "sandboxd/runtime/entry/dispatch.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/output/message.h"
+
+#include <errno.h>
+
+static FROZEN struct hook_set hooks;
+
+struct reading {
+	struct detox_call invocation;
+	bool was_read;
+};
+
+void counter_start(void)
+{
+	for (uint32_t hook = 0; hook < image_hook_count(sandbox.policy); hook++) {
+		if (image_hook(sandbox.policy, hook)->place == HOOK_COUNTER) {
+			hook_set_add(&hooks, hook);
+			sandbox.traps_counter = true;
+		}
+	}
+	if (!sandbox.traps_counter)
+		return;
+
+	long error = cpu_hooks()->trap_counter ? cpu_hooks()->trap_counter() : -EOPNOTSUPP;
+
+	if (error)
+		sandbox_fail("cannot trap rdtsc", error);
+}
+
+static long perform(struct detox_call *invocation)
+{
+	((struct reading *)invocation)->was_read = true;
+	return cpu_hooks()->read_counter(invocation->call->registers);
+}
+
+/* A fault that is blocked would end the process without a word. The return from the signal undoes this. */
+static long run_handler(struct reading *reading)
+{
+	signals_resume(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
+	                 SIGNAL_BIT(SIGTRAP)));
+	return foreign_call(invocation_enter, &reading->invocation);
+}
+
+bool counter_give_true_count(struct registers *registers)
+{
+	if (!sandbox.traps_counter || !cpu_hooks()->is_at_counter(registers))
+		return false;
+	cpu_hooks()->finish_counter(registers, cpu_hooks()->read_counter(registers), true);
+	return true;
+}
+
+/* This runs in the signal handler, where the program's signals are blocked. */
+bool counter_take_fault(struct registers *registers)
+{
+	if (!sandbox.traps_counter || !cpu_hooks()->is_at_counter(registers))
+		return false;
+
+	struct call call = {.monitor = &runtime_monitor, .site = registers_pc(registers), .registers = registers};
+	struct reading reading = {.invocation.perform = perform};
+	struct verdict verdict = hook_judge(&call, &hooks, &reading.invocation);
+	long count = verdict.action == ACTION_HANDLER ? run_handler(&reading) : verdict.result;
+
+	if (reading.invocation.goes_on || action_permits(verdict.action))
+		count = perform(&reading.invocation);
+	cpu_hooks()->finish_counter(registers, count, reading.was_read);
+	__atomic_store_n(&thread_self()->uses_descriptor, false, __ATOMIC_RELEASE);
+	return true;
+}

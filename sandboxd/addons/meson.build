@@ -1,0 +1,5 @@
+subdir('trace')
+subdir('injection')
+subdir('handlers')
+subdir('hooks')
+subdir('stats')

@@ -1,1 +1,0 @@
-shared_sources += files('executable.c', 'handover.c')

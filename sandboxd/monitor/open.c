@@ -1,0 +1,133 @@
+/* The open family. Whichever way it goes, the kernel follows no link that was not judged. */
+#include "base/raw.h"
+#include "sandboxd/monitor/steps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define FLAGS_KNOWN 037777703      /* the kernel's VALID_OPEN_FLAGS, but for the next */
+#define FLAG_EMPTY_PATH 0400000000 /* O_EMPTYPATH */
+#define FLAGS_WITH_O_PATH (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define FLAGS_WITH_MODE (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+
+/* openat2 refuses what the older calls ignore. */
+static struct open_how how_of(const struct request *request)
+{
+	if (request->call == CALL_openat2)
+		return request->how;
+
+	uint64_t flags = request->acts[0].fields[FIELD_open_flags] & FLAGS_KNOWN;
+	uint64_t mode = request->acts[0].fields[FIELD_open_mode];
+	if (flags & O_PATH)
+		flags &= FLAGS_WITH_O_PATH;
+	return (struct open_how){.flags = flags, .mode = flags & FLAGS_WITH_MODE ? mode & 07777 : 0};
+}
+
+static struct outcome open_through_no_link(const struct call *call, int folder, const char *name, struct open_how how)
+{
+	how.resolve |= RESOLVE_NO_SYMLINKS;
+	return MAKE_INSTEAD(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+}
+
+/* An outer filter that does not know openat2 answers with one of these. */
+static bool may_lack_openat2(struct outcome outcome)
+{
+	return outcome_returns(outcome, -ENOSYS) || outcome_returns(outcome, -EPERM);
+}
+
+static struct outcome open_or_resolve(const struct call *call, const struct request *request, int folder,
+                                      const char *name)
+{
+	struct outcome outcome = open_through_no_link(call, folder, name, how_of(request));
+
+	return outcome_returns(outcome, -ELOOP) || may_lack_openat2(outcome) ? OUTCOME(RESOLVE) : outcome;
+}
+
+struct outcome open_as_given(const struct call *call, const struct request *request)
+{
+	return open_or_resolve(call, request, path_start(request->paths), request->paths[0].given);
+}
+
+struct outcome open_assumed(const struct call *call, const struct request *request)
+{
+	struct route route = path_assumed_route(call, request->paths);
+
+	return open_or_resolve(call, request, route.folder, route.name);
+}
+
+/* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */
+static long failure_before_lookup(const struct request *request, struct open_how how)
+{
+	long result = request->call == CALL_openat2 ? RAW(openat2, -1, "x", &how, sizeof how)
+	                                            : RAW(openat, -1, "x", how.flags, how.mode);
+
+	return result == -EBADF ? 0 : result;
+}
+
+struct outcome open_failure(const struct request *request, long error)
+{
+	if (request->call == CALL_openat2 && !request->has_struct)
+		return returning(error);
+	return returning(failure_before_lookup(request, how_of(request)) ?: error);
+}
+
+/* Flags in the upper half, such as OPENAT2_REGULAR, fit into no other call than openat2. */
+static struct outcome open_following(const struct call *call, int folder, const char *name, struct open_how how)
+{
+	how.resolve = 0;
+	if (how.flags > UINT32_MAX)
+		return MAKE_INSTEAD(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+	return MAKE_INSTEAD(call, openat, folder, (uintptr_t)name, how.flags, how.mode);
+}
+
+static struct outcome open_file(const struct call *call, int file, struct open_how how)
+{
+	struct proc_link link;
+
+	proc_link_to(call->monitor->task, &link, file);
+	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
+		return open_following(call, file, ".", how);
+	if (how.flags & O_NOFOLLOW) /* a folder again, and a slash gets past the flag */
+		memcpy(link.absolute + strlen(link.absolute), "/", 2);
+	return open_following(call, link.folder, link.name, how);
+}
+
+static struct outcome open_in_folder(const struct call *call, const struct pin *pin, struct open_how how)
+{
+	char buffer[NAME_MAX + 2];
+	struct text slashed = TEXT_OVER(buffer);
+
+	if (pin->slash)
+		text_format(&slashed, "%s/", pin->name);
+
+	struct outcome outcome =
+	        slashed.cut ? returning(-ENOSYS)
+	                    : open_through_no_link(call, pin->folder, pin->slash ? buffer : pin->name, how);
+
+	if (!may_lack_openat2(outcome))
+		return outcome;
+	/* Here a slash would get past O_NOFOLLOW. */
+	how.flags |= O_NOFOLLOW | (pin->slash ? O_DIRECTORY : 0);
+	return open_following(call, pin->folder, pin->name, how);
+}
+
+struct outcome open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
+{
+	struct open_how how = how_of(request);
+	long error = pin->error || request->call == CALL_openat2 ? failure_before_lookup(request, how) : 0;
+
+	if (error || pin->error)
+		return returning(error ?: pin->error);
+	if (request->paths[0].by_descriptor) {
+		how.flags |= FLAG_EMPTY_PATH;
+		return open_following(call, pin->file, "", how);
+	}
+	if (pin->file >= 0)
+		return open_file(call, pin->file, how);
+
+	struct outcome outcome = open_in_folder(call, pin, how);
+
+	/* A link has taken the name since it was judged. */
+	return outcome_returns(outcome, -ELOOP) && request->paths[0].type != S_IFLNK ? OUTCOME(RESOLVE) : outcome;
+}

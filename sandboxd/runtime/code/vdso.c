@@ -1,0 +1,94 @@
+#include "sandboxd/runtime/code/vdso.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/threads/addon.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+bool vdso_stub_at(uintptr_t address)
+{
+	return address >= (uintptr_t)vdso_stubs_start && address <= (uintptr_t)vdso_stubs_resume;
+}
+
+static bool is_ruled(long number)
+{
+	enum call_id call = call_from_number((uint64_t)number);
+	const struct plan *plan = policy_plan(sandbox.policy, call);
+
+	return !plan->settled || plan->verdict.action != ACTION_ALLOW || sandbox.traps_counter || addons_want(call);
+}
+
+static bool any_is_ruled(void)
+{
+	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
+		if (is_ruled(stub->number))
+			return true;
+	return is_ruled(__NR_getrandom);
+}
+
+/* A function goes by the name of its call, with or without a prefix. */
+static bool serves(const char *symbol, long number)
+{
+	const char *name = call_spelling(call_from_number((uint64_t)number))->name;
+	size_t length = strlen(symbol), name_length = strlen(name);
+
+	return strcmp(symbol, name) == 0 ||
+	       (length > name_length && symbol[0] == '_' && symbol[length - name_length - 1] == '_' &&
+	        strcmp(symbol + length - name_length, name) == 0);
+}
+
+/* Values are distances from the copy, and wrap around. */
+static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t image, uintptr_t copy)
+{
+	symbol->st_value += image - copy;
+	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
+		if (serves(name, stub->number) && is_ruled(stub->number))
+			symbol->st_value = (uintptr_t)stub->function - copy;
+	/* This one has a protocol of its own. Without it, the C library makes the call. */
+	if (serves(name, __NR_getrandom) && is_ruled(__NR_getrandom))
+		*symbol = (Elf64_Sym){.st_name = symbol->st_name};
+}
+
+/* The kernel's image is trusted, is linked at zero, and ends with its section headers. */
+static void redirect_symbols(uintptr_t image, char *copy)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)copy;
+	const Elf64_Shdr *sections = (const Elf64_Shdr *)(copy + header->e_shoff);
+
+	for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
+		if (section->sh_type != SHT_DYNSYM)
+			continue;
+
+		Elf64_Sym *symbols = (Elf64_Sym *)(copy + section->sh_offset);
+		const char *names = copy + sections[section->sh_link].sh_offset;
+
+		for (size_t i = 0; i < section->sh_size / sizeof *symbols; i++)
+			if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
+				redirect(&symbols[i], names + symbols[i].st_name, image, (uintptr_t)copy);
+	}
+}
+
+uintptr_t vdso_start(uintptr_t image)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
+	size_t size = align_up(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), page_size);
+
+	code_add_image("[vdso]", header, size);
+	if (!any_is_ruled())
+		return image;
+
+	long copy = RAW(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long error = raw_failed(copy) ? copy : patch_admit((uintptr_t)vdso_stubs_resume);
+
+	if (error)
+		sandbox_fail("cannot apply the policy to the vDSO", error);
+	redirect_symbols(image, memcpy((void *)copy, header, size));
+	RAW(mprotect, copy, size, PROT_READ);
+	return (uintptr_t)copy;
+}

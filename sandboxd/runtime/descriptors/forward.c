@@ -1,0 +1,36 @@
+#include "sandboxd/runtime/descriptors/forward.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+#include <errno.h>
+
+long call_forward(const struct call *call)
+{
+	temporaries_before_blocking(call->pin);
+
+	long result = gate_forward(call->number, call->arguments);
+
+	temporaries_after_blocking(call->pin);
+	return result;
+}
+
+long call_substitute(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
+{
+	/* The supervisor would never hear of the substitute. This is the kernel's answer when there is none. */
+	if (call->supervised)
+		return -ENOSYS;
+	if (call->cannot_block && thread_self()->attention)
+		return raw_call((long)arguments[0], (long)arguments[1], (long)arguments[2], (long)arguments[3],
+		                (long)arguments[4], (long)arguments[5], number);
+	if (call->cannot_block)
+		return gate_substitute(number, arguments);
+	temporaries_before_blocking(call->pin);
+
+	long result = gate_substitute(number, arguments);
+
+	temporaries_after_blocking(call->pin);
+	return result;
+}

@@ -1,0 +1,277 @@
+/*
+ * Ours are parked at high numbers: past the program's limit if the hard limit leaves room there, so that they take
+ * none of its own, but never so high that the kernel's table, which every fork copies, grows large.
+ */
+#include "sandboxd/runtime/descriptors/kept.h"
+
+#include "base/descriptor_limit.h"
+#include "base/raw.h"
+#include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/descriptors/limit.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <sched.h>
+#include <string.h>
+
+#define HIGHEST_PARKING 4096
+#define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
+#define PATIENCE_MILLISECONDS 200
+
+static struct descriptors *own_descriptors(void)
+{
+	return thread_self()->descriptors;
+}
+
+int descriptor(enum descriptor which)
+{
+	struct thread *thread = thread_self();
+
+	/* Ordered before the load, so that make_way() either sees this or has already changed the number. */
+	if (!thread->uses_descriptor)
+		__atomic_store_n(&thread->uses_descriptor, true, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&thread->descriptors->numbers[which], __ATOMIC_SEQ_CST);
+}
+
+static int *entry_of(int fd)
+{
+	struct descriptors *ours = own_descriptors();
+
+	for (unsigned which = 0; fd >= 0 && which < COUNT(ours->numbers); which++)
+		if (ours->numbers[which] == fd)
+			return &ours->numbers[which];
+	return NULL;
+}
+
+bool descriptor_is_ours(int fd)
+{
+	return (uint32_t)fd - own_descriptors()->first < own_descriptors()->span && entry_of(fd);
+}
+
+/* The range only grows, and before the number is used: the fast lane reads its two halves apart. */
+static void publish(int *entry, int fd)
+{
+	struct descriptors *ours = own_descriptors();
+	uint32_t first = ours->span ? (uint32_t)smaller(ours->first, (uint32_t)fd) : (uint32_t)fd;
+
+	ours->span = (uint32_t)larger(ours->first + ours->span, (uint32_t)fd + 1) - first;
+	__atomic_store_n(&ours->first, first, __ATOMIC_RELEASE);
+	cpu_lane_avoid((uint32_t)fd, (uint32_t)fd);
+	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
+}
+
+/* A copy of the descriptor at a high number. An exec leaves the program's file and the spares behind. */
+static int park(int fd, unsigned which)
+{
+	struct rlimit limit;
+	bool lifted = descriptor_limit_lift(&limit);
+	long end = (long)smaller(
+	        smaller(lifted ? limit.rlim_max : limit.rlim_cur, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT),
+	        HIGHEST_PARKING);
+	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which < DESCRIPTOR_COUNT;
+	long copy = -EMFILE;
+
+	for (long from = (long)larger((uint64_t)end, DESCRIPTOR_COUNT + 3) - DESCRIPTOR_COUNT; from > 2; from--) {
+		copy = RAW(fcntl, fd, outlives_exec ? F_DUPFD : F_DUPFD_CLOEXEC, from);
+		if (copy != -EMFILE)
+			break;
+	}
+	if (lifted)
+		descriptor_limit_restore(&limit);
+	return (int)copy;
+}
+
+int descriptors_start(const struct handover *handover)
+{
+	const int *numbers = handover->descriptors;
+	struct descriptors *ours = memory_take(sizeof *ours);
+
+	if (!ours)
+		return -ENOMEM;
+	ours->users = 1;
+	ours->hard_limit = handover->hard_limit;
+	memset(ours->numbers, -1, sizeof ours->numbers);
+	thread_self()->descriptors = ours;
+	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++) {
+		int fd = numbers[which];
+
+		if (fd >= 0 && (handover->is_first || which == DESCRIPTOR_PROGRAM)) {
+			fd = park(fd, which);
+			if (fd < 0)
+				return fd;
+			RAW(close, numbers[which]);
+		}
+		if (fd >= 0)
+			publish(&ours->numbers[which], fd);
+	}
+	limit_keep_spares();
+	return 0;
+}
+
+void descriptors_open_spares(void)
+{
+	int *numbers = own_descriptors()->numbers;
+
+	thread_list_lock();
+	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
+		int fd = numbers[which] < 0 ? park(numbers[DESCRIPTOR_RUNTIME], which) : -1;
+
+		if (fd >= 0)
+			publish(&numbers[which], fd);
+	}
+	thread_list_unlock();
+}
+
+bool descriptors_close_spares(void)
+{
+	int *numbers = own_descriptors()->numbers;
+	bool had_any = false;
+
+	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
+		int fd = __atomic_exchange_n(&numbers[which], -1, __ATOMIC_SEQ_CST);
+
+		had_any |= fd >= 0;
+		raw_close(&fd);
+	}
+	return had_any;
+}
+
+struct descriptors *descriptors_inherit(bool shared)
+{
+	struct descriptors *ours = shared ? own_descriptors() : memory_take(sizeof *ours);
+
+	if (!ours)
+		return NULL;
+	if (!shared) {
+		*ours = *own_descriptors();
+		ours->users = ours->is_claimed = 0;
+	}
+	__atomic_add_fetch(&ours->users, 1, __ATOMIC_RELAXED);
+	return ours;
+}
+
+void descriptors_release(struct descriptors *descriptors)
+{
+	if (descriptors && __atomic_sub_fetch(&descriptors->users, 1, __ATOMIC_ACQ_REL) == 0)
+		memory_give(descriptors, sizeof *descriptors);
+}
+
+void descriptors_close(enum descriptor which)
+{
+	raw_close(&own_descriptors()->numbers[which]);
+	own_descriptors()->numbers[which] = -1;
+}
+
+void descriptors_hide(struct call *call)
+{
+	for (unsigned rest = call_descriptor_arguments(call->id); rest; rest &= rest - 1) {
+		unsigned argument = (unsigned)__builtin_ctz(rest);
+		bool is_target = argument == 1 && (call->id == CALL_dup2 || call->id == CALL_dup3);
+
+		if (descriptor_is_ours((int)call->arguments[argument]) && !is_target)
+			call->arguments[argument] = CLOSED_DESCRIPTOR;
+	}
+}
+
+/* Another thread may be about to write a record to the old number, which is about to be the program's file. One that
+ * takes longer than our patience is blocked in its call, and has used the number already. */
+static void wait_for_users(void)
+{
+	struct thread *self = thread_self();
+	unsigned waited = 0;
+
+	self->uses_descriptor = false;
+	for (struct thread *thread = thread_list(); thread; thread = thread->next)
+		while (thread->descriptors == self->descriptors &&
+		       __atomic_load_n(&thread->uses_descriptor, __ATOMIC_SEQ_CST) && waited++ < PATIENCE_MILLISECONDS)
+			RAW(ppoll, NULL, 0, &(struct timespec){.tv_nsec = 1000000});
+	thread_list_done();
+}
+
+/* A spare that finds no other place is given up. */
+static long make_way(int *entry)
+{
+	unsigned which = (unsigned)(entry - own_descriptors()->numbers);
+	int old = *entry, fd = park(old, which);
+
+	if (fd < 0 && which < DESCRIPTOR_COUNT)
+		return fd;
+	if (fd < 0)
+		*entry = -1;
+	else
+		publish(entry, fd);
+	wait_for_users();
+	return RAW(close, old);
+}
+
+static long free_number(int target)
+{
+	int *entry = descriptor_is_ours(target) ? entry_of(target) : NULL;
+	struct rlimit limit;
+
+	if (!entry)
+		return 0;
+	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 && (rlim_t)target >= limit.rlim_cur)
+		return -EBADF;
+	return make_way(entry);
+}
+
+long make_dup2(struct call *call)
+{
+	uint32_t target = (uint32_t)call->arguments[1];
+
+	table_claim(target, target);
+
+	long result = free_number((int)target) ?: call_forward(call);
+
+	table_release();
+	return result;
+}
+
+/* Makes a call that gives the thread a descriptor table of its own. */
+static long forward_unsharing(struct call *call)
+{
+	struct descriptors *copy = descriptors_inherit(false);
+	long result = copy ? call_forward(call) : -ENOMEM;
+
+	descriptors_release(result ? copy : own_descriptors());
+	if (!result)
+		thread_self()->descriptors = copy;
+	return result;
+}
+
+long make_unshare(struct call *call)
+{
+	return call->arguments[0] & CLONE_FILES ? forward_unsharing(call) : call_forward(call);
+}
+
+long make_close_range(struct call *call)
+{
+	uint64_t first = (uint32_t)call->arguments[0], last = (uint32_t)call->arguments[1];
+	unsigned flags = (unsigned)call->arguments[2];
+
+	if (first > last)
+		return call_forward(call);
+	/* A range past every descriptor has the flags checked and the table unshared. */
+	call->arguments[0] = call->arguments[1] = UINT32_MAX;
+
+	long result = flags & CLOSE_RANGE_UNSHARE ? forward_unsharing(call) : call_forward(call);
+
+	table_claim((uint32_t)first, (uint32_t)last);
+	while (!result && first <= last) {
+		uint64_t next = last + 1; /* the first of ours in what is left */
+
+		for (unsigned which = 0; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++)
+			if (own_descriptors()->numbers[which] >= (int64_t)first)
+				next = smaller(next, (uint64_t)own_descriptors()->numbers[which]);
+		if (next > first)
+			result = RAW(close_range, first, next - 1, flags & ~CLOSE_RANGE_UNSHARE);
+		first = next + 1;
+	}
+	table_release();
+	return result;
+}

@@ -1,0 +1,250 @@
+/* Reads the labels of lanes.S and copy.S to tell what a signal interrupted. */
+#include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/entry/arch/risc/risc.h"
+#include "sandboxd/runtime/entry/dispatch.h"
+#include "sandboxd/runtime/entry/signal_handler.h"
+#include "sandboxd/runtime/guards/guards.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+#include <errno.h>
+
+#define AGREES(offset, type, member) _Static_assert(offsetof(struct type, member) == (offset), "offsets.h disagrees")
+AGREES(THREAD_TAIL, thread, lane.tail);
+AGREES(THREAD_ATTENTION, thread, attention);
+AGREES(THREAD_REGISTERS, thread, registers);
+_Static_assert(1 << LANE_COUNT_BITS == CALL_NUMBER_LIMIT && 1 << LANE_CONSTANT_BIT == LANE_CONSTANT &&
+                       offsetof(struct lane, result) == 4 && offsetof(stack_t, ss_size) == 16,
+               "offsets.h disagrees");
+_Static_assert(RESULT_RESTART == CALL_RESTART, "offsets.h disagrees"); /* NOLINT(misc-redundant-expression) */
+
+extern const char lane_leave[], lane_ring[], lane_doorbell[], lane_spares_saved[], lane_called[], lane_answered[],
+        lane_fast_end[], lane_ask[], lane_asking[], lane_slow[], lane_trapped[];
+extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
+        gate_restart[];
+extern const char copy_start[], copy_failed[], hook_fault[];
+
+static bool between(const struct registers *registers, const char *start, const char *end)
+{
+	return registers_pc(registers) >= (uintptr_t)start && registers_pc(registers) < (uintptr_t)end;
+}
+
+static bool is_at(const struct registers *registers, const char *label)
+{
+	return registers_pc(registers) == (uintptr_t)label;
+}
+
+/* If the stack has gone meanwhile their values are lost, but the runtime's must not show. */
+static void give_back(struct registers *registers, unsigned first, size_t depth)
+{
+	uint64_t *pair = &registers->x[first];
+
+	if (program_read(pair, registers_sp(registers) - depth, 2 * sizeof *pair) < 0)
+		pair[0] = pair[1] = 0;
+}
+
+/* Out of the lanes and the trampoline, to `back` bytes before the instruction that follows the site. */
+static void leave_lanes(struct registers *registers, size_t back)
+{
+	struct lane_state *lane = &thread_self()->lane;
+
+	lane->resume = objects_native_address(registers->x[REGISTER_TAIL]);
+	give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+	registers_set_pc(registers, lane->resume - back);
+}
+
+static bool is_before_call(const struct registers *registers)
+{
+	return (between(registers, lane_entry, lane_fast_end) && !is_at(registers, lane_called) &&
+	        !is_at(registers, lane_answered)) ||
+	       between(registers, lane_ask, lane_slow);
+}
+
+static void back_to_site(struct registers *registers)
+{
+	if (between(registers, lane_asking, lane_slow)) {
+		/* The kernel's answer must not stay there. */
+		copy_bytes(registers_sp(registers) - ANSWER_DEPTH, (uintptr_t) & (uint64_t){0}, sizeof(uint64_t));
+		registers->x[REGISTER_FIRST] = registers->x[REGISTER_SPARE];
+		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_SPARE + 1];
+		registers->x[REGISTER_NUMBER] = registers->x[REGISTER_SCRATCH];
+	}
+	if (!between(registers, lane_entry, lane_spares_saved))
+		give_back(registers, REGISTER_SPARE, SPARES_DEPTH);
+	leave_lanes(registers, CPU_CALL_SIZE);
+}
+
+/* For a context that is leaving the slow lane. */
+static void adopt(struct context *context)
+{
+	registers_adopt(&context->registers, &thread_self()->registers);
+	frame_return_vectors(context);
+}
+
+enum whereabouts context_make_native(struct context *context)
+{
+	struct thread *thread = thread_self();
+	struct registers *registers = &context->registers;
+
+	if (between(registers, lane_leave, lane_entry)) {
+		adopt(context);
+		return AFTER_CALL;
+	}
+	if (is_at(registers, lane_called) || is_at(registers, lane_answered)) {
+		thread->lane.first_argument = registers->x[REGISTER_SCRATCH];
+		leave_lanes(registers, 0);
+		return AFTER_CALL;
+	}
+	if (is_before_call(registers)) {
+		back_to_site(registers);
+		return BEFORE_CALL;
+	}
+	return thread_stack_has(thread, registers_sp(registers)) ? IN_RUNTIME : IN_PROGRAM;
+}
+
+static struct detour detour_at(const struct registers *registers)
+{
+	objects_lock();
+
+	struct detour detour = code_detour(registers_pc(registers));
+
+	objects_unlock();
+	return detour;
+}
+
+void context_leave_trampoline(struct context *context, uintptr_t native)
+{
+	struct registers *registers = &context->registers;
+
+	if (registers_pc(registers) == native)
+		return;
+	if (detour_at(registers).kind >= DETOUR_BORROWING)
+		give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+	registers_set_pc(registers, native);
+}
+
+bool context_fail_copy(struct context *context)
+{
+	if (!between(&context->registers, copy_start, copy_failed))
+		return false;
+	registers_set_pc(&context->registers, (uintptr_t)copy_failed);
+	return true;
+}
+
+void context_interrupt(struct context *context)
+{
+	if (between(&context->registers, gate_forward_check, gate_forward_done) ||
+	    between(&context->registers, gate_substitute_check, gate_substitute_done))
+		registers_set_pc(&context->registers, (uintptr_t)gate_restart);
+}
+
+bool context_is_doorbell(const struct context *context)
+{
+	return is_at(&context->registers, lane_doorbell);
+}
+
+/* Straight into the slow lane: with no trampoline, the fast one has no way back. */
+void context_enter_lane(struct context *context, int number)
+{
+	struct thread *thread = thread_self();
+
+	(void)number; /* its register is as it was */
+	thread->registers = context->registers;
+	thread->lane.tail = 0;
+	registers_set_sp(&context->registers, (uintptr_t)thread - CPU_FRAME_ROOM);
+	registers_set_pc(&context->registers, (uintptr_t)lane_trapped);
+}
+
+/* For a fault that came before the lane's look at the caller bitmap. */
+static void require_site(const struct registers *registers)
+{
+	if (patch_is_site(registers->x[REGISTER_TAIL]))
+		return;
+	thread_self()->lane.resume = registers->x[REGISTER_TAIL];
+	guards_stray_entry();
+}
+
+/* A function keeps vector state that a system call destroys, and only a signal's frame has all of that. */
+static void enter_hook(struct context *context)
+{
+	require_site(&context->registers);
+	leave_lanes(&context->registers, 0);
+	frame_keep_vectors(context);
+	context_enter_lane(context, 0);
+}
+
+/*
+ * A call needs no stack natively, and no relay. So if the way in or out has faulted on the program's stack, or has led
+ * to a relay's retired code, it takes the way of a trap.
+ */
+static bool take_way_of_trap(struct context *context, uintptr_t fault)
+{
+	struct thread *thread = thread_self();
+	struct registers *registers = &context->registers;
+
+	if (between(registers, lane_leave, lane_ring)) {
+		registers_set_pc(registers, (uintptr_t)lane_ring);
+		return true;
+	}
+	if (is_before_call(registers)) {
+		require_site(registers);
+		back_to_site(registers);
+	} else {
+		struct detour detour = {0};
+
+		if (!thread_stack_has(thread, registers_sp(registers)))
+			detour = detour_at(registers);
+		if (detour.kind >= DETOUR_BORROWING && fault == registers_pc(registers))
+			give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
+		else if (detour.kind != DETOUR_SAVING)
+			return false;
+		registers_set_pc(registers, detour.native);
+		if (detour.kind == DETOUR_RETURNING)
+			return true;
+	}
+	thread->trapped_calls++;
+	registers_set_pc(registers, registers_pc(registers) + CPU_CALL_SIZE);
+	context_enter_lane(context, 0);
+	return true;
+}
+
+/* The first argument shares its register with the result. So the kernel takes a trapped call whose argument is -512 to
+ * -516 for an interrupted one: it steps back, or puts -EINTR there. The trap's details tell how things were. */
+static void undo_false_restart(struct registers *registers, const siginfo_t *info)
+{
+	int16_t argument = (int16_t)info->si_errno;
+
+	if ((uintptr_t)info->si_call_addr == registers_pc(registers) + CPU_CALL_SIZE)
+		registers_set_pc(registers, (uintptr_t)info->si_call_addr);
+	else if (registers_result(registers) == -EINTR && argument <= -512 && argument >= -516)
+		registers_set_result(registers, argument);
+}
+
+void context_receive(int signal, siginfo_t *info, struct context *context, uintptr_t restorer)
+{
+	struct thread *thread = thread_self();
+	bool is_fault = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0;
+	bool is_trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP;
+
+	thread->lane.restorer = restorer;
+	if (is_trap && !between(&context->registers, gate_start, gate_end))
+		undo_false_restart(&context->registers, info);
+	if (is_trap && context_is_doorbell(context) && !thread->attention)
+		adopt(context);
+	else if (is_fault && is_at(&context->registers, hook_fault))
+		enter_hook(context);
+	else if (!is_fault || !take_way_of_trap(context, (uintptr_t)info->si_addr))
+		signals_receive(signal, info, context);
+}
+
+/* Without a restorer, so that the kernel tells signal_entry where the vDSO's is. It returns through the gate itself. */
+void cpu_aim_action(struct signal_action *action)
+{
+	action->handler = (uintptr_t)signal_entry;
+}
+
+/* The state of a step is in no register that the runtime saves. */
+void cpu_end_hidden_steps(int tid)
+{
+	(void)tid;
+}

@@ -1,0 +1,23 @@
+/* Chooses each call's lane, and runs the slow one: the add-ons, the program's own filters, the guards and the monitor.
+ */
+#pragma once
+
+#include "sandboxd/abi/addons.h"
+#include "sandboxd/monitor/monitor.h"
+#include "sandboxd/runtime/code/lane_table.h"
+#include "sandboxd/runtime/cpu/calls.h"
+
+/* The monitor, as it runs inside the program. */
+extern struct monitor runtime_monitor;
+
+/* Sets that up, and fills the table of lanes from the policy. */
+void dispatch_start(void);
+
+/* Whether the call is allowed outright, with no record, no add-on and no filter of the program's to ask. */
+bool dispatch_is_plain(enum call_id call);
+
+/* The slow lane, for the call in the running thread's registers. */
+void dispatch(void);
+
+/* For an add-on's `around`: takes the call through the later add-ons, and on to its outcome. */
+struct outcome dispatch_after(enum addon_id addon, struct call *call);

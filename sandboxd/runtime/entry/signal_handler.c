@@ -1,0 +1,233 @@
+/* The runtime's signal handler: it takes traps, and delivers the program's signals as soon as they have a context. */
+#include "sandboxd/runtime/entry/signal_handler.h"
+#include "base/raw.h"
+#include "base_arch.h"
+#include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/entry/dispatch.h"
+#include "sandboxd/runtime/guards/guards.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/signals/actions.h"
+#include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+#include <errno.h>
+
+/* The program's masks. They differ only when a call with a mask of its own was interrupted. */
+struct masks {
+	uint64_t in_force, to_restore;
+};
+
+static void defer(struct context *context, const siginfo_t *info)
+{
+	struct thread *thread = thread_self();
+
+	thread->signals.deferred = *info;
+	thread->signals.mask_before_deferral = context->mask;
+	thread->attention = true;
+	context->mask = ~OWNED_SIGNALS;
+}
+
+/* What the kernel does about a frame that it cannot write or read. */
+static void force_segv(void)
+{
+	signals_hold(&(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL}, true);
+}
+
+/* Sends the signal again, to arrive once this handler has returned: a core dump then shows the program's context. */
+static void take_default_action(const siginfo_t *info, bool forced)
+{
+	long pid = RAW(getpid);
+
+	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS || addons_watch(info->si_signo)) {
+		if (pid == 1 && !forced && info->si_code <= 0)
+			return;
+		if (info->si_signo == SIGSYS && forced)
+			sandbox_kill();
+		signals_pause_all();
+		actions_surrender(info->si_signo);
+	}
+	RAW(rt_tgsigqueueinfo, pid, RAW(gettid), info->si_signo, info);
+}
+
+/* True if a handler will run. */
+static bool deliver(struct context *context, const siginfo_t *info, bool forced, struct masks *masks)
+{
+	uint64_t bit = SIGNAL_BIT(info->si_signo);
+	struct signal_action action = actions_take(info->si_signo);
+
+	FOR_EACH_ADDON (addon, deliver)
+		addon->deliver(info);
+	if (action_has_handler(&action) && !(forced && masks->in_force & bit)) {
+		if (frame_push(context, &action, info, masks->to_restore)) {
+			masks->in_force |= action.mask | (action.flags & SA_NODEFER ? 0 : bit);
+			masks->to_restore = masks->in_force;
+			return true;
+		}
+		if (info->si_signo != SIGSEGV) {
+			force_segv();
+			return false;
+		}
+		forced = true;
+	}
+	if (forced || action.handler == (uintptr_t)SIG_DFL)
+		take_default_action(info, forced);
+	if (forced)
+		masks->to_restore &= ~bit;
+	return false;
+}
+
+/* Delivers all that waits to a native context, and gives that its mask. True if a handler will run. */
+static bool deliver_waiting(struct context *context)
+{
+	struct thread *thread = thread_self();
+	struct thread_signals *signals = &thread->signals;
+	struct masks masks;
+	bool handled = false;
+
+	masks.to_restore =
+	        (signals->deferred.si_signo ? signals->mask_before_deferral : context->mask) | signals->blocked;
+	if (signals->returning && !signals->deferred.si_signo && !frame_pop(context, &masks.to_restore))
+		force_segv();
+	masks.in_force = signals->in_wait ? signals->wait_mask : masks.to_restore;
+	signals->returning = signals->in_wait = false;
+
+	if (signals->deferred.si_signo) {
+		handled = deliver(context, &signals->deferred, false, &masks);
+		signals->deferred.si_signo = 0;
+	}
+	thread->attention = false;
+	for (uint64_t due; (due = signals->held & (signals->forced | ~masks.in_force));) {
+		int signal = __builtin_ctzl(due) + 1;
+		siginfo_t info = *signals_held_info(signals, signal);
+		bool forced = signals->forced & SIGNAL_BIT(signal);
+
+		signals->forced &= ~SIGNAL_BIT(signal);
+		__atomic_and_fetch(&signals->held, ~SIGNAL_BIT(signal), __ATOMIC_RELAXED);
+		handled |= deliver(context, &info, forced, &masks);
+	}
+	signals->blocked = masks.to_restore & OWNED_SIGNALS;
+	context->mask = masks.to_restore & ~OWNED_SIGNALS;
+	return handled;
+}
+
+/* Only a signal handler can load a whole context, so the call is left for deliver_waiting() to make. If a signal comes
+ * first, the call starts again after it. */
+long make_sigreturn(struct call *call)
+{
+	(void)call;
+	thread_self()->signals.returning = true;
+	thread_self()->attention = true;
+	return CALL_RESTART;
+}
+
+static void take_trap(struct context *context, const siginfo_t *info)
+{
+	struct thread *thread = thread_self();
+
+	if (info->si_arch != CPU_AUDIT_ARCH)
+		guards_other_abi(registers_pc(&context->registers) - CPU_CALL_SIZE);
+	guards_check_trap(registers_pc(&context->registers) - CPU_CALL_SIZE);
+	thread->trapped_calls++;
+	/* Restorers are never rewritten, so this is how handlers return: spare them a second signal. */
+	if (info->si_syscall == __NR_rt_sigreturn && dispatch_is_plain(CALL_rt_sigreturn)) {
+		thread->signals.returning = true;
+		deliver_waiting(context);
+	} else {
+		context_enter_lane(context, info->si_syscall);
+	}
+}
+
+static bool is_at(const struct context *context, const char *start, const char *end)
+{
+	return registers_pc(&context->registers) - (uintptr_t)start < (uintptr_t)end - (uintptr_t)start;
+}
+
+static _Noreturn void crash(const struct context *context, const siginfo_t *info)
+{
+	report_message("signal %d in the runtime, %ld bytes from the gate, for address 0x%lx", info->si_signo,
+	               (long)(registers_pc(&context->registers) - (uintptr_t)gate_start), (uintptr_t)info->si_addr);
+	sandbox_kill();
+}
+
+/* A signal that has no native context yet. The slow lane's exit comes back for it. */
+static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
+{
+	if (forced && !is_at(context, gate_start, gate_end))
+		crash(context, info);
+	if (forced && info->si_signo == SIGSYS) {
+		/* A filter from outside the sandbox has trapped the call. */
+		if (is_at(context, gate_own, gate_end)) {
+			registers_set_result(&context->registers, -ENOSYS);
+			return;
+		}
+		info->si_call_addr = (void *)thread_self()->lane.resume;
+	}
+	/* Only this handler blocks SIGSYS, and it may be past its last look at what is held. So the kernel keeps the
+	 * signal until the interrupted handler has returned. */
+	if (!forced && context->mask & SIGNAL_BIT(SIGSYS)) {
+		context->mask |= SIGNAL_BIT(info->si_signo);
+		RAW(rt_sigprocmask, SIG_SETMASK, &context->mask, NULL, sizeof context->mask);
+		RAW(rt_tgsigqueueinfo, RAW(getpid), RAW(gettid), info->si_signo, info);
+		return;
+	}
+	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS)
+		signals_hold(info, forced);
+	else
+		defer(context, info);
+	context_interrupt(context);
+}
+
+/* A program that single-steps itself hears of none of our instructions. Each would send it back to the site. */
+static bool is_our_step(uintptr_t pc)
+{
+	return memory_is_ours(pc, 1) || (sandbox.has_page_zero && pc < page_size) || objects_native_address(pc) != pc;
+}
+
+void signals_receive(int signal, siginfo_t *info, struct context *context)
+{
+	struct registers *registers = &context->registers;
+	bool owned = SIGNAL_BIT(signal) & OWNED_SIGNALS;
+	bool forced = owned && info->si_code > 0;
+	bool trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP && !is_at(context, gate_start, gate_end);
+	uintptr_t pc = registers_pc(registers);
+
+	if (forced && context_fail_copy(context))
+		return;
+	FOR_EACH_ADDON (addon, take_signal)
+		if (addon->take_signal(info, context))
+			return;
+	if (forced && signal == SIGSEGV && cpu_zpoline_far_call(context))
+		return;
+	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_our_step(pc))
+		return;
+	if (trap && !context_is_doorbell(context)) {
+		take_trap(context, info);
+		return;
+	}
+
+	enum whereabouts where = context_make_native(context);
+
+	if (where == IN_RUNTIME) {
+		wait_for_lane(context, info, forced);
+		return;
+	}
+	if (where == IN_PROGRAM)
+		context_leave_trampoline(context, objects_native_address(pc));
+	/* A signal that the CPU or seccomp raised may name the instruction. */
+	if (info->si_code > 0 && (uintptr_t)info->si_addr == pc)
+		info->si_addr = (void *)registers_pc(registers);
+
+	if (!owned)
+		defer(context, info);
+	else if (!trap)
+		signals_hold(info, forced);
+
+	bool interrupted = where == AFTER_CALL && registers_result(registers) == -EINTR;
+
+	/* Natively, a signal that is blocked or ignored interrupts nothing. */
+	if (!deliver_waiting(context) && interrupted)
+		registers_restart(registers, &thread_self()->lane);
+}

@@ -1,0 +1,15 @@
+#include "sandboxd/runtime/memory/sandbox.h"
+
+#include "base/raw.h"
+
+#include <signal.h>
+
+FROZEN struct sandbox sandbox;
+
+void sandbox_kill(void)
+{
+	raw_call(0, 0, 0, 0, 0, 0, GATE_KILL_PROCESS);
+	/* Only before the filter is in place. */
+	for (;;)
+		RAW(exit_group, 128 + SIGSYS);
+}

@@ -1,0 +1,1 @@
+runtime_sources += files('exec.c', 'program_filter.c', 'spawn.c')

@@ -1,0 +1,196 @@
+/*
+ * A child that shares the program's memory gets a new struct thread, filled in by its parent. One that does not is a
+ * copy of its parent's, and takes that over. Neither returns through the parent's C frames or the program's stack.
+ */
+#include "sandboxd/runtime/process/spawn.h"
+
+#include "base/raw.h"
+#include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/process/exec.h"
+#include "sandboxd/runtime/process/program_filter.h"
+#include "sandboxd/runtime/signals/actions.h"
+#include "sandboxd/runtime/task/roots.h"
+#include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <string.h>
+
+static struct birth birth_of(const struct call *call)
+{
+	/* The monitor has pointed clone3 at a whole copy. */
+	const struct clone_args *copy = (const struct clone_args *)call->arguments[0];
+
+	switch (call->id) {
+	case CALL_clone3:
+		return (struct birth){.flags = copy->flags, .sp = copy->stack ? copy->stack + copy->stack_size : 0};
+	case CALL_clone:
+		return (struct birth){.flags = (uint32_t)call->arguments[0], .sp = call->arguments[1]};
+	case CALL_vfork:
+		return (struct birth){.flags = CLONE_VM | CLONE_VFORK};
+	default:
+		return (struct birth){0};
+	}
+}
+
+/* No other thread may be half-way through what the child of a fork gets a copy of. This is the order of the locks. */
+static void lock_all(void)
+{
+	objects_lock();
+	program_filter_lock();
+	thread_list_lock();
+	actions_lock();
+	memory_lock();
+}
+
+static void unlock_all(void)
+{
+	memory_unlock();
+	actions_unlock();
+	thread_list_unlock();
+	program_filter_unlock();
+	objects_unlock();
+}
+
+static bool addons_fork(struct thread *child, uint64_t flags)
+{
+	bool is_whole = true;
+
+	FOR_EACH_ADDON (addon, fork)
+		is_whole &= addon->fork(child, flags);
+	return is_whole;
+}
+
+static void tell_addons_forked(bool in_child, uint64_t flags)
+{
+	FOR_EACH_ADDON (addon, forked)
+		addon->forked(in_child, flags);
+}
+
+static void release(struct thread *thread)
+{
+	FOR_EACH_ADDON (addon, release)
+		addon->release(thread);
+	descriptors_release(thread->descriptors);
+	actions_release(thread->signals.actions);
+	exec_release(thread);
+	thread_release(thread);
+}
+
+void spawn_child(struct thread *thread)
+{
+	const struct birth *birth = &thread->birth;
+
+	if (birth->flags & CLONE_VM) {
+		long error = thread_enter(thread);
+
+		if (error)
+			sandbox_fail("cannot set up a thread", error);
+	} else {
+		unlock_all();
+		table_release_in_child(!(birth->flags & CLONE_FILES));
+		thread_forget_others();
+		thread->signals.held = thread->signals.forced = 0;
+		thread->is_lent = false;
+		thread->process = thread;
+	}
+	if (birth->flags & CLONE_CLEAR_SIGHAND)
+		actions_clear_handlers();
+	tell_addons_forked(true, birth->flags);
+	registers_set_result(&thread->registers, 0);
+	if (birth->sp) {
+		registers_set_sp(&thread->registers, birth->sp);
+		thread->stack = (struct stack_extent){.top = birth->sp};
+	}
+	signals_resume(birth->mask);
+}
+
+static long spawn_apart(const struct call *call, struct birth birth)
+{
+	struct thread *self = thread_self();
+
+	self->birth = birth;
+	if (!addons_fork(NULL, birth.flags))
+		return -ENOMEM;
+	table_claim(NO_NUMBERS);
+	lock_all();
+
+	long result = gate_spawn(call->number, call->arguments, self);
+
+	unlock_all();
+	table_release();
+	return result;
+}
+
+static long spawn_sharing(const struct call *call, struct birth birth)
+{
+	struct thread *parent = thread_self();
+	struct thread *child = thread_create();
+	bool lent = birth.flags & CLONE_VFORK;
+
+	if (!child)
+		return -EAGAIN;
+	child->birth = birth;
+	child->is_lent = lent;
+	child->process = birth.flags & CLONE_THREAD ? parent->process : child;
+	child->lane = parent->lane;
+	child->stack = parent->stack;
+	child->registers = parent->registers;
+	child->signals.blocked = parent->signals.blocked;
+	if (lent)
+		child->signals.altstack = parent->signals.altstack;
+	child->signals.actions = actions_inherit(birth.flags & CLONE_SIGHAND);
+	child->descriptors = descriptors_inherit(birth.flags & CLONE_FILES);
+	program_filter_inherit(child);
+
+	bool is_whole = addons_fork(child, birth.flags) && child->signals.actions && child->descriptors;
+	long result = is_whole ? gate_spawn(call->number, call->arguments, child) : -ENOMEM;
+
+	if (result < 0 || lent) {
+		release(child);
+		__atomic_store_n(&child->running, false, __ATOMIC_RELEASE);
+		thread_trim();
+	}
+	return result;
+}
+
+long make_spawn(struct call *call)
+{
+	struct birth birth = birth_of(call);
+	long result = CALL_RESTART;
+
+	/* Until the child has its own state, a handler in it would use the parent's. */
+	birth.mask = signals_pause_all();
+	if (!thread_self()->attention) {
+		task_note_clone(birth.flags);
+		result = birth.flags & CLONE_VM ? spawn_sharing(call, birth) : spawn_apart(call, birth);
+		tell_addons_forked(false, birth.flags);
+	}
+	signals_resume(birth.mask);
+	return result;
+}
+
+long make_exit(struct call *call)
+{
+	struct thread *thread = thread_self();
+	uint64_t mask = signals_pause_all();
+
+	/* A signal for the whole process must not end with this thread. */
+	if (thread->attention && call->id == CALL_exit) {
+		signals_resume(mask);
+		return CALL_RESTART;
+	}
+	FOR_EACH_ADDON (addon, exit)
+		addon->exit(call);
+	if (call->id == CALL_exit && !thread->is_lent)
+		thread_trim();
+	if (!thread->is_lent)
+		release(thread);
+	gate_exit(call->number, (long)call->arguments[0]);
+}

@@ -1,0 +1,1 @@
+runtime_sources += files('roots.c', 'task.c')

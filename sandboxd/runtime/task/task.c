@@ -1,0 +1,61 @@
+#include "sandboxd/runtime/task/task.h"
+
+#include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/task/roots.h"
+#include "sandboxd/runtime/threads/program_memory.h"
+
+#include <errno.h>
+
+static int read_memory(const struct task *task UNUSED, void *to, uintptr_t from, size_t size)
+{
+	return program_read(to, from, size);
+}
+
+static long read_string(const struct task *task UNUSED, char *to, uintptr_t from, size_t size)
+{
+	return program_read_string(to, from, size);
+}
+
+static int write_memory(const struct task *task UNUSED, uintptr_t to, const void *from, size_t size)
+{
+	return program_write(to, from, size);
+}
+
+static int unless_kept(const struct task *task UNUSED, int fd)
+{
+	return descriptor_is_ours(fd) ? -EBADF : fd;
+}
+
+static size_t name_root(const struct task *task UNUSED, const char **name)
+{
+	return root_name(name);
+}
+
+static int program_file(const struct task *task UNUSED)
+{
+	return descriptor(DESCRIPTOR_PROGRAM);
+}
+
+static int proc(const struct task *task UNUSED)
+{
+	return descriptor(DESCRIPTOR_PROC);
+}
+
+static void before_opening(const struct task *task UNUSED)
+{
+	temporaries_begin();
+}
+
+const struct task runtime_task = {
+        .read = read_memory,
+        .read_string = read_string,
+        .write = write_memory,
+        .descriptor = unless_kept,
+        .root_name = name_root,
+        .program = program_file,
+        .user = judge_user,
+        .ids_differ = judge_ids_differ,
+        .proc = proc,
+        .before_opening = before_opening,
+};

@@ -1,0 +1,95 @@
+/*
+ * An add-on is a part of the runtime that only some runs use, such as a trace. The rest of the runtime knows it by this
+ * table alone. One that a run does not use is never called, and its code is left out of the runtime's image.
+ */
+#pragma once
+
+#include "policy/core/eval/eval.h"
+#include "sandboxd/abi/addons.h"
+#include "sandboxd/monitor/outcome.h"
+#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/runtime/threads/thread.h"
+
+struct loaded;
+struct start_stack;
+
+/* Any member may be NULL. */
+struct addon {
+	/* In each new runtime, with what `exec` gave in the last one. */
+	void (*resume)(const void *state, size_t size);
+	/* Next, before the lanes are chosen and any code is loaded. */
+	void (*start)(const struct start_stack *stack);
+	/* Last, once the program is loaded. */
+	void (*ready)(void);
+
+	/* Whether calls of this kind go through `around`, and so take the slow lane. */
+	bool (*wants)(enum call_id call);
+	/* Takes a call to its outcome, usually by way of dispatch_after(). */
+	struct outcome (*around)(struct call *call);
+	/* For an entry into the slow lane with a number that no kernel has. True if the add-on made it. */
+	bool (*take_entry)(struct call *call);
+
+	/* Before a call is judged. It may add to the witness. It returns false, with a refusal, to decide the call
+	 * itself. */
+	bool (*judge)(struct witness *witness, const struct call *call, const struct request *request,
+	              struct verdict *refusal);
+	/* For a record: which call this is at the deciding rule, if that rule counts calls; or 0. */
+	uint64_t (*ordinal)(struct verdict verdict);
+
+	/* Before a thread or a process is made. `child` is NULL unless it will share memory. False if memory is short.
+	 */
+	bool (*fork)(struct thread *child, uint64_t clone_flags);
+	/* Afterwards, in the parent and in the child. */
+	void (*forked)(bool in_child, uint64_t clone_flags);
+	/* Before an exec. It gives the size of the state to hand on, which is at most ADDON_EXEC_SIZE. */
+	size_t (*exec)(void *state);
+	/* For an exit or an exit_group that is certain to be made. */
+	void (*exit)(const struct call *call);
+	/* For a thread that has ended, or a child that could not be made. */
+	void (*release)(struct thread *thread);
+
+	/* Whether the runtime takes this signal even if the program has no use for it. */
+	bool (*watches)(int signal);
+	/* For each signal that the runtime takes. True if the add-on caused it, and the context can go on. */
+	bool (*take_signal)(const siginfo_t *info, struct context *context);
+	/* For a signal that is about to reach the program. */
+	void (*deliver)(const siginfo_t *info);
+
+	/* For code that has not run yet, that is gone, and that has new protections. They hold objects_lock(), but the
+	 * last. */
+	void (*code_added)(struct loaded *loaded, bool is_private);
+	void (*code_removed)(const struct loaded *loaded);
+	void (*code_protected)(uintptr_t start, size_t size, int protection);
+	/* For a stack walk: the return address that a frame would hold without the add-on. */
+	uintptr_t (*true_return)(uintptr_t address, uintptr_t sp);
+};
+
+#define ADDON_EXEC_SIZE 1024
+
+/* By enum addon_id; NULL for one that this run does not use. */
+extern const struct addon *addons[ADDON_COUNT];
+
+/* Runs the statement for each add-on of this run that has the member, in order. */
+#define FOR_EACH_ADDON(addon, member)                                                                                  \
+	for (const struct addon *const *place = addons, *addon;                                                        \
+	     sandbox.settings->addons && place < addons + ADDON_COUNT; place++)                                        \
+		if ((addon = *place) && addon->member)
+
+/* An add-on's own state for a thread. It starts zeroed, and the child of a fork has a copy. */
+#define ADDON_STATE(thread, name, type)                                                                                \
+	({                                                                                                             \
+		_Static_assert(sizeof(type) <= sizeof *(thread)->addons, "the state is too large");                    \
+		(type *)(thread)->addons[ADDON_##name];                                                                \
+	})
+
+/* As thread_cache(), for an add-on's first or second. */
+#define ADDON_CACHE(name, index, size) thread_cache(THREAD_CACHE_ADDONS + 2 * ADDON_##name + (index), size)
+
+void addons_choose(void);
+bool addons_want(enum call_id call);
+bool addons_watch(int signal);
+
+/* Each add-on's folder defines its table. */
+#define ADDON_TABLE(name) extern const struct addon name##_addon;
+ADDONS(ADDON_TABLE)
+#undef ADDON_TABLE

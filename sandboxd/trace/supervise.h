@@ -1,7 +1,0 @@
-/* Runs the program in a child, and reads its trace until it has ended. */
-#pragma once
-
-#include "sandboxd/trace/reader.h"
-
-/* Returns the program's exit status, or dies by its signal. The board holds its orders already. */
-int supervise(struct reader *reader, int output, char **argv);
