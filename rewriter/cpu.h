@@ -1,4 +1,4 @@
-/* What the rewriter needs of a CPU. Each CPU's folder supplies one struct cpu, and builds on any host. */
+/* What the rewriter needs of a CPU. Each CPU's directory supplies one struct cpu, and builds on any host. */
 #pragma once
 
 #include "rewriter/rewriter.h"

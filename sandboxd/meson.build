@@ -1,7 +1,7 @@
 subdir('abi')
 subdir('executable')
 subdir('monitor')
-hosted_sources += files('launch/own_calls.c')
+hosted_sources += files('launch/runtime_calls.c')
 
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,
   c_args: strict, include_directories: includes, dependencies: hosted_dependencies)

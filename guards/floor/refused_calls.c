@@ -11,7 +11,7 @@
 
 static unsigned rights_on_parent(const struct landlock *landlock, const struct path *path)
 {
-	return regions_rights_at(landlock, path_above(folder_name(path)));
+	return regions_rights_at(landlock, path_above(directory_name(path)));
 }
 
 static unsigned right_to_make(uint32_t type)
@@ -52,7 +52,7 @@ static const char *refusal_of_creation(const struct landlock *landlock, const st
 {
 	if (path->state != PATH_EXISTS)
 		return refusal_of_name(landlock, path, right_to_make(type));
-	return S_ISDIR(type) && regions_rights_at(landlock, folder_name(path)) & ~rights_on_parent(landlock, path) &
+	return S_ISDIR(type) && regions_rights_at(landlock, directory_name(path)) & ~rights_on_parent(landlock, path) &
 	                                FILE_MAKE_DIRECTORY
 	               ? "once this granted directory is removed, Landlock refuses to make it again, with EACCES"
 	               : NULL;
@@ -62,7 +62,7 @@ static const char *refusal_of_rmdir(const struct landlock *landlock, const struc
 {
 	const char *refusal = refusal_of_name(landlock, path, right_to_remove(path));
 
-	if (refusal || !(regions_rights_at(landlock, folder_name(path)) & ~rights_on_parent(landlock, path)))
+	if (refusal || !(regions_rights_at(landlock, directory_name(path)) & ~rights_on_parent(landlock, path)))
 		return refusal;
 	return "this directory can be removed, but Landlock's grant goes with it: to make it again, or to use a new "
 	       "one, can fail with EACCES";
@@ -75,10 +75,10 @@ static const char *refusal_of_move(const struct landlock *landlock, const struct
 	if (request->path_count < 2 || from->state != PATH_EXISTS)
 		return NULL;
 
-	struct bytes source = path_above(folder_name(from)), target = path_above(folder_name(to));
+	struct bytes source = path_above(directory_name(from)), target = path_above(directory_name(to));
 	const char *refusal = is_rename ? refusal_of_name(landlock, from, right_to_remove(from)) : NULL;
 	unsigned had = rights_on_parent(landlock, from), gets = rights_on_parent(landlock, to);
-	unsigned gained = gets & ~regions_rights_at(landlock, folder_name(from)) &
+	unsigned gained = gets & ~regions_rights_at(landlock, directory_name(from)) &
 	                  (S_ISDIR(from->type) ? FILE_RIGHTS : FILE_CONTENTS);
 
 	refusal = refusal
@@ -106,7 +106,7 @@ static const char *refusal_of_contents(const struct landlock *landlock, const st
 		return rights & landlock->held.files ? "Landlock refuses this with EACCES if the descriptor is of a "
 		                                       "file that is neither granted nor was open at launch"
 		                                     : NULL;
-	if (rights & ~regions_rights_at(landlock, folder_name(path)))
+	if (rights & ~regions_rights_at(landlock, directory_name(path)))
 		return path->state == PATH_EXISTS ? NOT_GRANTED "the path is not granted"
 		                                  : NOT_GRANTED
 		               "the path is missing at launch, so it is not granted even if it appears later";

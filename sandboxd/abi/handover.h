@@ -10,12 +10,12 @@
 #include "sandboxd/abi/settings.h"
 
 enum record_kind {
-	RECORD_NAME = 'N',     /* the path that the program was executed by, terminated */
-	RECORD_PATHS = 'P',    /* roots_state() */
-	RECORD_PLANS = 'R',    /* plans_state() */
-	RECORD_FILTER = 'F',   /* one of the program's own seccomp filters, oldest first */
-	RECORD_ADDON = 'a',    /* plus its enum addon_id: what its `exec` gave */
-	RECORD_HANDOVER = 'H', /* always the last */
+	RECORD_NAME = 'N',        /* the path that the program was executed by, terminated */
+	RECORD_PATHS = 'P',       /* roots_state() */
+	RECORD_KNOWN_SITES = 'R', /* known_sites_state() */
+	RECORD_FILTER = 'F',      /* one of the program's own seccomp filters, oldest first */
+	RECORD_ADDON = 'a',       /* plus its enum addon_id: what its `exec` gave */
+	RECORD_HANDOVER = 'H',    /* always the last */
 };
 
 /* The hard RLIMIT_NOFILE, and what the program is shown in its place. */

@@ -5,7 +5,7 @@
 #include "policy/describe/verdict.h"
 #include "policy/tools/syntax/print.h"
 #include "sandboxd/cli/policy_command.h"
-#include "sandboxd/launch/own_calls.h"
+#include "sandboxd/launch/runtime_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "policy/tools/compile/sample.h"
 #include "policy/tools/syntax/parse.h"
 #include "sandboxd/cli/policy_command.h"
-#include "sandboxd/launch/own_calls.h"
+#include "sandboxd/launch/runtime_calls.h"
 
 static bool read_call(struct compiler *compiler, const char *call, struct sample *sample)
 {

@@ -28,6 +28,7 @@
  */
 struct collector {
 	int ours, theirs;
+	char *record;
 	pthread_t thread;
 	FILE *memory;
 	char *text;
@@ -168,11 +169,10 @@ static int write_policy(struct learning *self)
 
 static void *collect(void *argument)
 {
-	static char record[RECORD_LIMIT];
 	struct collector *self = argument;
 
-	for (ssize_t length; (length = recv(self->ours, record, sizeof record, 0));) {
-		if (length < 0 ? errno != EINTR : fwrite(record, length, 1, self->memory) != 1) {
+	for (ssize_t length; (length = recv(self->ours, self->record, RECORD_LIMIT, 0));) {
+		if (length < 0 ? errno != EINTR : fwrite(self->record, length, 1, self->memory) != 1) {
 			self->error = errno;
 			break;
 		}
@@ -189,7 +189,8 @@ static void start_collecting(struct collector *self)
 	sigset_t all;
 
 	self->memory = open_memstream(&self->text, &self->length);
-	if (!self->memory || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0 ||
+	self->record = malloc(RECORD_LIMIT);
+	if (!self->memory || !self->record || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0 ||
 	    setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &size, sizeof size) < 0 ||
 	    fcntl(pair[1], F_SETFL, O_NONBLOCK) < 0)
 		launch_fail("cannot make the log");
@@ -235,11 +236,11 @@ static struct job_end audit(struct learning *self, const char *log)
 
 static const char *resolved_name(struct workspace *workspace, const char *file)
 {
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 
-	if (!realpath(dirname(workspace_copy(workspace, file, strlen(file))), folder))
+	if (!realpath(dirname(workspace_copy(workspace, file, strlen(file))), directory))
 		return NULL;
-	return workspace_format(workspace, "%s/%s", folder, basename(workspace_copy(workspace, file, strlen(file))));
+	return workspace_format(workspace, "%s/%s", directory, basename(workspace_copy(workspace, file, strlen(file))));
 }
 
 static int learn_from(struct learning *self, struct log_reader *reader, struct job_end end)

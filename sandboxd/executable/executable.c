@@ -75,7 +75,7 @@ static long check_permission(const struct task *task, int pin)
 	if (task->ids_differ(task))
 		return -EACCES;
 	proc_link_to(task, &link, pin);
-	return RAW(faccessat, link.folder, link.name, X_OK);
+	return RAW(faccessat, link.directory, link.name, X_OK);
 }
 
 /* Only an exec hears of Landlock's and other modules' objections, and of a writer. Since Linux 6.8 the kernel opens

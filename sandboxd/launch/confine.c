@@ -6,7 +6,7 @@
 #include "guards/floor/trap_filter.h"
 #include "policy/core/eval/image.h"
 #include "policy/describe/verdict.h"
-#include "sandboxd/launch/own_calls.h"
+#include "sandboxd/launch/runtime_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -35,15 +35,15 @@ static int pin(struct executable *executable, const char *path, bool is_script)
 /* The first executable file of that name on PATH; failing that, the first file. NULL if there is none. */
 static char *search_path(const char *name)
 {
-	const char *folder = getenv("PATH");
+	const char *directory = getenv("PATH");
 	char *fallback = NULL;
 
-	for (folder = folder ? folder : DEFAULT_PATH; *name; folder++) {
-		int length = (int)strcspn(folder, ":");
+	for (directory = directory ? directory : DEFAULT_PATH; *name; directory++) {
+		int length = (int)strcspn(directory, ":");
 		struct stat status;
 		char *path;
 
-		if (asprintf(&path, "%.*s%s%s", length, folder, length ? "/" : "", name) < 0)
+		if (asprintf(&path, "%.*s%s%s", length, directory, length ? "/" : "", name) < 0)
 			launch_fail("cannot search PATH");
 
 		bool exists = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
@@ -56,8 +56,8 @@ static char *search_path(const char *name)
 			fallback = path;
 		else
 			free(path);
-		folder += length;
-		if (!*folder)
+		directory += length;
+		if (!*directory)
 			break;
 	}
 	return fallback;

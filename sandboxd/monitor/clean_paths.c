@@ -27,7 +27,7 @@ static bool append_clean(struct path *path, size_t length, const char *from)
 	return true;
 }
 
-/* The name may lead elsewhere: a mount can cover the folder, and those above it can be closed to the program. */
+/* The name may lead elsewhere: a mount can cover the directory, and those above it can be closed to the program. */
 static bool names_working_directory(const char *name)
 {
 	const unsigned wanted = STATX_INO | STATX_MNT_ID;
@@ -38,7 +38,7 @@ static bool names_working_directory(const char *name)
 	       here.stx_mnt_id == named.stx_mnt_id && here.stx_dev_minor == named.stx_dev_minor;
 }
 
-/* The length of the name of the folder that the path starts in, or a value that is not positive. */
+/* The length of the name of the directory that the path starts in, or a value that is not positive. */
 static long name_start(struct path *path, bool alone)
 {
 	if (path->directory != AT_FDCWD)
@@ -62,7 +62,7 @@ static bool assume_relative(const struct call *call, struct path *path)
 	       append_clean(path, length == 1 ? 0 : length, given);
 }
 
-/* Another thread could change the starting folder after it was named, but cannot take the whole name elsewhere. */
+/* Another thread could change the starting directory after it was named, but cannot take the whole name elsewhere. */
 struct route path_assumed_route(const struct call *call, const struct path *path)
 {
 	if (path->given[0] != '/' && is_alone(call))
@@ -70,10 +70,11 @@ struct route path_assumed_route(const struct call *call, const struct path *path
 	return (struct route){AT_FDCWD, path->resolved};
 }
 
-static bool is_under(const struct path *path, const char *folder, size_t length)
+static bool is_under(const struct path *path, const char *directory, size_t length)
 {
-	return path->resolved[1] == folder[1] && path->length >= length &&
-	       memcmp(path->resolved, folder, length) == 0 && (path->length == length || path->resolved[length] == '/');
+	return path->resolved[1] == directory[1] && path->length >= length &&
+	       memcmp(path->resolved, directory, length) == 0 &&
+	       (path->length == length || path->resolved[length] == '/');
 }
 
 /* Rules can turn on a device's type, so it is looked at. That needs no descriptor, as a full resolution would. */
@@ -132,7 +133,7 @@ int path_assume_through_links(struct path *path)
 bool path_prove_missing(const struct call *call, struct path *path)
 {
 	struct route route = path_assumed_route(call, path);
-	CLEANUP(raw_close) int file = open_pin(path->task, route.folder, route.name, 0, RESOLVE_NO_SYMLINKS);
+	CLEANUP(raw_close) int file = open_pin(path->task, route.directory, route.name, 0, RESOLVE_NO_SYMLINKS);
 
 	if (file != -ENOENT)
 		return false;

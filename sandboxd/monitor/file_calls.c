@@ -10,7 +10,7 @@
 
 /* A path as the kernel will be given it. */
 struct operand {
-	int folder;
+	int directory;
 	const char *name;
 	struct proc_link link;
 };
@@ -18,18 +18,18 @@ struct operand {
 /* False if the file can be named only through a /proc that is not there. */
 static bool operand_of(struct operand *operand, enum style style, const struct path *path, const struct pin *pin)
 {
-	operand->folder = pin->file;
+	operand->directory = pin->file;
 	operand->name = "";
 	if (path->by_descriptor) {
-		operand->folder = path_start(path);
+		operand->directory = path_start(path);
 	} else if (pin->name) {
-		operand->folder = pin->folder;
+		operand->directory = pin->directory;
 		operand->name = pin->name;
 	} else if (style == STYLE_LINK_AT) {
 		proc_link_to(path->task, &operand->link, pin->file);
-		operand->folder = operand->link.folder;
+		operand->directory = operand->link.directory;
 		operand->name = operand->link.name;
-		return operand->folder != -1;
+		return operand->directory != -1;
 	} else if (style == STYLE_LINK) {
 		operand->name = operand->link.absolute;
 		return pin_has_path(path->task, pin->file, &operand->link);
@@ -45,10 +45,10 @@ static struct outcome substitute(const struct call *call, const struct form *for
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++) {
 		enum source source = form->arguments[i];
 
-		if (source < FOLDER)
+		if (source < DIRECTORY)
 			arguments[i] = source == ZERO ? 0 : call->arguments[source - A0];
-		else if (source == FOLDER || source == FOLDER2)
-			arguments[i] = operands[source == FOLDER2].folder;
+		else if (source == DIRECTORY || source == DIRECTORY2)
+			arguments[i] = operands[source == DIRECTORY2].directory;
 		else
 			arguments[i] = (uintptr_t)operands[source == NAME2].name;
 	}
@@ -60,12 +60,12 @@ static struct outcome substitute(const struct call *call, const struct form *for
 /* The call is made with paths that lead nowhere: a name in no directory, or no name at all. */
 static struct outcome fail(const struct call *call, const struct form *form, long error)
 {
-	bool takes_folder = form->style != STYLE_LINK;
-	struct operand nowhere = {.folder = -1, .name = takes_folder ? "x" : ""};
+	bool takes_directory = form->style != STYLE_LINK;
+	struct operand nowhere = {.directory = -1, .name = takes_directory ? "x" : ""};
 	struct outcome outcome = substitute(call, form, (struct operand[]){nowhere, nowhere}, 0);
 
 	if (outcome.kind == OUTCOME_RETURN &&
-	    (outcome.value >= 0 || outcome.value == (takes_folder ? -EBADF : -ENOENT)))
+	    (outcome.value >= 0 || outcome.value == (takes_directory ? -EBADF : -ENOENT)))
 		return returning(error);
 	return outcome;
 }
@@ -126,7 +126,7 @@ static struct outcome make_readlink(struct call *call, const struct request *req
 		struct proc_link link;
 
 		proc_link_to(task, &link, task->program(task));
-		return MAKE_INSTEAD(call, readlinkat, link.folder, (uintptr_t)link.name, buffer[0], buffer[1]);
+		return MAKE_INSTEAD(call, readlinkat, link.directory, (uintptr_t)link.name, buffer[0], buffer[1]);
 	}
 
 	struct outcome outcome = make(call, &forms[call->id], request, pin);
@@ -140,9 +140,9 @@ static struct outcome make_readlink(struct call *call, const struct request *req
 static struct outcome make_chroot(struct call *call, const struct request *request, const struct pin *pin)
 {
 	const struct path *path = request->paths;
-	int folder = path->by_descriptor ? path_start(path) : pin->file;
+	int directory = path->by_descriptor ? path_start(path) : pin->file;
 	int error = path->type == S_IFDIR && call->monitor->before_chroot
-	                    ? call->monitor->before_chroot(folder, path->resolved, path->length)
+	                    ? call->monitor->before_chroot(directory, path->resolved, path->length)
 	                    : 0;
 
 	if (error)
@@ -193,15 +193,17 @@ struct outcome file_call_assumed(struct call *call, const struct request *reques
 
 	/* realpath() asks this of every component, and few are links. */
 	if (request->acts[0].operation == OP_readlink) {
-		CLEANUP(raw_close) int plain = open_pin(path->task, route.folder, route.name, 0, RESOLVE_NO_SYMLINKS);
+		CLEANUP(raw_close)
+		int plain = open_pin(path->task, route.directory, route.name, 0, RESOLVE_NO_SYMLINKS);
 
 		if (plain >= 0)
 			return returning(-EINVAL);
 	}
 
-	int file = open_pin(path->task, route.folder, route.name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+	int file =
+	        open_pin(path->task, route.directory, route.name, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	struct pin pins[COUNT(request->paths)] = {
-	        {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .folder = -1}};
+	        {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .directory = -1}};
 
 	if (file < 0 && file != -ENOENT && file != -ENOTDIR)
 		return OUTCOME(RESOLVE);

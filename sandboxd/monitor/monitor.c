@@ -41,7 +41,7 @@ static struct outcome make_pinned(struct call *call, const struct request *reque
 		return exec_pinned(request, pins);
 	/* Of the calls on a path, only the open of a FIFO or a device waits for something that may never come. */
 	call->cannot_block = !opens || path->state == PATH_MISSING || path->type == S_IFREG || path->type == S_IFDIR;
-	call->pin = pins->file >= 0 ? &pins->file : &pins->folder;
+	call->pin = pins->file >= 0 ? &pins->file : &pins->directory;
 
 	struct outcome outcome =
 	        opens && !call->supervised ? open_pinned(call, request, pins) : file_call_pinned(call, request, pins);
@@ -63,7 +63,7 @@ static struct outcome decide_and_make(struct call *call, const struct plan *plan
 /* Programs look for many files that are not there, and one call tells that. */
 static struct outcome by_absence(struct call *call, const struct plan *plan, struct request *request)
 {
-	struct pin pins[COUNT(request->paths)] = {{.error = -ENOENT, .file = -1, .folder = -1}};
+	struct pin pins[COUNT(request->paths)] = {{.error = -ENOENT, .file = -1, .directory = -1}};
 
 	if (request_reach(request, 0) != REACH_OPEN || !path_prove_missing(call, request->paths))
 		return OUTCOME(RESOLVE);

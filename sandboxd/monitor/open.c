@@ -24,10 +24,11 @@ static struct open_how how_of(const struct request *request)
 	return (struct open_how){.flags = flags, .mode = flags & FLAGS_WITH_MODE ? mode & 07777 : 0};
 }
 
-static struct outcome open_through_no_link(const struct call *call, int folder, const char *name, struct open_how how)
+static struct outcome open_through_no_link(const struct call *call, int directory, const char *name,
+                                           struct open_how how)
 {
 	how.resolve |= RESOLVE_NO_SYMLINKS;
-	return MAKE_INSTEAD(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+	return MAKE_INSTEAD(call, openat2, directory, (uintptr_t)name, (uintptr_t)&how, sizeof how);
 }
 
 /* An outer filter that does not know openat2 answers with one of these. */
@@ -36,10 +37,10 @@ static bool may_lack_openat2(struct outcome outcome)
 	return outcome_returns(outcome, -ENOSYS) || outcome_returns(outcome, -EPERM);
 }
 
-static struct outcome open_or_resolve(const struct call *call, const struct request *request, int folder,
+static struct outcome open_or_resolve(const struct call *call, const struct request *request, int directory,
                                       const char *name)
 {
-	struct outcome outcome = open_through_no_link(call, folder, name, how_of(request));
+	struct outcome outcome = open_through_no_link(call, directory, name, how_of(request));
 
 	return outcome_returns(outcome, -ELOOP) || may_lack_openat2(outcome) ? OUTCOME(RESOLVE) : outcome;
 }
@@ -53,10 +54,11 @@ struct outcome open_assumed(const struct call *call, const struct request *reque
 {
 	struct route route = path_assumed_route(call, request->paths);
 
-	return open_or_resolve(call, request, route.folder, route.name);
+	return open_or_resolve(call, request, route.directory, route.name);
 }
 
-/* The kernel checks the flags and takes a descriptor before it looks at the path. With no folder it gets no further. */
+/* The kernel checks the flags and takes a descriptor before it looks at the path. With no directory it gets no further.
+ */
 static long failure_before_lookup(const struct request *request, struct open_how how)
 {
 	long result = request->call == CALL_openat2 ? RAW(openat2, -1, "x", &how, sizeof how)
@@ -73,12 +75,12 @@ struct outcome open_failure(const struct request *request, long error)
 }
 
 /* Flags in the upper half, such as OPENAT2_REGULAR, fit into no other call than openat2. */
-static struct outcome open_following(const struct call *call, int folder, const char *name, struct open_how how)
+static struct outcome open_following(const struct call *call, int directory, const char *name, struct open_how how)
 {
 	how.resolve = 0;
 	if (how.flags > UINT32_MAX)
-		return MAKE_INSTEAD(call, openat2, folder, (uintptr_t)name, (uintptr_t)&how, sizeof how);
-	return MAKE_INSTEAD(call, openat, folder, (uintptr_t)name, how.flags, how.mode);
+		return MAKE_INSTEAD(call, openat2, directory, (uintptr_t)name, (uintptr_t)&how, sizeof how);
+	return MAKE_INSTEAD(call, openat, directory, (uintptr_t)name, how.flags, how.mode);
 }
 
 static struct outcome open_file(const struct call *call, int file, struct open_how how)
@@ -86,14 +88,14 @@ static struct outcome open_file(const struct call *call, int file, struct open_h
 	struct proc_link link;
 
 	proc_link_to(call->monitor->task, &link, file);
-	if (link.folder == -1) /* then no magic link led here, and the file is a folder */
+	if (link.directory == -1) /* then no magic link led here, and the file is a directory */
 		return open_following(call, file, ".", how);
-	if (how.flags & O_NOFOLLOW) /* a folder again, and a slash gets past the flag */
+	if (how.flags & O_NOFOLLOW) /* a directory again, and a slash gets past the flag */
 		memcpy(link.absolute + strlen(link.absolute), "/", 2);
-	return open_following(call, link.folder, link.name, how);
+	return open_following(call, link.directory, link.name, how);
 }
 
-static struct outcome open_in_folder(const struct call *call, const struct pin *pin, struct open_how how)
+static struct outcome open_in_directory(const struct call *call, const struct pin *pin, struct open_how how)
 {
 	char buffer[NAME_MAX + 2];
 	struct text slashed = TEXT_OVER(buffer);
@@ -103,13 +105,13 @@ static struct outcome open_in_folder(const struct call *call, const struct pin *
 
 	struct outcome outcome =
 	        slashed.cut ? returning(-ENOSYS)
-	                    : open_through_no_link(call, pin->folder, pin->slash ? buffer : pin->name, how);
+	                    : open_through_no_link(call, pin->directory, pin->slash ? buffer : pin->name, how);
 
 	if (!may_lack_openat2(outcome))
 		return outcome;
 	/* Here a slash would get past O_NOFOLLOW. */
 	how.flags |= O_NOFOLLOW | (pin->slash ? O_DIRECTORY : 0);
-	return open_following(call, pin->folder, pin->name, how);
+	return open_following(call, pin->directory, pin->name, how);
 }
 
 struct outcome open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
@@ -126,7 +128,7 @@ struct outcome open_pinned(const struct call *call, const struct request *reques
 	if (pin->file >= 0)
 		return open_file(call, pin->file, how);
 
-	struct outcome outcome = open_in_folder(call, pin, how);
+	struct outcome outcome = open_in_directory(call, pin, how);
 
 	/* A link has taken the name since it was judged. */
 	return outcome_returns(outcome, -ELOOP) && request->paths[0].type != S_IFLNK ? OUTCOME(RESOLVE) : outcome;

@@ -25,7 +25,7 @@ static int take(struct request *request, struct pin *pins)
 
 	if (error || !forms[request->call].opens || request->path_count == 0)
 		return error;
-	error = move_up(pins[0].file >= 0 ? &pins[0].file : &pins[0].folder);
+	error = move_up(pins[0].file >= 0 ? &pins[0].file : &pins[0].directory);
 	if (error)
 		request_unpin(request, pins);
 	return error;

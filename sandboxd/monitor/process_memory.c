@@ -30,7 +30,7 @@ bool would_write_memory(const struct request *request, const struct pin *pins)
 
 	const struct path *path = &request->paths[request->path_count - 1];
 	const struct pin *pin = &pins[request->path_count - 1];
-	int fd = pin->file >= 0 ? pin->file : pin->folder >= 0 ? pin->folder : path_start(path);
+	int fd = pin->file >= 0 ? pin->file : pin->directory >= 0 ? pin->directory : path_start(path);
 	struct statfs mount;
 
 	return !pin->error && is_called_mem(path->resolved, path->length) &&

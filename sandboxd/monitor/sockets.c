@@ -46,7 +46,7 @@ static struct outcome make_pinned(struct call call, struct request *request, str
 	struct address *address = &request->address;
 	struct proc_link link;
 
-	call.pin = pin->file >= 0 ? &pin->file : &pin->folder;
+	call.pin = pin->file >= 0 ? &pin->file : &pin->directory;
 	if (address->length > sizeof(struct sockaddr_un)) /* which the kernel refuses */
 		return make(&call, request);
 	if (!pin->error) {

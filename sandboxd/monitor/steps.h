@@ -47,7 +47,7 @@ MUST_CHECK int path_assume_through_links(struct path *path);
 MUST_CHECK bool path_prove_missing(const struct call *call, struct path *path);
 /* The directory and the name to open, to prove either. */
 struct route {
-	int folder;
+	int directory;
 	const char *name;
 };
 struct route path_assumed_route(const struct call *call, const struct path *path);

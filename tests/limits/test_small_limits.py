@@ -14,7 +14,7 @@ KIB, MIB = 1 << 10, 1 << 20
 # From about the least under which the C library starts a program of detox's size. Everything works under the last.
 SWEEPS = {
     "as": [size * MIB for size in (5, 6, 7, 8, 10, 12, 16, 64)],
-    "data": [size * KIB for size in (1536, 2048, 3072, 4096, 8192, 32768)],
+    "data": [size * KIB for size in (512, 640, 768, 1024, 1536, 2048, 3072, 4096, 8192, 32768)],
     "stack": [size * KIB for size in (32, 64)],
     "nofile": [*range(4, 13), 32],
     "nproc": [0, 1 << 14],

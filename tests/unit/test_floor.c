@@ -6,7 +6,7 @@
 #include "guards/floor/trap_filter.h"
 #include "policy/core/request/resolve.h"
 #include "policy/tools/compile/compiler.h"
-#include "sandboxd/launch/own_calls.h"
+#include "sandboxd/launch/runtime_calls.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -7,17 +7,17 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/detox-request-XXXXXX";
+static char directory[] = "/tmp/detox-request-XXXXXX";
 static uint64_t out[64]; /* zeros to read, and room to write */
 
 static int make_files(void **state __attribute__((unused)))
 {
-	return !mkdtemp(folder) || chdir(folder) || symlink("missing", "dangling") || close(creat("file", 0600));
+	return !mkdtemp(directory) || chdir(directory) || symlink("missing", "dangling") || close(creat("file", 0600));
 }
 
 static int remove_files(void **state __attribute__((unused)))
 {
-	return unlink("dangling") || unlink("file") || rmdir(folder);
+	return unlink("dangling") || unlink("file") || rmdir(directory);
 }
 
 /* The only file that can be missing is the link's target, so ENOENT means that the link was followed. */

@@ -144,7 +144,7 @@ TEST(a_missing_path_is_its_ancestor_and_the_rest)
 	expect_name("/..", true, PATH_EXISTS, "/");
 }
 
-TEST(spells_its_own_folders_in_proc)
+TEST(spells_its_own_directories_in_proc)
 {
 	expect_name(format("/proc/%d/status", getpid()), true, PATH_EXISTS, "/proc/self/status");
 	expect_name("/proc/self/", true, PATH_EXISTS, "/proc/self");
@@ -198,7 +198,7 @@ int main(void)
 	        cmocka_unit_test(agrees_with_the_kernel),
 	        cmocka_unit_test(follows_forty_links_and_no_more),
 	        cmocka_unit_test(a_missing_path_is_its_ancestor_and_the_rest),
-	        cmocka_unit_test(spells_its_own_folders_in_proc),
+	        cmocka_unit_test(spells_its_own_directories_in_proc),
 	        cmocka_unit_test(names_what_magic_links_lead_to),
 	        cmocka_unit_test(refuses_what_it_cannot_name),
 	};

@@ -276,8 +276,8 @@ static inline bool rule_is_fault(const struct policy_image *image, const struct 
 }
 
 /*
- * Whether a clause from @path-read or its kin has a say in this access. Permitting a folder does not permit what only
- * an administrator does with one: to mount on it, say, would show any file there.
+ * Whether a clause from @path-read or its kin has a say in this access. Permitting a directory does not permit what
+ * only an administrator does with one: to mount on it, say, would show any file there.
  */
 static inline bool clause_governs(const struct policy_image *image, const struct clause *clause,
                                   enum operation_id operation, unsigned access)

@@ -33,10 +33,10 @@ const struct path *match_path(const struct question *question, uint8_t field);
 /* A TEST_FAMILY, a TEST_NETWORK or a TEST_PORT. */
 bool match_address(const struct request *request, enum operation_id operation, const struct test *test);
 
-/* Whether the question's path is a folder or a link on the way to a path that the policy permits. */
+/* Whether the question's path is a directory or a link on the way to a path that the policy permits. */
 bool leads_to_permitted(struct question *question);
-/* Whether a regular expression could match a name below the folder by way of the folder's own name. */
-enum answer regex_reaches_below(struct question *question, uint32_t regex, struct bytes folder);
+/* Whether a regular expression could match a name below the directory by way of the directory's own name. */
+enum answer regex_reaches_below(struct question *question, uint32_t regex, struct bytes directory);
 
 /* Whether a link or a rename would free a file from a refusal; and if so, that refusal. */
 bool new_name_refused(struct question *question, struct verdict *verdict);

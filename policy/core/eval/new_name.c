@@ -1,9 +1,9 @@
 /*
- * No link or rename, of a file or of a folder above it, gives a refused file a new name.
+ * No link or rename, of a file or of a directory above it, gives a refused file a new name.
  *
  * For each operation that some path is refused, the clauses are read in order under the old name and the new one side
- * by side. Where a folder moves, the same is done once more for all the names below it together, from what each pattern
- * has left to match. In doubt the move is refused.
+ * by side. Where a directory moves, the same is done once more for all the names below it together, from what each
+ * pattern has left to match. In doubt the move is refused.
  */
 #include "policy/core/eval/match.h"
 
@@ -51,8 +51,8 @@ static struct extent extent_of_text(const struct move *move, const struct test *
 		        match_text(question, test, (struct bytes){move->old->resolved, move->old->length}),
 		        match_text(question, test, (struct bytes){move->new->resolved, move->new->length}));
 	if (test->kind == TEST_REGEX) {
-		bool by_old = regex_reaches_below(question, test->operand, folder_name(move->old)) != ANSWER_NO;
-		bool by_new = regex_reaches_below(question, test->operand, folder_name(move->new)) != ANSWER_NO;
+		bool by_old = regex_reaches_below(question, test->operand, directory_name(move->old)) != ANSWER_NO;
+		bool by_new = regex_reaches_below(question, test->operand, directory_name(move->new)) != ANSWER_NO;
 
 		return (struct extent){by_old || !test->is_anchored,
 		                       false,
@@ -63,8 +63,8 @@ static struct extent extent_of_text(const struct move *move, const struct test *
 		                       true};
 	}
 
-	struct residue old = pattern_below(question->image, &test->pattern, folder_name(move->old));
-	struct residue new = pattern_below(question->image, &test->pattern, folder_name(move->new));
+	struct residue old = pattern_below(question->image, &test->pattern, directory_name(move->old));
+	struct residue new = pattern_below(question->image, &test->pattern, directory_name(move->new));
 	return (struct extent){
 	        old.some, old.all, new.some, new.all, residue_within(&old, &new), residue_within(&new, &old), true};
 }
@@ -192,15 +192,16 @@ static bool frees(const struct move *move, struct guarded guarded, uint32_t *rul
 static bool move_frees(struct question *question, const struct path *old, const struct path *new, uint32_t *rule)
 {
 	const struct guarded *guarded = image_section(question->image, SECTION_GUARDED);
-	bool is_folder = old->state == PATH_ASSUMED || (old->state == PATH_EXISTS && old->type == S_IFDIR);
+	bool is_directory = old->state == PATH_ASSUMED || (old->state == PATH_EXISTS && old->type == S_IFDIR);
 	struct move itself = {question, old, new, false}, below = {question, old, new, true};
 	struct move back = {question, new, old, true};
 
 	for (uint32_t i = 0; i < question->image->sections[SECTION_GUARDED].count; i++) {
-		if (frees(&itself, guarded[i], rule) || (is_folder && frees(&below, guarded[i], rule)))
+		if (frees(&itself, guarded[i], rule) || (is_directory && frees(&below, guarded[i], rule)))
 			return true;
-		/* What a folder holds is created under the new name, so it must not land where writing is refused. */
-		if (is_folder && guarded[i].operation == OP_open && guarded[i].access == ACCESS_WRITE &&
+		/* What a directory holds is created under the new name, so it must not land where writing is refused.
+		 */
+		if (is_directory && guarded[i].operation == OP_open && guarded[i].access == ACCESS_WRITE &&
 		    question->act->operation == OP_rename && frees(&back, guarded[i], rule))
 			return true;
 	}

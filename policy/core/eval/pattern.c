@@ -60,7 +60,7 @@ bool pattern_tail_matches(const struct policy_image *image, const struct pattern
 	const char *at = subject.start + pattern->literal_length, *end = subject.start + subject.length;
 	const uint16_t *tail = tail_of(image, pattern);
 
-	/* Nearly every pattern is one file, a start, or a folder with all below it. */
+	/* Nearly every pattern is one file, a start, or a directory with all below it. */
 	if (pattern->tail_length == 0)
 		return at == end;
 	if (pattern->tail_length == 1 && tail[0] == STEP_ANY)
@@ -79,22 +79,22 @@ bool pattern_matches(const struct policy_image *image, const struct pattern *pat
 	       pattern_tail_matches(image, pattern, subject);
 }
 
-struct residue pattern_below(const struct policy_image *image, const struct pattern *pattern, struct bytes folder)
+struct residue pattern_below(const struct policy_image *image, const struct pattern *pattern, struct bytes directory)
 {
 	const char *literal = image_string(image, pattern->literal);
 	const uint16_t *tail = tail_of(image, pattern);
 	unsigned length = pattern->tail_length;
 	struct residue residue = {0};
 
-	if (memcmp(folder.start, literal, smaller(folder.length, pattern->literal_length)) != 0)
+	if (memcmp(directory.start, literal, smaller(directory.length, pattern->literal_length)) != 0)
 		return residue;
-	if (folder.length < pattern->literal_length) {
-		residue.unread = pattern->literal_length - folder.length - 1;
-		residue.some = literal[folder.length] == '/' && (residue.unread || length);
+	if (directory.length < pattern->literal_length) {
+		residue.unread = pattern->literal_length - directory.length - 1;
+		residue.some = literal[directory.length] == '/' && (residue.unread || length);
 		enter(&residue.states, tail, length, 0);
 	} else {
-		residue.some = run(&residue.states, tail, length, folder.start + pattern->literal_length,
-		                   folder.start + folder.length) &&
+		residue.some = run(&residue.states, tail, length, directory.start + pattern->literal_length,
+		                   directory.start + directory.length) &&
 		               advance(&residue.states, tail, length, '/');
 	}
 	residue.all = residue.some && !residue.unread && length && tail[length - 1] == STEP_ANY &&

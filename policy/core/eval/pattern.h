@@ -17,19 +17,19 @@ struct states {
 	uint64_t words[(TAIL_LIMIT + 64) / 64];
 };
 
-/* What a pattern still asks of the names below a folder. */
+/* What a pattern still asks of the names below a directory. */
 struct residue {
 	bool some, all;  /* of them match */
 	uint32_t unread; /* bytes of the literal */
 	struct states states;
 };
 
-/* The folder's name has no final slash, so the root's is empty. */
-struct residue pattern_below(const struct policy_image *image, const struct pattern *pattern, struct bytes folder);
-/* Whether what matches below one folder surely matches below the other. */
+/* The directory's name has no final slash, so the root's is empty. */
+struct residue pattern_below(const struct policy_image *image, const struct pattern *pattern, struct bytes directory);
+/* Whether what matches below one directory surely matches below the other. */
 bool residue_within(const struct residue *inner, const struct residue *outer);
 
-static inline struct bytes folder_name(const struct path *path)
+static inline struct bytes directory_name(const struct path *path)
 {
 	return (struct bytes){path->resolved, path->length == 1 ? 0 : path->length};
 }

@@ -22,8 +22,8 @@ void proc_link_to(const struct task *task, struct proc_link *link, int fd)
 		text_string(&text, PROC "thread-self/cwd");
 	else
 		text_format(&text, PROC "thread-self/fd/%d", fd);
-	link->folder = task->proc(task);
-	link->name = link->absolute + (link->folder == AT_FDCWD ? 0 : LENGTH(PROC));
+	link->directory = task->proc(task);
+	link->name = link->absolute + (link->directory == AT_FDCWD ? 0 : LENGTH(PROC));
 }
 
 static void before_opening(const struct task *task)
@@ -32,12 +32,12 @@ static void before_opening(const struct task *task)
 		task->before_opening(task);
 }
 
-int open_pin(const struct task *task, int folder, const char *name, int flags, uint64_t resolve)
+int open_pin(const struct task *task, int directory, const char *name, int flags, uint64_t resolve)
 {
 	struct open_how how = {.flags = flags | O_PATH | O_CLOEXEC, .resolve = resolve};
 
 	before_opening(task);
-	return resolve ? RAW(openat2, folder, name, &how, sizeof how) : RAW(openat, folder, name, how.flags);
+	return resolve ? RAW(openat2, directory, name, &how, sizeof how) : RAW(openat, directory, name, how.flags);
 }
 
 int open_again(const struct task *task, int fd, int flags)
@@ -46,12 +46,12 @@ int open_again(const struct task *task, int fd, int flags)
 
 	before_opening(task);
 	proc_link_to(task, &link, fd);
-	return link.folder == -1 ? -EACCES : RAW(openat, link.folder, link.name, flags);
+	return link.directory == -1 ? -EACCES : RAW(openat, link.directory, link.name, flags);
 }
 
-int status_at(int folder, const char *name, struct stat *status)
+int status_at(int directory, const char *name, struct stat *status)
 {
-	return RAW(newfstatat, folder, name, status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+	return RAW(newfstatat, directory, name, status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
 }
 
 int name_number(const char *name, size_t length)
@@ -68,12 +68,12 @@ int name_number(const char *name, size_t length)
 	return value > INT32_MAX ? -1 : (int)value;
 }
 
-static bool leads_to(const struct task *task, int folder, const char *name, int fd)
+static bool leads_to(const struct task *task, int directory, const char *name, int fd)
 {
 	struct stat found, wanted;
-	CLEANUP(raw_close) int pin = open_pin(task, folder, name, O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+	CLEANUP(raw_close) int pin = open_pin(task, directory, name, O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	bool unanswered = pin == -ENOSYS || pin == -EPERM || pin == -EMFILE;
-	int error = unanswered ? status_at(folder, name, &found) : pin < 0 ? pin : status_at(pin, "", &found);
+	int error = unanswered ? status_at(directory, name, &found) : pin < 0 ? pin : status_at(pin, "", &found);
 
 	return !error && status_at(fd, "", &wanted) == 0 && same_file(&found, &wanted);
 }
@@ -93,7 +93,7 @@ static long replace_start(char *name, size_t length, size_t old_length, const ch
 	return length - old_length + new_length;
 }
 
-/* The root at launch is still the folder above /proc, since ".." stops only at the present root. */
+/* The root at launch is still the directory above /proc, since ".." stops only at the present root. */
 static bool lies_outside_root(const struct task *task, const char *name, int fd)
 {
 	CLEANUP(raw_close) int top = open_pin(task, task->proc(task), "..", O_DIRECTORY, 0);
@@ -131,7 +131,7 @@ long name_of(const struct task *task, int fd, char name[PATH_MAX])
 	struct proc_link link;
 
 	proc_link_to(task, &link, fd);
-	long length = link.folder == -1 ? -ENOENT : RAW(readlinkat, link.folder, link.name, name, PATH_MAX);
+	long length = link.directory == -1 ? -ENOENT : RAW(readlinkat, link.directory, link.name, name, PATH_MAX);
 	if (length == -ENOENT)
 		return fd != AT_FDCWD && RAW(fcntl, fd, F_GETFD) < 0 ? -EBADF : name_without_proc(task, fd, name);
 	if (length < 0 || length == PATH_MAX)

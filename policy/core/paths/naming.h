@@ -8,7 +8,7 @@
 
 /* The magic link to one of the judge's descriptors, as arguments for an *at call. */
 struct proc_link {
-	int folder; /* -1 without /proc */
+	int directory; /* -1 without /proc */
 	const char *name;
 	char absolute[40];
 };
@@ -17,13 +17,13 @@ struct proc_link {
 void proc_link_to(const struct task *task, struct proc_link *link, int fd);
 
 /* Opens with O_PATH. Only `resolve` flags make it an openat2, which an outer filter may refuse. */
-int open_pin(const struct task *task, int folder, const char *name, int flags, uint64_t resolve);
+int open_pin(const struct task *task, int directory, const char *name, int flags, uint64_t resolve);
 
 /* Opens the file that a descriptor refers to once more. */
 int open_again(const struct task *task, int fd, int flags);
 
-/* Does not follow a final link. An empty name is `folder` itself. */
-MUST_CHECK int status_at(int folder, const char *name, struct stat *status);
+/* Does not follow a final link. An empty name is `directory` itself. */
+MUST_CHECK int status_at(int directory, const char *name, struct stat *status);
 
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {

@@ -23,7 +23,7 @@ static int resolve_descriptor(struct path *path, int fd)
 
 int path_pin(struct path *path, enum reach reach, struct pin *pin, const struct pin *held)
 {
-	*pin = (struct pin){.file = -1, .folder = -1};
+	*pin = (struct pin){.file = -1, .directory = -1};
 	if (!path->by_descriptor && path->given_length == 0)
 		return -ENOENT;
 	if (!path->by_descriptor && path->given[0] == '/' && !(path->resolve & RESOLVE_IN_ROOT))
@@ -31,7 +31,7 @@ int path_pin(struct path *path, enum reach reach, struct pin *pin, const struct 
 
 	int from = path_start(path);
 
-	if (from == -EBADF || (from >= 0 && held && (from == held->file || from == held->folder)))
+	if (from == -EBADF || (from >= 0 && held && (from == held->file || from == held->directory)))
 		return -EBADF;
 	return path->by_descriptor ? resolve_descriptor(path, from) : walk_path(path, reach, pin, held);
 }
@@ -41,7 +41,7 @@ int path_pin_descriptor(struct path *path, struct pin *pin)
 {
 	int from = path_start(path);
 
-	*pin = (struct pin){.file = -1, .folder = -1};
+	*pin = (struct pin){.file = -1, .directory = -1};
 	if (from != AT_FDCWD && RAW(fcntl, from, F_GETFD) < 0)
 		return -EBADF;
 
@@ -58,6 +58,6 @@ int path_pin_descriptor(struct path *path, struct pin *pin)
 void pin_release(struct pin *pin)
 {
 	raw_close(&pin->file);
-	raw_close(&pin->folder);
-	pin->file = pin->folder = -1;
+	raw_close(&pin->directory);
+	pin->file = pin->directory = -1;
 }

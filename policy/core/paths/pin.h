@@ -6,8 +6,8 @@
 /* What a call wants of a path's last component. */
 enum reach {
 	REACH_FILE,   /* the file */
-	REACH_ENTRY,  /* the name in its folder, never followed: mkdir, unlink, rename */
-	REACH_OPEN,   /* the name in its folder once links are followed; or the file, if no name led to it */
+	REACH_ENTRY,  /* the name in its directory, never followed: mkdir, unlink, rename */
+	REACH_OPEN,   /* the name in its directory once links are followed; or the file, if no name led to it */
 	REACH_CREATE, /* the same, under O_CREAT */
 };
 
@@ -15,9 +15,9 @@ enum reach {
 struct pin {
 	int error; /* the negative errno of the kernel's own lookup; nothing is pinned then */
 	int file;
-	int folder;
-	const char *name;     /* in `folder`; points into the path */
-	bool slash;           /* a slash follows the last component, so it must be a folder */
+	int directory;
+	const char *name;     /* in `directory`; points into the path */
+	bool slash;           /* a slash follows the last component, so it must be a directory */
 	bool is_program_link; /* the file is the caller's own /proc/PID/exe, not followed */
 };
 

@@ -85,7 +85,7 @@ int walk_open_root(struct walk *walk)
 	return walk->at < 0 ? walk->at : 0;
 }
 
-/* The folder is pinned before it is named, since another thread may change what the descriptor stands for. */
+/* The directory is pinned before it is named, since another thread may change what the descriptor stands for. */
 static int start(struct walk *walk)
 {
 	const struct path *path = walk->path;
@@ -114,7 +114,7 @@ static int walk_to_end(struct walk *walk)
 		while (*walk->rest == '/')
 			walk->rest++;
 		if (!*walk->rest)
-			return walk->pin->folder >= 0 ? 0 : walk_open_root(walk);
+			return walk->pin->directory >= 0 ? 0 : walk_open_root(walk);
 		error = walk_step(walk);
 	}
 	return error;
@@ -146,7 +146,7 @@ static int finish(struct walk *walk, int error)
 	pin->error = error;
 	if (error)
 		return 0;
-	if (pin->folder >= 0) {
+	if (pin->directory >= 0) {
 		if (!pin->name)
 			pin->name = strrchr(path->resolved, '/') + 1;
 	} else if (walk->reach == REACH_ENTRY) {

@@ -16,7 +16,7 @@
 
 struct walk {
 	const struct task *task;
-	struct path *path; /* `resolved` names `at`; during the walk the top folder's name is empty */
+	struct path *path; /* `resolved` names `at`; during the walk the top directory's name is empty */
 	struct pin *pin;
 	const struct pin *held;
 	enum reach reach;
@@ -89,7 +89,8 @@ MUST_CHECK int walk_open_root(struct walk *walk);
 
 /* Goes on by one component or more. */
 MUST_CHECK int walk_step(struct walk *walk);
-/* Ends the walk in the folder that holds the last component. `type` is that component's, or negative if it is missing.
+/* Ends the walk in the directory that holds the last component. `type` is that component's, or negative if it is
+ * missing.
  */
 MUST_CHECK int walk_stop(struct walk *walk, struct component last, int type);
 

@@ -18,16 +18,16 @@
 /* The links at the top of /proc, such as "self", are ordinary ones. */
 static bool is_magic(const struct walk *walk, const struct statfs *mount)
 {
-	struct stat folder;
+	struct stat directory;
 
-	return mount->f_type == PROC_SUPER_MAGIC && status_at(walk->at, "", &folder) == 0 &&
-	       folder.st_ino != PROC_ROOT_INODE;
+	return mount->f_type == PROC_SUPER_MAGIC && status_at(walk->at, "", &directory) == 0 &&
+	       directory.st_ino != PROC_ROOT_INODE;
 }
 
 static bool is_held(const struct walk *walk, int fd)
 {
 	return fd == walk->at || fd == walk->top ||
-	       (walk->held && (fd == walk->held->file || fd == walk->held->folder));
+	       (walk->held && (fd == walk->held->file || fd == walk->held->directory));
 }
 
 bool walk_hides(struct walk *walk, struct component component)
@@ -37,14 +37,14 @@ bool walk_hides(struct walk *walk, struct component component)
 
 	if (fd < 0 || !task_is_judge(walk->task) || !(is_held(walk, fd) || task_hides(walk->task, fd)))
 		return false;
-	/* The folder may show another file table, where the number means something else. */
+	/* The directory may show another file table, where the number means something else. */
 	memcpy(walk->scratch, walk->rest, component.length);
 	walk->scratch[component.length] = '\0';
 	return RAW(newfstatat, walk->at, walk->scratch, &theirs, 0) == 0 && status_at(fd, "", &ours) == 0 &&
 	       same_file(&ours, &theirs);
 }
 
-/* Whether this is "exe" in the folder of the calling process, or of one of its threads, in any mount of /proc. */
+/* Whether this is "exe" in the directory of the calling process, or of one of its threads, in any mount of /proc. */
 static bool is_program_link(struct walk *walk, struct component component)
 {
 	const struct path *path = walk->path;
@@ -99,12 +99,12 @@ static int follow_magic(struct walk *walk, struct component component, bool to_p
  */
 static bool is_protected(struct walk *walk, struct component component, int link)
 {
-	struct stat folder, status;
+	struct stat directory, status;
 
-	if (status_at(walk->at, walk->at == WALK_AT_ROOT ? "/" : "", &folder) < 0 ||
-	    (folder.st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH))
+	if (status_at(walk->at, walk->at == WALK_AT_ROOT ? "/" : "", &directory) < 0 ||
+	    (directory.st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH))
 		return false;
-	if (status_at(link, "", &status) == 0 && status.st_uid == folder.st_uid)
+	if (status_at(link, "", &status) == 0 && status.st_uid == directory.st_uid)
 		return false;
 
 	CLEANUP(raw_close) int answer = walk_open(walk, component.length, 0, RESOLVE_NO_SYMLINKS);

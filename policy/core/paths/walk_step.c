@@ -20,7 +20,7 @@ static int type_of(int fd)
 static int leap(struct walk *walk)
 {
 	size_t length = 0;
-	bool folder = true;
+	bool directory = true;
 
 	for (size_t at = 0; walk->rest[at];) {
 		struct component next = component_at(walk->rest + at);
@@ -29,7 +29,7 @@ static int leap(struct walk *walk)
 		    at + next.length >= PATH_MAX - 1)
 			break;
 		length = at + next.length;
-		folder = next.slash;
+		directory = next.slash;
 		for (at = length; walk->rest[at] == '/';)
 			at++;
 	}
@@ -37,13 +37,13 @@ static int leap(struct walk *walk)
 	if (length == 0)
 		return 0;
 
-	int fd = walk_open(walk, length, folder ? O_DIRECTORY : 0, RESOLVE_NO_SYMLINKS);
+	int fd = walk_open(walk, length, directory ? O_DIRECTORY : 0, RESOLVE_NO_SYMLINKS);
 	/* EACCES may be fs.protected_symlinks, which spares a link that is not the last component. */
 	if (fd == -ELOOP || fd == -EACCES || fd == -ENOSYS || fd == -EPERM)
 		return 0;
 	if (fd < 0)
 		return fd;
-	int type = folder ? S_IFDIR : type_of(fd);
+	int type = directory ? S_IFDIR : type_of(fd);
 	walk_move(walk, fd, type);
 	return type < 0 ? type : walk_consume(walk, length);
 }
@@ -58,7 +58,7 @@ static bool is_at_other_root(const struct walk *walk)
 	       memcmp(root, walk->path->resolved, walk->path->length) == 0;
 }
 
-/* A folder may be moved while the walk stands in it, so its parent's name is not taken from its own. */
+/* A directory may be moved while the walk stands in it, so its parent's name is not taken from its own. */
 static int step_up(struct walk *walk)
 {
 	struct path *path = walk->path;
@@ -95,7 +95,7 @@ int walk_stop(struct walk *walk, struct component last, int type)
 
 	if (error)
 		return error;
-	pin->folder = walk->at;
+	pin->directory = walk->at;
 	pin->slash = last.slash;
 	walk->at = -1;
 	walk->type = type < 0 ? 0 : type;

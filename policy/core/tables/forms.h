@@ -3,16 +3,16 @@
 
 #include "policy/core/tables/calls.h"
 
-/* How a pinned file is named to the kernel. A pinned folder and a name in it always go as they are. */
+/* How a pinned file is named to the kernel. A pinned directory and a name in it always go as they are. */
 enum style {
 	STYLE_NONE,    /* the call takes no path. One that takes a path and has no row gets ENOSYS. */
 	STYLE_BY_NAME, /* it cannot be made on a pin, and gets the judged copy of its path */
 	STYLE_OPEN,    /* it is made as an openat2 that follows no link */
 	STYLE_EXEC,    /* the runtime executes itself, and loads the pinned file */
-	STYLE_ENTRY,   /* it takes no file, only names in folders */
+	STYLE_ENTRY,   /* it takes no file, only names in directories */
 	STYLE_EMPTY,   /* the pin, and an empty name */
 	STYLE_LINK_AT, /* /proc, and the pin's magic link in it */
-	STYLE_LINK,    /* the magic link's absolute path: the call takes no folder */
+	STYLE_LINK,    /* the magic link's absolute path: the call takes no directory */
 };
 
 /* Where an argument comes from. */
@@ -24,9 +24,9 @@ enum source {
 	A3,
 	A4,
 	A5,
-	FOLDER, /* of the first path */
+	DIRECTORY, /* of the first path */
 	NAME,
-	FOLDER2, /* of the second */
+	DIRECTORY2, /* of the second */
 	NAME2,
 };
 

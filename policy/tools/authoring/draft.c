@@ -94,7 +94,7 @@ static void foresee(struct draft *draft, struct recorded call, const char *path)
 static void foresee_leftovers(struct draft *draft, const struct recorded *call, const struct request *request)
 {
 	const char *path = call->files[0].path, *policy = draft->new_file;
-	size_t folder = policy ? listed_folder(draft, request) : 0;
+	size_t directory = policy ? listed_directory(draft, request) : 0;
 
 	if (request->call == CALL_bind && request->path_count)
 		foresee(draft,
@@ -105,7 +105,7 @@ static void foresee_leftovers(struct draft *draft, const struct recorded *call, 
 		                          .program = call->program,
 		                          .user = call->user},
 		        path);
-	if (folder && strrchr(policy, '/') == policy + folder && strncmp(path, policy, folder) == 0)
+	if (directory && strrchr(policy, '/') == policy + directory && strncmp(path, policy, directory) == 0)
 		foresee(draft, *call, policy);
 }
 

@@ -53,7 +53,7 @@ struct draft {
 	/* What the job did that differs from run to run. */
 	struct trie pids, made;
 	struct trie templates; /* by PID: what the arguments would mean to mktemp(1) */
-	struct trie listed;    /* folders */
+	struct trie listed;    /* directories */
 	struct trie replaced;  /* names that it removes, or looks for and does not find */
 	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
 	bool binds, binds_nameless, changes_user;

@@ -1,4 +1,4 @@
-/* Lets a folder stand for the files in it, where that gives little away. */
+/* Lets a directory stand for the files in it, where that gives little away. */
 #include "policy/tools/authoring/steps.h"
 
 #include <fts.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #define FILES_FOR_PACKAGE 3
-#define FILES_FOR_FOLDER 4
+#define FILES_FOR_DIRECTORY 4
 
 enum decision {
 	UNDECIDED,
@@ -23,7 +23,7 @@ static unsigned depth_of(const char *path)
 	return depth;
 }
 
-bool is_shared_folder(const char *path)
+bool is_shared_directory(const char *path)
 {
 	static const char *const shared[] = {"/proc/*",  "/sys/*",         "/dev/*", "*/.config", "*/.cache",
 	                                     "*/.local", "*/.local/share", "*/.ssh", "*/.gnupg",  NULL};
@@ -64,14 +64,14 @@ static bool looks_private(const FTSENT *entry)
 	       !(entry->fts_statp->st_mode & S_IROTH);
 }
 
-/* Whether the folder holds at most `spare` files that the job left alone, and none that looks private. */
-static bool holds_little_else(struct folding *folding, char *folder, long spare)
+/* Whether the directory holds at most `spare` files that the job left alone, and none that looks private. */
+static bool holds_little_else(struct folding *folding, char *directory, long spare)
 {
-	FTS *tree = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	FTS *tree = fts_open((char *[]){directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 
 	for (FTSENT *entry; tree && spare >= 0 && (entry = fts_read(tree));) {
-		bool is_folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
-		struct trie *used = is_folder ? &folding->counts : &folding->files;
+		bool is_directory = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
+		struct trie *used = is_directory ? &folding->counts : &folding->files;
 
 		if (folding->access == ACCESS_LOOKUP && entry->fts_level && entry->fts_name[0] == '.')
 			fts_set(tree, entry, FTS_SKIP);
@@ -88,23 +88,23 @@ static bool holds_little_else(struct folding *folding, char *folder, long spare)
 	return tree && spare >= 0;
 }
 
-static bool may_fold(struct folding *folding, char *folder, uint32_t count)
+static bool may_fold(struct folding *folding, char *directory, uint32_t count)
 {
-	if (folding->access != ACCESS_WRITE && is_package(folder))
+	if (folding->access != ACCESS_WRITE && is_package(directory))
 		return count >= FILES_FOR_PACKAGE;
-	if (count < FILES_FOR_FOLDER || is_shared_folder(folder))
+	if (count < FILES_FOR_DIRECTORY || is_shared_directory(directory))
 		return false;
-	if (folding->access == ACCESS_WRITE && folding->policy && starts_with(folding->policy, folder) &&
-	    folding->policy[strlen(folder)] == '/')
+	if (folding->access == ACCESS_WRITE && folding->policy && starts_with(folding->policy, directory) &&
+	    folding->policy[strlen(directory)] == '/')
 		return false;
 	/* A write could destroy what a read would only show, and a look-up shows less still. */
-	return holds_little_else(folding, folder,
+	return holds_little_else(folding, directory,
 	                         folding->access == ACCESS_WRITE  ? 0
 	                         : folding->access == ACCESS_READ ? count / 3
 	                                                          : count);
 }
 
-/* A folder above the one that holds all the files would add nothing but reach. */
+/* A directory above the one that holds all the files would add nothing but reach. */
 static bool only_leads_on(struct folding *folding, const char *path, const char *slash, uint32_t count)
 {
 	const char *next = *slash ? strchr(slash + 1, '/') : NULL;
@@ -114,20 +114,20 @@ static bool only_leads_on(struct folding *folding, const char *path, const char 
 
 size_t folding_find(struct folding *folding, const char *path)
 {
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 
-	/* The path itself may be a folder that stands for others. */
+	/* The path itself may be a directory that stands for others. */
 	for (const char *end = path; *end;) {
 		end = strchrnul(end + 1, '/');
 		size_t length = end - path;
 		uint32_t count = *trie_value(folding->workspace, &folding->counts, path, length);
 		enum decision decision = *trie_value(folding->workspace, &folding->decisions, path, length);
 
-		snprintf(folder, sizeof folder, "%.*s", (int)length, path);
-		if (!is_package(folder) && only_leads_on(folding, path, end, count))
+		snprintf(directory, sizeof directory, "%.*s", (int)length, path);
+		if (!is_package(directory) && only_leads_on(folding, path, end, count))
 			continue;
 		if (decision == UNDECIDED) {
-			decision = may_fold(folding, folder, count) ? FOLD : LEAVE;
+			decision = may_fold(folding, directory, count) ? FOLD : LEAVE;
 			*trie_value(folding->workspace, &folding->decisions, path, length) = decision;
 		}
 		if (decision == FOLD)

@@ -25,16 +25,17 @@ static uint64_t for_file(const struct path *path, enum operation_id operation)
 {
 	bool writes = path->access & ACCESS_WRITE, opens = operation == OP_open && path->state != PATH_MISSING;
 	bool sets_owners_part = operation == OP_chmod || operation == OP_fchmod || operation == OP_utime;
-	bool changes_folder = writes && !opens && !sets_owners_part && operation != OP_chown && operation != OP_fchown;
+	bool changes_directory =
+	        writes && !opens && !sets_owners_part && operation != OP_chown && operation != OP_fchown;
 	unsigned rights = (path->access & ACCESS_READ ? S_IROTH : 0) | (writes ? S_IWOTH : 0);
 	bool permitted = !opens || mode_permits(path->resolved, rights);
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 	struct stat status;
 
-	memcpy(folder, path->resolved, path->length + 1);
-	for (char *slash; (slash = strrchr(folder, '/')) && slash > folder; changes_folder = false) {
+	memcpy(directory, path->resolved, path->length + 1);
+	for (char *slash; (slash = strrchr(directory, '/')) && slash > directory; changes_directory = false) {
 		*slash = '\0';
-		permitted &= mode_permits(folder, changes_folder ? S_IWOTH | S_IXOTH : S_IXOTH);
+		permitted &= mode_permits(directory, changes_directory ? S_IWOTH | S_IXOTH : S_IXOTH);
 	}
 	return (permitted ? 0
 	        : writes  ? KEEP(DAC_OVERRIDE)

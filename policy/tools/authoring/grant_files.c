@@ -5,7 +5,7 @@
 
 #define FIXED_NAME_LENGTH 3
 
-/* The strongest access to the file. To make a folder that exists changes nothing, so it is no reason for a write. */
+/* The strongest access to the file. To make a directory that exists changes nothing, so it is no reason for a write. */
 static unsigned kind_of(const struct request *request, const struct path *path)
 {
 	enum operation_id operation = request->acts[0].operation;
@@ -87,14 +87,14 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 
 	shape_of(draft, path->resolved, &shape);
 
-	size_t folder = grant.review || folding->access == ACCESS_EXEC ? 0 : folding_find(folding, path->resolved);
-	if (folder && folder <= shape.length) {
-		shape.length = folder;
+	size_t directory = grant.review || folding->access == ACCESS_EXEC ? 0 : folding_find(folding, path->resolved);
+	if (directory && directory <= shape.length) {
+		shape.length = directory;
 		shape.is_tree = true;
 	}
 
 	/* The next run will list other names. */
-	size_t listed = shape.is_tree ? 0 : listed_folder(draft, request);
+	size_t listed = shape.is_tree ? 0 : listed_directory(draft, request);
 	if (listed) {
 		shape.length = listed;
 		shape.is_listing = true;
@@ -104,7 +104,8 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 
 	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
 	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
-	/* The floor ties a tree to its folder's inode, and a regular expression to the folder above, which stays. */
+	/* The floor ties a tree to its directory's inode, and a regular expression to the directory above, which stays.
+	 */
 	bool is_made_again = shape.is_tree && folding->access == ACCESS_WRITE &&
 	                     !memchr(shape.open, true, shape.length) &&
 	                     *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length);

@@ -32,8 +32,8 @@ static size_t open_length(const struct shape *shape, size_t at)
 }
 
 /*
- * A wildcard in the place of a whole name would take in all of its folder, and a final one takes in folders too. That
- * is meant only where the kernel gives the numbers.
+ * A wildcard in the place of a whole name would take in all of its directory, and a final one takes in directories too.
+ * That is meant only where the kernel gives the numbers.
  */
 static bool wildcards_fit(const struct shape *shape)
 {

@@ -110,7 +110,7 @@ static uint32_t user_of(struct witness *witness)
 	return ((struct recorded_witness *)witness)->call->user;
 }
 
-/* A log names an object without its folder, and a frame by its symbol or its offset but not both. */
+/* A log names an object without its directory, and a frame by its symbol or its offset but not both. */
 static enum answer frame_is(const struct recorded_witness *self, const struct recorded_frame *frame, uint32_t number)
 {
 	const struct policy_image *image = self->compiler->image;

@@ -44,7 +44,7 @@ static int compare_reviewed_first(const void *a, const void *b)
 	return compare_meanings(a, b) ?: compare_grants(b, a);
 }
 
-/* A folder that holds one dangerous file and many others is granted once, with the warning. */
+/* A directory that holds one dangerous file and many others is granted once, with the warning. */
 static void sort_grants(struct vector *vector)
 {
 	struct drafted_grant *grants = vector->items;

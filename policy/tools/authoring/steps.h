@@ -32,8 +32,8 @@ const char *exact_rule(struct draft *draft, const struct request *request, const
 void observe(struct draft *draft, const struct log_entry *entry, const struct request *request);
 bool port_varies(const struct draft *draft, unsigned port);
 
-/* The length of the folder, if the call looks at one of its names as `ls -l` does after listing it; or 0. */
-size_t listed_folder(struct draft *draft, const struct request *request);
+/* The length of the directory, if the call looks at one of its names as `ls -l` does after listing it; or 0. */
+size_t listed_directory(struct draft *draft, const struct request *request);
 
 /* A path, and the parts of it that a pattern should leave open. */
 struct shape {
@@ -41,7 +41,7 @@ struct shape {
 	size_t length;
 	bool is_tree;
 	bool is_staged;  /* its name may start with the final one, so a wildcard would take in that one's neighbours */
-	bool is_listing; /* it stands for the names in the folder, and nothing deeper */
+	bool is_listing; /* it stands for the names in the directory, and nothing deeper */
 	bool open[PATH_MAX];
 };
 
@@ -53,7 +53,7 @@ const char *shape_pattern(struct workspace *workspace, const struct shape *shape
 /* grant_files.c: the same for a file, with care for the links that are there now. */
 const char *socket_pattern(struct draft *draft, const char *path);
 
-/* folding.c: the files of one kind of access, and the folders that may stand for them. */
+/* folding.c: the files of one kind of access, and the directories that may stand for them. */
 struct folding {
 	struct workspace *workspace;
 	unsigned access;
@@ -63,13 +63,13 @@ struct folding {
 };
 
 void folding_add(struct folding *folding, const char *path);
-/* The length of the folder that stands for the path, or 0. */
+/* The length of the directory that stands for the path, or 0. */
 size_t folding_find(struct folding *folding, const char *path);
 /* Whether it holds the files of many programs or of a whole user. */
-bool is_shared_folder(const char *path);
+bool is_shared_directory(const char *path);
 
 /* dangers.c: why a grant needs review, or NULL. A read does not need the draft. */
 const char *file_danger(struct draft *draft, const char *path, unsigned access);
-/* Whether the job made the file, or a folder above it. */
+/* Whether the job made the file, or a directory above it. */
 bool was_made(struct draft *draft, const char *path);
 const char *call_danger(const struct request *request, const struct act *act);

@@ -57,7 +57,7 @@ static uint32_t read_template(const char *const *argv)
 	return smaller(random, NAME_MAX) | MADE_EXACTLY | smaller(suffix, NAME_MAX) << SUFFIX_SHIFT;
 }
 
-/* mkstemp() and its kin make a private file, which lies in a temporary folder or is gone by the end. */
+/* mkstemp() and its kin make a private file, which lies in a temporary directory or is gone by the end. */
 static unsigned random_length(const struct recorded *call, const struct act *act, const char *path)
 {
 	static const char *const temporary[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
@@ -65,15 +65,15 @@ static unsigned random_length(const struct recorded *call, const struct act *act
 	bool is_exclusive = act->operation == OP_open && act->fields[FIELD_open_flags] & O_EXCL;
 	bool is_private = (is_exclusive && act->fields[FIELD_open_mode] == 0600) ||
 	                  (act->operation == OP_mkdir && act->fields[FIELD_mkdir_mode] == 0700);
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 
-	snprintf(folder, sizeof folder, "%.*s", (int)(name - 1 - path), path);
+	snprintf(directory, sizeof directory, "%.*s", (int)(name - 1 - path), path);
 	/* `ln -f` makes its link under such a name first, and sem_open() links a semaphore into place. */
 	if ((act->operation == OP_link || act->operation == OP_symlink) && lstat(path, &(struct stat){0}) < 0)
 		return fnmatch("Cu??????", name, 0) == 0 || starts_with(path, "/dev/shm/sem.") ? 6 : 0;
 	if (!is_private && !(is_exclusive && starts_with(name, "tmp")))
 		return 0;
-	if (!matches_any(folder, temporary) && !(chosen && strcmp(chosen, folder) == 0) && !strstr(name, "tmp") &&
+	if (!matches_any(directory, temporary) && !(chosen && strcmp(chosen, directory) == 0) && !strstr(name, "tmp") &&
 	    lstat(path, &(struct stat){0}) == 0)
 		return 0;
 	if (strstr(call->program, "python"))
@@ -123,10 +123,11 @@ static void observe_path(struct draft *draft, const struct log_entry *entry, con
 	if (path->state != PATH_MISSING || !makes_name(request, path))
 		return;
 
-	bool is_folder = act->operation == OP_mkdir || (act->operation == OP_rename && S_ISDIR(request->paths[0].type));
+	bool is_directory =
+	        act->operation == OP_mkdir || (act->operation == OP_rename && S_ISDIR(request->paths[0].type));
 	uint32_t template = fnmatch("*/mktemp", entry->call.program, 0) == 0 ? *template_of(draft, entry->pid) : 0;
 	uint32_t known =
-	        (is_folder ? MADE_TREE : MADE_FILE) | (template ?: random_length(&entry->call, act, path->resolved));
+	        (is_directory ? MADE_TREE : MADE_FILE) | (template ?: random_length(&entry->call, act, path->resolved));
 	uint32_t *made = made_at(draft, path->resolved, path->length);
 	*made = *made ?: known;
 }
@@ -204,7 +205,7 @@ void observe(struct draft *draft, const struct log_entry *entry, const struct re
 	}
 }
 
-size_t listed_folder(struct draft *draft, const struct request *request)
+size_t listed_directory(struct draft *draft, const struct request *request)
 {
 	enum operation_id operation = request->acts[0].operation;
 	const struct path *path = request->paths;
@@ -304,7 +305,7 @@ void shape_of(struct draft *draft, const char *path, struct shape *shape)
 
 		if (is_numbered_by_kernel(path, name, end))
 			open_up(shape, name, end - name);
-		if (!made || is_shared_folder(workspace_copy(&draft->workspace, path, end)))
+		if (!made || is_shared_directory(workspace_copy(&draft->workspace, path, end)))
 			continue;
 		size_t random = made & UINT8_MAX, suffix = made >> SUFFIX_SHIFT;
 		if (made & MADE_EXACTLY && random + suffix <= end - name)

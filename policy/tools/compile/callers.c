@@ -30,7 +30,7 @@ static bool has_slash(struct units units)
 	return false;
 }
 
-/* A name, or with a slash a path. Naming a caller grants nothing, so no folder leads to it. */
+/* A name, or with a slash a path. Naming a caller grants nothing, so no directory leads to it. */
 static struct chain compile_object(struct compiler *compiler, const struct term *term, struct units units)
 {
 	bool negated = compiler->negated;

@@ -68,9 +68,9 @@ struct compiler {
 	size_t regex_bytes;
 	uint32_t counter_count;
 	struct trie file_names, place_names;
-	struct trie user_names;   /* to their numbers, plus 1 */
-	struct trie folder_names; /* to indexes in `folders`, from 1 */
-	struct vector folders;
+	struct trie user_names;      /* to their numbers, plus 1 */
+	struct trie directory_names; /* to indexes in `directories`, from 1 */
+	struct vector directories;
 	const char *working_directory;
 	struct tally tallies[OP_COUNT];
 
@@ -189,7 +189,7 @@ struct place split_place(char *string);
 uint32_t compile_place_number(struct compiler *compiler, struct term *term);
 bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
 
-/* libraries.c: a rule that lets the loader read the library folders. */
+/* libraries.c: a rule that lets the loader read the library directories. */
 const char *library_rule(struct compiler *compiler);
 
 /* regexes.c */

@@ -1,4 +1,4 @@
-/* The folders that the dynamic loader may read under the base: the system's, and those that the program names. */
+/* The directories that the dynamic loader may read under the base: the system's, and those that the program names. */
 #include "policy/tools/compile/compiler.h"
 
 #include <fcntl.h>
@@ -7,42 +7,42 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FOLDER_LIMIT 256
+#define DIRECTORY_LIMIT 256
 #define CONFIGURATION_DEPTH 4
 
-struct folders {
+struct directories {
 	struct workspace *workspace;
-	const char *names[FOLDER_LIMIT];
+	const char *names[DIRECTORY_LIMIT];
 	unsigned count;
 };
 
-static void add_folder(struct folders *folders, const char *name)
+static void add_directory(struct directories *directories, const char *name)
 {
-	if (name[0] != '/' || strlen(name) >= PATH_MAX - 2 || folders->count == FOLDER_LIMIT)
+	if (name[0] != '/' || strlen(name) >= PATH_MAX - 2 || directories->count == DIRECTORY_LIMIT)
 		return;
-	for (unsigned i = 0; i < folders->count; i++)
-		if (strcmp(folders->names[i], name) == 0)
+	for (unsigned i = 0; i < directories->count; i++)
+		if (strcmp(directories->names[i], name) == 0)
 			return;
-	folders->names[folders->count++] = workspace_copy(folders->workspace, name, strlen(name));
+	directories->names[directories->count++] = workspace_copy(directories->workspace, name, strlen(name));
 }
 
-static void read_configuration(struct folders *folders, const char *file, unsigned depth);
+static void read_configuration(struct directories *directories, const char *file, unsigned depth);
 
-static void read_matching(struct folders *folders, const char *pattern, unsigned depth)
+static void read_matching(struct directories *directories, const char *pattern, unsigned depth)
 {
 	glob_t files;
 
 	if (pattern[0] != '/')
-		pattern = workspace_format(folders->workspace, "/etc/%s", pattern);
+		pattern = workspace_format(directories->workspace, "/etc/%s", pattern);
 	if (depth > CONFIGURATION_DEPTH || glob(pattern, GLOB_NOSORT, NULL, &files) != 0)
 		return;
 	for (size_t i = 0; i < files.gl_pathc; i++)
-		read_configuration(folders, files.gl_pathv[i], depth);
+		read_configuration(directories, files.gl_pathv[i], depth);
 	globfree(&files);
 }
 
-/* The format of ld.so.conf: folders, comments, and `include PATTERN`. */
-static void read_configuration(struct folders *folders, const char *file, unsigned depth)
+/* The format of ld.so.conf: directories, comments, and `include PATTERN`. */
+static void read_configuration(struct directories *directories, const char *file, unsigned depth)
 {
 	char text[16384], *lines = text;
 	int fd = open(file, O_RDONLY | O_CLOEXEC);
@@ -50,7 +50,7 @@ static void read_configuration(struct folders *folders, const char *file, unsign
 
 	if (fd >= 0)
 		close(fd);
-	/* A line that is cut short could name a wider folder. */
+	/* A line that is cut short could name a wider directory. */
 	if (length == sizeof text - 1)
 		while (length > 0 && text[length - 1] != '\n')
 			length--;
@@ -62,26 +62,26 @@ static void read_configuration(struct folders *folders, const char *file, unsign
 		line = strsep(&line, "#");
 		for (char *word; (word = strsep(&line, " \t:,"));)
 			if (includes && *word)
-				read_matching(folders, word, depth + 1);
+				read_matching(directories, word, depth + 1);
 			else if (strcmp(word, "include") == 0)
 				includes = true;
 			else
-				add_folder(folders, word);
+				add_directory(directories, word);
 	}
 }
 
-static void add_search_path(struct folders *folders, const char *program, const char *search_path)
+static void add_search_path(struct directories *directories, const char *program, const char *search_path)
 {
-	char *rest = workspace_copy(folders->workspace, search_path, strlen(search_path));
+	char *rest = workspace_copy(directories->workspace, search_path, strlen(search_path));
 	const char *slash = strrchr(program, '/');
 
 	for (const char *entry; (entry = strsep(&rest, ":"));) {
 		size_t origin = strncmp(entry, "$ORIGIN", 7) == 0 ? 7 : strncmp(entry, "${ORIGIN}", 9) == 0 ? 9 : 0;
 
 		if (origin && slash)
-			entry = workspace_format(folders->workspace, "%.*s/%s", (int)(slash - program), program,
+			entry = workspace_format(directories->workspace, "%.*s/%s", (int)(slash - program), program,
 			                         entry + origin + (entry[origin] == '/'));
-		add_folder(folders, entry);
+		add_directory(directories, entry);
 	}
 }
 
@@ -99,7 +99,7 @@ static Elf_Data *data_at(Elf *elf, uint32_t type, uint64_t address, Elf_Type for
 	return NULL;
 }
 
-static void read_dynamic_section(struct folders *folders, Elf *elf, const char *program)
+static void read_dynamic_section(struct directories *directories, Elf *elf, const char *program)
 {
 	Elf_Data *dynamic = data_at(elf, PT_DYNAMIC, 0, ELF_T_DYN), *strings = NULL;
 	GElf_Dyn entry;
@@ -114,11 +114,11 @@ static void read_dynamic_section(struct folders *folders, Elf *elf, const char *
 			continue;
 		const char *string = (const char *)strings->d_buf + entry.d_un.d_val;
 		if (memchr(string, '\0', strings->d_size - entry.d_un.d_val))
-			add_search_path(folders, program, string);
+			add_search_path(directories, program, string);
 	}
 }
 
-static void read_program(struct folders *folders, const char *program)
+static void read_program(struct directories *directories, const char *program)
 {
 	int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -127,18 +127,18 @@ static void read_program(struct folders *folders, const char *program)
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf)
-		read_dynamic_section(folders, elf, program);
+		read_dynamic_section(directories, elf, program);
 	elf_end(elf);
 	close(fd);
 }
 
-static void print_pattern(struct text *text, const char *folder)
+static void print_pattern(struct text *text, const char *directory)
 {
 	text_char(text, '"');
-	for (; *folder; folder++) {
-		if (*folder == '*' || *folder == '$')
+	for (; *directory; directory++) {
+		if (*directory == '*' || *directory == '$')
 			text_char(text, '\\');
-		text_escaped(text, folder, 1);
+		text_escaped(text, directory, 1);
 	}
 	text_string(text, "/*\"");
 }
@@ -146,21 +146,21 @@ static void print_pattern(struct text *text, const char *folder)
 const char *library_rule(struct compiler *compiler)
 {
 	static const char *const standard[] = {"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"};
-	struct folders folders = {.workspace = &compiler->workspace};
+	struct directories directories = {.workspace = &compiler->workspace};
 	size_t size = 64;
 
 	for (size_t i = 0; i < COUNT(standard); i++)
-		add_folder(&folders, standard[i]);
-	read_configuration(&folders, "/etc/ld.so.conf", 0);
+		add_directory(&directories, standard[i]);
+	read_configuration(&directories, "/etc/ld.so.conf", 0);
 	if (compiler->request->program)
-		read_program(&folders, compiler->request->program);
+		read_program(&directories, compiler->request->program);
 
-	for (unsigned i = 0; i < folders.count; i++)
-		size += 4 * strlen(folders.names[i]) + 8;
+	for (unsigned i = 0; i < directories.count; i++)
+		size += 4 * strlen(directories.names[i]) + 8;
 	struct text text = text_over(workspace_take(&compiler->workspace, size), size);
-	for (unsigned i = 0; i < folders.count; i++) {
+	for (unsigned i = 0; i < directories.count; i++) {
 		text_string(&text, i ? ", " : "@path-read(");
-		print_pattern(&text, folders.names[i]);
+		print_pattern(&text, directories.names[i]);
 	}
 	text_string(&text, ") at loader:allow");
 	return text.bytes;

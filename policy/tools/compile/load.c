@@ -57,7 +57,7 @@ static void compile_implied(struct compiler *compiler, struct policy_settings se
 		return;
 	compile_shipped(compiler, "<base>", ORIGIN_BASE);
 	const char *rule = library_rule(compiler);
-	struct source *source = source_of_text(&compiler->workspace, "<library folders>", rule, strlen(rule));
+	struct source *source = source_of_text(&compiler->workspace, "<library directories>", rule, strlen(rule));
 	source->shipped = true;
 	compiler->origin = ORIGIN_BASE;
 	compile_statements(compiler, parse_source(&compiler->workspace, source), 1);

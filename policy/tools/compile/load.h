@@ -9,7 +9,7 @@ struct policy_request {
 	size_t rule_count;
 	const char *const *definitions; /* -D NAME=VALUE */
 	size_t definition_count;
-	const char *program; /* PROGRAM's resolved path, for the base's library folders; or NULL */
+	const char *program; /* PROGRAM's resolved path, for the base's library directories; or NULL */
 };
 
 /*

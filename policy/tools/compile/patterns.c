@@ -25,7 +25,7 @@ static bool is_slash(struct units units, size_t at)
 	return at < units.count && units.items[at] == '/';
 }
 
-/* Whether a slash here starts the final wildcard of a path, which makes the pattern match the folder itself too. */
+/* Whether a slash here starts the final wildcard of a path, which makes the pattern match the directory itself too. */
 static bool ends_with_tree(struct units units, size_t at)
 {
 	return is_slash(units, at) && at + 1 < units.count && at + 1 + stars_at(units, at + 1) == units.count;
@@ -41,7 +41,7 @@ static struct pattern compile_tail(struct compiler *compiler, const struct term 
 
 		if (is_path && ends_with_tree(units, at))
 			add_step(compiler, &pattern, STEP_OPTION);
-		/* Between two slashes, ** may also stand for no folder at all. */
+		/* Between two slashes, ** may also stand for no directory at all. */
 		if (is_path && stars > 1 && at && is_slash(units, at - 1) && is_slash(units, at + stars) &&
 		    !ends_with_tree(units, at + stars))
 			add_step(compiler, &pattern, STEP_OPTION);
@@ -225,13 +225,14 @@ static bool starts_with(struct units units, const char *start)
  */
 static struct units for_own_thread(struct compiler *compiler, struct units units)
 {
-	static const char *const folders[] = {"/proc/self/task/", "/proc/*/task/", "/proc/self/"};
+	static const char *const directories[] = {"/proc/self/task/", "/proc/*/task/", "/proc/self/"};
 	static const char own[] = "/proc/thread-self/";
 
-	for (size_t i = 0; i < COUNT(folders); i++) {
-		size_t at = strlen(folders[i]), stars = starts_with(units, folders[i]) ? stars_at(units, at) : 0;
+	for (size_t i = 0; i < COUNT(directories); i++) {
+		size_t at = strlen(directories[i]),
+		       stars = starts_with(units, directories[i]) ? stars_at(units, at) : 0;
 
-		if (stars == 1 && is_slash(units, at + 1) && strstr(folders[i], "task"))
+		if (stars == 1 && is_slash(units, at + 1) && strstr(directories[i], "task"))
 			at += 2;
 		else if (!stars || (stars == 1 && at + 1 < units.count))
 			continue;

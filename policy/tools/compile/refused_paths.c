@@ -212,7 +212,7 @@ static void lint_lone_directory(struct scan *scan, const struct refusal *refusal
 	    ((length && term->text[length - 1] == '/') || is_directory(path.start)) &&
 	    !*trie_value(&compiler->workspace, &scan->trees, path.start, path.length > 1 ? path.length : 0))
 		WARN_ALWAYS(compiler, term->location,
-		            "this refuses the folder alone; end it with /* to refuse what it holds");
+		            "this refuses the directory alone; end it with /* to refuse what it holds");
 }
 
 void lint_refused_paths(struct compiler *compiler)

@@ -19,21 +19,21 @@ struct search {
 	unsigned links, steps;
 };
 
-struct bytes join_path(struct compiler *compiler, struct bytes folder, struct bytes name)
+struct bytes join_path(struct compiler *compiler, struct bytes directory, struct bytes name)
 {
-	char *path = workspace_take(&compiler->workspace, folder.length + name.length + 2);
+	char *path = workspace_take(&compiler->workspace, directory.length + name.length + 2);
 
-	memcpy(path, folder.start, folder.length);
-	path[folder.length] = '/';
-	memcpy(path + folder.length + 1, name.start, name.length);
-	return (struct bytes){path, folder.length + 1 + name.length};
+	memcpy(path, directory.start, directory.length);
+	path[directory.length] = '/';
+	memcpy(path + directory.length + 1, name.start, name.length);
+	return (struct bytes){path, directory.length + 1 + name.length};
 }
 
 void mark_leading(struct compiler *compiler, struct bytes path)
 {
-	struct bytes folder = join_path(compiler, path, BYTES(""));
+	struct bytes directory = join_path(compiler, path, BYTES(""));
 
-	trie_insert(&compiler->workspace, &compiler->index, folder.start, folder.length, true);
+	trie_insert(&compiler->workspace, &compiler->index, directory.start, directory.length, true);
 }
 
 static struct bytes parent_of(struct bytes path)
@@ -44,7 +44,7 @@ static struct bytes parent_of(struct bytes path)
 }
 
 /* Kept out of the recursion, for the sake of its buffer. */
-static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes folder,
+static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes directory,
                                                         const char *link)
 {
 	char body[PATH_MAX];
@@ -54,10 +54,10 @@ static __attribute__((noinline)) struct bytes read_link(struct compiler *compile
 		return (struct bytes){0};
 	if (body[0] == '/')
 		return join_path(compiler, BYTES(""), (struct bytes){body + 1, length - 1});
-	return join_path(compiler, folder, (struct bytes){body, length});
+	return join_path(compiler, directory, (struct bytes){body, length});
 }
 
-static struct found find_folder(struct search *search, struct bytes path);
+static struct found find_directory(struct search *search, struct bytes path);
 
 static struct found find(struct search *search, struct bytes path)
 {
@@ -65,32 +65,33 @@ static struct found find(struct search *search, struct bytes path)
 		return (struct found){{path, path}, .opaque = path.length};
 
 	struct bytes parent = parent_of(path), name = {path.start + parent.length + 1, path.length - parent.length - 1};
-	struct found folder = find_folder(search, parent);
+	struct found directory = find_directory(search, parent);
 	if (!name.length || bytes_equal(name, BYTES(".")))
-		return (struct found){{folder.names.target, folder.names.target}, .opaque = folder.opaque};
+		return (struct found){{directory.names.target, directory.names.target}, .opaque = directory.opaque};
 	if (bytes_equal(name, BYTES("..")))
-		return find_folder(search, parent_of(folder.names.target));
+		return find_directory(search, parent_of(directory.names.target));
 
-	struct bytes entry = join_path(search->compiler, folder.names.target, name);
-	if (folder.opaque || bytes_equal(entry, BYTES("/proc/self")) || bytes_equal(entry, BYTES("/proc/thread-self")))
+	struct bytes entry = join_path(search->compiler, directory.names.target, name);
+	if (directory.opaque || bytes_equal(entry, BYTES("/proc/self")) ||
+	    bytes_equal(entry, BYTES("/proc/thread-self")))
 		return (struct found){{entry, entry}, .opaque = true};
 
-	struct bytes body = read_link(search->compiler, folder.names.target, entry.start);
+	struct bytes body = read_link(search->compiler, directory.names.target, entry.start);
 	if (!body.start || ++search->links > LINK_LIMIT)
 		return (struct found){{entry, entry}, .opaque = body.start || errno != EINVAL};
 	if (search->leads)
 		mark_leading(search->compiler, entry);
-	struct found target = find_folder(search, body);
+	struct found target = find_directory(search, body);
 	target.names.entry = entry;
 	return target;
 }
 
-static struct found find_folder(struct search *search, struct bytes path)
+static struct found find_directory(struct search *search, struct bytes path)
 {
 	struct compiler *compiler = search->compiler;
 	struct workspace *workspace = &compiler->workspace;
-	uint32_t index = *trie_value(workspace, &compiler->folder_names, path.start, path.length);
-	const struct found *known = index ? (struct found *)compiler->folders.items + index - 1 : NULL;
+	uint32_t index = *trie_value(workspace, &compiler->directory_names, path.start, path.length);
+	const struct found *known = index ? (struct found *)compiler->directories.items + index - 1 : NULL;
 
 	if (known && (known->marked || !search->leads))
 		return *known;
@@ -98,15 +99,16 @@ static struct found find_folder(struct search *search, struct bytes path)
 	struct found found = find(search, path);
 	found.marked = search->leads;
 	if (search->links <= LINK_LIMIT && search->steps <= STEP_LIMIT) {
-		*VECTOR_ADD(workspace, &compiler->folders, struct found) = found;
-		*trie_value(workspace, &compiler->folder_names, path.start, path.length) = compiler->folders.count;
+		*VECTOR_ADD(workspace, &compiler->directories, struct found) = found;
+		*trie_value(workspace, &compiler->directory_names, path.start, path.length) =
+		        compiler->directories.count;
 	}
 	return found;
 }
 
-struct spellings resolve_literal(struct compiler *compiler, struct bytes path, bool is_folder, bool leads)
+struct spellings resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads)
 {
 	struct search search = {.compiler = compiler, .leads = leads};
 
-	return (is_folder ? find_folder(&search, path) : find(&search, path)).names;
+	return (is_directory ? find_directory(&search, path) : find(&search, path)).names;
 }

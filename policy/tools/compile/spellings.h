@@ -1,4 +1,4 @@
-/* Resolves the literal part of a pattern, once, at launch. Folders that patterns share are looked at only once. */
+/* Resolves the literal part of a pattern, once, at launch. Directories that patterns share are looked at only once. */
 #pragma once
 
 #include "policy/core/eval/pattern.h"
@@ -6,17 +6,17 @@
 
 /* Paths are absolute here and have no final slash, so the root's is empty. */
 struct spellings {
-	struct bytes entry;  /* with its folder resolved: where a final link itself lies */
+	struct bytes entry;  /* with its directory resolved: where a final link itself lies */
 	struct bytes target; /* with a final link resolved too */
 };
 
 /* Under `leads`, each link on the way is marked in the index as leading to a permitted path. */
-struct spellings resolve_literal(struct compiler *compiler, struct bytes path, bool is_folder, bool leads);
+struct spellings resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads);
 
-/* Marks a folder or a link, and so the folders above it. */
+/* Marks a directory or a link, and so the directories above it. */
 void mark_leading(struct compiler *compiler, struct bytes path);
 
-struct bytes join_path(struct compiler *compiler, struct bytes folder, struct bytes name);
+struct bytes join_path(struct compiler *compiler, struct bytes directory, struct bytes name);
 
 static inline bool bytes_equal(struct bytes a, struct bytes b)
 {

@@ -74,7 +74,7 @@ static bool has_met(struct witness *witness, uint32_t handler)
 	return false;
 }
 
-/* The same text leads elsewhere if a link, a folder or a descriptor has been swapped since. */
+/* The same text leads elsewhere if a link, a directory or a descriptor has been swapped since. */
 static bool has_moved(const struct path *shown, const struct path *now)
 {
 	return shown->directory == now->directory && shown->follow == now->follow &&

@@ -3,8 +3,8 @@
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/islands.h"
+#include "sandboxd/runtime/code/known_sites.h"
 #include "sandboxd/runtime/code/lane_table.h"
-#include "sandboxd/runtime/code/plans.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -171,7 +171,7 @@ static long run_job(void *context)
 	struct job *job = context;
 	struct rewrite rewrite;
 
-	if (plans_get(&rewrite, job->code, job->file, &job->scratch) < 0)
+	if (known_sites_get(&rewrite, job->code, job->file, &job->scratch) < 0)
 		return 0;
 
 	bool done = rewrite.patched && (sandbox.has_page_zero || build_islands(job->loaded, &rewrite)) &&

@@ -23,7 +23,7 @@ void cpu_end_hidden_steps(int tid);
 extern const char lane_entry[];
 
 /* The gate; see guards/gate.h. */
-extern const char gate_start[], gate_own[], gate_end[];
+extern const char gate_start[], gate_runtime[], gate_end[];
 long gate_forward(long number, const uint64_t *arguments);
 long gate_substitute(long number, const uint64_t *arguments);
 long gate_spawn(long number, const uint64_t *arguments, struct thread *child);

@@ -159,7 +159,7 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 		crash(context, info);
 	if (forced && info->si_signo == SIGSYS) {
 		/* A filter from outside the sandbox has trapped the call. */
-		if (is_at(context, gate_own, gate_end)) {
+		if (is_at(context, gate_runtime, gate_end)) {
 			registers_set_result(&context->registers, -ENOSYS);
 			return;
 		}

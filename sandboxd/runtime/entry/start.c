@@ -6,7 +6,7 @@
 #include "base_arch.h"
 #include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/code/code.h"
-#include "sandboxd/runtime/code/plans.h"
+#include "sandboxd/runtime/code/known_sites.h"
 #include "sandboxd/runtime/code/vdso.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/kept.h"
@@ -43,7 +43,7 @@ extern char frozen_start[], frozen_end[], runtime_end[];
 
 /* Volatile, since the launcher changes it in the image. */
 __attribute__((section(".exports"), used)) static const volatile struct runtime_exports exports = {
-        .gate = {(uintptr_t)gate_start, (uintptr_t)gate_own, (uintptr_t)gate_end},
+        .gate = {(uintptr_t)gate_start, (uintptr_t)gate_runtime, (uintptr_t)gate_end},
 };
 
 static FROZEN char program_path[PATH_MAX];
@@ -91,7 +91,7 @@ static void name_process(const char *name, bool by_descriptor)
 
 	proc_link_to(&runtime_task, &link, descriptor(DESCRIPTOR_PROGRAM));
 
-	long length = by_descriptor ? RAW(readlinkat, link.folder, link.name, target, sizeof target - 1) : 0;
+	long length = by_descriptor ? RAW(readlinkat, link.directory, link.name, target, sizeof target - 1) : 0;
 
 	if (length > 0) {
 		char *mark = target + larger((size_t)length, strlen(deleted)) - strlen(deleted);
@@ -128,8 +128,8 @@ static struct handover take_handover(struct start_stack *stack)
 			memcpy(name, *record, size);
 		else if (kind == RECORD_PATHS)
 			roots_start(*record, size);
-		else if (kind == RECORD_PLANS)
-			plans_start(*record, size);
+		else if (kind == RECORD_KNOWN_SITES)
+			known_sites_start(*record, size);
 		else if (kind >= RECORD_ADDON && kind < RECORD_ADDON + ADDON_COUNT && addons[kind - RECORD_ADDON])
 			addons[kind - RECORD_ADDON]->resume(*record, size);
 		else if (kind == RECORD_FILTER)

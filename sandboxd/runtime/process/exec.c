@@ -3,7 +3,7 @@
 #include "base/raw.h"
 #include "guards/exec.h"
 #include "sandboxd/executable/executable.h"
-#include "sandboxd/runtime/code/plans.h"
+#include "sandboxd/runtime/code/known_sites.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/guards/guards.h"
@@ -61,7 +61,7 @@ void exec_release(struct thread *thread)
 /* A record takes two letters for each byte. */
 static size_t records_size(size_t *count)
 {
-	size_t size = 3UL * PATH_MAX + (size_t)ADDON_COUNT * ADDON_EXEC_SIZE + PLANS_SIZE;
+	size_t size = 3UL * PATH_MAX + (size_t)ADDON_COUNT * ADDON_EXEC_SIZE + KNOWN_SITES_SIZE;
 
 	*count = FIXED_RECORDS;
 	for (const struct program_filter *filter = thread_self()->filters; filter; filter = filter->older, ++*count)
@@ -159,7 +159,7 @@ static void report_about(const char *file, const char *what)
 	report_message("%s: %s", name, what);
 }
 
-static long execute_runtime(struct exec *exec, bool with_plans)
+static long execute_runtime(struct exec *exec, bool with_known_sites)
 {
 	const struct executable *executable = &exec->executable;
 	const struct thread_signals *signals = &thread_self()->signals;
@@ -172,14 +172,14 @@ static long execute_runtime(struct exec *exec, bool with_plans)
 	        .hard_limit = thread_self()->descriptors->hard_limit,
 	};
 	const void *state, *plans;
-	size_t state_size = roots_state(&state), plans_size = plans_state(&plans);
+	size_t state_size = roots_state(&state), known_sites_size = known_sites_state(&plans);
 
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++)
 		handover.descriptors[which] = which == DESCRIPTOR_PROGRAM ? executable->program : descriptor(which);
 	if (!add_record(exec, &handover, RECORD_NAME, executable->name, strlen(executable->name) + 1) ||
 	    !add_record(exec, &handover, RECORD_PATHS, state, state_size) || !add_filters(exec, &handover) ||
 	    !add_addons(exec, &handover) ||
-	    (with_plans && !add_record(exec, &handover, RECORD_PLANS, plans, plans_size)) ||
+	    (with_known_sites && !add_record(exec, &handover, RECORD_KNOWN_SITES, plans, known_sites_size)) ||
 	    !add_record(exec, &handover, RECORD_HANDOVER, &handover, sizeof handover))
 		return -E2BIG;
 	exec->envp[exec->envp_count + handover.records] = NULL;

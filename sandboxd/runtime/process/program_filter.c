@@ -155,8 +155,8 @@ void program_filter_inherit(struct thread *child)
 static void write_prefix(struct sock_filter *steps, bool reaches_filter)
 {
 	bool range_is_shown = sandbox.settings->guard_caller || !reaches_filter;
-	uintptr_t start = (uintptr_t)(range_is_shown ? gate_start : gate_own);
-	uintptr_t end = !reaches_filter ? start : (uintptr_t)(range_is_shown ? gate_own : gate_end);
+	uintptr_t start = (uintptr_t)(range_is_shown ? gate_start : gate_runtime);
+	uintptr_t end = !reaches_filter ? start : (uintptr_t)(range_is_shown ? gate_runtime : gate_end);
 	uint8_t inside = range_is_shown, outside = !range_is_shown;
 	const struct sock_filter prefix[PREFIX_LENGTH] = {
 	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, CALLER + 4),

@@ -10,7 +10,7 @@
 
 static bool describe(const struct pin *pin, struct statx *status)
 {
-	return !pin->error && RAW(statx, pin->name ? pin->folder : pin->file, "", AT_EMPTY_PATH,
+	return !pin->error && RAW(statx, pin->name ? pin->directory : pin->file, "", AT_EMPTY_PATH,
 	                          STATX_MODE | STATX_UID | STATX_MNT_ID, status) == 0;
 }
 

@@ -47,7 +47,7 @@ static size_t size_at(size_t offset)
 	return offset + PATH_MAX > sizeof roots ? 0 : __atomic_load_n(&root_at(offset)->size, __ATOMIC_ACQUIRE);
 }
 
-/* The newest record wins, since a folder may be renamed and an inode reused. */
+/* The newest record wins, since a directory may be renamed and an inode reused. */
 static const struct root *root_find(const struct stat *status)
 {
 	const struct root *found = NULL;

@@ -3,7 +3,7 @@
 
 #define UNNAMED_USER 54321
 
-/* A name is tried in the folder of each path too, for rules that go by both. */
+/* A name is tried in the directory of each path too, for rules that go by both. */
 static void add_programs(struct space *space)
 {
 	struct vector *programs = space_strings(space, space_tests(space, TEST_PATTERN, FIELD_PROGRAM), true);

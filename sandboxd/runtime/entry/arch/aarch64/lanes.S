@@ -182,7 +182,7 @@
 	svc	#0
 	udf	#0
 
-	label	gate_own
+	label	gate_runtime
 
 /* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
 	function lane_ask

@@ -1,4 +1,4 @@
-/* Between the code that AArch64 and RISC-V share, and each one's own folder. */
+/* Between the code that AArch64 and RISC-V share, and each one's own directory. */
 #pragma once
 
 #include "sandboxd/runtime/cpu/cpu.h"

@@ -184,7 +184,7 @@
 	ecall
 	unimp
 
-	label	gate_own
+	label	gate_runtime
 
 /* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
 	function lane_ask

@@ -205,7 +205,7 @@
 	syscall
 	ud2
 
-	label	gate_own
+	label	gate_runtime
 
 	interruptible gate_substitute
 

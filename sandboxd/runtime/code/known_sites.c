@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/code/plans.h"
+#include "sandboxd/runtime/code/known_sites.h"
 
 #include "base/raw.h"
 #include "sandboxd/runtime/memory/zone.h"
@@ -28,26 +28,26 @@ static size_t used;
 static bool open_for_adding(void)
 {
 	if (entries)
-		return RAW(mprotect, entries, PLANS_SIZE, PROT_READ | PROT_WRITE) == 0;
-	entries = memory_map(PLANS_SIZE);
+		return RAW(mprotect, entries, KNOWN_SITES_SIZE, PROT_READ | PROT_WRITE) == 0;
+	entries = memory_map(KNOWN_SITES_SIZE);
 	return entries;
 }
 
 static void close_after_adding(size_t size)
 {
-	if (RAW(mprotect, entries, PLANS_SIZE, PROT_READ) == 0)
+	if (RAW(mprotect, entries, KNOWN_SITES_SIZE, PROT_READ) == 0)
 		__atomic_store_n(&used, used + size, __ATOMIC_RELEASE);
 }
 
-void plans_start(const void *state, size_t size)
+void known_sites_start(const void *state, size_t size)
 {
-	if (size <= PLANS_SIZE && open_for_adding()) {
+	if (size <= KNOWN_SITES_SIZE && open_for_adding()) {
 		memcpy(entries, state, size);
 		close_after_adding(size);
 	}
 }
 
-size_t plans_state(const void **state)
+size_t known_sites_state(const void **state)
 {
 	size_t size = __atomic_load_n(&used, __ATOMIC_ACQUIRE);
 	struct rlimit stack;
@@ -71,7 +71,7 @@ static void remember(const struct key *key, const struct rewrite *rewrite, const
 	size_t plan_size = rewrite_packed_size(rewrite);
 	size_t size = align_up(sizeof(struct entry) + plan_size, sizeof(uint64_t));
 
-	if (!plan_size || size > PLANS_SIZE - used || !has_settled(file) || !open_for_adding())
+	if (!plan_size || size > KNOWN_SITES_SIZE - used || !has_settled(file) || !open_for_adding())
 		return;
 
 	struct entry *entry = (struct entry *)(entries + used);
@@ -81,7 +81,7 @@ static void remember(const struct key *key, const struct rewrite *rewrite, const
 	close_after_adding(size);
 }
 
-int plans_get(struct rewrite *rewrite, const struct code *code, const struct stat *file, struct arena *scratch)
+int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file, struct arena *scratch)
 {
 	const struct key key = {file->st_dev, file->st_ino, file->st_size, code->offset, code->size, file->st_ctim};
 

@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 
 /* Room for the C library, its loader and a program or two. It comes out of the room for an exec's arguments. */
-#define PLANS_SIZE (16UL << 10)
+#define KNOWN_SITES_SIZE (16UL << 10)
 
 /* Gives the same as rewrite_plan(), but for `sites`. Needs objects_lock(). */
-MUST_CHECK int plans_get(struct rewrite *rewrite, const struct code *code, const struct stat *file,
-                         struct arena *scratch);
+MUST_CHECK int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file,
+                               struct arena *scratch);
 
 /* What must survive an exec. Plans are only ever added, so the bytes stay valid without a lock. */
-size_t plans_state(const void **state);
-void plans_start(const void *state, size_t size);
+size_t known_sites_state(const void **state);
+void known_sites_start(const void *state, size_t size);

@@ -1,5 +1,5 @@
-/* tests/floor/test_own_calls.py fails if the runtime's source makes a call that is not named here. */
-#include "sandboxd/launch/own_calls.h"
+/* tests/floor/test_runtime_calls.py fails if the runtime's source makes a call that is not named here. */
+#include "sandboxd/launch/runtime_calls.h"
 
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/forms.h"
@@ -210,7 +210,7 @@ static void allow_form(struct floor *floor, enum call_id original, const struct 
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++) {
 		enum source source = form->arguments[i];
 
-		substitute.from[i] = source == ZERO ? FROM_ZERO : source < FOLDER ? source - A0 : FROM_RUNTIME;
+		substitute.from[i] = source == ZERO ? FROM_ZERO : source < DIRECTORY ? source - A0 : FROM_RUNTIME;
 	}
 	if (form->style >= STYLE_ENTRY)
 		floor_substitute(floor, &substitute);

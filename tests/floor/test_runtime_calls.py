@@ -7,7 +7,7 @@ from harness import ROOT
 
 pytestmark = pytest.mark.host_only("it runs none of the sandbox")
 
-LIST = ROOT / "sandboxd/launch/own_calls.c"
+LIST = ROOT / "sandboxd/launch/runtime_calls.c"
 # The first runtime installs the filter, before it holds.
 UNFILTERED = {"seccomp"}
 
