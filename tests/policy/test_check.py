@@ -134,7 +134,7 @@ def test_the_mode_is_stated_and_fits(policy, text):
         (['stat, access("/x"):allow'], 1, "matches every call"),
         (["ioctl(any(TIOCSTI, 1)):deny"], 1, "TIOCSTI belongs in 'request', but stands in 'fd'"),
         (["kill(SIGKILL):allow"], 1, "belongs in 'signal'"),
-        (['@path-any("/etc/"):deny'], 1, "the folder alone"),
+        (['@path-any("/etc/"):deny'], 1, "the directory alone"),
         (['unlink("$HOME/x"):deny'], 1, "${NAME}"),
         (['@path-read("/a, /b"):deny'], 1, "one pattern"),
         (['@path-read("/etc/{a,b}"):deny'], 1, "plain characters"),
