@@ -1,4 +1,4 @@
-# Debugging a sandboxed program: gdb -x detox.gdb. See docs/debugging.md.
+# Debugging a sandboxed program: gdb -x detox.gdb. See docs/running/debugging.md.
 
 # Traps are the sandbox's business, and /proc/PID/exe names the runtime rather than the program.
 handle SIGSYS nostop noprint pass

@@ -9,8 +9,8 @@ install_subdir('../docs', strip_directory: true, install_dir: manual)
 install_subdir('../examples', install_dir: manual)
 
 pages = [
-  ['detox', '1', 'run a program with its system calls judged by a policy', 'command-line.md'],
-  ['detox-policy', '5', 'the policy language of detox', 'policy.md'],
+  ['detox', '1', 'run a program with its system calls judged by a policy', 'running/command-line.md'],
+  ['detox-policy', '5', 'the policy language of detox', 'policies/policy.md'],
 ]
 if find_program('lowdown', required: false, native: true).found()
   foreach page : pages

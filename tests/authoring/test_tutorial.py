@@ -1,4 +1,4 @@
-"""The commands of docs/tutorial.md succeed, and print what it shows, where ... stands for anything."""
+"""The commands of docs/policies/tutorial.md succeed, and print what it shows, where ... stands for anything."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from harness import DETOX, ROOT, run
 
 def test_tutorial(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{DETOX.parent}:{os.environ['PATH']}")
-    session = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
+    tutorial = (ROOT / "docs/policies/tutorial.md").read_text()
+    session = "".join(re.findall(r"```console\n(.*?)```", tutorial, re.DOTALL))
     steps = re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:[^$].*\n)*)", session, re.MULTILINE)
     assert len(steps) == session.count("\n$ ") + 1 > 15
     for command, shown in steps:

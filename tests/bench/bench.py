@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--peer", type=peer, action="append", default=[], metavar="NAME=COMMAND",
                         help="another sandbox; the measured program is appended to COMMAND")  # fmt: skip
     parser.add_argument("--options", default="", help="more options for detox, such as --options='--rewrite trap'")
-    parser.add_argument("--update-docs", action="store_true", help="write the tables into docs/performance.md")
+    parser.add_argument("--update-docs", action="store_true", help="write the tables into docs/running/performance.md")
     arguments = parser.parse_args()
     if arguments.rounds < 2:
         parser.error("a spread needs two rounds or more")

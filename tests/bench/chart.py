@@ -1,4 +1,4 @@
-"""The chart of docs/performance.md: what each subject costs, as a multiple of the native run."""
+"""The chart of docs/running/performance.md: what each subject costs, as a multiple of the native run."""
 
 import math
 from xml.sax.saxutils import escape

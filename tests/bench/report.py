@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from chart import chart
 
-DOCS = Path(__file__).resolve().parents[2] / "docs/performance.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs/running/performance.md"
 BEGIN, END = "<!-- ./dev bench --update-docs writes from here -->", "<!-- to here -->"
 CHARTED = "faked", "getppid", "open", "start"
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.systemd
 
 UNITS = Path("/etc/systemd/system")
 SERVICE = "/usr/local/bin/test-service"
-MENDED_FILTER = re.search(r"SystemCallFilter=seccomp .*", (ROOT / "docs/systemd.md").read_text())[0]
+MENDED_FILTER = re.search(r"SystemCallFilter=seccomp .*", (ROOT / "docs/running/systemd.md").read_text())[0]
 
 POLICY = """
 mode:whitelist
@@ -69,7 +69,7 @@ def write_unit(name, settings):
 
 @pytest.fixture(scope="module", autouse=True)
 def installed():
-    """Installs detox, the examples as docs/systemd.md says to, and the test units. One reload serves them all."""
+    """Installs detox, the examples as the manual says to, and the test units. One reload serves them all."""
     shutil.copy(DETOX, "/usr/bin/detox")
     shutil.copytree(EXAMPLES, "/etc/detox")
     shutil.copytree(EXAMPLES / "systemd", UNITS, dirs_exist_ok=True)

@@ -35,7 +35,8 @@ def test_redirect(example, tmp_path):
 
 
 def test_the_manuals_example(build_handler, tmp_path):
-    (tmp_path / "anon.c").write_text((ROOT / "docs/handlers.md").read_text().split("```")[1].removeprefix("c"))
+    manual = (ROOT / "docs/policies/handlers.md").read_text()
+    (tmp_path / "anon.c").write_text(manual.split("```")[1].removeprefix("c"))
     rule = f'uname():handler("{build_handler(tmp_path / "anon.c")}", "on_uname")'
     assert detox("-r", rule, "uname", "-n").stdout == "anon\n"
 

@@ -1,4 +1,4 @@
-"""docs/debugging.md's two ways into a sandboxed program."""
+"""docs/running/debugging.md's two ways into a sandboxed program."""
 
 import os
 import re

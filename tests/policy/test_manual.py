@@ -1,11 +1,11 @@
-"""The examples of docs/policy.md load without a warning, and do what they say."""
+"""The examples of docs/policies/policy.md load without a warning, and do what they say."""
 
 import re
 
 import pytest
 from harness import ROOT, detox
 
-MANUAL = (ROOT / "docs/policy.md").read_text()
+MANUAL = (ROOT / "docs/policies/policy.md").read_text()
 EXAMPLES = re.findall(r"```(?:pol|yaml)\n(.*?)```", MANUAL, re.DOTALL)
 
 

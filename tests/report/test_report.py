@@ -80,7 +80,7 @@ def test_a_record(rewrite, probe, policy, log, tmp_path):
     assert record["verdict"] == "errno(EACCES)" and record["rule"].endswith("test.pol:2")
     assert record["site"].startswith("libc.so.6:") and record["caller"].startswith("probe")
     assert record["suggest"] == f'mkdir("{tmp_path}/new", 0700):allow'
-    manual = (ROOT / "docs/logging.md").read_text()
+    manual = (ROOT / "docs/running/logging.md").read_text()
     assert [key for key in record if f"`{key}`" not in manual] == []
 
 

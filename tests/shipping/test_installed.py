@@ -20,7 +20,7 @@ SHIPPED = [
     "share/vim/vimfiles/ftdetect/detox.vim",
     "share/detox/detox.gdb",
     f"{MANUAL}/copyright",
-    f"{MANUAL}/systemd.md",
+    f"{MANUAL}/running/systemd.md",
     f"{MANUAL}/examples/systemd/nginx.service.d/detox.conf",
 ]
 

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.host_only("it runs none of the sandbox")
 
 
 def test_every_command_and_option_is_in_the_manual():
-    manual = (ROOT / "docs/command-line.md").read_text()
+    manual = (ROOT / "docs/running/command-line.md").read_text()
     overview = detox("--help").stdout.split("Examples")[0]
     commands = re.findall(r"^  detox ([a-z]+)", overview, re.M)
     assert "check" in commands
@@ -19,12 +19,15 @@ def test_every_command_and_option_is_in_the_manual():
     assert [option for option in options if not re.search(rf"[\[` ]{option}\b", manual)] == []
 
 
-@pytest.mark.parametrize("name, section, source", [("detox", 1, "command-line.md"), ("detox-policy", 5, "policy.md")])
+@pytest.mark.parametrize(
+    "name, section, source", [("detox", 1, "running/command-line.md"), ("detox-policy", 5, "policies/policy.md")]
+)
 def test_the_man_page_has_each_section_and_formats_cleanly(name, section, source):
     source = ROOT / "docs" / source
     page = run(ROOT / "contrib/manpage.sh", name, section, "a summary", "1.0", source).stdout
     shown = run("man", "--warnings", "--local-file", "-", input=page)
     assert (shown.returncode, shown.stderr) == (0, "")
     assert f"{name} - a summary" in shown.stdout
+    assert "../" not in shown.stdout
     headings = re.findall(r"^## (.*)", source.read_text().replace("`", ""), re.M)
     assert headings and [heading for heading in headings if f"\n{heading.upper()}\n" not in shown.stdout] == []

@@ -1,4 +1,4 @@
-/* One line of a log or of a trace, in the format of docs/logging.md. A log is no more trusted than its program. */
+/* One line of a log or trace, as docs/running/logging.md has it. A log is no more trusted than its program. */
 #pragma once
 
 #include "policy/tools/authoring/json.h"

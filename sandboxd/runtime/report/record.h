@@ -19,7 +19,7 @@ struct record {
 
 /* The lines of a denial, or of `--log -`. */
 void record_print_prose(struct text *text, const struct record *record);
-/* One line, in the format of docs/logging.md. */
+/* One line, in the format of docs/running/logging.md. */
 void record_print_json(struct text *text, struct record *record);
 /* One datagram for the journal. */
 void record_print_journal(struct text *text, struct record *record);
