@@ -1,6 +1,6 @@
 #include "sandboxd/abi/handover.h"
 
-char *record_write(struct arena *arena, enum record_kind kind, const void *bytes, size_t size)
+char *handover_encode(struct arena *arena, enum handover_kind kind, const void *bytes, size_t size)
 {
 	char *string = arena_take(arena, size + 1, 2);
 
@@ -14,7 +14,7 @@ char *record_write(struct arena *arena, enum record_kind kind, const void *bytes
 	return string;
 }
 
-size_t record_read(char *string)
+size_t handover_decode(char *string)
 {
 	size_t size = 0;
 

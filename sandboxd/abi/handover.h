@@ -9,13 +9,13 @@
 #include "base/arena.h"
 #include "sandboxd/abi/settings.h"
 
-enum record_kind {
-	RECORD_NAME = 'N',        /* the path that the program was executed by, terminated */
-	RECORD_PATHS = 'P',       /* roots_state() */
-	RECORD_KNOWN_SITES = 'R', /* known_sites_state() */
-	RECORD_FILTER = 'F',      /* one of the program's own seccomp filters, oldest first */
-	RECORD_ADDON = 'a',       /* plus its enum addon_id: what its `exec` gave */
-	RECORD_HANDOVER = 'H',    /* always the last */
+enum handover_kind {
+	HANDOVER_NAME = 'N',        /* the path that the program was executed by, terminated */
+	HANDOVER_ROOT = 'P',        /* roots_state() */
+	HANDOVER_KNOWN_SITES = 'R', /* known_sites_state() */
+	HANDOVER_FILTER = 'F',      /* one of the program's own seccomp filters, oldest first */
+	HANDOVER_ADDON = 'a',       /* plus its enum addon_id: what its `exec` gave */
+	HANDOVER_STRUCT = 'H',      /* always the last */
 };
 
 /* The hard RLIMIT_NOFILE, and what the program is shown in its place. */
@@ -24,9 +24,9 @@ struct hard_limit {
 };
 
 struct handover {
-	uint32_t records;   /* this one included */
-	bool is_first;      /* from the launcher */
-	bool by_descriptor; /* the program has no name but a descriptor's */
+	uint32_t string_count; /* this one included */
+	bool is_first;         /* from the launcher */
+	bool by_descriptor;    /* the program has no name but a descriptor's */
 	int descriptors[DESCRIPTOR_COUNT];
 	int loader;                /* the dynamic loader's file, or -1 */
 	uint64_t blocked;          /* the program's signal mask */
@@ -35,7 +35,7 @@ struct handover {
 };
 
 /* The string for a record, or NULL if the arena is full. */
-char *record_write(struct arena *arena, enum record_kind kind, const void *bytes, size_t size);
+char *handover_encode(struct arena *arena, enum handover_kind kind, const void *bytes, size_t size);
 
 /* Turns a record's string into its bytes, in place, and returns how many they are. Read its kind, string[0], first. */
-size_t record_read(char *string);
+size_t handover_decode(char *string);

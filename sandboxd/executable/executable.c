@@ -113,7 +113,7 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 	}
 	if (fd == -EACCES) {
 		executable->problem = "it cannot be read, and detox must read a program to load it";
-		executable->only_here = true;
+		executable->is_detox_limit = true;
 	}
 	return fd;
 }
@@ -181,13 +181,13 @@ static int follow_script(struct executable *executable, char line[SCRIPT_LINE])
 	return executable->pin(executable, interpreter, true);
 }
 
-static void look_for_loose_code(struct executable *executable, const struct elf_layout *layout)
+static void check_guard_exec(struct executable *executable, const struct elf_layout *layout)
 {
 	for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + layout->header.e_phnum;
 	     segment++)
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
 		    (segment->p_flags & PF_W || segment->p_memsz > segment->p_filesz))
-			executable->has_loose_code = true;
+			executable->violates_guard_exec = true;
 }
 
 static int open_loader(struct executable *executable, struct elf_layout *layout)
@@ -210,7 +210,7 @@ static int open_loader(struct executable *executable, struct elf_layout *layout)
 	executable->problem = elf_layout_read(layout, executable->loader);
 	if (executable->problem)
 		return -ELIBBAD;
-	look_for_loose_code(executable, layout);
+	check_guard_exec(executable, layout);
 	return 0;
 }
 
@@ -220,14 +220,14 @@ static int open_elf(struct executable *executable)
 
 	executable->problem = elf_layout_read(&layout, executable->program);
 	if (executable->problem) {
-		executable->only_here =
+		executable->is_detox_limit =
 		        layout.header.e_ident[EI_CLASS] == ELFCLASS32 ||
 		        (layout.header.e_ident[EI_CLASS] == ELFCLASS64 && layout.header.e_machine != CPU_ELF_MACHINE);
 		/* After ENOEXEC, a shell would read the program as a script. */
-		return executable->only_here ? -ELIBBAD : -ENOEXEC;
+		return executable->is_detox_limit ? -ELIBBAD : -ENOEXEC;
 	}
 	executable->loses_privilege = would_gain_privilege(executable->program);
-	look_for_loose_code(executable, &layout);
+	check_guard_exec(executable, &layout);
 	return open_loader(executable, &layout);
 }
 
@@ -238,7 +238,7 @@ static int open_chain(struct executable *executable, int pin)
 
 		executable->program = open_pinned(executable, pin);
 		/* A check needs no right to read the file. */
-		if (executable->only_checks && (executable->program >= 0 || executable->only_here))
+		if (executable->only_checks && (executable->program >= 0 || executable->is_detox_limit))
 			return 0;
 		if (executable->program < 0)
 			return executable->program;
@@ -257,7 +257,7 @@ int executable_open(struct executable *executable, int pin)
 	executable->program = executable->loader = -1;
 	executable->culprit = executable->name;
 	executable->problem = NULL;
-	executable->only_here = executable->loses_privilege = executable->has_loose_code = false;
+	executable->is_detox_limit = executable->loses_privilege = executable->violates_guard_exec = false;
 
 	int error = open_chain(executable, pin);
 

@@ -15,7 +15,7 @@
 
 #define EXECUTABLE_LOSES_PRIVILEGE "runs without its setuid, setgid or file capabilities, as in any sandbox"
 
-#define EXECUTABLE_HAS_LOOSE_CODE                                                                                      \
+#define EXECUTABLE_VIOLATES_GUARD_EXEC                                                                                 \
 	"has code that is writable or in no file, which guard exec refuses; `include <jit>` allows it"
 
 struct elf_layout {
@@ -34,12 +34,12 @@ struct executable {
 	int (*pin)(struct executable *executable, const char *path, bool is_script);
 
 	/* The outcome. */
-	int program, loader;  /* open for reading and close-on-exec, or -1 */
-	const char *culprit;  /* the file that `problem` or a failure is about */
-	const char *problem;  /* what its errno would not explain, or NULL */
-	bool only_here;       /* the kernel might have run it */
-	bool loses_privilege; /* it is setuid, setgid or has file capabilities */
-	bool has_loose_code;  /* it or its loader has a segment that guard exec refuses */
+	int program, loader;      /* open for reading and close-on-exec, or -1 */
+	const char *culprit;      /* the file that `problem` or a failure is about */
+	const char *problem;      /* what its errno would not explain, or NULL */
+	bool is_detox_limit;      /* the kernel might have run it */
+	bool loses_privilege;     /* it is setuid, setgid or has file capabilities */
+	bool violates_guard_exec; /* it or its loader has a segment that guard exec refuses */
 
 	char lines[SCRIPT_DEPTH][SCRIPT_LINE];
 	char loader_path[PATH_MAX];

@@ -117,15 +117,15 @@ static _Noreturn void execute_runtime(const struct executable *executable, struc
 
 	while (environ[count])
 		count++;
-	handover->records = 2;
+	handover->string_count = 2;
 
-	char **envp = calloc(count + handover->records + 1, sizeof *envp);
+	char **envp = calloc(count + handover->string_count + 1, sizeof *envp);
 
 	if (!envp)
 		launch_fail("cannot copy the environment");
 	memcpy(envp, environ, count * sizeof *envp);
-	envp[count] = record_write(&arena, RECORD_NAME, executable->name, strlen(executable->name) + 1);
-	envp[count + 1] = record_write(&arena, RECORD_HANDOVER, handover, sizeof *handover);
+	envp[count] = handover_encode(&arena, HANDOVER_NAME, executable->name, strlen(executable->name) + 1);
+	envp[count + 1] = handover_encode(&arena, HANDOVER_STRUCT, handover, sizeof *handover);
 
 	fcntl(executable->program, F_SETFD, 0);
 	fcntl(executable->loader, F_SETFD, 0);
@@ -155,8 +155,8 @@ int launch_program(struct launch *launch)
 		return settings.policy ? status : EXIT_SANDBOX_FAILED;
 	take_guards(&settings);
 	choose_addons(&settings, launch);
-	if (settings.guard_exec && executable.has_loose_code) {
-		fprintf(stderr, "detox: the program " EXECUTABLE_HAS_LOOSE_CODE "\n");
+	if (settings.guard_exec && executable.violates_guard_exec) {
+		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
 		if (!launch->audit)
 			return EXIT_CANNOT_EXECUTE;
 	}

@@ -27,7 +27,7 @@ struct detox_call {
 	unsigned depth;
 	uint64_t arguments[CALL_ARGUMENTS]; /* what it goes on with */
 	bool goes_on;                       /* once the handler has returned */
-	bool lends_memory;                  /* an argument has been pointed at the handler's */
+	bool exposes_zone;                  /* an argument has been pointed at the handler's */
 
 	/* A system call. */
 	bool is_system_call;
@@ -53,9 +53,9 @@ static inline const struct handler *invocation_handler(const struct detox_call *
 	return &handlers[invocation->verdict.result];
 }
 
-static inline const char *handler_text(const struct handler *handler, const struct policy_image *image)
+static inline const char *handler_text(const struct handler *handler, const struct policy_image *policy)
 {
-	return image_string(image, image_handler(image, handler->number)->text);
+	return image_string(policy, image_handler(policy, handler->number)->text);
 }
 
 /* Control passes from a handler's code to the runtime's. */

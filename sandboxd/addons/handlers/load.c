@@ -155,7 +155,7 @@ bool handlers_take_signal(const siginfo_t *info, struct context *context)
 	bool is_at_gate = pc >= (uintptr_t)gate_start && pc < (uintptr_t)gate_end;
 
 	if (handlers_state()->running && info->si_code > 0 && !is_at_gate &&
-	    (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS || handlers_watch(info->si_signo)))
+	    (SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS || handlers_watch(info->si_signo)))
 		crash(info->si_signo, pc, (uintptr_t)info->si_addr);
 	return false;
 }

@@ -1,1 +1,1 @@
-runtime_sources += files('arguments.c', 'load.c', 'run.c', 'services.c')
+runtime_sources += files('arguments.c', 'load.c', 'run.c', 'library.c')

@@ -127,7 +127,7 @@ static struct outcome go_on(struct detox_call *invocation)
 	memcpy(call.arguments, invocation->arguments, sizeof call.arguments);
 	call.handled = invocation;
 	/* A child does not come back here to take it away. */
-	if (invocation->lends_memory && !needs_programs_state(call.id))
+	if (invocation->exposes_zone && !needs_programs_state(call.id))
 		thread->may_write_zone = true;
 
 	struct outcome outcome = around(&call);
@@ -205,7 +205,7 @@ static struct outcome around(struct call *call)
 	invocation.call = call;
 	invocation.verdict = plan->verdict;
 	invocation.depth = call->handled ? call->handled->depth + 1 : 0;
-	invocation.goes_on = invocation.lends_memory = invocation.yields_stack = false;
+	invocation.goes_on = invocation.exposes_zone = invocation.yields_stack = false;
 	invocation.is_system_call = true;
 	invocation.copies = NULL;
 	invocation.error = 0;

@@ -1,6 +1,6 @@
 /* Rules on the counter. The kernel makes reading it fault, so no code is patched, and code made at run time obeys too.
  */
-#include "sandboxd/addons/hooks/points.h"
+#include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/sandbox.h"

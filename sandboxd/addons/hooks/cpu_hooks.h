@@ -24,7 +24,7 @@ struct cpu_hooks {
 	 * A place for a trampoline, to which the instruction at `entry` can jump without a change to any other; or 0.
 	 * The first `room` bytes there are the function's, and lie in one page. `dice` chooses among the places.
 	 */
-	uintptr_t (*aim)(const uint8_t *entry, size_t room, uint32_t dice);
+	uintptr_t (*aim)(const uint8_t *entry, size_t room, uint32_t entropy);
 	/*
 	 * Writes a trampoline at its `start` that makes call `number`, and sets `resume`. Unless `original` is set, it
 	 * also copies the instruction at `entry`, of which `size` bytes can be read, and sets that. False if it cannot

@@ -13,7 +13,7 @@
 #define HOOK_POINT_LIMIT 4096
 
 struct hooks_state {
-	struct excursion *excursions; /* hooked functions that a handler waits for, the latest first */
+	struct hooked_call *waiting_calls; /* hooked functions that a handler waits for, the latest first */
 };
 
 static inline struct hooks_state *hooks_state(void)

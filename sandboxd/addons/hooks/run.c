@@ -5,7 +5,7 @@
  * use the thread's runtime stack. So it runs at a fixed place on that stack, and what it has there is put aside until
  * the function returns, which it does to a trampoline of ours.
  */
-#include "sandboxd/addons/hooks/points.h"
+#include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -18,9 +18,9 @@
 #define HANDLER_STACK_DEPTH (96UL << 10)
 
 /* One call of a hooked function. */
-struct excursion {
+struct hooked_call {
 	struct detox_call invocation;
-	const struct point *point;
+	const struct hook_point *point;
 	struct call call;
 	struct registers at_entry;
 	struct registers in_caller; /* as the function leaves them, or would if it returned at once */
@@ -29,7 +29,7 @@ struct excursion {
 	bool has_run, is_done; /* the function, and the handler */
 	uintptr_t runtime_sp, handler_sp;
 	void *stack; /* the handler's, while it waits */
-	struct excursion *next;
+	struct hooked_call *next;
 	uintptr_t lowest_sp; /* none from here on waits for a frame below it, so a recursion has nothing to search */
 };
 
@@ -46,13 +46,13 @@ static void require(bool condition, const char *what)
 	sandbox_kill();
 }
 
-static void discard(struct excursion *excursion)
+static void discard(struct hooked_call *hooked_call)
 {
-	memory_give(excursion->stack, stack_top() - excursion->handler_sp);
-	memory_give(excursion, sizeof *excursion);
+	memory_give(hooked_call->stack, stack_top() - hooked_call->handler_sp);
+	memory_give(hooked_call, sizeof *hooked_call);
 }
 
-static struct excursion **waiting_at(struct excursion **link, uintptr_t sp)
+static struct hooked_call **waiting_at(struct hooked_call **link, uintptr_t sp)
 {
 	for (; *link && (*link)->lowest_sp <= sp; link = &(*link)->next)
 		if (registers_sp(&(*link)->in_caller) == sp)
@@ -63,184 +63,185 @@ static struct excursion **waiting_at(struct excursion **link, uintptr_t sp)
 /* A tail call of one hooked function by another returns to our trampoline twice. */
 uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp)
 {
-	for (struct excursion **link = &hooks_state()->excursions;
+	for (struct hooked_call **link = &hooks_state()->waiting_calls;
 	     address == (uintptr_t)cpu_hooks()->returned && (link = waiting_at(link, sp)); link = &(*link)->next)
 		address = registers_pc(&(*link)->in_caller);
 	return address;
 }
 
-static void discard_first(struct excursion **link)
+static void discard_first(struct hooked_call **link)
 {
-	struct excursion *excursion = *link;
+	struct hooked_call *hooked_call = *link;
 
-	*link = excursion->next;
-	discard(excursion);
+	*link = hooked_call->next;
+	discard(hooked_call);
 }
 
 /* Frees the handlers that still wait in a thread that ends. */
 static void release(struct thread *thread)
 {
 	/* A vfork parent releases its child's thread, on whose stack this one's addresses mean nothing. */
-	while (thread == thread_self() && hooks_state()->excursions)
-		discard_first(&hooks_state()->excursions);
+	while (thread == thread_self() && hooks_state()->waiting_calls)
+		discard_first(&hooks_state()->waiting_calls);
 }
 
-static void enter_function(const struct excursion *excursion, uintptr_t return_address)
+static void enter_function(const struct hooked_call *hooked_call, uintptr_t return_address)
 {
 	struct registers *registers = &thread_self()->registers;
 
-	*registers = excursion->at_entry;
-	cpu_hooks()->set_arguments(registers, excursion->invocation.arguments);
-	registers_set_pc(registers, excursion->point->trampoline.original);
+	*registers = hooked_call->at_entry;
+	cpu_hooks()->set_arguments(registers, hooked_call->invocation.arguments);
+	registers_set_pc(registers, hooked_call->point->trampoline.original);
 	require(cpu_hooks()->set_return_address(registers, return_address), "its stack cannot be written");
 }
 
-static void await_function(struct excursion *excursion)
+static void await_function(struct hooked_call *hooked_call)
 {
 	struct hooks_state *state = hooks_state();
-	uintptr_t sp = registers_sp(&excursion->in_caller), returned = (uintptr_t)cpu_hooks()->returned;
+	uintptr_t sp = registers_sp(&hooked_call->in_caller), returned = (uintptr_t)cpu_hooks()->returned;
 
 	/* Whatever waits for this very frame, and is not our return address, was left behind by a longjmp. */
-	if (registers_pc(&excursion->in_caller) != returned)
-		for (struct excursion **link = &state->excursions; (link = waiting_at(link, sp));)
+	if (registers_pc(&hooked_call->in_caller) != returned)
+		for (struct hooked_call **link = &state->waiting_calls; (link = waiting_at(link, sp));)
 			discard_first(link);
-	excursion->has_run = true;
-	excursion->next = state->excursions;
-	excursion->lowest_sp = excursion->next ? smaller(sp, excursion->next->lowest_sp) : sp;
-	state->excursions = excursion;
-	enter_function(excursion, returned);
+	hooked_call->has_run = true;
+	hooked_call->next = state->waiting_calls;
+	hooked_call->lowest_sp = hooked_call->next ? smaller(sp, hooked_call->next->lowest_sp) : sp;
+	state->waiting_calls = hooked_call;
+	enter_function(hooked_call, returned);
 }
 
 static long perform(struct detox_call *invocation)
 {
-	struct excursion *excursion = (struct excursion *)invocation;
+	struct hooked_call *hooked_call = (struct hooked_call *)invocation;
 
-	cpu_hooks()->switch_stack(&excursion->handler_sp, excursion->runtime_sp);
-	return excursion->result;
+	cpu_hooks()->switch_stack(&hooked_call->handler_sp, hooked_call->runtime_sp);
+	return hooked_call->result;
 }
 
 static void run_handler(void *context)
 {
-	struct excursion *excursion = context;
+	struct hooked_call *hooked_call = context;
 
-	excursion->result = invocation_enter(&excursion->invocation);
-	excursion->is_done = true;
-	perform(&excursion->invocation);
+	hooked_call->result = invocation_enter(&hooked_call->invocation);
+	hooked_call->is_done = true;
+	perform(&hooked_call->invocation);
 }
 
 /* Runs the handler until it returns or wants the function run. */
 static long advance(void *context)
 {
-	struct excursion *excursion = context;
-	size_t size = stack_top() - excursion->handler_sp;
+	struct hooked_call *hooked_call = context;
+	size_t size = stack_top() - hooked_call->handler_sp;
 
-	if (excursion->stack) {
-		memcpy((void *)excursion->handler_sp, excursion->stack, size);
-		memory_give(excursion->stack, size);
-		excursion->stack = NULL;
-		cpu_hooks()->switch_stack(&excursion->runtime_sp, excursion->handler_sp);
+	if (hooked_call->stack) {
+		memcpy((void *)hooked_call->handler_sp, hooked_call->stack, size);
+		memory_give(hooked_call->stack, size);
+		hooked_call->stack = NULL;
+		cpu_hooks()->switch_stack(&hooked_call->runtime_sp, hooked_call->handler_sp);
 	} else {
-		cpu_hooks()->start_stack(&excursion->runtime_sp, stack_top(), run_handler, excursion);
+		cpu_hooks()->start_stack(&hooked_call->runtime_sp, stack_top(), run_handler, hooked_call);
 	}
-	if (!excursion->is_done) {
-		size = stack_top() - excursion->handler_sp;
-		require((excursion->stack = memory_take(size)), "out of memory");
-		memcpy(excursion->stack, (void *)excursion->handler_sp, size);
+	if (!hooked_call->is_done) {
+		size = stack_top() - hooked_call->handler_sp;
+		require((hooked_call->stack = memory_take(size)), "out of memory");
+		memcpy(hooked_call->stack, (void *)hooked_call->handler_sp, size);
 	}
 	return 0;
 }
 
-static void finish(const struct excursion *excursion)
+static void finish(const struct hooked_call *hooked_call)
 {
-	if (excursion->invocation.goes_on) {
-		enter_function(excursion, registers_pc(&excursion->in_caller));
+	if (hooked_call->invocation.goes_on) {
+		enter_function(hooked_call, registers_pc(&hooked_call->in_caller));
 	} else {
-		thread_self()->registers = excursion->in_caller;
-		registers_set_result(&thread_self()->registers, excursion->result);
+		thread_self()->registers = hooked_call->in_caller;
+		registers_set_result(&thread_self()->registers, hooked_call->result);
 	}
 }
 
 /* The call is made again after the signal. Once the function has run, the value may be its own. */
-static bool restart(const struct excursion *excursion)
+static bool restart(const struct hooked_call *hooked_call)
 {
-	const struct point *point = excursion->point;
+	const struct hook_point *point = hooked_call->point;
 	struct thread *thread = thread_self();
 
-	if (excursion->result != CALL_RESTART || !thread->attention || excursion->has_run ||
-	    excursion->invocation.goes_on)
+	if (hooked_call->result != CALL_RESTART || !thread->signal_waits || hooked_call->has_run ||
+	    hooked_call->invocation.goes_on)
 		return false;
-	thread->registers = excursion->at_entry;
+	thread->registers = hooked_call->at_entry;
 	registers_set_pc(&thread->registers, point->is_patched ? point->entry : (uintptr_t)point->trampoline.start);
 	return true;
 }
 
-static void resume(struct excursion *excursion)
+static void resume(struct hooked_call *hooked_call)
 {
-	if (excursion->point->is_resolver) {
-		excursion->result =
-		        excursion->result ? (long)point_for_resolved(excursion->point, excursion->result) : 0;
-		excursion->is_done = true;
-	} else if (invocation_handler(&excursion->invocation)->uses_vectors) {
-		foreign_call(advance, excursion);
+	if (hooked_call->point->is_resolver) {
+		hooked_call->result = hooked_call->result
+		                              ? (long)hook_point_for_resolved(hooked_call->point, hooked_call->result)
+		                              : 0;
+		hooked_call->is_done = true;
+	} else if (invocation_handler(&hooked_call->invocation)->uses_vectors) {
+		foreign_call(advance, hooked_call);
 	} else {
-		advance(excursion);
+		advance(hooked_call);
 	}
-	if (!excursion->is_done) {
-		await_function(excursion);
+	if (!hooked_call->is_done) {
+		await_function(hooked_call);
 		return;
 	}
-	if (!restart(excursion))
-		finish(excursion);
-	discard(excursion);
+	if (!restart(hooked_call))
+		finish(hooked_call);
+	discard(hooked_call);
 }
 
 static void take_return(struct registers *registers)
 {
-	struct excursion **link = waiting_at(&hooks_state()->excursions, registers_sp(registers));
+	struct hooked_call **link = waiting_at(&hooks_state()->waiting_calls, registers_sp(registers));
 
 	require(link, "it has returned twice, or in another thread or on another stack");
 
-	struct excursion *excursion = *link;
+	struct hooked_call *hooked_call = *link;
 
-	*link = excursion->next;
-	registers_set_pc(registers, registers_pc(&excursion->in_caller));
-	excursion->in_caller = *registers;
-	excursion->result = registers_result(registers);
-	resume(excursion);
+	*link = hooked_call->next;
+	registers_set_pc(registers, registers_pc(&hooked_call->in_caller));
+	hooked_call->in_caller = *registers;
+	hooked_call->result = registers_result(registers);
+	resume(hooked_call);
 }
 
 /* A rule sees the call from the caller's side: its site is the instruction that calls the function. */
-static void take_entry(const struct point *point, struct registers *registers)
+static void take_entry(const struct hook_point *point, struct registers *registers)
 {
-	struct excursion *excursion = memory_take(sizeof *excursion);
+	struct hooked_call *hooked_call = memory_take(sizeof *hooked_call);
 
-	require(excursion, "out of memory");
-	excursion->point = point;
-	excursion->at_entry = excursion->in_caller = *registers;
-	require(cpu_hooks()->return_at_once(&excursion->in_caller), "its stack cannot be read");
-	excursion->call.monitor = &runtime_monitor;
-	excursion->call.registers = &excursion->in_caller;
-	excursion->call.site =
-	        hooks_true_return(registers_pc(&excursion->in_caller), registers_sp(&excursion->in_caller)) - 1;
-	cpu_hooks()->get_arguments(registers, excursion->call.arguments);
-	cpu_hooks()->get_arguments(registers, excursion->invocation.arguments);
+	require(hooked_call, "out of memory");
+	hooked_call->point = point;
+	hooked_call->at_entry = hooked_call->in_caller = *registers;
+	require(cpu_hooks()->return_at_once(&hooked_call->in_caller), "its stack cannot be read");
+	hooked_call->call.monitor = &runtime_monitor;
+	hooked_call->call.registers = &hooked_call->in_caller;
+	hooked_call->call.site =
+	        hooks_true_return(registers_pc(&hooked_call->in_caller), registers_sp(&hooked_call->in_caller)) - 1;
+	cpu_hooks()->get_arguments(registers, hooked_call->call.arguments);
+	cpu_hooks()->get_arguments(registers, hooked_call->invocation.arguments);
 	if (point->is_resolver) {
-		await_function(excursion);
+		await_function(hooked_call);
 		return;
 	}
 
-	struct verdict verdict = hook_judge(&excursion->call, &point->hooks, &excursion->invocation);
+	struct verdict verdict = hook_judge(&hooked_call->call, &point->hooks, &hooked_call->invocation);
 
 	if (verdict.action == ACTION_HANDLER) {
-		excursion->invocation.perform = perform;
-		excursion->invocation.yields_stack = true;
-		resume(excursion);
+		hooked_call->invocation.perform = perform;
+		hooked_call->invocation.yields_stack = true;
+		resume(hooked_call);
 		return;
 	}
-	excursion->invocation.goes_on = verdict.action != ACTION_RETURN;
-	excursion->result = verdict.result;
-	finish(excursion);
-	discard(excursion);
+	hooked_call->invocation.goes_on = verdict.action != ACTION_RETURN;
+	hooked_call->result = verdict.result;
+	finish(hooked_call);
+	discard(hooked_call);
 }
 
 static bool take_call(struct call *call)
@@ -248,7 +249,7 @@ static bool take_call(struct call *call)
 	if ((unsigned long)(call->number - HOOK_FIRST_NUMBER) > HOOK_POINT_LIMIT)
 		return false;
 
-	const struct point *point = point_numbered(call->number);
+	const struct hook_point *point = hook_point_numbered(call->number);
 	uintptr_t pc = registers_pc(call->registers);
 
 	if (pc != (point ? point->trampoline.resume : (uintptr_t)cpu_hooks()->returned_resume))
@@ -269,7 +270,7 @@ static bool take_signal(const siginfo_t *info, struct context *context)
 	if (handlers_state()->running)
 		return info->si_code == SI_KERNEL && counter_give_true_count(&context->registers);
 
-	uintptr_t next = point_after_trap(registers_pc(&context->registers));
+	uintptr_t next = hook_point_after_trap(registers_pc(&context->registers));
 
 	if (next)
 		registers_set_pc(&context->registers, next);

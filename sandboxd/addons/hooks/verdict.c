@@ -1,4 +1,4 @@
-#include "sandboxd/addons/hooks/points.h"
+#include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/addons/injection/injection.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/sandbox.h"

@@ -40,15 +40,15 @@ struct turns {
 };
 
 /* A signal handler makes calls of its own before the interrupted one starts again, and may itself be interrupted. */
-struct memory {
+struct history {
 	struct turns current;
 	struct turns interrupted[INTERRUPTED_LIMIT];
 	unsigned oldest;
 };
 
-static struct memory *own_memory(void)
+static struct history *thread_history(void)
 {
-	return ADDON_CACHE(injection, 0, sizeof(struct memory));
+	return ADDON_CACHE(injection, 0, sizeof(struct history));
 }
 
 /* SplitMix64's step. */
@@ -95,15 +95,15 @@ static void resume(const void *state, size_t size)
 	counters->users = 1;
 }
 
-static void recall(struct memory *memory, const struct call *call)
+static void recall(struct history *history, const struct call *call)
 {
-	struct turns *current = &memory->current;
+	struct turns *current = &history->current;
 
 	current->site = call->site;
 	current->sp = registers_sp(call->registers);
 	current->number = call->number;
 	current->taken = 0;
-	for (struct turns *old = memory->interrupted; old < memory->interrupted + INTERRUPTED_LIMIT; old++) {
+	for (struct turns *old = history->interrupted; old < history->interrupted + INTERRUPTED_LIMIT; old++) {
 		if (old->taken && old->site == current->site && old->sp == current->sp && old->number == call->number) {
 			*current = *old;
 			old->taken = 0;
@@ -111,16 +111,16 @@ static void recall(struct memory *memory, const struct call *call)
 	}
 }
 
-static void put_aside(struct memory *memory)
+static void put_aside(struct history *history)
 {
 	for (unsigned i = 0; i < INTERRUPTED_LIMIT; i++) {
-		if (!memory->interrupted[i].taken) {
-			memory->interrupted[i] = memory->current;
+		if (!history->interrupted[i].taken) {
+			history->interrupted[i] = history->current;
 			return;
 		}
 	}
 	/* Handlers that jump away leave calls that never start again. */
-	memory->interrupted[memory->oldest++ % INTERRUPTED_LIMIT] = memory->current;
+	history->interrupted[history->oldest++ % INTERRUPTED_LIMIT] = history->current;
 }
 
 static bool wants(enum call_id call)
@@ -131,31 +131,31 @@ static bool wants(enum call_id call)
 /* However often a call is judged or restarted, it has one turn at each rule. */
 static struct outcome around(struct call *call)
 {
-	struct memory *memory = own_memory();
+	struct history *history = thread_history();
 
-	if (memory)
-		recall(memory, call);
+	if (history)
+		recall(history, call);
 
 	struct outcome outcome = dispatch_after(ADDON_injection, call);
 
-	if (memory && memory->current.taken && outcome.kind == OUTCOME_RESTART)
-		put_aside(memory);
+	if (history && history->current.taken && outcome.kind == OUTCOME_RESTART)
+		put_aside(history);
 	return outcome;
 }
 
 static struct turn take_turn(struct witness *witness, uint32_t counter)
 {
 	struct counters *counters = state_of(thread_self())->counters;
-	struct memory *memory = own_memory();
+	struct history *history = thread_history();
 	uint64_t bit = 1UL << counter;
-	uint64_t ordinal = memory && memory->current.taken & bit
-	                           ? memory->current.ordinals[counter]
+	uint64_t ordinal = history && history->current.taken & bit
+	                           ? history->current.ordinals[counter]
 	                           : __atomic_add_fetch(&counters->calls[counter], 1, __ATOMIC_RELAXED);
 
 	(void)witness;
-	if (memory) {
-		memory->current.taken |= bit;
-		memory->current.ordinals[counter] = ordinal;
+	if (history) {
+		history->current.taken |= bit;
+		history->current.ordinals[counter] = ordinal;
 	}
 	return (struct turn){ordinal, mix(mix(counters->lineage, counter), ordinal) % DIE_FACES + 1};
 }
@@ -169,31 +169,31 @@ static bool judge(struct witness *witness, const struct call *call UNUSED, const
 
 void injection_forget_turns(void)
 {
-	struct memory *memory = own_memory();
+	struct history *history = thread_history();
 
-	if (memory)
-		memory->current.taken = 0;
+	if (history)
+		history->current.taken = 0;
 }
 
 static uint64_t ordinal_of(struct verdict verdict)
 {
 	const struct test *timing = rule_timing(sandbox.policy, image_rule(sandbox.policy, verdict.rule));
-	const struct memory *memory = timing ? own_memory() : NULL;
+	const struct history *history = timing ? thread_history() : NULL;
 
-	return memory && memory->current.taken >> timing->value & 1 ? memory->current.ordinals[timing->value] : 0;
+	return history && history->current.taken >> timing->value & 1 ? history->current.ordinals[timing->value] : 0;
 }
 
 static bool before_fork(struct thread *child, uint64_t flags)
 {
 	struct state *parent = state_of(thread_self());
-	struct counters *own = parent->counters;
+	struct counters *counters = parent->counters;
 
 	if (flags & CLONE_THREAD)
-		__atomic_add_fetch(&own->users, child != NULL, __ATOMIC_RELAXED);
+		__atomic_add_fetch(&counters->users, child != NULL, __ATOMIC_RELAXED);
 	else
-		parent->child_lineage =
-		        mix(own->lineage, COUNTER_LIMIT + __atomic_fetch_add(&own->children, 1, __ATOMIC_RELAXED));
-	return !child || (state_of(child)->counters = flags & CLONE_THREAD ? own : create(parent->child_lineage));
+		parent->child_lineage = mix(counters->lineage, COUNTER_LIMIT + __atomic_fetch_add(&counters->children,
+		                                                                                  1, __ATOMIC_RELAXED));
+	return !child || (state_of(child)->counters = flags & CLONE_THREAD ? counters : create(parent->child_lineage));
 }
 
 static void forked(bool in_child, uint64_t flags)

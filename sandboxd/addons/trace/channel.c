@@ -18,12 +18,12 @@
 FROZEN struct board *trace_board;
 
 /* Over memory of the runtime's, so that it lies in the zone. */
-static void *map_shared(void *place, uint64_t index)
+static void *map_shared(void *address, uint64_t index)
 {
-	if (!place || raw_failed(RAW(mmap, place, CHANNEL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-	                             descriptor(DESCRIPTOR_TRACE), index * CHANNEL_SIZE)))
+	if (!address || raw_failed(RAW(mmap, address, CHANNEL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+	                               descriptor(DESCRIPTOR_TRACE), index * CHANNEL_SIZE)))
 		return NULL;
-	return place;
+	return address;
 }
 
 static const char *read_number(const char *digits, int32_t *number)
@@ -60,7 +60,7 @@ static struct channel *claim_channel(void)
 	identify(trace_board, &channel->pid, &channel->tid);
 	channel->is_nested = channel->pid != RAW(getpid);
 	channel->rung_at = 1;
-	return *own_channel() = channel;
+	return *thread_channel() = channel;
 }
 
 static bool has_reader(const struct board *board)
@@ -86,7 +86,7 @@ void channel_start(void)
 	}
 }
 
-static void ring_doorbell(void)
+static void wake_reader(void)
 {
 	__atomic_add_fetch(&trace_board->doorbell, 1, __ATOMIC_SEQ_CST);
 	RAW(futex, &trace_board->doorbell, FUTEX_WAKE, 1);
@@ -102,7 +102,7 @@ static bool wait_for_reader(struct channel *channel, uint32_t backlog)
 			return true;
 		/* The reader either sees this, or has moved the tail before the kernel compares it. */
 		__atomic_store_n(&channel->is_waiting, true, __ATOMIC_SEQ_CST);
-		ring_doorbell();
+		wake_reader();
 		RAW(futex, &channel->tail, FUTEX_WAIT, tail, &(struct timespec){.tv_nsec = READER_CHECK_NANOSECONDS});
 	}
 	return false;
@@ -110,21 +110,22 @@ static bool wait_for_reader(struct channel *channel, uint32_t backlog)
 
 void channel_catch_up(void)
 {
-	if (*own_channel())
-		wait_for_reader(*own_channel(), 0);
+	if (*thread_channel())
+		wait_for_reader(*thread_channel(), 0);
 }
 
 bool channel_open(void)
 {
-	return trace_board && has_reader(trace_board) && (*own_channel() || (trace_board->follows && claim_channel()));
+	return trace_board && has_reader(trace_board) &&
+	       (*thread_channel() || (trace_board->follows && claim_channel()));
 }
 
 struct event *event_begin(enum event_kind kind, int64_t value)
 {
-	if (!channel_open() || !wait_for_reader(*own_channel(), RING_SIZE - EVENT_LIMIT))
+	if (!channel_open() || !wait_for_reader(*thread_channel(), RING_SIZE - EVENT_LIMIT))
 		return NULL;
 
-	struct channel *channel = *own_channel();
+	struct channel *channel = *thread_channel();
 	struct event *event = (struct event *)(channel->ring + channel->head % RING_SIZE);
 
 	*event = (struct event){.size = sizeof *event, .kind = kind, .value = value};
@@ -156,7 +157,7 @@ void event_add(struct event *event, uint64_t address, const void *bytes, size_t 
 
 void event_publish(struct event *event)
 {
-	struct channel *channel = *own_channel();
+	struct channel *channel = *thread_channel();
 	uint32_t tail = __atomic_load_n(&channel->tail, __ATOMIC_RELAXED);
 
 	if (trace_board->wants_times) {
@@ -170,6 +171,6 @@ void event_publish(struct event *event)
 	/* Until then the reader comes by in its own time, and tracing makes no call. */
 	if (channel->head - tail > RING_SIZE / 2 && channel->rung_at != tail) {
 		channel->rung_at = tail;
-		ring_doorbell();
+		wake_reader();
 	}
 }

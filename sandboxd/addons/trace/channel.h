@@ -8,7 +8,7 @@
 extern struct board *trace_board;
 
 /* The running thread's, or NULL. */
-static inline struct channel **own_channel(void)
+static inline struct channel **thread_channel(void)
 {
 	return ADDON_STATE(thread_self(), trace, struct channel *);
 }

@@ -176,7 +176,7 @@ static void send_exit(const struct call *call)
 static void forked(bool in_child, uint64_t flags UNUSED)
 {
 	if (in_child)
-		*own_channel() = NULL;
+		*thread_channel() = NULL;
 }
 
 const struct addon trace_addon = {

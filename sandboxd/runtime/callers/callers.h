@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/core/eval/eval.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Whether the call is made at, from or via a place of the policy. */
 enum answer callers_match(const struct call *call, enum relation relation, uint32_t place);

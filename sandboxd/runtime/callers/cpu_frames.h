@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/elf/unwind.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 extern const uint8_t cpu_stack_column;
 

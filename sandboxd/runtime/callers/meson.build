@@ -1,4 +1,4 @@
-runtime_sources += files('cache.c', 'callers.c', 'frames.c', 'walk.c')
+runtime_sources += files('frame_cache.c', 'callers.c', 'frames.c', 'walk.c')
 
 by_cpu = {
   'aarch64': files('arch/aarch64/stack_effect.c'),

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "sandboxd/runtime/callers/frames.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 enum walk_status {
 	WALK_FRAME,   /* `position` and `frame` describe one */

@@ -40,7 +40,7 @@ static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_
 		size_t page = try < RANDOM_TRIES ? dice[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
 		uintptr_t start = low + page * page_size;
 
-		if (caller_bitmap_reaches(start + island->size - 1) && !memory_is_ours(start, island->size) &&
+		if (caller_bitmap_reaches(start + island->size - 1) && !memory_overlaps_zone(start, island->size) &&
 		    map_at(start, island->size))
 			return (uint8_t *)start;
 	}

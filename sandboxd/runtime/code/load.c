@@ -59,7 +59,7 @@ static struct extent next_pages(const struct elf_layout *layout, struct extent w
 
 static void reserve_at(uintptr_t start, size_t size)
 {
-	if (memory_is_ours(start, size))
+	if (memory_overlaps_zone(start, size))
 		sandbox_fail("the program wants the runtime's addresses", -EEXIST);
 	map(start, size, PROT_NONE, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime_arch.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Once, with the auxiliary vector's AT_HWCAP and AT_HWCAP2. */
 void cpu_start(uint64_t capabilities, uint64_t more_capabilities);
@@ -30,7 +30,7 @@ long gate_spawn(long number, const uint64_t *arguments, struct thread *child);
 _Noreturn void gate_exit(long number, long status);
 
 /* Makes the action call signals_receive(), and return through the gate. */
-void cpu_aim_action(struct signal_action *action);
+void cpu_set_signal_entry(struct signal_action *action);
 
 /* Copies that give -EFAULT for a bad address, on either side. */
 int copy_bytes(uintptr_t to, uintptr_t from, size_t size);
@@ -53,7 +53,7 @@ bool cpu_zpoline_far_call(struct context *context);
 bool cpu_zpoline_null_call(void);
 
 /* Where a signal found the thread. */
-enum whereabouts {
+enum signal_location {
 	IN_PROGRAM, /* in its own code or a trampoline */
 	BEFORE_CALL,
 	AFTER_CALL,
@@ -61,7 +61,7 @@ enum whereabouts {
 };
 
 /* Turns a context in the lanes into the one that the program would have had natively. */
-enum whereabouts context_make_native(struct context *context);
+enum signal_location context_make_native(struct context *context);
 /* Moves a context to where it would natively be, and takes the dispatcher's address out of it. */
 void context_leave_trampoline(struct context *context, uintptr_t native);
 /* If the fault is a copy's, makes the copy fail. */
@@ -69,7 +69,7 @@ bool context_fail_copy(struct context *context);
 /* If the slow lane is about to make a call that may block, makes that return CALL_RESTART instead. */
 void context_interrupt(struct context *context);
 /* Whether this trap is only the slow lane asking for a signal context. */
-bool context_is_doorbell(const struct context *context);
+bool context_is_exit_trap(const struct context *context);
 /* Sends a trapped call into the dispatcher. */
 void context_enter_lane(struct context *context, int number);
 

@@ -22,7 +22,7 @@ long call_substitute(const struct call *call, long number, const uint64_t argume
 	/* The supervisor would never hear of the substitute. This is the kernel's answer when there is none. */
 	if (call->supervised)
 		return -ENOSYS;
-	if (call->cannot_block && thread_self()->attention)
+	if (call->cannot_block && thread_self()->signal_waits)
 		return raw_call((long)arguments[0], (long)arguments[1], (long)arguments[2], (long)arguments[3],
 		                (long)arguments[4], (long)arguments[5], number);
 	if (call->cannot_block)

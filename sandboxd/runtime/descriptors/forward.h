@@ -1,7 +1,7 @@
 /* Makes a permitted call at a gate. While it may block, the thread's temporary descriptors hold up no other thread. */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Makes the call as it stands, through the gate that the program's own filter judges. */
 long call_forward(const struct call *call);

@@ -7,7 +7,7 @@
 #include "base/descriptor_limit.h"
 #include "base/raw.h"
 #include "sandboxd/runtime/descriptors/forward.h"
-#include "sandboxd/runtime/descriptors/limit.h"
+#include "sandboxd/runtime/descriptors/nofile_limit.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/threads/thread.h"
@@ -20,9 +20,9 @@
 
 #define HIGHEST_PARKING 4096
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
-#define PATIENCE_MILLISECONDS 200
+#define LONGEST_WAIT_MILLISECONDS 200
 
-static struct descriptors *own_descriptors(void)
+static struct descriptors *thread_descriptors(void)
 {
 	return thread_self()->descriptors;
 }
@@ -31,7 +31,7 @@ int descriptor(enum descriptor which)
 {
 	struct thread *thread = thread_self();
 
-	/* Ordered before the load, so that make_way() either sees this or has already changed the number. */
+	/* Ordered before the load, so that move_kept() either sees this or has already changed the number. */
 	if (!thread->uses_descriptor)
 		__atomic_store_n(&thread->uses_descriptor, true, __ATOMIC_SEQ_CST);
 	return __atomic_load_n(&thread->descriptors->numbers[which], __ATOMIC_SEQ_CST);
@@ -39,27 +39,27 @@ int descriptor(enum descriptor which)
 
 static int *entry_of(int fd)
 {
-	struct descriptors *ours = own_descriptors();
+	struct descriptors *kept = thread_descriptors();
 
-	for (unsigned which = 0; fd >= 0 && which < COUNT(ours->numbers); which++)
-		if (ours->numbers[which] == fd)
-			return &ours->numbers[which];
+	for (unsigned which = 0; fd >= 0 && which < COUNT(kept->numbers); which++)
+		if (kept->numbers[which] == fd)
+			return &kept->numbers[which];
 	return NULL;
 }
 
-bool descriptor_is_ours(int fd)
+bool descriptor_is_kept(int fd)
 {
-	return (uint32_t)fd - own_descriptors()->first < own_descriptors()->span && entry_of(fd);
+	return (uint32_t)fd - thread_descriptors()->first < thread_descriptors()->span && entry_of(fd);
 }
 
 /* The range only grows, and before the number is used: the fast lane reads its two halves apart. */
 static void publish(int *entry, int fd)
 {
-	struct descriptors *ours = own_descriptors();
-	uint32_t first = ours->span ? (uint32_t)smaller(ours->first, (uint32_t)fd) : (uint32_t)fd;
+	struct descriptors *kept = thread_descriptors();
+	uint32_t first = kept->span ? (uint32_t)smaller(kept->first, (uint32_t)fd) : (uint32_t)fd;
 
-	ours->span = (uint32_t)larger(ours->first + ours->span, (uint32_t)fd + 1) - first;
-	__atomic_store_n(&ours->first, first, __ATOMIC_RELEASE);
+	kept->span = (uint32_t)larger(kept->first + kept->span, (uint32_t)fd + 1) - first;
+	__atomic_store_n(&kept->first, first, __ATOMIC_RELEASE);
 	cpu_lane_avoid((uint32_t)fd, (uint32_t)fd);
 	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
 }
@@ -88,14 +88,14 @@ static int park(int fd, unsigned which)
 int descriptors_start(const struct handover *handover)
 {
 	const int *numbers = handover->descriptors;
-	struct descriptors *ours = memory_take(sizeof *ours);
+	struct descriptors *kept = memory_take(sizeof *kept);
 
-	if (!ours)
+	if (!kept)
 		return -ENOMEM;
-	ours->users = 1;
-	ours->hard_limit = handover->hard_limit;
-	memset(ours->numbers, -1, sizeof ours->numbers);
-	thread_self()->descriptors = ours;
+	kept->users = 1;
+	kept->hard_limit = handover->hard_limit;
+	memset(kept->numbers, -1, sizeof kept->numbers);
+	thread_self()->descriptors = kept;
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++) {
 		int fd = numbers[which];
 
@@ -106,7 +106,7 @@ int descriptors_start(const struct handover *handover)
 			RAW(close, numbers[which]);
 		}
 		if (fd >= 0)
-			publish(&ours->numbers[which], fd);
+			publish(&kept->numbers[which], fd);
 	}
 	limit_keep_spares();
 	return 0;
@@ -114,7 +114,7 @@ int descriptors_start(const struct handover *handover)
 
 void descriptors_open_spares(void)
 {
-	int *numbers = own_descriptors()->numbers;
+	int *numbers = thread_descriptors()->numbers;
 
 	thread_list_lock();
 	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
@@ -128,7 +128,7 @@ void descriptors_open_spares(void)
 
 bool descriptors_close_spares(void)
 {
-	int *numbers = own_descriptors()->numbers;
+	int *numbers = thread_descriptors()->numbers;
 	bool had_any = false;
 
 	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
@@ -142,16 +142,16 @@ bool descriptors_close_spares(void)
 
 struct descriptors *descriptors_inherit(bool shared)
 {
-	struct descriptors *ours = shared ? own_descriptors() : memory_take(sizeof *ours);
+	struct descriptors *kept = shared ? thread_descriptors() : memory_take(sizeof *kept);
 
-	if (!ours)
+	if (!kept)
 		return NULL;
 	if (!shared) {
-		*ours = *own_descriptors();
-		ours->users = ours->is_claimed = 0;
+		*kept = *thread_descriptors();
+		kept->users = kept->is_claimed = 0;
 	}
-	__atomic_add_fetch(&ours->users, 1, __ATOMIC_RELAXED);
-	return ours;
+	__atomic_add_fetch(&kept->users, 1, __ATOMIC_RELAXED);
+	return kept;
 }
 
 void descriptors_release(struct descriptors *descriptors)
@@ -162,8 +162,8 @@ void descriptors_release(struct descriptors *descriptors)
 
 void descriptors_close(enum descriptor which)
 {
-	raw_close(&own_descriptors()->numbers[which]);
-	own_descriptors()->numbers[which] = -1;
+	raw_close(&thread_descriptors()->numbers[which]);
+	thread_descriptors()->numbers[which] = -1;
 }
 
 void descriptors_hide(struct call *call)
@@ -172,7 +172,7 @@ void descriptors_hide(struct call *call)
 		unsigned argument = (unsigned)__builtin_ctz(rest);
 		bool is_target = argument == 1 && (call->id == CALL_dup2 || call->id == CALL_dup3);
 
-		if (descriptor_is_ours((int)call->arguments[argument]) && !is_target)
+		if (descriptor_is_kept((int)call->arguments[argument]) && !is_target)
 			call->arguments[argument] = CLOSED_DESCRIPTOR;
 	}
 }
@@ -187,15 +187,16 @@ static void wait_for_users(void)
 	self->uses_descriptor = false;
 	for (struct thread *thread = thread_list(); thread; thread = thread->next)
 		while (thread->descriptors == self->descriptors &&
-		       __atomic_load_n(&thread->uses_descriptor, __ATOMIC_SEQ_CST) && waited++ < PATIENCE_MILLISECONDS)
+		       __atomic_load_n(&thread->uses_descriptor, __ATOMIC_SEQ_CST) &&
+		       waited++ < LONGEST_WAIT_MILLISECONDS)
 			RAW(ppoll, NULL, 0, &(struct timespec){.tv_nsec = 1000000});
 	thread_list_done();
 }
 
 /* A spare that finds no other place is given up. */
-static long make_way(int *entry)
+static long move_kept(int *entry)
 {
-	unsigned which = (unsigned)(entry - own_descriptors()->numbers);
+	unsigned which = (unsigned)(entry - thread_descriptors()->numbers);
 	int old = *entry, fd = park(old, which);
 
 	if (fd < 0 && which < DESCRIPTOR_COUNT)
@@ -210,14 +211,14 @@ static long make_way(int *entry)
 
 static long free_number(int target)
 {
-	int *entry = descriptor_is_ours(target) ? entry_of(target) : NULL;
+	int *entry = descriptor_is_kept(target) ? entry_of(target) : NULL;
 	struct rlimit limit;
 
 	if (!entry)
 		return 0;
 	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 && (rlim_t)target >= limit.rlim_cur)
 		return -EBADF;
-	return make_way(entry);
+	return move_kept(entry);
 }
 
 long make_dup2(struct call *call)
@@ -238,7 +239,7 @@ static long forward_unsharing(struct call *call)
 	struct descriptors *copy = descriptors_inherit(false);
 	long result = copy ? call_forward(call) : -ENOMEM;
 
-	descriptors_release(result ? copy : own_descriptors());
+	descriptors_release(result ? copy : thread_descriptors());
 	if (!result)
 		thread_self()->descriptors = copy;
 	return result;
@@ -266,8 +267,8 @@ long make_close_range(struct call *call)
 		uint64_t next = last + 1; /* the first of ours in what is left */
 
 		for (unsigned which = 0; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++)
-			if (own_descriptors()->numbers[which] >= (int64_t)first)
-				next = smaller(next, (uint64_t)own_descriptors()->numbers[which]);
+			if (thread_descriptors()->numbers[which] >= (int64_t)first)
+				next = smaller(next, (uint64_t)thread_descriptors()->numbers[which]);
 		if (next > first)
 			result = RAW(close_range, first, next - 1, flags & ~CLOSE_RANGE_UNSHARE);
 		first = next + 1;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "sandboxd/abi/handover.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Its present number, or -1 if there is none. It moves if the program wants that number, so do not keep it. */
 int descriptor(enum descriptor which);
-bool descriptor_is_ours(int fd);
+bool descriptor_is_kept(int fd);
 
 #define SPARE_COUNT 4 /* as many as judging a call takes */
 

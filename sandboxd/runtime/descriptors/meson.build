@@ -1,1 +1,1 @@
-runtime_sources += files('forward.c', 'kept.c', 'limit.c', 'listing.c', 'sending.c', 'temporary.c')
+runtime_sources += files('forward.c', 'kept.c', 'nofile_limit.c', 'proc_listing.c', 'transfer.c', 'temporary.c')

@@ -3,7 +3,7 @@
 #include "base/raw.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
-#include "sandboxd/runtime/descriptors/limit.h"
+#include "sandboxd/runtime/descriptors/nofile_limit.h"
 #include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
@@ -65,39 +65,39 @@ void temporaries_begin(void)
 
 void temporaries_end(void)
 {
-	struct temporaries *own = &thread_self()->temporaries;
+	struct temporaries *temporaries = &thread_self()->temporaries;
 
-	if (UNLIKELY(own->took_spares)) {
-		own->took_spares = false;
+	if (UNLIKELY(temporaries->took_spares)) {
+		temporaries->took_spares = false;
 		temporaries_begin();
 		limit_keep_spares();
 	}
-	if (own->are_open)
-		clear(&own->are_open);
+	if (temporaries->are_open)
+		clear(&temporaries->are_open);
 }
 
 void temporaries_before_blocking(const int *pin)
 {
-	struct temporaries *own = &thread_self()->temporaries;
+	struct temporaries *temporaries = &thread_self()->temporaries;
 
-	if (!own->are_open)
+	if (!temporaries->are_open)
 		return;
 	if (pin && *pin >= 0) {
-		own->is_blocked = FLAG_SET;
-		__atomic_store_n(&own->blocked_pin, *pin + 1, __ATOMIC_SEQ_CST);
+		temporaries->is_blocked = FLAG_SET;
+		__atomic_store_n(&temporaries->blocked_pin, *pin + 1, __ATOMIC_SEQ_CST);
 	}
-	clear(&own->are_open);
+	clear(&temporaries->are_open);
 }
 
 void temporaries_after_blocking(int *pin)
 {
-	struct temporaries *own = &thread_self()->temporaries;
+	struct temporaries *temporaries = &thread_self()->temporaries;
 
-	if (!own->is_blocked)
+	if (!temporaries->is_blocked)
 		return;
-	clear(&own->is_blocked);
+	clear(&temporaries->is_blocked);
 	temporaries_begin();
-	*pin = __atomic_exchange_n(&own->blocked_pin, 0, __ATOMIC_SEQ_CST) - 1;
+	*pin = __atomic_exchange_n(&temporaries->blocked_pin, 0, __ATOMIC_SEQ_CST) - 1;
 }
 
 static void close_blocked_pin(struct temporaries *other)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Before opening one. It waits for another thread's claim. */
 void temporaries_begin(void);

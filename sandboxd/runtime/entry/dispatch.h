@@ -5,7 +5,7 @@
 #include "sandboxd/abi/addons.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/code/lane_table.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* The monitor, as it runs inside the program. */
 extern struct monitor runtime_monitor;

@@ -26,8 +26,8 @@ static void defer(struct context *context, const siginfo_t *info)
 
 	thread->signals.deferred = *info;
 	thread->signals.mask_before_deferral = context->mask;
-	thread->attention = true;
-	context->mask = ~OWNED_SIGNALS;
+	thread->signal_waits = true;
+	context->mask = ~RESERVED_SIGNALS;
 }
 
 /* What the kernel does about a frame that it cannot write or read. */
@@ -41,13 +41,13 @@ static void take_default_action(const siginfo_t *info, bool forced)
 {
 	long pid = RAW(getpid);
 
-	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS || addons_watch(info->si_signo)) {
+	if (SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS || addons_watch(info->si_signo)) {
 		if (pid == 1 && !forced && info->si_code <= 0)
 			return;
 		if (info->si_signo == SIGSYS && forced)
 			sandbox_kill();
 		signals_pause_all();
-		actions_surrender(info->si_signo);
+		actions_set_kernel_default(info->si_signo);
 	}
 	RAW(rt_tgsigqueueinfo, pid, RAW(gettid), info->si_signo, info);
 }
@@ -60,7 +60,7 @@ static bool deliver(struct context *context, const siginfo_t *info, bool forced,
 
 	FOR_EACH_ADDON (addon, deliver)
 		addon->deliver(info);
-	if (action_has_handler(&action) && !(forced && masks->in_force & bit)) {
+	if (action_has_signal_handler(&action) && !(forced && masks->in_force & bit)) {
 		if (frame_push(context, &action, info, masks->to_restore)) {
 			masks->in_force |= action.mask | (action.flags & SA_NODEFER ? 0 : bit);
 			masks->to_restore = masks->in_force;
@@ -98,7 +98,7 @@ static bool deliver_waiting(struct context *context)
 		handled = deliver(context, &signals->deferred, false, &masks);
 		signals->deferred.si_signo = 0;
 	}
-	thread->attention = false;
+	thread->signal_waits = false;
 	for (uint64_t due; (due = signals->held & (signals->forced | ~masks.in_force));) {
 		int signal = __builtin_ctzl(due) + 1;
 		siginfo_t info = *signals_held_info(signals, signal);
@@ -108,8 +108,8 @@ static bool deliver_waiting(struct context *context)
 		__atomic_and_fetch(&signals->held, ~SIGNAL_BIT(signal), __ATOMIC_RELAXED);
 		handled |= deliver(context, &info, forced, &masks);
 	}
-	signals->blocked = masks.to_restore & OWNED_SIGNALS;
-	context->mask = masks.to_restore & ~OWNED_SIGNALS;
+	signals->blocked = masks.to_restore & RESERVED_SIGNALS;
+	context->mask = masks.to_restore & ~RESERVED_SIGNALS;
 	return handled;
 }
 
@@ -119,7 +119,7 @@ long make_sigreturn(struct call *call)
 {
 	(void)call;
 	thread_self()->signals.returning = true;
-	thread_self()->attention = true;
+	thread_self()->signal_waits = true;
 	return CALL_RESTART;
 }
 
@@ -173,7 +173,7 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 		RAW(rt_tgsigqueueinfo, RAW(getpid), RAW(gettid), info->si_signo, info);
 		return;
 	}
-	if (SIGNAL_BIT(info->si_signo) & OWNED_SIGNALS)
+	if (SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS)
 		signals_hold(info, forced);
 	else
 		defer(context, info);
@@ -181,16 +181,17 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 }
 
 /* A program that single-steps itself hears of none of our instructions. Each would send it back to the site. */
-static bool is_our_step(uintptr_t pc)
+static bool is_runtime_step(uintptr_t pc)
 {
-	return memory_is_ours(pc, 1) || (sandbox.has_page_zero && pc < page_size) || objects_native_address(pc) != pc;
+	return memory_overlaps_zone(pc, 1) || (sandbox.has_page_zero && pc < page_size) ||
+	       objects_native_address(pc) != pc;
 }
 
 void signals_receive(int signal, siginfo_t *info, struct context *context)
 {
 	struct registers *registers = &context->registers;
-	bool owned = SIGNAL_BIT(signal) & OWNED_SIGNALS;
-	bool forced = owned && info->si_code > 0;
+	bool reserved = SIGNAL_BIT(signal) & RESERVED_SIGNALS;
+	bool forced = reserved && info->si_code > 0;
 	bool trap = signal == SIGSYS && info->si_code == SIGNAL_FROM_SECCOMP && !is_at(context, gate_start, gate_end);
 	uintptr_t pc = registers_pc(registers);
 
@@ -201,14 +202,14 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 			return;
 	if (forced && signal == SIGSEGV && cpu_zpoline_far_call(context))
 		return;
-	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_our_step(pc))
+	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && is_runtime_step(pc))
 		return;
-	if (trap && !context_is_doorbell(context)) {
+	if (trap && !context_is_exit_trap(context)) {
 		take_trap(context, info);
 		return;
 	}
 
-	enum whereabouts where = context_make_native(context);
+	enum signal_location where = context_make_native(context);
 
 	if (where == IN_RUNTIME) {
 		wait_for_lane(context, info, forced);
@@ -220,7 +221,7 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	if (info->si_code > 0 && (uintptr_t)info->si_addr == pc)
 		info->si_addr = (void *)registers_pc(registers);
 
-	if (!owned)
+	if (!reserved)
 		defer(context, info);
 	else if (!trap)
 		signals_hold(info, forced);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime_arch.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* The kernel calls this. */
 void signals_receive(int signal, siginfo_t *info, struct context *context);

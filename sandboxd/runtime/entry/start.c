@@ -11,7 +11,7 @@
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/entry/dispatch.h"
-#include "sandboxd/runtime/entry/filter.h"
+#include "sandboxd/runtime/entry/sandbox_filter.h"
 #include "sandboxd/runtime/entry/start_stack.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
@@ -113,30 +113,30 @@ static struct handover take_handover(struct start_stack *stack)
 	char name[PATH_MAX + 32];
 	char **end = stack->envp + stack->envp_count;
 
-	if (!stack->envp_count || end[-1][0] != RECORD_HANDOVER || record_read(end[-1]) != sizeof handover)
+	if (!stack->envp_count || end[-1][0] != HANDOVER_STRUCT || handover_decode(end[-1]) != sizeof handover)
 		sandbox_fail("the runtime was not started by detox", -EINVAL);
 	memcpy(&handover, end[-1], sizeof handover);
 	sandbox.is_first = handover.is_first;
 	require(descriptors_start(&handover), "cannot keep the sandbox's descriptors");
 
 	name[0] = '\0';
-	for (char **record = end - handover.records; record < end - 1; record++) {
-		enum record_kind kind = (uint8_t)(*record)[0];
-		size_t size = record_read(*record);
+	for (char **string = end - handover.string_count; string < end - 1; string++) {
+		enum handover_kind kind = (uint8_t)(*string)[0];
+		size_t size = handover_decode(*string);
 
-		if (kind == RECORD_NAME && size <= sizeof name)
-			memcpy(name, *record, size);
-		else if (kind == RECORD_PATHS)
-			roots_start(*record, size);
-		else if (kind == RECORD_KNOWN_SITES)
-			known_sites_start(*record, size);
-		else if (kind >= RECORD_ADDON && kind < RECORD_ADDON + ADDON_COUNT && addons[kind - RECORD_ADDON])
-			addons[kind - RECORD_ADDON]->resume(*record, size);
-		else if (kind == RECORD_FILTER)
-			require(program_filter_adopt((void *)*record, size / sizeof(struct sock_filter)),
+		if (kind == HANDOVER_NAME && size <= sizeof name)
+			memcpy(name, *string, size);
+		else if (kind == HANDOVER_ROOT)
+			roots_start(*string, size);
+		else if (kind == HANDOVER_KNOWN_SITES)
+			known_sites_start(*string, size);
+		else if (kind >= HANDOVER_ADDON && kind < HANDOVER_ADDON + ADDON_COUNT && addons[kind - HANDOVER_ADDON])
+			addons[kind - HANDOVER_ADDON]->resume(*string, size);
+		else if (kind == HANDOVER_FILTER)
+			require(program_filter_adopt((void *)*string, size / sizeof(struct sock_filter)),
 			        "cannot keep the program's seccomp filter");
 	}
-	start_stack_erase_records(stack, handover.records, name);
+	start_stack_erase_handover(stack, handover.string_count, name);
 	if (name_for_rules(&runtime_task, descriptor(DESCRIPTOR_PROGRAM), descriptor(DESCRIPTOR_PROGRAM),
 	                   program_path) < 0)
 		memcpy(program_path, name, smaller(strlen(name), sizeof program_path - 1));
@@ -147,17 +147,17 @@ static struct handover take_handover(struct start_stack *stack)
 /* Random numbers for the layout, unless the personality (a debugger's, say) asks for none. */
 static void draw_secrets(uint64_t layout[2])
 {
-	uint64_t dice[5];
+	uint64_t entropy[5];
 
-	require(RAW(getrandom, dice, sizeof dice) == sizeof dice ? 0 : -EIO, "cannot get random numbers");
+	require(RAW(getrandom, entropy, sizeof entropy) == sizeof entropy ? 0 : -EIO, "cannot get random numbers");
 
 	long personality = RAW(personality, UINT32_MAX); /* systemd's LockPersonality refuses even to tell */
 	bool randomized = personality < 0 || !(personality & ADDR_NO_RANDOMIZE);
 
-	sandbox.canary = dice[0];
-	memcpy(sandbox.frame_key, &dice[1], sizeof sandbox.frame_key);
-	layout[0] = randomized ? dice[3] : 0;
-	layout[1] = randomized ? dice[4] : 0;
+	sandbox.canary = entropy[0];
+	memcpy(sandbox.frame_key, &entropy[1], sizeof sandbox.frame_key);
+	layout[0] = randomized ? entropy[3] : 0;
+	layout[1] = randomized ? entropy[4] : 0;
 }
 
 /* musl's loader is also its C library. Its work as a loader ends when it has protected the program's relocated data. */
@@ -169,18 +169,18 @@ static void load_loader(struct image *loader, int fd, const struct image *progra
 		return;
 
 	const char *soname = loader->code->object.soname;
-	bool is_apart = strncmp(soname, "ld", 2) == 0 && strncmp(soname, "ld-musl", 7) != 0;
+	bool is_separate = strncmp(soname, "ld", 2) == 0 && strncmp(soname, "ld-musl", 7) != 0;
 
-	if (is_apart || program->relro)
-		code_set_loader(loader->code, is_apart ? 0 : program->relro);
+	if (is_separate || program->relro)
+		code_set_loader(loader->code, is_separate ? 0 : program->relro);
 }
 
 /* Returns the address to start at. */
-static uintptr_t load_program(struct start_stack *stack, int loader_fd, const uint64_t dice[2])
+static uintptr_t load_program(struct start_stack *stack, int loader_fd, const uint64_t entropy[2])
 {
 	struct layout layout = cpu_layout(*start_stack_auxiliary(stack, AT_EXECFN));
-	uintptr_t shift = dice[0] ? sandbox.settings->pie_shift : 0;
-	uintptr_t base = layout.pie_base + shift + dice[0] % layout.pie_pages * page_size;
+	uintptr_t shift = entropy[0] ? sandbox.settings->pie_shift : 0;
+	uintptr_t base = layout.pie_base + shift + entropy[0] % layout.pie_pages * page_size;
 	uint64_t *vdso = start_stack_auxiliary(stack, AT_SYSINFO_EHDR);
 	struct image program, loader = {0};
 
@@ -204,7 +204,7 @@ static uintptr_t load_program(struct start_stack *stack, int loader_fd, const ui
 	*start_stack_auxiliary(stack, AT_BASE) = loader.bias;
 
 	/* As the kernel has it, a heap at a random address never touches the program's data. */
-	uintptr_t heap_gap = dice[1] ? page_size + align_down(dice[1] % HEAP_SPREAD, page_size) : 0;
+	uintptr_t heap_gap = entropy[1] ? page_size + align_down(entropy[1] % HEAP_SPREAD, page_size) : 0;
 
 	start_stack_publish(stack, &program, (loader_fd >= 0 || program.is_fixed ? program.end : base) + heap_gap);
 	return loader_fd >= 0 ? loader.entry : program.entry;
@@ -231,20 +231,20 @@ static void freeze(void)
 
 static void restore_signals(const struct handover *handover)
 {
-	thread_self()->signals.blocked = handover->blocked & OWNED_SIGNALS;
+	thread_self()->signals.blocked = handover->blocked & RESERVED_SIGNALS;
 	for (uint64_t pending = handover->pending; pending; pending &= pending - 1)
 		signals_hold(&(siginfo_t){.si_signo = __builtin_ctzl(pending) + 1}, false);
-	signals_resume(handover->blocked & ~OWNED_SIGNALS);
+	signals_resume(handover->blocked & ~RESERVED_SIGNALS);
 }
 
 void start_program(uintptr_t *sp)
 {
 	struct start_stack stack = start_stack_at(sp);
 	struct handover handover = take_handover(&stack);
-	uint64_t dice[2];
+	uint64_t entropy[2];
 
 	require(actions_start(handover.ignored), "cannot handle traps");
-	draw_secrets(dice);
+	draw_secrets(entropy);
 	require(regex_start(), "cannot load the policy's regular expressions");
 	require(code_start(), "cannot set up the caller bitmap");
 	FOR_EACH_ADDON (addon, start)
@@ -255,7 +255,7 @@ void start_program(uintptr_t *sp)
 	if (handover.is_first)
 		require(filter_install(), "cannot install the seccomp filter");
 	thread_self()->stack.top = (uintptr_t)sp;
-	thread_self()->registers = registers_at_start(load_program(&stack, handover.loader, dice), (uintptr_t)sp);
+	thread_self()->registers = registers_at_start(load_program(&stack, handover.loader, entropy), (uintptr_t)sp);
 	FOR_EACH_ADDON (addon, ready)
 		addon->ready();
 	if (handover.loader >= 0)

@@ -28,19 +28,19 @@ uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type)
 
 /* The records' strings come last but for the runtime's own AT_EXECFN, and one of them held the name at twice its size.
  */
-void start_stack_erase_records(struct start_stack *stack, size_t count, const char *name)
+void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name)
 {
-	char **records = stack->envp + stack->envp_count - count;
-	char *strings = records[0];
+	char **handover_strings = stack->envp + stack->envp_count - count;
+	char *strings = handover_strings[0];
 	char *old_name = (char *)*start_stack_auxiliary(stack, AT_EXECFN);
 	size_t auxv_size = stack->auxv_count * sizeof *stack->auxv;
 
 	memset(strings, 0, (size_t)(old_name - strings) + strlen(old_name));
 	*start_stack_auxiliary(stack, AT_EXECFN) = (uintptr_t)memcpy(strings, name, strlen(name) + 1);
-	records[0] = NULL;
+	handover_strings[0] = NULL;
 	stack->envp_count -= count;
-	stack->auxv = memmove(records + 1, stack->auxv, auxv_size);
-	memset(stack->auxv + stack->auxv_count, 0, count * sizeof *records);
+	stack->auxv = memmove(handover_strings + 1, stack->auxv, auxv_size);
+	memset(stack->auxv + stack->auxv_count, 0, count * sizeof *handover_strings);
 }
 
 void start_stack_publish(const struct start_stack *stack, const struct image *program, uintptr_t heap)

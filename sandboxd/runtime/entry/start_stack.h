@@ -20,7 +20,7 @@ struct start_stack start_stack_at(uintptr_t *sp);
 uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type);
 
 /* Takes the last `count` strings out of the environment, and leaves the program's name in their place, as AT_EXECFN. */
-void start_stack_erase_records(struct start_stack *stack, size_t count, const char *name);
+void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name);
 
 /* Tells the kernel of the program's layout, for brk and for /proc/self/{auxv,environ,stat}. */
 void start_stack_publish(const struct start_stack *stack, const struct image *program, uintptr_t heap);

@@ -20,7 +20,7 @@
 
 #include <errno.h>
 
-static const struct self_guard self_guard = {&runtime_task, memory_is_ours, mappings_is_reserved};
+static const struct self_guard self_guard = {&runtime_task, memory_overlaps_zone, mappings_is_reserved};
 
 bool guards_watches(enum call_id call)
 {

@@ -1,7 +1,7 @@
 /* Applies the guards of guards/ to live calls. */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 struct request;
 

@@ -29,7 +29,7 @@ enum claim {
 
 static enum claim claim(uintptr_t start, size_t size)
 {
-	if (memory_is_ours(start, size) || (start < page_size && size && sandbox.has_page_zero))
+	if (memory_overlaps_zone(start, size) || (start < page_size && size && sandbox.has_page_zero))
 		return CLAIM_REFUSED;
 	if (regions_surely_miss(start, size))
 		return CLAIM_DATA;
@@ -80,7 +80,7 @@ static long map_outside_zone(struct call *call)
 	for (unsigned tries = 0; tries < 2; tries++) {
 		long result = call_forward(call);
 
-		if (raw_failed(result) || !memory_is_ours((uintptr_t)result, size))
+		if (raw_failed(result) || !memory_overlaps_zone((uintptr_t)result, size))
 			return result;
 		RAW(munmap, result, size);
 		call->arguments[0] = sandbox.runtime_lowest - smaller(size, sandbox.runtime_lowest);
@@ -101,7 +101,7 @@ long make_mmap(struct call *call)
 
 	if (refusal)
 		return refusal;
-	if (hint && memory_is_ours(hint, size)) {
+	if (hint && memory_overlaps_zone(hint, size)) {
 		if (flags & MAP_FIXED_NOREPLACE)
 			return -EEXIST;
 		call->arguments[0] = flags & MAP_FIXED ? hint : 0;

@@ -1,7 +1,7 @@
 /* Calls that change the address space: they bring and take away code, and must not reach the runtime's memory. */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Whether any of the range is the runtime's: its zone, or trampolines. */
 bool mappings_is_reserved(uintptr_t start, size_t size);

@@ -36,7 +36,7 @@ void memory_start(size_t size_of_page)
 	zone_top = align_down((uintptr_t)sandbox.settings, GRANULE);
 }
 
-bool memory_is_ours(uintptr_t start, size_t size)
+bool memory_overlaps_zone(uintptr_t start, size_t size)
 {
 	uintptr_t bottom = zone_top - RUNTIME_ZONE_SIZE;
 

@@ -26,7 +26,7 @@ MUST_CHECK void *memory_take(size_t size);
 void memory_give(void *block, size_t size);
 
 /* Whether any of the range is in the zone. */
-bool memory_is_ours(uintptr_t start, size_t size);
+bool memory_overlaps_zone(uintptr_t start, size_t size);
 
 void memory_start(size_t size_of_page);
 

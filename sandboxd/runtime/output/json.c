@@ -6,35 +6,35 @@
 #define SECONDS_A_DAY 86400
 
 /* The length of the well-formed sequence of several bytes that starts here, or 0. */
-static size_t decode_utf8(const uint8_t *bytes, size_t available, uint32_t *point)
+static size_t decode_utf8(const uint8_t *bytes, size_t available, uint32_t *code_point)
 {
 	static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
 	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
 	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > available)
 		return 0;
-	*point = bytes[0] & (0x7f >> length);
+	*code_point = bytes[0] & (0x7f >> length);
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)
 			return 0;
-		*point = *point << 6 | (bytes[i] & 0x3f);
+		*code_point = *code_point << 6 | (bytes[i] & 0x3f);
 	}
-	bool is_surrogate = *point >= 0xd800 && *point <= 0xdfff;
-	return *point < least[length] || *point > 0x10ffff || is_surrogate ? 0 : length;
+	bool is_surrogate = *code_point >= 0xd800 && *code_point <= 0xdfff;
+	return *code_point < least[length] || *code_point > 0x10ffff || is_surrogate ? 0 : length;
 }
 
 /* Controls and direction marks are all below U+10000, and are escaped so that a terminal can show the log. */
 static size_t put_non_ascii(struct text *text, const uint8_t *bytes, size_t available)
 {
-	uint32_t point = 0;
-	size_t length = decode_utf8(bytes, available, &point);
-	if (!length || (point >= RAW_BYTE_BASE + 0x80 && point <= RAW_BYTE_BASE + 0xff)) {
-		point = RAW_BYTE_BASE + bytes[0];
+	uint32_t code_point = 0;
+	size_t length = decode_utf8(bytes, available, &code_point);
+	if (!length || (code_point >= RAW_BYTE_BASE + 0x80 && code_point <= RAW_BYTE_BASE + 0xff)) {
+		code_point = RAW_BYTE_BASE + bytes[0];
 		length = 1;
 	}
-	if (point > 0xffff)
+	if (code_point > 0xffff)
 		text_bytes(text, (const char *)bytes, length);
 	else
-		text_format(text, "\\u%04x", point);
+		text_format(text, "\\u%04x", code_point);
 	return length;
 }
 

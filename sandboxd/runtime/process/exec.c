@@ -16,14 +16,14 @@
 #include "sandboxd/runtime/threads/addon.h"
 #include "sandboxd/runtime/threads/outcome.h"
 #include "sandboxd/runtime/threads/thread.h"
-#include "sandboxd/runtime/tracer/calls.h"
+#include "sandboxd/runtime/tracer/ptrace_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
 #define LONGEST_ARGUMENT (32 * page_size)
-#define FIXED_RECORDS (4 + ADDON_COUNT)
+#define FIXED_STRINGS (4 + ADDON_COUNT)
 
 /* For the environment's pointers. The larger is mapped only if it must be, since it counts against RLIMIT_AS. */
 static const size_t environment_sizes[] = {64UL << 10, 8UL << 20};
@@ -59,11 +59,11 @@ void exec_release(struct thread *thread)
 }
 
 /* A record takes two letters for each byte. */
-static size_t records_size(size_t *count)
+static size_t handover_size(size_t *count)
 {
 	size_t size = 3UL * PATH_MAX + (size_t)ADDON_COUNT * ADDON_EXEC_SIZE + KNOWN_SITES_SIZE;
 
-	*count = FIXED_RECORDS;
+	*count = FIXED_STRINGS;
 	for (const struct program_filter *filter = thread_self()->filters; filter; filter = filter->older, ++*count)
 		size += (filter->length + 2) * sizeof *filter->steps;
 	return 2 * size;
@@ -72,12 +72,12 @@ static size_t records_size(size_t *count)
 /* Only the pointers are copied. No rule judges the strings, so the kernel reads those itself. */
 static long copy_environment(struct exec *exec)
 {
-	size_t records, extra = records_size(&records);
+	size_t handover_strings, extra = handover_size(&handover_strings);
 	long count = -ENOBUFS;
 
 	for (size_t i = 0; count == -ENOBUFS && i < COUNT(environment_sizes); i++) {
 		size_t size = environment_sizes[i] + extra;
-		struct vector_room room = {.most = environment_sizes[i] / sizeof(char *), .after = records};
+		struct vector_room room = {.most = environment_sizes[i] / sizeof(char *), .after = handover_strings};
 
 		exec->scratch =
 		        (struct arena){.base = map_scratch(&thread_self()->exec.environment, size), .size = size};
@@ -114,13 +114,13 @@ static int pin_interpreter(struct executable *executable, const char *path, bool
 	return exec->interpreter.kind == OUTCOME_PERMIT ? (int)exec->interpreter.value : -EPERM;
 }
 
-static bool add_record(struct exec *exec, struct handover *handover, enum record_kind kind, const void *bytes,
+static bool add_string(struct exec *exec, struct handover *handover, enum handover_kind kind, const void *bytes,
                        size_t size)
 {
-	const char **place = &exec->envp[exec->envp_count + handover->records++];
+	const char **slot = &exec->envp[exec->envp_count + handover->string_count++];
 
-	*place = record_write(&exec->scratch, kind, bytes, size);
-	return *place;
+	*slot = handover_encode(&exec->scratch, kind, bytes, size);
+	return *slot;
 }
 
 static bool add_filters(struct exec *exec, struct handover *handover)
@@ -132,7 +132,7 @@ static bool add_filters(struct exec *exec, struct handover *handover)
 
 		while (filter->older != added)
 			filter = filter->older;
-		if (!add_record(exec, handover, RECORD_FILTER, filter->steps, filter->length * sizeof *filter->steps))
+		if (!add_string(exec, handover, HANDOVER_FILTER, filter->steps, filter->length * sizeof *filter->steps))
 			return false;
 		added = filter;
 	}
@@ -145,7 +145,7 @@ static bool add_addons(struct exec *exec, struct handover *handover)
 
 	for (unsigned id = 0; id < ADDON_COUNT; id++)
 		if (addons[id] && addons[id]->exec &&
-		    !add_record(exec, handover, RECORD_ADDON + id, state, addons[id]->exec(state)))
+		    !add_string(exec, handover, HANDOVER_ADDON + id, state, addons[id]->exec(state)))
 			return false;
 	return true;
 }
@@ -171,18 +171,18 @@ static long execute_runtime(struct exec *exec, bool with_known_sites)
 	        .pending = signals->held,
 	        .hard_limit = thread_self()->descriptors->hard_limit,
 	};
-	const void *state, *plans;
-	size_t state_size = roots_state(&state), known_sites_size = known_sites_state(&plans);
+	const void *state, *known_sites;
+	size_t state_size = roots_state(&state), known_sites_size = known_sites_state(&known_sites);
 
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++)
 		handover.descriptors[which] = which == DESCRIPTOR_PROGRAM ? executable->program : descriptor(which);
-	if (!add_record(exec, &handover, RECORD_NAME, executable->name, strlen(executable->name) + 1) ||
-	    !add_record(exec, &handover, RECORD_PATHS, state, state_size) || !add_filters(exec, &handover) ||
+	if (!add_string(exec, &handover, HANDOVER_NAME, executable->name, strlen(executable->name) + 1) ||
+	    !add_string(exec, &handover, HANDOVER_ROOT, state, state_size) || !add_filters(exec, &handover) ||
 	    !add_addons(exec, &handover) ||
-	    (with_known_sites && !add_record(exec, &handover, RECORD_KNOWN_SITES, plans, known_sites_size)) ||
-	    !add_record(exec, &handover, RECORD_HANDOVER, &handover, sizeof handover))
+	    (with_known_sites && !add_string(exec, &handover, HANDOVER_KNOWN_SITES, known_sites, known_sites_size)) ||
+	    !add_string(exec, &handover, HANDOVER_STRUCT, &handover, sizeof handover))
 		return -E2BIG;
-	exec->envp[exec->envp_count + handover.records] = NULL;
+	exec->envp[exec->envp_count + handover.string_count] = NULL;
 	/* As late as can be: another thread's fork would keep them from here on. */
 	RAW(fcntl, executable->program, F_SETFD, 0);
 	if (executable->loader >= 0)
@@ -212,7 +212,7 @@ static long replace_process(struct exec *exec)
 static bool is_refused_as_code(const struct executable *executable)
 {
 	return sandbox.settings->guard_exec &&
-	       (executable->has_loose_code || exec_guard_refuses_file(executable->program) ||
+	       (executable->violates_guard_exec || exec_guard_refuses_file(executable->program) ||
 	        exec_guard_refuses_file(executable->loader));
 }
 
@@ -263,7 +263,7 @@ struct outcome exec_program(struct call *call, struct request *request, int pin)
 	result = executable_open(executable, pin);
 	if (exec.interpreter.kind != OUTCOME_PERMIT)
 		return exec.interpreter;
-	if (result && executable->only_here)
+	if (result && executable->is_detox_limit)
 		report_about(executable->culprit, executable->problem);
 	if (result)
 		return returning(result);
@@ -282,7 +282,7 @@ struct outcome exec_without_signals(struct call *call)
 	/* The new runtime sets the mask again. */
 	thread->exec.mask = signals_pause();
 
-	struct outcome outcome = thread->attention ? OUTCOME(RESTART) : monitor_call(call);
+	struct outcome outcome = thread->signal_waits ? OUTCOME(RESTART) : monitor_call(call);
 
 	exec_release(thread);
 	signals_resume(thread->exec.mask);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 #include <linux/filter.h>
 

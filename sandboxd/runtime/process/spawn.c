@@ -22,20 +22,21 @@
 #include <linux/sched.h>
 #include <string.h>
 
-static struct birth birth_of(const struct call *call)
+static struct child_start child_start_of(const struct call *call)
 {
 	/* The monitor has pointed clone3 at a whole copy. */
 	const struct clone_args *copy = (const struct clone_args *)call->arguments[0];
 
 	switch (call->id) {
 	case CALL_clone3:
-		return (struct birth){.flags = copy->flags, .sp = copy->stack ? copy->stack + copy->stack_size : 0};
+		return (struct child_start){.flags = copy->flags,
+		                            .sp = copy->stack ? copy->stack + copy->stack_size : 0};
 	case CALL_clone:
-		return (struct birth){.flags = (uint32_t)call->arguments[0], .sp = call->arguments[1]};
+		return (struct child_start){.flags = (uint32_t)call->arguments[0], .sp = call->arguments[1]};
 	case CALL_vfork:
-		return (struct birth){.flags = CLONE_VM | CLONE_VFORK};
+		return (struct child_start){.flags = CLONE_VM | CLONE_VFORK};
 	default:
-		return (struct birth){0};
+		return (struct child_start){0};
 	}
 }
 
@@ -85,38 +86,38 @@ static void release(struct thread *thread)
 
 void spawn_child(struct thread *thread)
 {
-	const struct birth *birth = &thread->birth;
+	const struct child_start *child_start = &thread->child_start;
 
-	if (birth->flags & CLONE_VM) {
+	if (child_start->flags & CLONE_VM) {
 		long error = thread_enter(thread);
 
 		if (error)
 			sandbox_fail("cannot set up a thread", error);
 	} else {
 		unlock_all();
-		table_release_in_child(!(birth->flags & CLONE_FILES));
+		table_release_in_child(!(child_start->flags & CLONE_FILES));
 		thread_forget_others();
 		thread->signals.held = thread->signals.forced = 0;
-		thread->is_lent = false;
+		thread->is_vfork_child = false;
 		thread->process = thread;
 	}
-	if (birth->flags & CLONE_CLEAR_SIGHAND)
-		actions_clear_handlers();
-	tell_addons_forked(true, birth->flags);
+	if (child_start->flags & CLONE_CLEAR_SIGHAND)
+		actions_clear_signal_handlers();
+	tell_addons_forked(true, child_start->flags);
 	registers_set_result(&thread->registers, 0);
-	if (birth->sp) {
-		registers_set_sp(&thread->registers, birth->sp);
-		thread->stack = (struct stack_extent){.top = birth->sp};
+	if (child_start->sp) {
+		registers_set_sp(&thread->registers, child_start->sp);
+		thread->stack = (struct stack_extent){.top = child_start->sp};
 	}
-	signals_resume(birth->mask);
+	signals_resume(child_start->mask);
 }
 
-static long spawn_apart(const struct call *call, struct birth birth)
+static long spawn_with_copied_memory(const struct call *call, struct child_start child_start)
 {
 	struct thread *self = thread_self();
 
-	self->birth = birth;
-	if (!addons_fork(NULL, birth.flags))
+	self->child_start = child_start;
+	if (!addons_fork(NULL, child_start.flags))
 		return -ENOMEM;
 	table_claim(NO_NUMBERS);
 	lock_all();
@@ -128,31 +129,31 @@ static long spawn_apart(const struct call *call, struct birth birth)
 	return result;
 }
 
-static long spawn_sharing(const struct call *call, struct birth birth)
+static long spawn_with_shared_memory(const struct call *call, struct child_start child_start)
 {
 	struct thread *parent = thread_self();
 	struct thread *child = thread_create();
-	bool lent = birth.flags & CLONE_VFORK;
+	bool is_vfork = child_start.flags & CLONE_VFORK;
 
 	if (!child)
 		return -EAGAIN;
-	child->birth = birth;
-	child->is_lent = lent;
-	child->process = birth.flags & CLONE_THREAD ? parent->process : child;
+	child->child_start = child_start;
+	child->is_vfork_child = is_vfork;
+	child->process = child_start.flags & CLONE_THREAD ? parent->process : child;
 	child->lane = parent->lane;
 	child->stack = parent->stack;
 	child->registers = parent->registers;
 	child->signals.blocked = parent->signals.blocked;
-	if (lent)
+	if (is_vfork)
 		child->signals.altstack = parent->signals.altstack;
-	child->signals.actions = actions_inherit(birth.flags & CLONE_SIGHAND);
-	child->descriptors = descriptors_inherit(birth.flags & CLONE_FILES);
+	child->signals.actions = actions_inherit(child_start.flags & CLONE_SIGHAND);
+	child->descriptors = descriptors_inherit(child_start.flags & CLONE_FILES);
 	program_filter_inherit(child);
 
-	bool is_whole = addons_fork(child, birth.flags) && child->signals.actions && child->descriptors;
+	bool is_whole = addons_fork(child, child_start.flags) && child->signals.actions && child->descriptors;
 	long result = is_whole ? gate_spawn(call->number, call->arguments, child) : -ENOMEM;
 
-	if (result < 0 || lent) {
+	if (result < 0 || is_vfork) {
 		release(child);
 		__atomic_store_n(&child->running, false, __ATOMIC_RELEASE);
 		thread_trim();
@@ -162,17 +163,18 @@ static long spawn_sharing(const struct call *call, struct birth birth)
 
 long make_spawn(struct call *call)
 {
-	struct birth birth = birth_of(call);
+	struct child_start child_start = child_start_of(call);
 	long result = CALL_RESTART;
 
 	/* Until the child has its own state, a handler in it would use the parent's. */
-	birth.mask = signals_pause_all();
-	if (!thread_self()->attention) {
-		task_note_clone(birth.flags);
-		result = birth.flags & CLONE_VM ? spawn_sharing(call, birth) : spawn_apart(call, birth);
-		tell_addons_forked(false, birth.flags);
+	child_start.mask = signals_pause_all();
+	if (!thread_self()->signal_waits) {
+		task_note_clone(child_start.flags);
+		result = child_start.flags & CLONE_VM ? spawn_with_shared_memory(call, child_start)
+		                                      : spawn_with_copied_memory(call, child_start);
+		tell_addons_forked(false, child_start.flags);
 	}
-	signals_resume(birth.mask);
+	signals_resume(child_start.mask);
 	return result;
 }
 
@@ -182,15 +184,15 @@ long make_exit(struct call *call)
 	uint64_t mask = signals_pause_all();
 
 	/* A signal for the whole process must not end with this thread. */
-	if (thread->attention && call->id == CALL_exit) {
+	if (thread->signal_waits && call->id == CALL_exit) {
 		signals_resume(mask);
 		return CALL_RESTART;
 	}
 	FOR_EACH_ADDON (addon, exit)
 		addon->exit(call);
-	if (call->id == CALL_exit && !thread->is_lent)
+	if (call->id == CALL_exit && !thread->is_vfork_child)
 		thread_trim();
-	if (!thread->is_lent)
+	if (!thread->is_vfork_child)
 		release(thread);
 	gate_exit(call->number, (long)call->arguments[0]);
 }

@@ -1,7 +1,7 @@
 /* The birth and the end of threads and processes. */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 struct thread;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 void losses_add(uint32_t count);
 /* Leaves the count at zero. A caller that then cannot write it adds it again. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/core/eval/eval.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 struct record {
 	const struct call *call;

@@ -27,17 +27,17 @@ struct workspace {
 };
 
 /* Kept between records. Whoever takes it leaves NULL, so other threads map their own and none waits. */
-static struct workspace *spare;
+static struct workspace *idle_workspace;
 
 static struct workspace *take_workspace(void)
 {
-	struct workspace *workspace = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQUIRE);
+	struct workspace *workspace = __atomic_exchange_n(&idle_workspace, NULL, __ATOMIC_ACQUIRE);
 	return workspace ? workspace : memory_map(sizeof *workspace);
 }
 
 static void return_workspace(struct workspace *workspace)
 {
-	struct workspace *other = __atomic_exchange_n(&spare, workspace, __ATOMIC_ACQ_REL);
+	struct workspace *other = __atomic_exchange_n(&idle_workspace, workspace, __ATOMIC_ACQ_REL);
 	if (other)
 		memory_unmap(other, sizeof *other);
 }

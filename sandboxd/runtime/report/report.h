@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/core/eval/eval.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Writes a verdict's record. `request` may be NULL or lack copies; what the record needs is then read for it alone. */
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict);

@@ -26,51 +26,52 @@ struct actions {
 	struct signal_action of[SIGNAL_COUNT];
 };
 
-static struct actions *own_actions(void)
+static struct actions *thread_actions(void)
 {
 	return thread_self()->signals.actions;
 }
 
 void actions_lock(void)
 {
-	lock_take(&own_actions()->lock);
+	lock_take(&thread_actions()->lock);
 }
 
 void actions_unlock(void)
 {
-	lock_release(&own_actions()->lock);
+	lock_release(&thread_actions()->lock);
 }
 
 /* What serves the program's action in the kernel. */
 static struct signal_action translate(int signal, const struct signal_action *action)
 {
 	/* The handler copies to the program's stack, and so must be able to fault. */
-	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
-	struct signal_action ours = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER, .mask = ~faults};
+	const uint64_t bad_pointer_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
+	struct signal_action real = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER, .mask = ~bad_pointer_signals};
 
-	cpu_aim_action(&ours);
-	if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
-		ours.flags |= action_has_handler(action) ? action->flags & (SA_RESTART | EXPOSE_TAG_BITS) : SA_RESTART;
-	else if (action_has_handler(action))
-		ours.flags |= action->flags & KERNEL_FLAGS;
+	cpu_set_signal_entry(&real);
+	if (SIGNAL_BIT(signal) & RESERVED_SIGNALS)
+		real.flags |=
+		        action_has_signal_handler(action) ? action->flags & (SA_RESTART | EXPOSE_TAG_BITS) : SA_RESTART;
+	else if (action_has_signal_handler(action))
+		real.flags |= action->flags & KERNEL_FLAGS;
 	else if (action->handler != (uintptr_t)SIG_DFL || !addons_watch(signal))
-		ours = *action;
-	return ours;
+		real = *action;
+	return real;
 }
 
 static long install(int signal, const struct signal_action *action, struct signal_action *old)
 {
-	struct signal_action ours = translate(signal, action);
+	struct signal_action real = translate(signal, action);
 
-	return RAW(rt_sigaction, signal, &ours, old, sizeof ours.mask);
+	return RAW(rt_sigaction, signal, &real, old, sizeof real.mask);
 }
 
-static long install_owned(const struct actions *actions)
+static long install_reserved(const struct actions *actions)
 {
 	long error = 0;
 
 	for (int signal = 1; signal <= SIGNAL_COUNT && !error; signal++)
-		if (SIGNAL_BIT(signal) & OWNED_SIGNALS)
+		if (SIGNAL_BIT(signal) & RESERVED_SIGNALS)
 			error = install(signal, &actions->of[signal - 1], NULL);
 	return error;
 }
@@ -99,19 +100,19 @@ int actions_start(uint64_t ignored)
 			actions->of[signal - 1].handler = (uintptr_t)SIG_IGN;
 	thread_self()->signals.actions = actions;
 	install_watched();
-	return (int)install_owned(actions);
+	return (int)install_reserved(actions);
 }
 
 struct actions *actions_inherit(bool shared)
 {
-	struct actions *actions = shared ? own_actions() : memory_take(sizeof *actions);
+	struct actions *actions = shared ? thread_actions() : memory_take(sizeof *actions);
 
 	if (!actions)
 		return NULL;
 	__atomic_add_fetch(&actions->users, 1, __ATOMIC_RELAXED);
 	if (!shared) {
 		actions_lock();
-		memcpy(actions->of, own_actions()->of, sizeof actions->of);
+		memcpy(actions->of, thread_actions()->of, sizeof actions->of);
 		actions_unlock();
 	}
 	return actions;
@@ -123,14 +124,14 @@ void actions_release(struct actions *actions)
 		memory_give(actions, sizeof *actions);
 }
 
-void actions_clear_handlers(void)
+void actions_clear_signal_handlers(void)
 {
-	struct actions *actions = own_actions();
+	struct actions *actions = thread_actions();
 
 	for (struct signal_action *action = actions->of; action < actions->of + SIGNAL_COUNT; action++)
-		*action = (struct signal_action){.handler = action_has_handler(action) ? 0 : action->handler};
+		*action = (struct signal_action){.handler = action_has_signal_handler(action) ? 0 : action->handler};
 
-	long error = install_owned(actions);
+	long error = install_reserved(actions);
 
 	if (error)
 		sandbox_fail("cannot handle traps in a child", error);
@@ -138,13 +139,13 @@ void actions_clear_handlers(void)
 
 struct signal_action actions_take(int signal)
 {
-	struct signal_action *entry = &own_actions()->of[signal - 1];
+	struct signal_action *entry = &thread_actions()->of[signal - 1];
 
 	actions_lock();
 
 	struct signal_action action = *entry;
 
-	if (action_has_handler(&action) && action.flags & SA_RESETHAND)
+	if (action_has_signal_handler(&action) && action.flags & SA_RESETHAND)
 		entry->handler = (uintptr_t)SIG_DFL;
 	actions_unlock();
 	return action;
@@ -155,12 +156,12 @@ uint64_t actions_ignored(void)
 	uint64_t ignored = 0;
 
 	for (int signal = 1; signal <= SIGNAL_COUNT; signal++)
-		if (own_actions()->of[signal - 1].handler == (uintptr_t)SIG_IGN)
+		if (thread_actions()->of[signal - 1].handler == (uintptr_t)SIG_IGN)
 			ignored |= SIGNAL_BIT(signal);
-	return ignored & OWNED_SIGNALS;
+	return ignored & RESERVED_SIGNALS;
 }
 
-void actions_surrender(int signal)
+void actions_set_kernel_default(int signal)
 {
 	const struct signal_action none = {0};
 
@@ -175,10 +176,10 @@ void actions_surrender(int signal)
 static bool supervisor_continues(struct call *call, const struct signal_action *wanted, struct signal_action *old,
                                  long *result)
 {
-	struct signal_action ours = translate((int)call->arguments[0], wanted);
+	struct signal_action real = translate((int)call->arguments[0], wanted);
 
 	old->mask = SIGNAL_BIT(SIGKILL);
-	call->arguments[1] = call->arguments[1] ? (uintptr_t)&ours : 0;
+	call->arguments[1] = call->arguments[1] ? (uintptr_t)&real : 0;
 	call->arguments[2] = (uintptr_t)old;
 	*result = call_forward(call);
 	return !*result && !(old->mask & SIGNAL_BIT(SIGKILL));
@@ -187,7 +188,7 @@ static bool supervisor_continues(struct call *call, const struct signal_action *
 /* With `knows_old`, the kernel has already put its old action there. */
 static long exchange(int signal, const struct signal_action *wanted, struct signal_action *old, bool knows_old)
 {
-	struct signal_action *entry = &own_actions()->of[signal - 1];
+	struct signal_action *entry = &thread_actions()->of[signal - 1];
 	struct signal_action *asked = knows_old ? NULL : old;
 	long error = wanted ? install(signal, wanted, asked) : RAW(rt_sigaction, signal, NULL, asked, sizeof old->mask);
 

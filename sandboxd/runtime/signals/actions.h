@@ -11,14 +11,14 @@ struct actions *actions_inherit(bool shared);
 void actions_release(struct actions *actions);
 
 /* After CLONE_CLEAR_SIGHAND, which has also taken the runtime's handlers. */
-void actions_clear_handlers(void);
+void actions_clear_signal_handlers(void);
 
 /* The action for a signal that is being delivered; SA_RESETHAND takes effect. */
 struct signal_action actions_take(int signal);
 uint64_t actions_ignored(void);
 
 /* Leaves an owned signal to the kernel, to end the process. */
-void actions_surrender(int signal);
+void actions_set_kernel_default(int signal);
 
 /* Around a fork. */
 void actions_lock(void);
@@ -26,7 +26,7 @@ void actions_unlock(void);
 
 call_maker make_sigaction;
 
-static inline bool action_has_handler(const struct signal_action *action)
+static inline bool action_has_signal_handler(const struct signal_action *action)
 {
 	return action->handler != (uintptr_t)SIG_DFL && action->handler != (uintptr_t)SIG_IGN;
 }

@@ -9,7 +9,7 @@
 
 #define AUTODISARM ((int)(1U << 31)) /* SS_AUTODISARM */
 
-static stack_t *own_stack(void)
+static stack_t *program_altstack(void)
 {
 	return &thread_self()->signals.altstack;
 }
@@ -21,7 +21,7 @@ static bool in_use(const stack_t *stack, uintptr_t sp)
 
 uintptr_t altstack_frame_top(const struct signal_action *action, uintptr_t sp, uintptr_t *lowest)
 {
-	const stack_t *stack = own_stack();
+	const stack_t *stack = program_altstack();
 	bool entering = action->flags & SA_ONSTACK && stack->ss_size && !in_use(stack, sp);
 
 	*lowest = entering || in_use(stack, sp) ? (uintptr_t)stack->ss_sp : 0;
@@ -37,24 +37,24 @@ bool altstack_holds(uintptr_t sp)
 
 void altstack_save(stack_t *saved)
 {
-	memcpy(saved, own_stack(), sizeof *saved);
+	memcpy(saved, program_altstack(), sizeof *saved);
 	if (!saved->ss_size)
 		saved->ss_flags |= SS_DISABLE;
 }
 
 void altstack_entered(void)
 {
-	if (own_stack()->ss_size)
-		thread_self()->signals.last_altstack = *own_stack();
-	if (own_stack()->ss_flags & AUTODISARM)
-		memset(own_stack(), 0, sizeof(stack_t));
+	if (program_altstack()->ss_size)
+		thread_self()->signals.last_altstack = *program_altstack();
+	if (program_altstack()->ss_flags & AUTODISARM)
+		memset(program_altstack(), 0, sizeof(stack_t));
 }
 
 static int change(const stack_t *wanted, uintptr_t sp)
 {
 	int mode = wanted->ss_flags & ~AUTODISARM;
 
-	if (in_use(own_stack(), sp))
+	if (in_use(program_altstack(), sp))
 		return -EPERM;
 	if (mode != 0 && mode != SS_ONSTACK && mode != SS_DISABLE)
 		return -EINVAL;
@@ -62,9 +62,9 @@ static int change(const stack_t *wanted, uintptr_t sp)
 		return -ENOMEM;
 	/* Member by member: the program gets to see the padding, and a temporary's holds what the runtime's stack did.
 	 */
-	own_stack()->ss_sp = mode == SS_DISABLE ? NULL : wanted->ss_sp;
-	own_stack()->ss_size = mode == SS_DISABLE ? 0 : wanted->ss_size;
-	own_stack()->ss_flags = wanted->ss_flags;
+	program_altstack()->ss_sp = mode == SS_DISABLE ? NULL : wanted->ss_sp;
+	program_altstack()->ss_size = mode == SS_DISABLE ? 0 : wanted->ss_size;
+	program_altstack()->ss_flags = wanted->ss_flags;
 	return 0;
 }
 
@@ -96,7 +96,7 @@ long make_sigaltstack(struct call *call)
 
 	if (call->supervised && !supervisor_continues(call, &answer))
 		return answer;
-	memcpy(&old, own_stack(), sizeof old);
+	memcpy(&old, program_altstack(), sizeof old);
 	old.ss_flags = (old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE : in_use(&old, sp) ? SS_ONSTACK : 0);
 	if (from) {
 		int error = program_read(&wanted, from, sizeof wanted);

@@ -24,9 +24,9 @@ long make_sigprocmask(struct call *call)
 	if (from && program_read(&wanted, from, MASK_SIZE) < 0)
 		return -EFAULT;
 
-	uint64_t owned = wanted & OWNED_SIGNALS;
+	uint64_t reserved = wanted & RESERVED_SIGNALS;
 
-	wanted &= ~OWNED_SIGNALS;
+	wanted &= ~RESERVED_SIGNALS;
 	call->arguments[1] = from ? (uintptr_t)&wanted : 0;
 	call->arguments[2] = (uintptr_t)&old;
 
@@ -36,11 +36,11 @@ long make_sigprocmask(struct call *call)
 		return error;
 	old |= signals->blocked;
 	if (from && how == SIG_BLOCK)
-		signals->blocked |= owned;
+		signals->blocked |= reserved;
 	else if (from)
-		signals->blocked = how == SIG_UNBLOCK ? signals->blocked & ~owned : owned;
+		signals->blocked = how == SIG_UNBLOCK ? signals->blocked & ~reserved : reserved;
 	if (signals->held & ~signals->blocked)
-		thread->attention = true;
+		thread->signal_waits = true;
 	return to ? program_write(to, &old, MASK_SIZE) : 0;
 }
 
@@ -82,7 +82,7 @@ long make_sigqueue(struct call *call)
 	int signal = (int)arguments[1];
 	siginfo_t info;
 
-	if (signal < 1 || signal > SIGNAL_COUNT || !(SIGNAL_BIT(signal) & OWNED_SIGNALS) ||
+	if (signal < 1 || signal > SIGNAL_COUNT || !(SIGNAL_BIT(signal) & RESERVED_SIGNALS) ||
 	    program_read(&info, arguments[2], sizeof info) < 0 || info.si_code <= 0 || (int)arguments[0] != RAW(gettid))
 		return call_forward(call);
 	info.si_signo = signal;
@@ -91,24 +91,24 @@ long make_sigqueue(struct call *call)
 }
 
 /* Where a call keeps its mask: in an argument, or in the first word of a structure of `words` that one points to. */
-struct mask_place {
+struct mask_location {
 	unsigned argument, words;
 };
 
-static struct mask_place mask_place(const struct call *call)
+static struct mask_location mask_location(const struct call *call)
 {
 	switch (call->id) {
 	case CALL_rt_sigsuspend:
-		return (struct mask_place){0, 0};
+		return (struct mask_location){0, 0};
 	case CALL_ppoll:
-		return (struct mask_place){3, 0};
+		return (struct mask_location){3, 0};
 	case CALL_pselect6:
 	case CALL_io_pgetevents:
-		return (struct mask_place){5, 2};
+		return (struct mask_location){5, 2};
 	case CALL_io_uring_enter:
-		return (struct mask_place){4, call->arguments[3] & URING_EXTENDED_ARGUMENT ? 3 : 0};
+		return (struct mask_location){4, call->arguments[3] & URING_EXTENDED_ARGUMENT ? 3 : 0};
 	default:
-		return (struct mask_place){4, 0};
+		return (struct mask_location){4, 0};
 	}
 }
 
@@ -116,13 +116,13 @@ static struct mask_place mask_place(const struct call *call)
 long make_masked_wait(struct call *call)
 {
 	struct thread *thread = thread_self();
-	struct mask_place place = mask_place(call);
+	struct mask_location location = mask_location(call);
 	uint64_t structure[3], mask;
-	uint64_t *pointer = &call->arguments[place.argument];
+	uint64_t *pointer = &call->arguments[location.argument];
 
 	if (call->id == CALL_io_uring_enter && !(call->arguments[3] & URING_WAITS))
 		return call_forward(call);
-	if (*pointer && place.words && program_read(structure, *pointer, place.words * sizeof *structure) == 0) {
+	if (*pointer && location.words && program_read(structure, *pointer, location.words * sizeof *structure) == 0) {
 		*pointer = (uintptr_t)structure;
 		pointer = &structure[0];
 	}
@@ -134,12 +134,12 @@ long make_masked_wait(struct call *call)
 	long result = -EINTR;
 
 	if (thread->signals.held & ~mask) {
-		thread->attention = true;
+		thread->signal_waits = true;
 	} else {
-		mask &= ~OWNED_SIGNALS;
+		mask &= ~RESERVED_SIGNALS;
 		*pointer = (uintptr_t)&mask;
 		result = call_forward(call);
 	}
-	thread->signals.in_wait = result == -EINTR && thread->attention;
+	thread->signals.in_wait = result == -EINTR && thread->signal_waits;
 	return result;
 }

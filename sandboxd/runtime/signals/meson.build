@@ -1,1 +1,1 @@
-runtime_sources += files('actions.c', 'altstack.c', 'masks.c', 'seals.c')
+runtime_sources += files('actions.c', 'altstack.c', 'masks.c', 'frame_seals.c')

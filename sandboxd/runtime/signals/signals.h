@@ -8,7 +8,7 @@
 #pragma once
 
 #include "runtime_arch.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 #include "sandboxd/runtime/threads/signal_state.h"
 
 call_maker make_sigprocmask, make_sigpending, make_sigtimedwait, make_sigqueue, make_masked_wait;

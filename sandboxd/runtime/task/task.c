@@ -24,7 +24,7 @@ static int write_memory(const struct task *task UNUSED, uintptr_t to, const void
 
 static int unless_kept(const struct task *task UNUSED, int fd)
 {
-	return descriptor_is_ours(fd) ? -EBADF : fd;
+	return descriptor_is_kept(fd) ? -EBADF : fd;
 }
 
 static size_t name_root(const struct task *task UNUSED, const char **name)

@@ -71,9 +71,9 @@ extern const struct addon *addons[ADDON_COUNT];
 
 /* Runs the statement for each add-on of this run that has the member, in order. */
 #define FOR_EACH_ADDON(addon, member)                                                                                  \
-	for (const struct addon *const *place = addons, *addon;                                                        \
-	     sandbox.settings->addons && place < addons + ADDON_COUNT; place++)                                        \
-		if ((addon = *place) && addon->member)
+	for (const struct addon *const *cursor = addons, *addon;                                                       \
+	     sandbox.settings->addons && cursor < addons + ADDON_COUNT; cursor++)                                      \
+		if ((addon = *cursor) && addon->member)
 
 /* An add-on's own state for a thread. It starts zeroed, and the child of a fork has a copy. */
 #define ADDON_STATE(thread, name, type)                                                                                \

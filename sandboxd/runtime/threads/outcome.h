@@ -8,7 +8,7 @@
 /* For what a gate, a call_maker or a handler has returned. */
 static inline struct outcome outcome_of_making(long result)
 {
-	return result == CALL_RESTART && thread_self()->attention ? OUTCOME(RESTART) : returning(result);
+	return result == CALL_RESTART && thread_self()->signal_waits ? OUTCOME(RESTART) : returning(result);
 }
 
 /* The one place where a verdict ends the process. It gives the result of any other outcome. */

@@ -18,7 +18,7 @@ long program_read_string(char *to, uintptr_t from, size_t size)
 
 int program_write(uintptr_t to, const void *from, size_t size)
 {
-	if (memory_is_ours(to, size) && !thread_self()->may_write_zone)
+	if (memory_overlaps_zone(to, size) && !thread_self()->may_write_zone)
 		return -EFAULT;
 	return copy_bytes(to, (uintptr_t)from, size);
 }

@@ -13,7 +13,7 @@ void signals_hold(const siginfo_t *info, bool forced)
 	__atomic_or_fetch(&thread->signals.held, bit, __ATOMIC_RELAXED);
 	if (forced)
 		thread->signals.forced |= bit;
-	thread->attention = true;
+	thread->signal_waits = true;
 }
 
 static uint64_t set_mask(uint64_t mask)
@@ -26,7 +26,7 @@ static uint64_t set_mask(uint64_t mask)
 
 uint64_t signals_pause(void)
 {
-	return set_mask(~OWNED_SIGNALS);
+	return set_mask(~RESERVED_SIGNALS);
 }
 
 uint64_t signals_pause_all(void)

@@ -5,8 +5,8 @@
 
 #define SIGNAL_COUNT 64
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
-#define OWNED_SIGNALS (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
-#define OWNED_COUNT 3
+#define RESERVED_SIGNALS (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+#define RESERVED_SIGNAL_COUNT 3
 #define SIGNAL_FROM_SECCOMP 1 /* SYS_SECCOMP, which the C library keeps to itself */
 
 struct thread_signals {
@@ -21,7 +21,7 @@ struct thread_signals {
 	/* The owned signals. */
 	uint64_t blocked, held;
 	uint64_t forced; /* of those held, the ones that kill if they are blocked or ignored */
-	siginfo_t held_info[OWNED_COUNT];
+	siginfo_t held_info[RESERVED_SIGNAL_COUNT];
 
 	bool in_wait; /* interrupted in a call that has a mask of its own */
 	uint64_t wait_mask;
@@ -33,7 +33,7 @@ struct thread_signals {
 
 static inline siginfo_t *signals_held_info(struct thread_signals *signals, int signal)
 {
-	return &signals->held_info[__builtin_popcountl(OWNED_SIGNALS & (SIGNAL_BIT(signal) - 1))];
+	return &signals->held_info[__builtin_popcountl(RESERVED_SIGNALS & (SIGNAL_BIT(signal) - 1))];
 }
 
 /* Makes an owned signal pending for the running thread. */

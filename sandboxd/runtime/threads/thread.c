@@ -9,8 +9,8 @@
 #include <string.h>
 
 /* For the runtime's own code, which takes about half of it at the deepest: a path call and its record, and a signal. */
-#define OWN_STACK (128UL << 10)
-#define SPARE_PLACES 16
+#define RUNTIME_STACK (128UL << 10)
+#define MOST_IDLE_SLOTS 16
 
 static struct lock list_lock;
 static struct thread *all, *unused;
@@ -21,7 +21,7 @@ static size_t mapped_size(void)
 {
 	if (image_handler_count(sandbox.policy))
 		return THREAD_SIZE;
-	return smaller(align_up(OWN_STACK + 2UL * CPU_FRAME_ROOM, page_size), THREAD_SIZE);
+	return smaller(align_up(RUNTIME_STACK + 2UL * CPU_FRAME_ROOM, page_size), THREAD_SIZE);
 }
 
 static char *bottom_of(struct thread *thread)
@@ -102,8 +102,8 @@ static struct thread *take_surplus(void)
 {
 	struct thread **link = &unused;
 
-	for (unsigned spare = 0; *link; link = &(*link)->next_free)
-		if ((*link)->next && !__atomic_load_n(&(*link)->running, __ATOMIC_ACQUIRE) && ++spare > SPARE_PLACES)
+	for (unsigned idle = 0; *link; link = &(*link)->next_free)
+		if ((*link)->next && !__atomic_load_n(&(*link)->running, __ATOMIC_ACQUIRE) && ++idle > MOST_IDLE_SLOTS)
 			break;
 
 	struct thread *thread = *link;

@@ -3,7 +3,7 @@
 
 #include "guards/stack.h"
 #include "runtime_arch.h"
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/threads/cache.h"
 #include "sandboxd/runtime/threads/signal_state.h"
@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 
 /* What a child starts with. */
-struct birth {
+struct child_start {
 	uint64_t flags; /* clone's */
 	uintptr_t sp;   /* or 0 for the parent's */
 	uint64_t mask;
@@ -43,7 +43,7 @@ struct thread {
 	struct descriptors *descriptors;
 	uint64_t fast_calls;
 	uint32_t fast_limit;                     /* numbers from here up take the slow lane */
-	volatile uint32_t attention;             /* the slow lane must leave through the signal handler */
+	volatile uint32_t signal_waits;          /* the slow lane must leave through the signal handler */
 	uint32_t running;                        /* the stack is in use */
 	_Alignas(16) struct registers registers; /* the program's, while in the slow lane */
 
@@ -56,10 +56,10 @@ struct thread {
 	                        go */
 	uint64_t addons[ADDON_COUNT][2]; /* see ADDON_STATE() */
 
-	struct birth birth;
+	struct child_start child_start;
 	struct stack_extent stack; /* the program's */
 	const void *process;       /* the same for the threads of one process; others may share its memory */
-	bool is_lent;              /* to a vfork child: the parent releases it */
+	bool is_vfork_child;       /* to a vfork child: the parent releases it */
 
 	struct thread_exec exec;
 

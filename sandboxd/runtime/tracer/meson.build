@@ -1,1 +1,1 @@
-runtime_sources += files('calls.c', 'stops.c', 'tracees.c')
+runtime_sources += files('ptrace_calls.c', 'stops.c', 'tracees.c')

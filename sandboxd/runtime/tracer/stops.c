@@ -56,7 +56,7 @@ static bool is_in_gate(const struct stop *stop)
 
 static bool is_in_runtime(const struct stop *stop)
 {
-	return memory_is_ours(stop->call.instruction_pointer, 1);
+	return memory_overlaps_zone(stop->call.instruction_pointer, 1);
 }
 
 static bool resume(const struct tracee *tracee, int signal)

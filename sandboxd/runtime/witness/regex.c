@@ -39,25 +39,25 @@ static void give_back(void *memory, void *arena)
 
 static long decode(void *arena)
 {
-	const struct policy_image *image = sandbox.policy;
+	const struct policy_image *policy = sandbox.policy;
 	pcre2_general_context *memory = pcre2_general_context_create(take, give_back, arena);
 
-	codes = take(image->regex_count * sizeof(pcre2_code *), arena);
+	codes = take(policy->regex_count * sizeof(pcre2_code *), arena);
 	if (!memory || !codes)
 		return -ENOMEM;
 	int32_t count =
-	        pcre2_serialize_decode(codes, image->regex_count, image_section(image, SECTION_REGEXES), memory);
-	return count == (int32_t)image->regex_count ? 0 : -EINVAL;
+	        pcre2_serialize_decode(codes, policy->regex_count, image_section(policy, SECTION_REGEXES), memory);
+	return count == (int32_t)policy->regex_count ? 0 : -EINVAL;
 }
 
 int regex_start(void)
 {
-	const struct policy_image *image = sandbox.policy;
+	const struct policy_image *policy = sandbox.policy;
 
-	if (!image->regex_count)
+	if (!policy->regex_count)
 		return 0;
 	struct arena arena = {
-	        .size = align_up(image->sections[SECTION_REGEXES].count + 32 * image->regex_count + 1024, page_size)};
+	        .size = align_up(policy->sections[SECTION_REGEXES].count + 32 * policy->regex_count + 1024, page_size)};
 	arena.base = memory_map(arena.size);
 
 	/* Without memory to match in, the program would start and then be refused its first call. */

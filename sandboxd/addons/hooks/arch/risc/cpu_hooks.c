@@ -37,9 +37,9 @@ void mover_jump(struct mover *mover, uintptr_t target)
 	mover_word(mover, move_faulting_word);
 }
 
-static uintptr_t aim(const uint8_t *entry, size_t room, uint32_t dice)
+static uintptr_t aim(const uint8_t *entry, size_t room, uint32_t entropy)
 {
-	return room < WORD_SIZE ? 0 : align_up((uintptr_t)entry - reach() + dice % (2 * reach()), WORD_SIZE);
+	return room < WORD_SIZE ? 0 : align_up((uintptr_t)entry - reach() + entropy % (2 * reach()), WORD_SIZE);
 }
 
 /* A call of two words counts as one instruction to the rewriter, but here its halves move apart. */

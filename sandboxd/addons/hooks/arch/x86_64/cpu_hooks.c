@@ -46,10 +46,10 @@ static uint8_t *put_jump(uint8_t *at, uintptr_t target)
 	return at && distance == (int32_t)distance ? put(PUT(at, JUMP), &distance, sizeof(int32_t)) : NULL;
 }
 
-static uintptr_t aim(const uint8_t *entry, size_t room, uint32_t dice)
+static uintptr_t aim(const uint8_t *entry, size_t room, uint32_t entropy)
 {
 	struct instruction first;
-	int32_t distance = (int32_t)(dice % (2 * NEAR)) - NEAR;
+	int32_t distance = (int32_t)(entropy % (2 * NEAR)) - NEAR;
 
 	if (room < JUMP_SIZE || !x86_decode(&first, entry, room))
 		return 0;

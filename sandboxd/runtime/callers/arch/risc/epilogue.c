@@ -35,13 +35,13 @@ static bool track(struct path *path, const struct stack_effect *effect)
 {
 	for (int i = 0; i < effect->count; i++) {
 		bool is_link = effect->registers[i] == REGISTER_LINK;
-		int32_t *place = is_link ? &path->link : &path->frame;
+		int32_t *location = is_link ? &path->link : &path->frame;
 
-		if ((!is_link && effect->registers[i] != REGISTER_FRAME) || *place == PUT_AWAY)
+		if ((!is_link && effect->registers[i] != REGISTER_FRAME) || *location == PUT_AWAY)
 			continue;
-		if (effect->is_store && *place != IN_REGISTER)
+		if (effect->is_store && *location != IN_REGISTER)
 			return false;
-		*place = effect->is_store ? PUT_AWAY : path->offset + effect->offset + 8 * i;
+		*location = effect->is_store ? PUT_AWAY : path->offset + effect->offset + 8 * i;
 	}
 	if (effect->source != REGISTER_SP) {
 		bool is_known =
@@ -89,10 +89,10 @@ static bool follow(struct search *search, struct path *path, unsigned *steps)
 	return false;
 }
 
-static struct unwind_rule rule_for(int32_t place, int32_t top)
+static struct unwind_rule rule_for(int32_t location, int32_t top)
 {
-	return place > DESTROYED ? (struct unwind_rule){.kind = UNWIND_AT_OFFSET, .offset = place - top}
-	                         : (struct unwind_rule){.kind = UNWIND_UNCHANGED};
+	return location > DESTROYED ? (struct unwind_rule){.kind = UNWIND_AT_OFFSET, .offset = location - top}
+	                            : (struct unwind_rule){.kind = UNWIND_UNCHANGED};
 }
 
 bool cpu_infer_row(const struct elf_file *file, uint64_t address, bool is_return, struct unwind_row *row)

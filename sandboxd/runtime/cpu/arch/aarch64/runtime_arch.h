@@ -16,7 +16,7 @@
 enum {
 	REGISTER_FIRST = 0, /* argument, and the result */
 	REGISTER_NUMBER = 8,
-	REGISTER_SPARE = 14, /* and the next */
+	REGISTER_EXTRA = 14, /* and the next */
 	REGISTER_SCRATCH = 16,
 	REGISTER_TAIL = 17,
 	REGISTER_FRAME = 29,
@@ -45,7 +45,7 @@ struct context {
 	uint64_t fault_address;
 	struct registers registers;
 	uint64_t padding;
-	_Alignas(16) uint8_t records[4096];
+	_Alignas(16) uint8_t extensions[4096];
 };
 
 /* The kernel's sigaction. */

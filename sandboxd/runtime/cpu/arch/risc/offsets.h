@@ -12,15 +12,15 @@
 #define CPU_FRAME_ROOM 32768
 
 /* Below the trampoline's two registers the lanes keep two more, and below those a stack_t. */
-#define SPARES_DEPTH (BORROWED_DEPTH + 16)
-#define ANSWER_DEPTH (SPARES_DEPTH + 24)
+#define EXTRAS_DEPTH (BORROWED_DEPTH + 16)
+#define ANSWER_DEPTH (EXTRAS_DEPTH + 24)
 #define ANSWER_SIZE_DEPTH (ANSWER_DEPTH - 16)
 
 #define SHARED_BELOW 0
 #define SHARED_LAST 8
 #define SHARED_COUNTER 16
 
-#define THREAD_ATTENTION 68
+#define THREAD_SIGNAL_WAITS 68
 #define LANE_COUNT_BITS 9
 #define LANE_CONSTANT_BIT 1
 #define RESULT_RESTART (-513)

@@ -19,7 +19,7 @@ enum {
 	REGISTER_FRAME = 8,
 	REGISTER_FIRST = 10, /* argument, and the result */
 	REGISTER_NUMBER = 17,
-	REGISTER_SPARE = 28, /* and the next */
+	REGISTER_EXTRA = 28, /* and the next */
 };
 
 struct registers {

@@ -14,12 +14,12 @@
 #define CAPABILITY_BTI (1UL << 17)      /* HWCAP2_BTI */
 #define BRANCH_TYPE_CALL 0x800UL        /* PSR_BTYPE_C */
 #define STATE_NO_TAG_CHECKS (1UL << 25) /* PSR_TCO_BIT */
-#define RECORD_EXTRA 0x45585401U        /* EXTRA_MAGIC */
+#define EXTRA_CONTEXT_MAGIC 0x45585401U /* EXTRA_MAGIC */
 #define PLAIN_VECTORS_SIZE 528          /* of struct fpsimd_context, which the kernel puts first */
 #define PRCTL_SET_SHADOW_STACK 75
 
 /* The start of any record, and for the one that leads on to those that did not fit, where they are. */
-struct record {
+struct extension {
 	uint32_t magic, size;
 	uintptr_t extra;
 	uint32_t extra_size;
@@ -79,22 +79,22 @@ void cpu_sync_code(void)
 /* The kernel judges the records when it loads them; this only finds their end. */
 bool context_measure(uintptr_t context, struct context_extent *extent)
 {
-	const size_t head = offsetof(struct record, extra), terminator = 16;
-	struct record record;
+	const size_t head = offsetof(struct extension, extra), terminator = 16;
+	struct extension extension;
 
-	for (size_t at = offsetof(struct context, records); at + terminator <= sizeof(struct context);
-	     at += record.size) {
-		if (program_read(&record, context + at, head) < 0)
+	for (size_t at = offsetof(struct context, extensions); at + terminator <= sizeof(struct context);
+	     at += extension.size) {
+		if (program_read(&extension, context + at, head) < 0)
 			return false;
 		extent->size = at + head;
-		if (record.magic == RECORD_EXTRA) {
-			if (program_read(&record, context + at, sizeof record) < 0)
+		if (extension.magic == EXTRA_CONTEXT_MAGIC) {
+			if (program_read(&extension, context + at, sizeof extension) < 0)
 				return false;
 			extent->pointer_at = at + head;
-			extent->pointee_at = at + record.size + terminator;
-			extent->size = extent->pointee_at + record.extra_size;
+			extent->pointee_at = at + extension.size + terminator;
+			extent->size = extent->pointee_at + extension.extra_size;
 		}
-		if (!record.size || record.magic == RECORD_EXTRA)
+		if (!extension.size || extension.magic == EXTRA_CONTEXT_MAGIC)
 			return true;
 	}
 	return false;
@@ -108,16 +108,16 @@ void context_clear_padding(struct context *context)
 /* Without the other records, the thread goes on as our handler started: out of streaming mode, and with no matrix. */
 void context_drop_extensions(struct context *context)
 {
-	memset(context->records + PLAIN_VECTORS_SIZE, 0, sizeof(struct record));
+	memset(context->extensions + PLAIN_VECTORS_SIZE, 0, sizeof(struct extension));
 }
 
-bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)
+bool context_enter_signal_handler(struct context *context, const struct signal_action *action, uintptr_t frame_record)
 {
 	uint64_t *x = context->registers.x;
 
-	if (program_write(record, &x[REGISTER_FRAME], CPU_FRAME_RECORD_SIZE) < 0)
+	if (program_write(frame_record, &x[REGISTER_FRAME], CPU_FRAME_RECORD_SIZE) < 0)
 		return false;
-	x[REGISTER_FRAME] = record;
+	x[REGISTER_FRAME] = frame_record;
 	x[REGISTER_LINK] = action->flags & ACTION_HAS_RESTORER ? action->restorer : thread_self()->lane.restorer;
 	registers_set_pc(&context->registers, action->handler);
 	x[REGISTER_STATE] = (x[REGISTER_STATE] & ~STATE_NO_TAG_CHECKS) | (has_bti ? BRANCH_TYPE_CALL : 0);

@@ -65,13 +65,13 @@
 /* Leaves the slow lane, from the top of its stack. From here to lane_entry, thread->registers is the whole context. */
 	function lane_leave
 	add	x17, sp, #CPU_FRAME_ROOM
-	ldr	w16, [x17, #THREAD_ATTENTION]
-	cbnz	w16, lane_ring
+	ldr	w16, [x17, #THREAD_SIGNAL_WAITS]
+	cbnz	w16, lane_exit_trap
 	ldr	x16, [x17, #THREAD_TAIL]
-	cbz	x16, lane_ring
+	cbz	x16, lane_exit_trap
 	ldr	x0, [x17, #SAVED_SP]
 	tst	x0, #15			/* or the trampoline's load would fault */
-	b.ne	lane_ring
+	b.ne	lane_exit_trap
 	ldp	x1, x2, [x17, #SAVED(16)]
 	stp	x1, x2, [x0, #-BORROWED_DEPTH]
 	mov	sp, x0
@@ -86,20 +86,20 @@
 	mov	x17, x16
 	br	x17
 	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
-	label	lane_ring
+	label	lane_exit_trap
 	mov	x8, #__NR_rt_sigreturn	/* one that even `guard caller:off` traps */
 	mov	x0, #0			/* nothing that the kernel takes for a restart code */
 	svc	#0
-	label	lane_doorbell
+	label	lane_exit_trap_end
 	udf	#0
 
 /* Trampolines come here, with x16 and x17 on the stack and the address of their tail in x17. */
 	.balign	64
 	function lane_entry
-	stp	x14, x15, [sp, #-SPARES_DEPTH]
-	label	lane_spares_saved
+	stp	x14, x15, [sp, #-EXTRAS_DEPTH]
+	label	lane_extras_saved
 	lsr	x14, x17, #BITMAP_ADDRESS_BITS
-	cbnz	x14, lane_ask
+	cbnz	x14, lane_find_thread
 	adrp	x16, caller_bitmap
 	ldr	x16, [x16, :lo12:caller_bitmap]
 	lsr	x14, x17, #BITMAP_TOP_SHIFT
@@ -112,7 +112,7 @@
 	add	x14, x14, x15
 	ldr	w14, [x16, x14, lsl #2]
 	lsr	w14, w14, w17
-	tbz	w14, #0, lane_ask	/* where lane_run() finds that it is no site */
+	tbz	w14, #0, lane_find_thread	/* where lane_run() finds that it is no site */
 
 	adrp	x16, lane_shared
 	add	x16, x16, :lo12:lane_shared
@@ -120,17 +120,17 @@
 	sub	x14, x14, w0, uxtw
 	sub	x15, x15, w0, uxtw
 	bic	x14, x14, x15
-	tbnz	x14, #63, lane_ask
+	tbnz	x14, #63, lane_find_thread
 	lsr	x14, x8, #LANE_COUNT_BITS
-	cbnz	x14, lane_ask
+	cbnz	x14, lane_find_thread
 	load_lane
-	cbz	w14, lane_ask
+	cbz	w14, lane_find_thread
 	ldr	x15, [x16, #SHARED_COUNTER]
 	cbnz	x15, .Lcount
 .Lcounted:
 	tbnz	w14, #LANE_CONSTANT_BIT, .Lconstant
 	mov	x16, x0			/* for a restart */
-	ldp	x14, x15, [sp, #-SPARES_DEPTH]
+	ldp	x14, x15, [sp, #-EXTRAS_DEPTH]
 	label	gate_start
 	svc	#0
 	label	lane_called
@@ -138,7 +138,7 @@
 
 .Lconstant:
 	asr	x16, x14, #32
-	ldp	x14, x15, [sp, #-SPARES_DEPTH]
+	ldp	x14, x15, [sp, #-EXTRAS_DEPTH]
 	mov	x0, x16
 	label	lane_answered
 	br	x17
@@ -185,11 +185,11 @@
 	label	gate_runtime
 
 /* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
-	function lane_ask
+	function lane_find_thread
 	mov	x14, x0
 	mov	x15, x1
 	mov	x16, x8
-	label	lane_asking
+	label	lane_finding_thread
 	mov	x0, #0
 	sub	x1, sp, #ANSWER_DEPTH
 	mov	x8, #__NR_sigaltstack
@@ -205,7 +205,7 @@
 	stp	x14, x15, [x1, #SAVED(0)]
 	str	x16, [x1, #SAVED(8)]
 	str	x13, [x1, #SAVED(13)]
-	ldp	x0, x8, [sp, #-SPARES_DEPTH]
+	ldp	x0, x8, [sp, #-EXTRAS_DEPTH]
 	stp	x0, x8, [x1, #SAVED(14)]
 	ldp	x0, x8, [sp, #-BORROWED_DEPTH]
 	stp	x0, x8, [x1, #SAVED(16)]

@@ -11,15 +11,15 @@
 
 #define AGREES(offset, type, member) _Static_assert(offsetof(struct type, member) == (offset), "offsets.h disagrees")
 AGREES(THREAD_TAIL, thread, lane.tail);
-AGREES(THREAD_ATTENTION, thread, attention);
+AGREES(THREAD_SIGNAL_WAITS, thread, signal_waits);
 AGREES(THREAD_REGISTERS, thread, registers);
 _Static_assert(1 << LANE_COUNT_BITS == CALL_NUMBER_LIMIT && 1 << LANE_CONSTANT_BIT == LANE_CONSTANT &&
                        offsetof(struct lane, result) == 4 && offsetof(stack_t, ss_size) == 16,
                "offsets.h disagrees");
 _Static_assert(RESULT_RESTART == CALL_RESTART, "offsets.h disagrees"); /* NOLINT(misc-redundant-expression) */
 
-extern const char lane_leave[], lane_ring[], lane_doorbell[], lane_spares_saved[], lane_called[], lane_answered[],
-        lane_fast_end[], lane_ask[], lane_asking[], lane_slow[], lane_trapped[];
+extern const char lane_leave[], lane_exit_trap[], lane_exit_trap_end[], lane_extras_saved[], lane_called[],
+        lane_answered[], lane_fast_end[], lane_find_thread[], lane_finding_thread[], lane_slow[], lane_trapped[];
 extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
         gate_restart[];
 extern const char copy_start[], copy_failed[], hook_fault[];
@@ -57,20 +57,20 @@ static bool is_before_call(const struct registers *registers)
 {
 	return (between(registers, lane_entry, lane_fast_end) && !is_at(registers, lane_called) &&
 	        !is_at(registers, lane_answered)) ||
-	       between(registers, lane_ask, lane_slow);
+	       between(registers, lane_find_thread, lane_slow);
 }
 
 static void back_to_site(struct registers *registers)
 {
-	if (between(registers, lane_asking, lane_slow)) {
+	if (between(registers, lane_finding_thread, lane_slow)) {
 		/* The kernel's answer must not stay there. */
 		copy_bytes(registers_sp(registers) - ANSWER_DEPTH, (uintptr_t) & (uint64_t){0}, sizeof(uint64_t));
-		registers->x[REGISTER_FIRST] = registers->x[REGISTER_SPARE];
-		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_SPARE + 1];
+		registers->x[REGISTER_FIRST] = registers->x[REGISTER_EXTRA];
+		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_EXTRA + 1];
 		registers->x[REGISTER_NUMBER] = registers->x[REGISTER_SCRATCH];
 	}
-	if (!between(registers, lane_entry, lane_spares_saved))
-		give_back(registers, REGISTER_SPARE, SPARES_DEPTH);
+	if (!between(registers, lane_entry, lane_extras_saved))
+		give_back(registers, REGISTER_EXTRA, EXTRAS_DEPTH);
 	leave_lanes(registers, CPU_CALL_SIZE);
 }
 
@@ -81,7 +81,7 @@ static void adopt(struct context *context)
 	frame_return_vectors(context);
 }
 
-enum whereabouts context_make_native(struct context *context)
+enum signal_location context_make_native(struct context *context)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
@@ -138,9 +138,9 @@ void context_interrupt(struct context *context)
 		registers_set_pc(&context->registers, (uintptr_t)gate_restart);
 }
 
-bool context_is_doorbell(const struct context *context)
+bool context_is_exit_trap(const struct context *context)
 {
-	return is_at(&context->registers, lane_doorbell);
+	return is_at(&context->registers, lane_exit_trap_end);
 }
 
 /* Straight into the slow lane: with no trampoline, the fast one has no way back. */
@@ -177,13 +177,13 @@ static void enter_hook(struct context *context)
  * A call needs no stack natively, and no relay. So if the way in or out has faulted on the program's stack, or has led
  * to a relay's retired code, it takes the way of a trap.
  */
-static bool take_way_of_trap(struct context *context, uintptr_t fault)
+static bool continue_as_trap(struct context *context, uintptr_t fault)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
 
-	if (between(registers, lane_leave, lane_ring)) {
-		registers_set_pc(registers, (uintptr_t)lane_ring);
+	if (between(registers, lane_leave, lane_exit_trap)) {
+		registers_set_pc(registers, (uintptr_t)lane_exit_trap);
 		return true;
 	}
 	if (is_before_call(registers)) {
@@ -229,16 +229,16 @@ void context_receive(int signal, siginfo_t *info, struct context *context, uintp
 	thread->lane.restorer = restorer;
 	if (is_trap && !between(&context->registers, gate_start, gate_end))
 		undo_false_restart(&context->registers, info);
-	if (is_trap && context_is_doorbell(context) && !thread->attention)
+	if (is_trap && context_is_exit_trap(context) && !thread->signal_waits)
 		adopt(context);
 	else if (is_fault && is_at(&context->registers, hook_fault))
 		enter_hook(context);
-	else if (!is_fault || !take_way_of_trap(context, (uintptr_t)info->si_addr))
+	else if (!is_fault || !continue_as_trap(context, (uintptr_t)info->si_addr))
 		signals_receive(signal, info, context);
 }
 
 /* Without a restorer, so that the kernel tells signal_entry where the vDSO's is. It returns through the gate itself. */
-void cpu_aim_action(struct signal_action *action)
+void cpu_set_signal_entry(struct signal_action *action)
 {
 	action->handler = (uintptr_t)signal_entry;
 }

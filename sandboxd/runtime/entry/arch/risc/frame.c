@@ -4,7 +4,7 @@
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/signals/altstack.h"
-#include "sandboxd/runtime/signals/seals.h"
+#include "sandboxd/runtime/signals/frame_seals.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "sandboxd/runtime/threads/thread.h"
 
@@ -50,7 +50,7 @@ struct kept_vectors {
 
 void frame_keep_vectors(struct context *context)
 {
-	struct kept_vectors *kept = thread_cache(THREAD_CACHE_VECTORS, sizeof *kept);
+	struct kept_vectors *kept = thread_cache(THREAD_CACHE_VECTOR_STATE, sizeof *kept);
 
 	context_clear_padding(context);
 	if (!kept || !measure((uintptr_t)context, &kept->extent))
@@ -64,7 +64,7 @@ void frame_keep_vectors(struct context *context)
 void frame_return_vectors(struct context *context)
 {
 	struct thread *thread = thread_self();
-	const struct kept_vectors *kept = thread->caches[THREAD_CACHE_VECTORS];
+	const struct kept_vectors *kept = thread->caches[THREAD_CACHE_VECTOR_STATE];
 
 	if (thread->lane.keeps_vectors)
 		copy_context((uintptr_t)context, (uintptr_t)&kept->context, VECTORS_AT, &kept->extent);
@@ -82,16 +82,17 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 		return false;
 
 	uintptr_t top = altstack_frame_top(action, registers_sp(registers), &lowest);
-	uintptr_t record = align_down(top - CPU_FRAME_RECORD_SIZE, 16);
-	uintptr_t copy = align_down(record - seal_offset(&extent) - sizeof(uint64_t), 16);
+	uintptr_t frame_record = align_down(top - CPU_FRAME_RECORD_SIZE, 16);
+	uintptr_t copy = align_down(frame_record - seal_offset(&extent) - sizeof(uint64_t), 16);
 	uintptr_t address = copy - offsetof(struct frame, context);
 	struct context_head head = {.mask = mask};
 
 	altstack_save(&head.stack);
-	if (address <= lowest || memory_is_ours(address, top - address) ||
+	if (address <= lowest || memory_overlaps_zone(address, top - address) ||
 	    program_write(address, info, sizeof *info) < 0 || program_write(copy, &head, sizeof head) < 0 ||
 	    !copy_context(copy, (uintptr_t)context, sizeof head, &extent) ||
-	    !seal_frame(address, copy + seal_offset(&extent)) || !context_enter_handler(context, action, record))
+	    !seal_frame(address, copy + seal_offset(&extent)) ||
+	    !context_enter_signal_handler(context, action, frame_record))
 		return false;
 	altstack_entered();
 

@@ -58,12 +58,12 @@ int cpu_set_thread(struct thread *thread)
 
 long gate_forward(long number, const uint64_t *arguments)
 {
-	return gate_forward_unless(number, arguments, &thread_self()->attention);
+	return gate_forward_unless(number, arguments, &thread_self()->signal_waits);
 }
 
 long gate_substitute(long number, const uint64_t *arguments)
 {
-	return gate_substitute_unless(number, arguments, &thread_self()->attention);
+	return gate_substitute_unless(number, arguments, &thread_self()->signal_waits);
 }
 
 void gate_exit(long number, long status)

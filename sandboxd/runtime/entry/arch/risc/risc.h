@@ -12,8 +12,8 @@ void lane_dispatch(void);
 void context_receive(int signal, siginfo_t *info, struct context *context, uintptr_t restorer);
 
 /* In lanes.S. The gate's calls are not made once *attention is set, and the exit clears *running. */
-long gate_forward_unless(long number, const uint64_t *arguments, const volatile uint32_t *attention);
-long gate_substitute_unless(long number, const uint64_t *arguments, const volatile uint32_t *attention);
+long gate_forward_unless(long number, const uint64_t *arguments, const volatile uint32_t *signal_waits);
+long gate_substitute_unless(long number, const uint64_t *arguments, const volatile uint32_t *signal_waits);
 _Noreturn void gate_exit_clearing(long number, long status, uint32_t *running);
 void signal_entry(void);
 
@@ -44,4 +44,4 @@ void context_clear_padding(struct context *context);
  * Sets the pc, the link register and what else this CPU does to enter a handler, once the frame is written. `record` is
  * the address of CPU_FRAME_RECORD_SIZE bytes above the frame. False if those cannot be written.
  */
-bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record);
+bool context_enter_signal_handler(struct context *context, const struct signal_action *action, uintptr_t frame_record);

@@ -73,9 +73,9 @@ void context_drop_extensions(struct context *context)
 	(void)context;
 }
 
-bool context_enter_handler(struct context *context, const struct signal_action *action, uintptr_t record)
+bool context_enter_signal_handler(struct context *context, const struct signal_action *action, uintptr_t frame_record)
 {
-	(void)record;
+	(void)frame_record;
 	context->registers.x[REGISTER_LINK] = thread_self()->lane.restorer;
 	registers_set_pc(&context->registers, action->handler);
 	return true;

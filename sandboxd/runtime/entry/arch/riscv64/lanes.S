@@ -50,9 +50,9 @@
 	lwu	t3, 0(t3)
 .endm
 
-.macro take_spares_back
-	ld	t3, -SPARES_DEPTH(sp)
-	ld	t4, 8 - SPARES_DEPTH(sp)
+.macro restore_extras
+	ld	t3, -EXTRAS_DEPTH(sp)
+	ld	t4, 8 - EXTRAS_DEPTH(sp)
 .endm
 
 /* Copies a word that lies `depth` below the stack pointer to the thread at a1. */
@@ -67,10 +67,10 @@
 	function lane_leave
 	li	t2, CPU_FRAME_ROOM
 	add	t2, t2, sp
-	lw	t1, THREAD_ATTENTION(t2)
-	bnez	t1, lane_ring
+	lw	t1, THREAD_SIGNAL_WAITS(t2)
+	bnez	t1, lane_exit_trap
 	ld	t1, THREAD_TAIL(t2)
-	beqz	t1, lane_ring
+	beqz	t1, lane_exit_trap
 	ld	a0, SAVED(2)(t2)
 	ld	a1, SAVED(6)(t2)
 	sd	a1, -BORROWED_DEPTH(a0)
@@ -84,21 +84,21 @@
 	mv	t2, t1
 	jr	t2
 	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
-	label	lane_ring
+	label	lane_exit_trap
 	li	a7, __NR_rt_sigreturn	/* one that even `guard caller:off` traps */
 	li	a0, 0			/* nothing that the kernel takes for a restart code */
 	ecall
-	label	lane_doorbell
+	label	lane_exit_trap_end
 	unimp
 
 /* Trampolines come here, with t1 and t2 on the stack and the address of their tail in t2. */
 	.balign	4
 	function lane_entry
-	sd	t3, -SPARES_DEPTH(sp)
-	sd	t4, 8 - SPARES_DEPTH(sp)
-	label	lane_spares_saved
+	sd	t3, -EXTRAS_DEPTH(sp)
+	sd	t4, 8 - EXTRAS_DEPTH(sp)
+	label	lane_extras_saved
 	srli	t3, t2, BITMAP_ADDRESS_BITS
-	bnez	t3, lane_ask
+	bnez	t3, lane_find_thread
 	ld	t1, caller_bitmap
 	li	t3, BITMAP_TOP
 	srli	t4, t2, BITMAP_TOP_SHIFT
@@ -111,7 +111,7 @@
 	descend
 	srlw	t3, t3, t2
 	andi	t3, t3, 1
-	beqz	t3, lane_ask		/* where lane_run() finds that it is no site */
+	beqz	t3, lane_find_thread		/* where lane_run() finds that it is no site */
 
 	lla	t1, lane_shared
 	slli	t4, a0, 32
@@ -119,28 +119,28 @@
 	ld	t3, SHARED_BELOW(t1)
 	bge	t3, t4, 1f
 	ld	t3, SHARED_LAST(t1)
-	bge	t3, t4, lane_ask
+	bge	t3, t4, lane_find_thread
 1:	srli	t3, a7, LANE_COUNT_BITS
-	bnez	t3, lane_ask
+	bnez	t3, lane_find_thread
 	ld	t4, SHARED_COUNTER(t1)
 	lla	t1, lanes
 	slli	t3, a7, 3
 	add	t1, t1, t3
 	ld	t1, 0(t1)		/* its kind in the lower half, and its result in the upper */
-	beqz	t1, lane_ask
+	beqz	t1, lane_find_thread
 	bnez	t4, .Lcount
 .Lcounted:
 	andi	t3, t1, 1 << LANE_CONSTANT_BIT
 	bnez	t3, .Lconstant
 	mv	t1, a0			/* for a restart */
-	take_spares_back
+	restore_extras
 	label	gate_start
 	ecall
 	label	lane_called
 	jr	t2
 
 .Lconstant:
-	take_spares_back
+	restore_extras
 	srai	a0, t1, 32
 	label	lane_answered
 	jr	t2
@@ -187,11 +187,11 @@
 	label	gate_runtime
 
 /* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
-	function lane_ask
+	function lane_find_thread
 	mv	t3, a0
 	mv	t4, a1
 	mv	t1, a7
-	label	lane_asking
+	label	lane_finding_thread
 	li	a0, 0
 	addi	a1, sp, -ANSWER_DEPTH
 	li	a7, __NR_sigaltstack
@@ -211,8 +211,8 @@
 	sd	t1, SAVED(17)(a1)
 	save_from_stack 6, BORROWED_DEPTH
 	save_from_stack 7, BORROWED_DEPTH - 8
-	save_from_stack 28, SPARES_DEPTH
-	save_from_stack 29, SPARES_DEPTH - 8
+	save_from_stack 28, EXTRAS_DEPTH
+	save_from_stack 29, EXTRAS_DEPTH - 8
 	sd	t2, THREAD_TAIL(a1)
 	mv	sp, a7
 	label	lane_slow

@@ -15,7 +15,7 @@ AGREES(THREAD_FLAGS, thread, lane.flags);
 AGREES(THREAD_DESCRIPTORS, thread, descriptors);
 AGREES(THREAD_FAST_CALLS, thread, fast_calls);
 AGREES(THREAD_FAST_LIMIT, thread, fast_limit);
-AGREES(THREAD_ATTENTION, thread, attention);
+AGREES(THREAD_SIGNAL_WAITS, thread, signal_waits);
 AGREES(THREAD_RUNNING, thread, running);
 AGREES(SAVED(3), thread, registers.r11);
 AGREES(SAVED_RAX, thread, registers.rax);
@@ -30,7 +30,7 @@ AGREES(LANE_RESULT, lane, result);
 _Static_assert(LANE_COUNT == CALL_NUMBER_LIMIT && LANE_KIND_FORWARD == LANE_FORWARD, "offsets.h disagrees");
 _Static_assert(RESULT_RESTART == CALL_RESTART, "offsets.h disagrees"); /* NOLINT(misc-redundant-expression) */
 
-extern const char lane_leave[], lane_doorbell[], lane_resume_saved[], lane_number_saved[], lane_flags_saved[],
+extern const char lane_leave[], lane_exit_trap_end[], lane_resume_saved[], lane_number_saved[], lane_flags_saved[],
         lane_checked[], lane_called[], lane_called_end[], lane_slow[];
 extern const char gate_forward_check[], gate_forward_done[], gate_substitute_check[], gate_substitute_done[],
         gate_restart[], gate_sigreturn[];
@@ -60,7 +60,7 @@ static void back_to_site(struct registers *registers, const struct lane_state *l
 	registers->r11 = registers->rflags;
 }
 
-enum whereabouts context_make_native(struct context *context)
+enum signal_location context_make_native(struct context *context)
 {
 	struct thread *thread = thread_self();
 	struct registers *registers = &context->registers;
@@ -104,9 +104,9 @@ void context_interrupt(struct context *context)
 		context->registers.rip = (uintptr_t)gate_restart;
 }
 
-bool context_is_doorbell(const struct context *context)
+bool context_is_exit_trap(const struct context *context)
 {
-	return context->registers.rip == (uintptr_t)lane_doorbell;
+	return context->registers.rip == (uintptr_t)lane_exit_trap_end;
 }
 
 void context_enter_lane(struct context *context, int number)
@@ -121,7 +121,7 @@ void context_enter_lane(struct context *context, int number)
 	registers->rip = (uintptr_t)lane_checked;
 }
 
-void cpu_aim_action(struct signal_action *action)
+void cpu_set_signal_entry(struct signal_action *action)
 {
 	action->handler = (uintptr_t)signals_receive;
 	action->flags |= ACTION_HAS_RESTORER;

@@ -69,11 +69,11 @@ call_maker *cpu_call_maker(enum call_id call)
 /* The slow lane saves and restores the flags, after which the kernel takes its trap flag for the program's own. */
 void cpu_end_hidden_steps(int tid)
 {
-	size_t place = offsetof(struct user_regs_struct, eflags);
+	size_t location = offsetof(struct user_regs_struct, eflags);
 	uint64_t flags = 0;
 
-	if (RAW(ptrace, PTRACE_PEEKUSR, tid, place, &flags) == 0 && flags & FLAG_TRAP)
-		RAW(ptrace, PTRACE_POKEUSR, tid, place, flags & ~FLAG_TRAP);
+	if (RAW(ptrace, PTRACE_PEEKUSR, tid, location, &flags) == 0 && flags & FLAG_TRAP)
+		RAW(ptrace, PTRACE_POKEUSR, tid, location, flags & ~FLAG_TRAP);
 }
 
 static uintptr_t swap_thread_pointer(uintptr_t pointer)

@@ -1,14 +1,14 @@
 /* The program's signal frames, laid out as the kernel lays them out. */
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/signals/altstack.h"
-#include "sandboxd/runtime/signals/seals.h"
+#include "sandboxd/runtime/signals/frame_seals.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <string.h>
 
 #define RED_ZONE 128
 #define FXSAVE_SIZE 512
-#define FLAGS_CLEARED_FOR_HANDLER 0x10500U /* resume, direction, trap */
+#define FLAGS_CLEARED_ON_DELIVERY 0x10500U /* resume, direction, trap */
 
 struct frame {
 	uintptr_t restorer;
@@ -58,7 +58,7 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	registers->rax = 0;
 	registers->rsp = address;
 	registers->rip = action->handler;
-	registers->rflags &= ~(uint64_t)FLAGS_CLEARED_FOR_HANDLER;
+	registers->rflags &= ~(uint64_t)FLAGS_CLEARED_ON_DELIVERY;
 	/* Without a state to restore, the kernel gives the handler a clean one. */
 	context->vector_state = 0;
 	return true;

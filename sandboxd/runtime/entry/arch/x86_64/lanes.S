@@ -50,7 +50,7 @@
 	.cfi_startproc
 	load_call
 	label	\name\()_check
-	cmpl	$0, %gs:THREAD_ATTENTION
+	cmpl	$0, %gs:THREAD_SIGNAL_WAITS
 	jne	gate_restart
 	syscall
 	label	\name\()_done
@@ -62,8 +62,8 @@
 
 /* Leaves the slow lane. From here to lane_entry, thread->registers is the program's whole context. */
 	function lane_leave
-	cmpl	$0, %gs:THREAD_ATTENTION
-	jne	.Ldoorbell
+	cmpl	$0, %gs:THREAD_SIGNAL_WAITS
+	jne	.Lexit_trap
 	pushq	%gs:SAVED_RFLAGS
 	popfq
 	each_register reload
@@ -72,10 +72,10 @@
 	mov	%gs:SAVED_RSP, %rsp
 	jmp	*%gs:SAVED_RIP
 	/* Outside the gate, so it traps: a signal handler gets the vector state that a signal frame needs. */
-.Ldoorbell:
+.Lexit_trap:
 	mov	$__NR_rt_sigreturn, %eax	/* one that even `guard caller:off` traps */
 	syscall
-	label	lane_doorbell
+	label	lane_exit_trap_end
 	ud2
 
 /* Trampolines come here, with the address after their site in rcx. */

@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/entry/filter.h"
+#include "sandboxd/runtime/entry/sandbox_filter.h"
 
 #include "base/raw.h"
 #include "base_arch.h"

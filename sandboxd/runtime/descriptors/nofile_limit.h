@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* Opens the spare descriptors, if the limits leave no room. */
 void limit_keep_spares(void);

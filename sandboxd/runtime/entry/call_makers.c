@@ -1,14 +1,14 @@
-#include "sandboxd/runtime/entry/perform.h"
+#include "sandboxd/runtime/entry/call_makers.h"
 
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
-#include "sandboxd/runtime/descriptors/limit.h"
-#include "sandboxd/runtime/descriptors/listing.h"
-#include "sandboxd/runtime/descriptors/sending.h"
+#include "sandboxd/runtime/descriptors/nofile_limit.h"
+#include "sandboxd/runtime/descriptors/proc_listing.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/descriptors/transfer.h"
 #include "sandboxd/runtime/entry/signal_handler.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/guards/mappings.h"
@@ -19,7 +19,7 @@
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/signals/altstack.h"
 #include "sandboxd/runtime/threads/thread.h"
-#include "sandboxd/runtime/tracer/calls.h"
+#include "sandboxd/runtime/tracer/ptrace_calls.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
@@ -139,7 +139,7 @@ call_maker *call_maker_of(enum call_id call)
 
 long call_perform(struct call *call)
 {
-	call_maker *handler = call_maker_of(call->id);
+	call_maker *maker = call_maker_of(call->id);
 
-	return handler ? handler(call) : call_forward(call);
+	return maker ? maker(call) : call_forward(call);
 }

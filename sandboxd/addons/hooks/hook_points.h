@@ -5,7 +5,7 @@
 #include "sandboxd/addons/hooks/cpu_hooks.h"
 #include "sandboxd/addons/hooks/hooks.h"
 
-struct point {
+struct hook_point {
 	struct loaded *owner; /* NULL if the place is free */
 	uintptr_t entry;
 	size_t size;
@@ -16,11 +16,11 @@ struct point {
 };
 
 /* points.c. These need no lock: a point goes only with its object, whose code no thread may then be running. */
-const struct point *point_numbered(long number);
+const struct hook_point *hook_point_numbered(long number);
 /* Where a thread goes on that has faulted at this address, or 0 if it is no trap of a hook. */
-uintptr_t point_after_trap(uintptr_t address);
+uintptr_t hook_point_after_trap(uintptr_t address);
 /* The address to give in the stead of the one that an IFUNC's resolver has returned. */
-uintptr_t point_for_resolved(const struct point *resolver, uintptr_t function);
+uintptr_t hook_point_for_resolved(const struct hook_point *resolver, uintptr_t function);
 
 /* verdict.c */
 /* The hook's symbol, or "rdtsc". */

@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/tracer/calls.h"
+#include "sandboxd/runtime/tracer/ptrace_calls.h"
 
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
@@ -78,7 +78,7 @@ long make_ptrace(struct call *call)
 	}
 	switch (call->arguments[0]) {
 	case PTRACE_TRACEME:
-		if (!thread_self()->is_lent)
+		if (!thread_self()->is_vfork_child)
 			return call_forward(call);
 		thread_self()->signals.traced_from_exec = true;
 		return 0;

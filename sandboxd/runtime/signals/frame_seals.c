@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/signals/seals.h"
+#include "sandboxd/runtime/signals/frame_seals.h"
 
 #include "guards/sigreturn.h"
 #include "sandboxd/runtime/memory/sandbox.h"

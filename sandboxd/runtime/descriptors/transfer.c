@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/descriptors/sending.h"
+#include "sandboxd/runtime/descriptors/transfer.h"
 
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"
@@ -14,7 +14,7 @@
 #define LARGEST_CONTROL (1UL << 20) /* well above the kernel's optmem_max */
 
 /* The kernel refuses a malformed header, and reads none after it. */
-static bool passes_ours(const char *control, size_t size)
+static bool passes_kept(const char *control, size_t size)
 {
 	struct cmsghdr header;
 
@@ -25,7 +25,7 @@ static bool passes_ours(const char *control, size_t size)
 		if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS)
 			continue;
 		for (size_t fd = sizeof header; fd + sizeof(int) <= header.cmsg_len; fd += sizeof(int))
-			if (descriptor_is_ours(*(const int *)(control + at + fd)))
+			if (descriptor_is_kept(*(const int *)(control + at + fd)))
 				return true;
 	}
 	return false;
@@ -42,7 +42,7 @@ static int copy_control(struct msghdr *message)
 	char *copy = size <= LARGEST_CONTROL ? memory_take(size) : NULL;
 	int error = copy ? program_read(copy, (uintptr_t)message->msg_control, size) : -ENOBUFS;
 
-	if (!error && passes_ours(copy, size))
+	if (!error && passes_kept(copy, size))
 		error = -EBADF;
 	if (error)
 		memory_give(copy, size);
@@ -115,5 +115,5 @@ long make_send(struct call *call)
 /* The process may be any of the sandbox's, but they keep ours at the same numbers unless they have been moved. */
 long make_pidfd_getfd(struct call *call)
 {
-	return descriptor_is_ours((int)call->arguments[1]) ? -EBADF : call_forward(call);
+	return descriptor_is_kept((int)call->arguments[1]) ? -EBADF : call_forward(call);
 }

@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/descriptors/limit.h"
+#include "sandboxd/runtime/descriptors/nofile_limit.h"
 
 #include "base/descriptor_limit.h"
 #include "base/raw.h"
@@ -32,18 +32,18 @@ void limit_keep_spares(void)
 
 void limit_make_room(bool is_needed)
 {
-	struct temporaries *own = &thread_self()->temporaries;
+	struct temporaries *temporaries = &thread_self()->temporaries;
 
 	if (!is_needed) {
-		if (own->is_lifted)
-			descriptor_limit_restore(&own->limit);
+		if (temporaries->is_lifted)
+			descriptor_limit_restore(&temporaries->limit);
 		table_release();
 		return;
 	}
 	table_claim(NO_NUMBERS);
-	own->is_lifted = descriptor_limit_lift(&own->limit);
-	own->took_spares |= descriptors_close_spares();
-	own->are_open = true; /* under its own claim, which temporaries_begin() would wait for */
+	temporaries->is_lifted = descriptor_limit_lift(&temporaries->limit);
+	temporaries->took_spares |= descriptors_close_spares();
+	temporaries->are_open = true; /* under its own claim, which temporaries_begin() would wait for */
 }
 
 /* Another process may have set the limit since it was lowered. */

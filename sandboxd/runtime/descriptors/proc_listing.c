@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/descriptors/listing.h"
+#include "sandboxd/runtime/descriptors/proc_listing.h"
 
 #include "base/raw.h"
 #include "base/text.h"
@@ -20,21 +20,21 @@ struct entry {
 };
 
 /* The directory may show another table, where the number means something else. */
-static bool shows_ours(int directory, int fd)
+static bool lists_kept(int directory, int fd)
 {
 	char name[32];
 	struct text text = TEXT_OVER(name);
-	struct stat ours, theirs;
+	struct stat actual, listed;
 	struct statfs mount;
 
 	text_format(&text, "../fd/%d", fd);
 	return RAW(fstatfs, directory, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC &&
-	       RAW(newfstatat, directory, name, &theirs, 0) == 0 && status_at(fd, "", &ours) == 0 &&
-	       same_file(&ours, &theirs);
+	       RAW(newfstatat, directory, name, &listed, 0) == 0 && status_at(fd, "", &actual) == 0 &&
+	       same_file(&actual, &listed);
 }
 
 /* Moves the other entries together, and returns their size. It stops at a name that shows another kind of directory. */
-static long drop_ours(const struct call *call, size_t size)
+static long drop_kept(const struct call *call, size_t size)
 {
 	uintptr_t entries = call->arguments[1];
 	bool type_is_first = call->id == CALL_getdents64;
@@ -52,8 +52,8 @@ static long drop_ours(const struct call *call, size_t size)
 
 		if (fd < 0 && name[0] != '.' && kept == at)
 			return (long)size;
-		if (descriptor_is_ours(fd) && entry.rest[type_is_first ? 0 : rest - 1] != DT_DIR &&
-		    shows_ours((int)call->arguments[0], fd))
+		if (descriptor_is_kept(fd) && entry.rest[type_is_first ? 0 : rest - 1] != DT_DIR &&
+		    lists_kept((int)call->arguments[0], fd))
 			continue;
 		if (kept != at && program_write(entries + kept, &entry, entry.size) < 0)
 			break;
@@ -68,7 +68,7 @@ long make_listing(struct call *call)
 		long size = call_forward(call);
 
 		/* Nothing at all would mean the end of the directory. */
-		if (size <= 0 || (size = drop_ours(call, (size_t)size)))
+		if (size <= 0 || (size = drop_kept(call, (size_t)size)))
 			return size;
 	}
 }

@@ -1,7 +1,7 @@
 /* Calls that copy a descriptor named somewhere other than in their arguments. Ours must look closed there too. */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* sendmsg and sendmmsg, whose SCM_RIGHTS would bring back a copy of the log or of /proc. */
 call_maker make_send;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandboxd/runtime/cpu/calls.h"
+#include "sandboxd/runtime/cpu/call_maker.h"
 
 /* False if the policy leaves no way to become a tracer, so that waits can keep to the fast lane. */
 bool tracer_is_possible(void);

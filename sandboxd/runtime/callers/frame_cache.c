@@ -1,6 +1,6 @@
 /* Each thread's memory of what frames.c has learned. */
-#include "sandboxd/runtime/threads/cache.h"
 #include "sandboxd/runtime/callers/frames.h"
+#include "sandboxd/runtime/threads/cache.h"
 
 /* Each set holds two entries, the newer first. */
 enum {

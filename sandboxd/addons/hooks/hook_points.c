@@ -1,5 +1,5 @@
 /* Finds the functions that the policy names in each object, and detours them. Whatever cannot be hooked is fatal. */
-#include "sandboxd/addons/hooks/points.h"
+#include "sandboxd/addons/hooks/hook_points.h"
 
 #include "base/elf/symbols.h"
 #include "base/kernel.h"
@@ -19,7 +19,7 @@
 #define NEAR (64UL << 20)
 #define STACK_ROOM (128UL << 20) /* that is left for the first thread's stack to grow into */
 
-static FROZEN struct point *points;
+static FROZEN struct hook_point *points;
 static size_t count;
 
 /* The table says which rules judge a function, so it is writable only during a change, which holds objects_lock(). */
@@ -50,7 +50,7 @@ static void say(const struct loaded *loaded, const char *before, const char *sym
 	report_message("%s %s in %s%s", before, symbol, path, after);
 }
 
-static _Noreturn void refuse(const struct point *point, const char *why)
+static _Noreturn void refuse(const struct hook_point *point, const char *why)
 {
 	uint32_t word = 0;
 
@@ -62,11 +62,11 @@ static _Noreturn void refuse(const struct point *point, const char *why)
 }
 
 /* Finds the like of `wanted`, or adds it. */
-static struct point *point_like(const struct point *wanted)
+static struct hook_point *point_like(const struct hook_point *wanted)
 {
-	struct point *vacant = NULL;
+	struct hook_point *vacant = NULL;
 
-	for (struct point *point = points; point < points + count; point++) {
+	for (struct hook_point *point = points; point < points + count; point++) {
 		if (!point->owner)
 			vacant = point;
 		else if (point->owner == wanted->owner && point->entry == wanted->entry &&
@@ -82,20 +82,20 @@ static struct point *point_like(const struct point *wanted)
 	return vacant;
 }
 
-static struct region pages_of(const struct point *point, uintptr_t start)
+static struct region pages_of(const struct hook_point *point, uintptr_t start)
 {
 	return (struct region){align_down(start, page_size), align_up(start + TRAMPOLINE_SIZE, page_size), point->owner,
 	                       true};
 }
 
-static bool place(struct point *point, uintptr_t start)
+static bool map_trampoline(struct hook_point *point, uintptr_t start)
 {
 	struct region pages = pages_of(point, start);
 	size_t size = pages.end - pages.start;
 	/* The stack cannot grow past the function, however close that lies. */
 	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
 
-	if (start < LOWEST_ADDRESS || memory_is_ours(pages.start, size) || cramps_stack ||
+	if (start < LOWEST_ADDRESS || memory_overlaps_zone(pages.start, size) || cramps_stack ||
 	    !caller_bitmap_reaches(pages.end - 1) ||
 	    raw_failed(RAW(mmap, pages.start, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
@@ -107,18 +107,18 @@ static bool place(struct point *point, uintptr_t start)
 }
 
 /* True if the function can jump to its trampoline; otherwise it has to trap. */
-static bool build_trampoline(struct point *point, bool may_jump)
+static bool build_trampoline(struct hook_point *point, bool may_jump)
 {
 	const uint8_t *entry = (const uint8_t *)point->entry;
 	size_t room = smaller(point->size, page_size - point->entry % page_size);
-	uint32_t dice[4 * TRIES] = {0};
+	uint32_t entropy[4 * TRIES] = {0};
 	bool jumps = false;
 
-	RAW(getrandom, dice, sizeof dice);
+	RAW(getrandom, entropy, sizeof entropy);
 	for (unsigned try = 0; may_jump && try < TRIES && !jumps; try++)
-		jumps = place(point, cpu_hooks()->aim(entry, room, dice[try]));
-	for (unsigned try = TRIES; try < COUNT(dice) && !point->trampoline.start; try++)
-		place(point, align_down(point->entry - NEAR + dice[try] % (2 * NEAR), page_size));
+		jumps = map_trampoline(point, cpu_hooks()->aim(entry, room, entropy[try]));
+	for (unsigned try = TRIES; try < COUNT(entropy) && !point->trampoline.start; try++)
+		map_trampoline(point, align_down(point->entry - NEAR + entropy[try] % (2 * NEAR), page_size));
 	if (!point->trampoline.start)
 		refuse(point, ": there is no room for a trampoline");
 	point->trampoline.function_size = point->size;
@@ -137,7 +137,7 @@ static bool build_trampoline(struct point *point, bool may_jump)
 	return jumps;
 }
 
-static void detour(struct point *point)
+static void detour(struct hook_point *point)
 {
 	struct loaded *loaded = point->owner;
 	size_t size = loaded->object.end - loaded->object.start;
@@ -171,8 +171,8 @@ static void find_functions(struct loaded *loaded, uint32_t hook, bool is_private
 		if (!cursor_spells(symbol.name, name, '@'))
 			continue;
 
-		struct point wanted = {loaded, object->bias + symbol.start, symbol.end - symbol.start,
-		                       .is_resolver = symbol.is_indirect, .is_patched = true};
+		struct hook_point wanted = {loaded, object->bias + symbol.start, symbol.end - symbol.start,
+		                            .is_resolver = symbol.is_indirect, .is_patched = true};
 
 		exists = true;
 		hook_set_add(&wanted.hooks, hook);
@@ -187,11 +187,11 @@ static void find_functions(struct loaded *loaded, uint32_t hook, bool is_private
 }
 
 /* From the top down, since a jump may borrow the bytes that follow it, which must then stay as they are. */
-static struct point *next_to_detour(const struct loaded *loaded)
+static struct hook_point *next_to_detour(const struct loaded *loaded)
 {
-	struct point *highest = NULL;
+	struct hook_point *highest = NULL;
 
-	for (struct point *point = points; point < points + count; point++)
+	for (struct hook_point *point = points; point < points + count; point++)
 		if (point->owner == loaded && !point->trampoline.start && (!highest || point->entry > highest->entry))
 			highest = point;
 	return highest;
@@ -209,7 +209,7 @@ void hooks_add(struct loaded *loaded, bool is_private)
 		    policy_place_names(sandbox.policy, place, loaded->object.path, loaded->object.soname))
 			find_functions(loaded, hook, is_private);
 	}
-	for (struct point *point; (point = next_to_detour(loaded));) {
+	for (struct hook_point *point; (point = next_to_detour(loaded));) {
 		patch_retire_relays(loaded); /* to do so later would undo the hooks in their sites' pages */
 		detour(point);
 	}
@@ -228,19 +228,19 @@ void hooks_remove(const struct loaded *loaded)
 		regions_delete(regions_from(pages.start));
 		RAW(munmap, pages.start, pages.end - pages.start);
 		set_writable(true);
-		points[i] = (struct point){0};
+		points[i] = (struct hook_point){0};
 		set_writable(false);
 	}
 }
 
-const struct point *point_numbered(long number)
+const struct hook_point *hook_point_numbered(long number)
 {
 	size_t index = number - HOOK_FIRST_NUMBER;
 
 	return index < __atomic_load_n(&count, __ATOMIC_RELAXED) ? &points[index] : NULL;
 }
 
-uintptr_t point_after_trap(uintptr_t address)
+uintptr_t hook_point_after_trap(uintptr_t address)
 {
 	for (size_t i = 0; address && i < __atomic_load_n(&count, __ATOMIC_RELAXED); i++) {
 		const struct trampoline *trampoline = &points[i].trampoline;
@@ -265,13 +265,13 @@ void hooks_protected(uintptr_t start, size_t size, int protection)
 }
 
 /* Other threads may be running the function by now, so it is not patched: its callers get a trampoline instead. */
-uintptr_t point_for_resolved(const struct point *resolver, uintptr_t function)
+uintptr_t hook_point_for_resolved(const struct hook_point *resolver, uintptr_t function)
 {
 	objects_lock();
 	set_writable(true);
 
-	struct point *point = point_like(
-	        &(struct point){resolver->owner, function, .hooks = resolver->hooks, .trampoline.original = function});
+	struct hook_point *point = point_like(&(struct hook_point){resolver->owner, function, .hooks = resolver->hooks,
+	                                                           .trampoline.original = function});
 
 	if (!point->trampoline.start)
 		build_trampoline(point, false);
