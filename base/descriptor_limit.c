@@ -2,23 +2,23 @@
 
 #include "base/raw.h"
 
-bool descriptor_limit_lift(struct rlimit *own)
+bool descriptor_limit_lift(struct rlimit *original)
 {
-	*own = (struct rlimit){0};
-	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, own) < 0 || own->rlim_cur == own->rlim_max)
+	*original = (struct rlimit){0};
+	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, original) < 0 || original->rlim_cur == original->rlim_max)
 		return false;
 
-	const struct rlimit lifted = {own->rlim_max, own->rlim_max};
+	const struct rlimit lifted = {original->rlim_max, original->rlim_max};
 
-	return RAW(prlimit64, 0, RLIMIT_NOFILE, &lifted, own) == 0 && own->rlim_cur != own->rlim_max;
+	return RAW(prlimit64, 0, RLIMIT_NOFILE, &lifted, original) == 0 && original->rlim_cur != original->rlim_max;
 }
 
-void descriptor_limit_restore(const struct rlimit *own)
+void descriptor_limit_restore(const struct rlimit *original)
 {
 	struct rlimit found;
 
 	/* If another thread set a limit meanwhile, that one stands. */
-	if (RAW(prlimit64, 0, RLIMIT_NOFILE, own, &found) == 0 &&
-	    (found.rlim_cur != own->rlim_max || found.rlim_max != own->rlim_max))
+	if (RAW(prlimit64, 0, RLIMIT_NOFILE, original, &found) == 0 &&
+	    (found.rlim_cur != original->rlim_max || found.rlim_max != original->rlim_max))
 		RAW(prlimit64, 0, RLIMIT_NOFILE, &found);
 }

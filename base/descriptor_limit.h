@@ -8,8 +8,9 @@
 
 #include <sys/resource.h>
 
-/* Fills `own` with the program's limit. False if there is no room above it, or another thread has lifted it already. */
-bool descriptor_limit_lift(struct rlimit *own);
+/* Fills `original` with the program's limit. False if there is no room above it, or another thread has lifted it
+ * already. */
+bool descriptor_limit_lift(struct rlimit *original);
 
 /* After a lift that succeeded. */
-void descriptor_limit_restore(const struct rlimit *own);
+void descriptor_limit_restore(const struct rlimit *original);

@@ -14,8 +14,8 @@
 
 /* Addresses as seccomp sees them, just after the instruction. The whole gate lies within one page. */
 struct gate {
-	uintptr_t start; /* from here: calls forwarded for the program */
-	uintptr_t own;   /* from here: the runtime's own and substituted calls */
+	uintptr_t start;         /* from here: calls forwarded for the program */
+	uintptr_t runtime_start; /* from here: the runtime's own and substituted calls */
 	uintptr_t end;
 };
 #endif

@@ -1,2 +1,2 @@
-shared_sources += files('caller_bitmap.c', 'exec.c', 'self.c', 'sigreturn.c', 'stack.c')
+shared_sources += files('caller_bitmap.c', 'exec.c', 'self_protection.c', 'sigreturn.c', 'stack.c')
 subdir('floor')

@@ -34,7 +34,7 @@ enum {
 	INSTRUCTION_LIMIT = 15
 };
 
-struct region;
+struct function_span;
 
 struct cpu {
 	uint16_t elf_machine;
@@ -46,24 +46,24 @@ struct cpu {
 	 * any other, and for as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
 	 */
 	size_t (*plain_length)(const uint8_t *bytes);
-	/* NULL, or does what region_follow() would for as long as the instructions are common. Gives where it stops. */
-	uint32_t (*skim)(struct region *region, uint32_t start);
+	/* NULL, or does what span_follow() would for as long as the instructions are common. Gives where it stops. */
+	uint32_t (*follow_fast)(struct function_span *span, uint32_t start);
 	/* Whether the instruction is one of those that assemblers pad with. */
 	bool (*is_padding)(const uint8_t *bytes, size_t length);
 
 	/* The offsets at which the bytes of a system call instruction stand, ascending: at most `limit`. */
 	size_t (*search)(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
 	/* NULL, or drops those offsets that the bytes before them show to start no instruction. Gives the new count. */
-	size_t (*sift)(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
+	size_t (*drop_false_matches)(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
 	/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
 	void (*mark_far_targets)(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
 
 	size_t patch_size; /* the scratch memory that one element of rewrite->patches takes */
 
-	/* Routes those of a region's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
-	void (*plan_patches)(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);
+	/* Routes those of a span's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
+	void (*choose_patches)(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count);
 	/* NULL, or shares the patches out among the islands once all are known. `bias` is that of the file. */
-	void (*plan_islands)(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
+	void (*assign_islands)(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
 	/* For rewrite_emit() and rewrite_apply(). */
 	void (*emit)(struct rewrite *rewrite, const struct rewrite_target *target);
 	void (*apply)(const struct rewrite *rewrite);

@@ -22,20 +22,20 @@ struct code {
 	const struct cpu *cpu; /* a file for another has no sites */
 };
 
-enum detour_kind {
-	DETOUR_PLAIN,
-	DETOUR_SAVING,    /* it writes to the program's stack, and so may fault */
-	DETOUR_BORROWING, /* the registers that it has borrowed are on the stack */
-	DETOUR_RETURNING, /* the same, after the call */
+enum translation_kind {
+	TRANSLATION_PLAIN,
+	TRANSLATION_SAVING,    /* it writes to the program's stack, and so may fault */
+	TRANSLATION_BORROWING, /* the registers that it has borrowed are on the stack */
+	TRANSLATION_RETURNING, /* the same, after the call */
 };
 
 /* A thread that stands in [start, start + size), in a trampoline or on the way to one, would natively be at `native`.
  */
-struct detour {
+struct translation {
 	uintptr_t start;
 	uintptr_t native;
 	uint32_t size;
-	uint8_t kind; /* enum detour_kind */
+	uint8_t kind; /* enum translation_kind */
 };
 
 /* Where trampolines lead. */
@@ -90,8 +90,8 @@ struct rewrite {
 	struct island islands[ISLAND_LIMIT];
 	struct bounds relayed; /* takes in every relay and its site */
 
-	struct detour *detours; /* the user gives the room, and rewrite_emit() fills it, ascending */
-	size_t detour_count;    /* an upper bound until then */
+	struct translation *translations; /* the user gives the room, and rewrite_emit() fills it, ascending */
+	size_t translation_count;         /* an upper bound until then */
 
 	struct site *sites; /* `found` of them, ascending */
 
@@ -105,7 +105,7 @@ struct rewrite {
 size_t rewrite_scratch_size(const struct code *code);
 
 /* Finds the sites and decides how to patch each. 0 or -ENOMEM. The arrays live in `scratch`. */
-MUST_CHECK int rewrite_plan(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
+MUST_CHECK int rewrite_list_patches(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
 
 /*
  * A plan can be packed before it is emitted, and unpacked for the same part of the same file at another address. The

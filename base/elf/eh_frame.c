@@ -60,12 +60,12 @@ static bool open_header(struct eh_frame *table, const struct elf_file *file, uin
 {
 	struct cursor header = elf_bytes_at(file, address);
 	uint8_t version = cursor_unsigned(&header, 1);
-	uint8_t records_encoding = cursor_unsigned(&header, 1);
+	uint8_t entries_encoding = cursor_unsigned(&header, 1);
 	uint8_t count_encoding = cursor_unsigned(&header, 1);
 	uint8_t index_encoding = cursor_unsigned(&header, 1);
 
-	table->records = elf_bytes_at(file, eh_frame_pointer(&header, records_encoding));
-	if (version != 1 || header.failed || table->records.failed)
+	table->entries = elf_bytes_at(file, eh_frame_pointer(&header, entries_encoding));
+	if (version != 1 || header.failed || table->entries.failed)
 		return false;
 
 	uint64_t count = eh_frame_pointer(&header, count_encoding);
@@ -88,33 +88,33 @@ bool eh_frame_open(struct eh_frame *table, const struct elf_file *file)
 		return true;
 	if (!elf_section_named(file, ".eh_frame", &section))
 		return false;
-	table->records = elf_section_bytes(file, &section);
-	return !table->records.failed;
+	table->entries = elf_section_bytes(file, &section);
+	return !table->entries.failed;
 }
 
 /* A length of zero ends the table. No linker writes the 64-bit form, whose marker fails as too long. */
-static struct cursor take_record(struct cursor *rest)
+static struct cursor take_entry(struct cursor *rest)
 {
 	uint32_t length = cursor_unsigned(rest, 4);
 
 	return length ? cursor_take(rest, length) : CURSOR_FAILED;
 }
 
-static struct cursor record_at(const struct eh_frame *table, uint64_t address)
+static struct cursor entry_at(const struct eh_frame *table, uint64_t address)
 {
-	struct cursor rest = cursor_after(table->records, address - table->records.address);
+	struct cursor rest = cursor_after(table->entries, address - table->entries.address);
 
-	return take_record(&rest);
+	return take_entry(&rest);
 }
 
-static bool parse_augmentation(struct frame_common *common, struct cursor letters, struct cursor *record)
+static bool parse_augmentation(struct frame_common *common, struct cursor letters, struct cursor *entry)
 {
 	if (!letters.left)
 		return true;
 	if (cursor_unsigned(&letters, 1) != 'z')
 		return false;
 
-	struct cursor data = cursor_take(record, cursor_uleb(record));
+	struct cursor data = cursor_take(entry, cursor_uleb(entry));
 
 	common->has_augmentation_data = true;
 	while (letters.left) {
@@ -144,44 +144,44 @@ static bool parse_augmentation(struct frame_common *common, struct cursor letter
 static bool parse_common(struct eh_frame *table, uint64_t address)
 {
 	struct frame_common common = {.address = address};
-	struct cursor record = record_at(table, address);
-	uint32_t identifier = cursor_unsigned(&record, 4);
-	uint8_t version = cursor_unsigned(&record, 1);
-	struct cursor start = record;
+	struct cursor entry = entry_at(table, address);
+	uint32_t identifier = cursor_unsigned(&entry, 4);
+	uint8_t version = cursor_unsigned(&entry, 1);
+	struct cursor start = entry;
 	struct cursor letters = cursor_string(cursor_take(&start, smaller(start.left, AUGMENTATION_LIMIT)));
 
 	if (identifier || (version != 1 && version != 3) || letters.failed)
 		return false;
-	cursor_skip(&record, letters.left + 1);
-	common.code_alignment = cursor_uleb(&record);
-	common.data_alignment = cursor_sleb(&record);
-	common.return_column = version == 1 ? cursor_unsigned(&record, 1) : cursor_uleb(&record);
-	if (!parse_augmentation(&common, letters, &record) || record.failed)
+	cursor_skip(&entry, letters.left + 1);
+	common.code_alignment = cursor_uleb(&entry);
+	common.data_alignment = cursor_sleb(&entry);
+	common.return_column = version == 1 ? cursor_unsigned(&entry, 1) : cursor_uleb(&entry);
+	if (!parse_augmentation(&common, letters, &entry) || entry.failed)
 		return false;
-	common.instructions = record;
+	common.instructions = entry;
 	table->common = common;
 	return true;
 }
 
-static bool parse_description(struct eh_frame *table, struct cursor record, struct frame_description *description)
+static bool parse_description(struct eh_frame *table, struct cursor entry, struct frame_description *description)
 {
-	uint64_t here = record.address;
-	uint64_t common = here - cursor_unsigned(&record, 4);
+	uint64_t here = entry.address;
+	uint64_t common = here - cursor_unsigned(&entry, 4);
 
 	if (common == here || !common || (common != table->common.address && !parse_common(table, common)))
 		return false;
-	description->start = eh_frame_pointer(&record, table->common.pointer_encoding);
-	description->end = description->start + read_format(&record, table->common.pointer_encoding);
+	description->start = eh_frame_pointer(&entry, table->common.pointer_encoding);
+	description->end = description->start + read_format(&entry, table->common.pointer_encoding);
 	if (table->common.has_augmentation_data)
-		cursor_skip(&record, cursor_uleb(&record));
-	description->instructions = record;
-	return !record.failed && description->start < description->end;
+		cursor_skip(&entry, cursor_uleb(&entry));
+	description->instructions = entry;
+	return !entry.failed && description->start < description->end;
 }
 
 bool eh_frame_next(struct eh_frame *table, struct cursor *rest, struct frame_description *description)
 {
-	for (struct cursor record = take_record(rest); !record.failed; record = take_record(rest))
-		if (parse_description(table, record, description))
+	for (struct cursor entry = take_entry(rest); !entry.failed; entry = take_entry(rest))
+		if (parse_description(table, entry, description))
 			return true;
 	return false;
 }
@@ -201,7 +201,7 @@ uint64_t eh_frame_start(const struct eh_frame *table, size_t position)
 
 bool eh_frame_at(struct eh_frame *table, size_t position, struct frame_description *description)
 {
-	return parse_description(table, record_at(table, index_field(table, position, 1)), description);
+	return parse_description(table, entry_at(table, index_field(table, position, 1)), description);
 }
 
 size_t eh_frame_rank(const struct eh_frame *table, uint64_t address)
@@ -231,7 +231,7 @@ bool eh_frame_find(struct eh_frame *table, uint64_t address, struct frame_descri
 
 		return rank && eh_frame_at(table, rank - 1, description) && covers(description, address);
 	}
-	for (struct cursor rest = table->records; eh_frame_next(table, &rest, description);)
+	for (struct cursor rest = table->entries; eh_frame_next(table, &rest, description);)
 		if (covers(description, address))
 			return true;
 	return false;

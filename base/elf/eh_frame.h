@@ -1,10 +1,10 @@
-/* Finds and parses the records of .eh_frame: one description (FDE) a function, and the parts that they share (CIE). */
+/* Finds and parses the entries of .eh_frame: one description (FDE) a function, and the parts that they share (CIE). */
 #pragma once
 
 #include "base/elf/elf_file.h"
 
 struct frame_common {
-	uint64_t address; /* of the record; 0 if none is held */
+	uint64_t address; /* of the entry; 0 if none is held */
 	uint64_t code_alignment, data_alignment;
 	uint64_t return_column;
 	uint8_t pointer_encoding;
@@ -19,17 +19,17 @@ struct frame_description {
 };
 
 struct eh_frame {
-	struct cursor records;
+	struct cursor entries;
 	struct cursor index; /* the sorted table of .eh_frame_hdr */
 	uint64_t index_base;
-	size_t index_count;         /* 0 if the records must be searched in order */
+	size_t index_count;         /* 0 if the entries must be searched in order */
 	struct frame_common common; /* that of the description last parsed */
 };
 
 /* False if the file has no such table. */
 bool eh_frame_open(struct eh_frame *table, const struct elf_file *file);
 
-/* The next description in `rest`, which begins as a copy of table->records. */
+/* The next description in `rest`, which begins as a copy of table->entries. */
 bool eh_frame_next(struct eh_frame *table, struct cursor *rest, struct frame_description *description);
 
 /* By the index: how many functions start at or before an address, and the one at a position. */

@@ -25,10 +25,10 @@ enum {
 	FLAG_WRITES_STACK_POINTER = 2
 };
 
-static inline uint64_t field(struct cursor record, uint64_t offset, size_t size)
+static inline uint64_t field(struct cursor entry, uint64_t offset, size_t size)
 {
-	cursor_skip(&record, offset);
-	return cursor_unsigned(&record, size);
+	cursor_skip(&entry, offset);
+	return cursor_unsigned(&entry, size);
 }
 
 /* Go 1.26 leaves the header's field empty, and gives the module's data a section. */
@@ -87,19 +87,19 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 			high = middle;
 	}
 
-	struct cursor record = cursor_after(table->functions, field(table->functions, low * ENTRY_SIZE + 4, 4));
-	uint32_t depths = field(record, FUNCTION_STACK_DEPTHS, 4);
-	uint8_t flags = field(record, table->flags_offset, 1);
+	struct cursor entry = cursor_after(table->functions, field(table->functions, low * ENTRY_SIZE + 4, 4));
+	uint32_t depths = field(entry, FUNCTION_STACK_DEPTHS, 4);
+	uint8_t flags = field(entry, table->flags_offset, 1);
 
 	*function = (struct go_function){
 	        .start = start_of(table, low),
 	        .end = start_of(table, high),
-	        .name = cursor_after(table->names, field(record, FUNCTION_NAME, 4)),
+	        .name = cursor_after(table->names, field(entry, FUNCTION_NAME, 4)),
 	        .stack_depths = depths ? cursor_after(table->values, depths) : CURSOR_FAILED,
 	        .is_outermost = flags & FLAG_TOP_FRAME,
 	        .switches_stacks = flags & FLAG_WRITES_STACK_POINTER,
 	};
-	return !record.failed && function->start <= address && address < function->end;
+	return !entry.failed && function->start <= address && address < function->end;
 }
 
 /* Pairs of a change in the value, with its sign in the lowest bit, and the length of code that has the new value. */

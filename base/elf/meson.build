@@ -1,1 +1,1 @@
-shared_sources += files('anchors.c', 'eh_frame.c', 'elf_file.c', 'expression.c', 'go_table.c', 'symbols.c', 'unwind.c')
+shared_sources += files('function_bounds.c', 'eh_frame.c', 'elf_file.c', 'dwarf_expression.c', 'go_table.c', 'symbols.c', 'unwind.c')

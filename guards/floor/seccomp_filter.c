@@ -129,7 +129,7 @@ static size_t write_tree(struct floor *floor, struct copier *copier, const struc
 
 		copier->budget = room;
 
-		decision next = call_decision(floor, copier, call, gate->own);
+		decision next = call_decision(floor, copier, call, gate->runtime_start);
 
 		total += room - copier->budget;
 		if (room - copier->budget > most) {

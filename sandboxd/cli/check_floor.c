@@ -177,7 +177,7 @@ static bool print_marks(struct listing *listing, const struct compiler *compiler
 bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json)
 {
 	static struct sock_filter filter[BPF_MAXINSNS];
-	const struct gate gate = {.start = 1, .own = 2, .end = 3};
+	const struct gate gate = {.start = 1, .runtime_start = 2, .end = 3};
 	struct listing listing = {.json = json};
 	CLEANUP(floor_free)
 	struct floor *floor = floor_for_runtime(&(struct settings){.policy = compiler->image}, mode);

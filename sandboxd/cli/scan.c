@@ -99,7 +99,7 @@ static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 
 	scratch.base = malloc(scratch.size);
 
-	bool planned = scratch.base && rewrite_plan(&rewrite, &code, &scratch) == 0;
+	bool planned = scratch.base && rewrite_list_patches(&rewrite, &code, &scratch) == 0;
 
 	for (size_t i = 0; planned && i < rewrite.found; i++, scan->found++) {
 		const struct site *site = &rewrite.sites[i];

@@ -1,5 +1,5 @@
 /*
- * Any file can be named, planned and patched without a bad access, and the detours come out in order.
+ * Any file can be named, searched for sites and patched without a bad access, and the translations come out in order.
  *
  * Seeds: build/fuzz/seeds/musl build/fuzz/seeds/musl-stripped build/fuzz/seeds/glibc build/fuzz/seeds/go
  * Seeds: /usr/bin/true /usr/lib/x86_64-linux-gnu/libdl.so.2 /usr/lib/x86_64-linux-gnu/libcap.so.2
@@ -19,25 +19,26 @@ static bool constant_result(uint32_t number, int64_t *result)
 static void patch(struct rewrite *rewrite)
 {
 	const struct rewrite_target target = {1, constant_result};
-	size_t room = rewrite->detour_count;
+	size_t room = rewrite->translation_count;
 
-	rewrite->detours = malloc(room * sizeof *rewrite->detours);
+	rewrite->translations = malloc(room * sizeof *rewrite->translations);
 
 	for (struct island *island = rewrite->islands; island < rewrite->islands + ISLAND_LIMIT; island++)
 		island->start = island->size ? malloc(island->size) : NULL;
 	rewrite_emit(rewrite, &target);
 	rewrite_apply(rewrite);
-	if (rewrite->detour_count > room)
+	if (rewrite->translation_count > room)
 		abort();
-	for (size_t i = 1; i < rewrite->detour_count; i++)
-		if (rewrite->detours[i - 1].start + rewrite->detours[i - 1].size > rewrite->detours[i].start)
+	for (size_t i = 1; i < rewrite->translation_count; i++)
+		if (rewrite->translations[i - 1].start + rewrite->translations[i - 1].size >
+		    rewrite->translations[i].start)
 			abort();
 	for (size_t i = 1; i < rewrite->patched; i++)
 		if (rewrite->resumes[i - 1] >= rewrite->resumes[i])
 			abort();
 	for (size_t i = 0; i < ISLAND_LIMIT; i++)
 		free(rewrite->islands[i].start);
-	free(rewrite->detours);
+	free(rewrite->translations);
 }
 
 static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segment)
@@ -51,7 +52,7 @@ static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segme
 	struct symbol symbol;
 
 	memcpy(code.start, file->bytes + code.offset, size);
-	if (rewrite_plan(&rewrite, &code, &scratch) < 0 || scratch.used > scratch.size)
+	if (rewrite_list_patches(&rewrite, &code, &scratch) < 0 || scratch.used > scratch.size)
 		abort();
 	if (rewrite.patched)
 		patch(&rewrite);

@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (!eh_frame_open(&table, &file))
 		return 0;
 
-	struct cursor rest = table.records;
+	struct cursor rest = table.entries;
 
 	for (unsigned i = 0; i < FUNCTION_LIMIT && eh_frame_next(&table, &rest, &description); i++) {
 		unwind_at(&file, description.start);

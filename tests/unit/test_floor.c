@@ -248,7 +248,7 @@ static void compare(struct trial *trial, const struct gate *gate, struct seccomp
 		return;
 
 	bool forwarded = emulate(trial, *data, gate->start) == SECCOMP_RET_ALLOW;
-	bool own = emulate(trial, *data, gate->own) == SECCOMP_RET_ALLOW;
+	bool own = emulate(trial, *data, gate->runtime_start) == SECCOMP_RET_ALLOW;
 
 	if (action_permits(verdict.action)) {
 		permitted++;

@@ -1,4 +1,4 @@
-/* Writes trampolines and relays, their detours, and the jumps that lead to them. */
+/* Writes trampolines and relays, their translations, and the jumps that lead to them. */
 #include "rewriter/arch/risc/patch.h"
 
 #include <string.h>
@@ -12,20 +12,21 @@ struct emitter {
 	uint8_t *next;
 };
 
-static void add_detour(struct emitter *emitter, size_t words, uintptr_t native, enum detour_kind kind)
+static void add_translation(struct emitter *emitter, size_t words, uintptr_t native, enum translation_kind kind)
 {
 	struct rewrite *rewrite = emitter->rewrite;
 
-	rewrite->detours[rewrite->detour_count++] =
-	        (struct detour){(uintptr_t)emitter->next, native, words * WORD_SIZE, kind};
+	rewrite->translations[rewrite->translation_count++] =
+	        (struct translation){(uintptr_t)emitter->next, native, words * WORD_SIZE, kind};
 	emitter->next += words * WORD_SIZE;
 }
 
 /* Writes a stretch of the trampoline in which a thread would natively stand at `native`. */
-static void put(struct emitter *emitter, const uint32_t *words, size_t count, uintptr_t native, enum detour_kind kind)
+static void put(struct emitter *emitter, const uint32_t *words, size_t count, uintptr_t native,
+                enum translation_kind kind)
 {
 	memcpy(emitter->next, words, count * WORD_SIZE);
-	add_detour(emitter, count, native, kind);
+	add_translation(emitter, count, native, kind);
 }
 
 static bool constant_of(const struct rewrite_target *target, const struct patch *patch, int64_t *result)
@@ -61,12 +62,12 @@ static void emit_head(struct emitter *emitter, const struct rewrite_target *targ
 	uint32_t words[MOST_WORDS];
 	int64_t result;
 
-	put(emitter, form->save, form->save_words, site, DETOUR_SAVING);
+	put(emitter, form->save, form->save_words, site, TRANSLATION_SAVING);
 	if (constant_of(target, patch, &result)) {
 		form->fold(words, patch->number, (int32_t)result);
-		put(emitter, words, form->fold_words, site, DETOUR_BORROWING);
+		put(emitter, words, form->fold_words, site, TRANSLATION_BORROWING);
 		words[0] = form->jump((1 + form->dispatch_words) * WORD_SIZE);
-		put(emitter, words, 1, site + WORD_SIZE, DETOUR_RETURNING);
+		put(emitter, words, 1, site + WORD_SIZE, TRANSLATION_RETURNING);
 	}
 }
 
@@ -82,7 +83,7 @@ static void emit_trampoline(struct emitter *emitter, const struct rewrite_target
 	if (patch->island != FOR_RELAYS)
 		emit_head(emitter, target, patch);
 	form->dispatch(words, target->dispatcher);
-	put(emitter, words, form->dispatch_words, site, DETOUR_BORROWING);
+	put(emitter, words, form->dispatch_words, site, TRANSLATION_BORROWING);
 
 	uintptr_t tail = (uintptr_t)emitter->next;
 	size_t count = form->long_jump_words;
@@ -91,21 +92,21 @@ static void emit_trampoline(struct emitter *emitter, const struct rewrite_target
 		form->long_jump(words, tail, relay_return(rewrite, patch));
 	else
 		count = spell_return(form, words, tail, resume);
-	put(emitter, words, count, resume, DETOUR_RETURNING);
+	put(emitter, words, count, resume, TRANSLATION_RETURNING);
 	rewrite->resumes[index] = resume;
 	rewrite->returns[index] = tail;
 }
 
 /* The code cannot be written yet: apply_relay() does that. */
-static void add_relay_detours(struct rewrite *rewrite, const struct patch *patch)
+static void add_relay_translations(struct rewrite *rewrite, const struct patch *patch)
 {
 	const struct trampoline_form *form = rewrite->cpu->form;
 	struct emitter emitter = {rewrite, rewrite->code + patch->relay};
 	uintptr_t site = site_of(rewrite, patch);
 
-	add_detour(&emitter, form->save_words, site, DETOUR_SAVING);
-	add_detour(&emitter, form->long_jump_words, site, DETOUR_BORROWING);
-	add_detour(&emitter, form->save_words + 1, site + WORD_SIZE, DETOUR_RETURNING);
+	add_translation(&emitter, form->save_words, site, TRANSLATION_SAVING);
+	add_translation(&emitter, form->long_jump_words, site, TRANSLATION_BORROWING);
+	add_translation(&emitter, form->save_words + 1, site + WORD_SIZE, TRANSLATION_RETURNING);
 }
 
 /* An area is an island or, for NO_ISLAND, the code. What follows the trampolines is zero, which is no instruction. */
@@ -117,11 +118,11 @@ static void emit_area(struct rewrite *rewrite, const struct rewrite_target *targ
 		if (rewrite->patches[i].island == area)
 			emit_trampoline(&emitter, target, i);
 		else if (area == NO_ISLAND && rewrite->patches[i].island == FOR_RELAYS)
-			add_relay_detours(rewrite, &rewrite->patches[i]);
+			add_relay_translations(rewrite, &rewrite->patches[i]);
 	}
 }
 
-/* From the lowest area up, since the detours must ascend. */
+/* From the lowest area up, since the translations must ascend. */
 static void emit_areas(struct rewrite *rewrite, const struct rewrite_target *target)
 {
 	for (uintptr_t done = 0;;) {

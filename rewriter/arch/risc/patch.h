@@ -32,4 +32,4 @@ static inline size_t relay_size(const struct trampoline_form *form)
 }
 
 /* Gives a relay to each patch that has no island, if there are unused bytes within its reach. */
-void risc_plan_relays(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
+void risc_place_relays(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);

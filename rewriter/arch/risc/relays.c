@@ -149,7 +149,7 @@ static bool start_search(struct search *search, uintptr_t bias)
 	return false;
 }
 
-void risc_plan_relays(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias)
+void risc_place_relays(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias)
 {
 	struct search search = {rewrite, file, .size = relay_size(rewrite->cpu->form)};
 

@@ -21,7 +21,7 @@
 enum {
 	WORD_SIZE = 4, /* of the system call, and of every instruction in a trampoline */
 	RISC_PATCH_SIZE = 24,
-	RISC_PATCH_DETOURS = 5,
+	RISC_PATCH_TRANSLATIONS = 5,
 	LONG_REACH = 0x7fff0000,
 };
 
@@ -73,13 +73,13 @@ static inline void instruction_refers(struct instruction *instruction, enum flow
 /* For struct cpu. */
 size_t risc_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
 void risc_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
-void risc_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count);
-void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
+void risc_choose_patches(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count);
+void risc_assign_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
 void risc_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 void risc_apply(const struct rewrite *rewrite);
 
 #define RISC_CPU(trampoline_form)                                                                                      \
 	.form = (trampoline_form), .search = risc_search, .mark_far_targets = risc_mark_far_targets,                   \
-	.patch_size = RISC_PATCH_SIZE, .plan_patches = risc_plan_patches, .plan_islands = risc_plan_islands,           \
+	.patch_size = RISC_PATCH_SIZE, .choose_patches = risc_choose_patches, .assign_islands = risc_assign_islands,   \
 	.emit = risc_emit, .apply = risc_apply
 #endif

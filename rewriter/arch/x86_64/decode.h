@@ -5,5 +5,5 @@
 
 bool x86_decode(struct instruction *instruction, const uint8_t *bytes, size_t available);
 size_t x86_plain_length(const uint8_t *bytes);
-uint32_t x86_skim(struct region *region, uint32_t start);
+uint32_t x86_follow_fast(struct function_span *span, uint32_t start);
 bool x86_is_padding(const uint8_t *bytes, size_t length);

@@ -1,4 +1,4 @@
-/* Writes trampolines, their detours, and the patches that lead to them. */
+/* Writes trampolines, their translations, and the patches that lead to them. */
 #include "rewriter/arch/x86_64/patch.h"
 
 #include <string.h>
@@ -45,8 +45,8 @@ static void advance(struct emitter *emitter, uint8_t *end, const uint8_t *native
 {
 	struct rewrite *rewrite = emitter->rewrite;
 
-	rewrite->detours[rewrite->detour_count++] =
-	        (struct detour){(uintptr_t)emitter->next, (uintptr_t)native, end - emitter->next, DETOUR_PLAIN};
+	rewrite->translations[rewrite->translation_count++] = (struct translation){
+	        (uintptr_t)emitter->next, (uintptr_t)native, end - emitter->next, TRANSLATION_PLAIN};
 	emitter->next = end;
 }
 
@@ -108,7 +108,7 @@ static bool move_next(struct emitter *emitter, const uint8_t **native, const uin
 static void emit_for_jump(struct emitter *emitter, const struct patch *patch)
 {
 	const struct rewrite_target *target = emitter->target;
-	const uint8_t *native = emitter->rewrite->code + patch->host;
+	const uint8_t *native = emitter->rewrite->code + patch->donor;
 	const uint8_t *site = emitter->rewrite->code + patch->site;
 	uint32_t number;
 	int64_t result;
@@ -125,29 +125,30 @@ static void emit_for_jump(struct emitter *emitter, const struct patch *patch)
 	emit_dispatch(emitter, site);
 }
 
-/* The copy of an evicted host follows the dispatch. */
+/* The copy of an evicted donor follows the dispatch. */
 static void emit_for_hop(struct emitter *emitter, const struct patch *patch)
 {
-	const uint8_t *native = emitter->rewrite->code + patch->host;
+	const uint8_t *native = emitter->rewrite->code + patch->donor;
 
 	emit_dispatch(emitter, emitter->rewrite->code + patch->site);
-	if (patch->moved && move_next(emitter, &native, native + patch->host_length, emitter->next + patch->moved_size))
+	if (patch->moved &&
+	    move_next(emitter, &native, native + patch->donor_length, emitter->next + patch->moved_size))
 		advance(emitter, put_jump(emitter->next, native), native);
 }
 
-static void add_hop_detours(struct rewrite *rewrite)
+static void add_hop_translations(struct rewrite *rewrite)
 {
 	for (const struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++) {
 		if (patch->kind == PATCH_JUMP)
 			continue;
 
-		struct detour detour = {(uintptr_t)rewrite->code + hop_offset(patch),
-		                        (uintptr_t)rewrite->code + patch->site, JUMP_SIZE, DETOUR_PLAIN};
-		size_t position = rewrite->detour_count++;
+		struct translation translation = {(uintptr_t)rewrite->code + hop_offset(patch),
+		                                  (uintptr_t)rewrite->code + patch->site, JUMP_SIZE, TRANSLATION_PLAIN};
+		size_t position = rewrite->translation_count++;
 
-		for (; position && rewrite->detours[position - 1].start > detour.start; position--)
-			rewrite->detours[position] = rewrite->detours[position - 1];
-		rewrite->detours[position] = detour;
+		for (; position && rewrite->translations[position - 1].start > translation.start; position--)
+			rewrite->translations[position] = rewrite->translations[position - 1];
+		rewrite->translations[position] = translation;
 	}
 }
 
@@ -163,7 +164,7 @@ void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target)
 	rewrite->returns = rewrite->resumes;
 	memset(island, BREAKPOINT, rewrite->islands->size);
 	if (island_is_above)
-		add_hop_detours(rewrite);
+		add_hop_translations(rewrite);
 	for (struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++) {
 		struct emitter emitter = {rewrite, target, island};
 
@@ -175,24 +176,24 @@ void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target)
 		island += trampoline_size(patch);
 	}
 	if (!island_is_above)
-		add_hop_detours(rewrite);
+		add_hop_translations(rewrite);
 }
 
 void x86_apply(const struct rewrite *rewrite)
 {
 	for (size_t i = 0; i < rewrite->patched; i++) {
 		const struct patch *patch = &rewrite->patches[i];
-		uint8_t *host = rewrite->code + patch->host;
+		uint8_t *donor = rewrite->code + patch->donor;
 		uint8_t *hop = rewrite->code + hop_offset(patch);
 
 		if (patch->kind == PATCH_JUMP) {
-			put_jump(host, patch->trampoline);
+			put_jump(donor, patch->trampoline);
 			continue;
 		}
 		if (patch->kind == PATCH_HOP_IN_EVICTED)
-			put_jump(host, patch->trampoline + DISPATCH_SIZE);
+			put_jump(donor, patch->trampoline + DISPATCH_SIZE);
 		else if (patch->kind == PATCH_HOP_IN_PADDING)
-			put_short_jump(host, host + patch->host_length);
+			put_short_jump(donor, donor + patch->donor_length);
 		put_jump(hop, patch->trampoline);
 		put_short_jump(rewrite->code + patch->site, hop);
 	}

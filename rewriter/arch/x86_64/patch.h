@@ -5,13 +5,13 @@
  * A jump: an earlier instruction of five bytes or more becomes the jump. The trampoline repeats it and those up to the
  * site, which all stay as they were, so whatever branches to them still works and meets the trap.
  *
- * A hop: the site becomes a short jump into the tail of a long instruction nearby, the host, and the long jump stands
- * there. The host's own first bytes jump past it if it is padding, and otherwise to a copy of it.
+ * A hop: the site becomes a short jump into the tail of a long instruction nearby, the donor, and the long jump stands
+ * there. The donor's own first bytes jump past it if it is padding, and otherwise to a copy of it.
  */
 #pragma once
 
 #include "rewriter/arch/x86_64/decode.h"
-#include "rewriter/region.h"
+#include "rewriter/function_span.h"
 
 enum {
 	BREAKPOINT = 0xcc,
@@ -35,10 +35,10 @@ enum patch_kind {
 struct patch {
 	uint8_t *trampoline;
 	uint32_t site;
-	uint32_t host; /* the instruction that is overwritten */
-	uint8_t kind;  /* enum patch_kind */
-	uint8_t host_length;
-	uint8_t moved;      /* how many instructions, from the host on, the trampoline repeats */
+	uint32_t donor; /* the instruction that is overwritten */
+	uint8_t kind;   /* enum patch_kind */
+	uint8_t donor_length;
+	uint8_t moved;      /* how many instructions, from the donor on, the trampoline repeats */
 	uint8_t moved_size; /* their size there */
 };
 
@@ -57,13 +57,13 @@ static inline size_t trampoline_size(const struct patch *patch)
 /* Where a hop's long jump stands. */
 static inline uint32_t hop_offset(const struct patch *patch)
 {
-	return patch->host + patch->host_length - JUMP_SIZE;
+	return patch->donor + patch->donor_length - JUMP_SIZE;
 }
 
 /* Whether the instruction is `mov $number, %eax` or `mov $number, %rax`. */
 bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number);
 
 /* For struct cpu. */
-size_t x86_sift(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
+size_t x86_drop_false_matches(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
 void x86_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 void x86_apply(const struct rewrite *rewrite);

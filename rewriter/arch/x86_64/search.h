@@ -3,7 +3,7 @@
 
 #include "rewriter/cpu.h"
 
-/* For struct cpu. search.c has them for an x86-64 host, and plain_search.c for any other. */
+/* For struct cpu. search.c has them for an x86-64 host, and portable_search.c for any other. */
 size_t x86_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
 void x86_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
 

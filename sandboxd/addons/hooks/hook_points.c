@@ -6,7 +6,7 @@
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
-#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/code_ranges.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
@@ -82,15 +82,15 @@ static struct hook_point *point_like(const struct hook_point *wanted)
 	return vacant;
 }
 
-static struct region pages_of(const struct hook_point *point, uintptr_t start)
+static struct code_range pages_of(const struct hook_point *point, uintptr_t start)
 {
-	return (struct region){align_down(start, page_size), align_up(start + TRAMPOLINE_SIZE, page_size), point->owner,
-	                       true};
+	return (struct code_range){align_down(start, page_size), align_up(start + TRAMPOLINE_SIZE, page_size),
+	                           point->owner, true};
 }
 
 static bool map_trampoline(struct hook_point *point, uintptr_t start)
 {
-	struct region pages = pages_of(point, start);
+	struct code_range pages = pages_of(point, start);
 	size_t size = pages.end - pages.start;
 	/* The stack cannot grow past the function, however close that lies. */
 	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
@@ -100,7 +100,7 @@ static bool map_trampoline(struct hook_point *point, uintptr_t start)
 	    raw_failed(RAW(mmap, pages.start, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
 		return false;
-	if (!regions_add(pages))
+	if (!code_ranges_add(pages))
 		refuse(point, ": out of memory");
 	point->trampoline.start = (uint8_t *)start;
 	return true;
@@ -126,7 +126,7 @@ static bool build_trampoline(struct hook_point *point, bool may_jump)
 	                       point->owner->object.end - point->entry))
 		refuse(point, ": its first instruction cannot be moved");
 
-	struct region pages = pages_of(point, (uintptr_t)point->trampoline.start);
+	struct code_range pages = pages_of(point, (uintptr_t)point->trampoline.start);
 
 	cpu_clean_code(point->trampoline.start, TRAMPOLINE_SIZE);
 	cpu_sync_code();
@@ -153,9 +153,9 @@ static void detour(struct hook_point *point)
 	hooks_protected(loaded->object.start, size, loaded->protection);
 
 	/* A signal that sent a thread back from a call's trampoline to here would have the hook run twice. */
-	for (size_t i = 0; i < loaded->detour_count; i++)
-		if (loaded->detours[i].native == point->entry)
-			loaded->detours[i].size = 0;
+	for (size_t i = 0; i < loaded->translation_count; i++)
+		if (loaded->translations[i].native == point->entry)
+			loaded->translations[i].size = 0;
 }
 
 /* Every version of the symbol is hooked. */
@@ -222,10 +222,10 @@ void hooks_remove(const struct loaded *loaded)
 		if (points[i].owner != loaded)
 			continue;
 
-		struct region pages = pages_of(&points[i], (uintptr_t)points[i].trampoline.start);
+		struct code_range pages = pages_of(&points[i], (uintptr_t)points[i].trampoline.start);
 
 		patch_expel(points[i].trampoline.resume);
-		regions_delete(regions_from(pages.start));
+		code_ranges_delete(code_ranges_from(pages.start));
 		RAW(munmap, pages.start, pages.end - pages.start);
 		set_writable(true);
 		points[i] = (struct hook_point){0};

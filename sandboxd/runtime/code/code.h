@@ -13,8 +13,8 @@
 struct loaded {
 	struct object object;
 	size_t names_size;
-	uint32_t regions; /* how many pieces of it are still mapped */
-	int protection;   /* as it was mapped */
+	uint32_t range_count; /* how many pieces of it are still mapped */
+	int protection;       /* as it was mapped */
 
 	struct elf_file file; /* has no bytes while the file is not mapped */
 	uint64_t device, inode;
@@ -23,8 +23,8 @@ struct loaded {
 	struct bounds relayed; /* whole pages; empty once the relays are retired */
 	uintptr_t *resumes, *returns;
 	size_t resume_count;
-	struct detour *detours;
-	size_t detour_count, detours_size;
+	struct translation *translations;
+	size_t translation_count, translations_size;
 };
 
 /* How many sites have been found and patched since the last exec. */
@@ -38,7 +38,7 @@ MUST_CHECK int code_start(void);
 /* A new executable mapping of a file. It is rewritten if it is private and read-only. NULL if memory is short. */
 struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private);
 /* Code that is its own file, and stays on the trap: the vDSO. */
-void code_add_image(const char *name, const void *image, size_t size);
+void code_add_vdso(const char *name, const void *bytes, size_t size);
 
 /* Names the dynamic loader. If `until` is not 0, it is the loader only until code_protected() covers that address. */
 void code_set_loader(struct loaded *loaded, uintptr_t until);
@@ -67,7 +67,7 @@ void code_restore(uintptr_t start, size_t size);
 void code_give_up(uintptr_t start, size_t size);
 
 /* Where a thread that stands in a trampoline would natively be; any other address is plain, and stands for itself. */
-struct detour code_detour(uintptr_t address);
+struct translation code_translation(uintptr_t address);
 
 /* In patch.c. */
 void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file);

@@ -4,7 +4,7 @@
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "runtime_arch.h"
-#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/code_ranges.h"
 #include "sandboxd/runtime/memory/zone.h"
 
 #include <sys/mman.h>
@@ -60,7 +60,8 @@ static uint8_t *place(struct loaded *loaded, const struct island *island)
 
 	if (!start)
 		start = map_between(island, object->end, island->high, dice);
-	if (!start || regions_add((struct region){(uintptr_t)start, (uintptr_t)start + island->size, loaded, true}))
+	if (!start ||
+	    code_ranges_add((struct code_range){(uintptr_t)start, (uintptr_t)start + island->size, loaded, true}))
 		return start;
 	RAW(munmap, start, island->size);
 	return NULL;
@@ -96,7 +97,7 @@ void islands_release(struct loaded *loaded)
 	for (struct island *island = loaded->islands; island < loaded->islands + ISLAND_LIMIT; island++) {
 		if (!island->start)
 			continue;
-		regions_delete(regions_from((uintptr_t)island->start));
+		code_ranges_delete(code_ranges_from((uintptr_t)island->start));
 		RAW(munmap, island->start, island->size);
 		island->start = NULL;
 	}

@@ -19,7 +19,7 @@ struct key {
 struct entry {
 	struct key key;
 	size_t size; /* with its plan */
-	uint64_t plan[];
+	uint64_t patch_list[];
 };
 
 static char *entries;
@@ -68,16 +68,16 @@ static bool has_settled(const struct stat *file)
 
 static void remember(const struct key *key, const struct rewrite *rewrite, const struct stat *file)
 {
-	size_t plan_size = rewrite_packed_size(rewrite);
-	size_t size = align_up(sizeof(struct entry) + plan_size, sizeof(uint64_t));
+	size_t list_size = rewrite_packed_size(rewrite);
+	size_t size = align_up(sizeof(struct entry) + list_size, sizeof(uint64_t));
 
-	if (!plan_size || size > KNOWN_SITES_SIZE - used || !has_settled(file) || !open_for_adding())
+	if (!list_size || size > KNOWN_SITES_SIZE - used || !has_settled(file) || !open_for_adding())
 		return;
 
 	struct entry *entry = (struct entry *)(entries + used);
 
 	*entry = (struct entry){*key, size};
-	rewrite_pack(rewrite, entry->plan);
+	rewrite_pack(rewrite, entry->patch_list);
 	close_after_adding(size);
 }
 
@@ -89,11 +89,11 @@ int known_sites_get(struct rewrite *rewrite, const struct code *code, const stru
 		const struct entry *entry = (const struct entry *)(entries + at);
 
 		if (memcmp(&entry->key, &key, sizeof key) == 0)
-			return rewrite_unpack(rewrite, code, scratch, entry->plan);
+			return rewrite_unpack(rewrite, code, scratch, entry->patch_list);
 		at += entry->size;
 	}
 
-	int error = rewrite_plan(rewrite, code, scratch);
+	int error = rewrite_list_patches(rewrite, code, scratch);
 
 	if (!error)
 		remember(&key, rewrite, file);

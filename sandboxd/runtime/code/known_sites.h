@@ -11,7 +11,7 @@
 /* Room for the C library, its loader and a program or two. It comes out of the room for an exec's arguments. */
 #define KNOWN_SITES_SIZE (16UL << 10)
 
-/* Gives the same as rewrite_plan(), but for `sites`. Needs objects_lock(). */
+/* Gives the same as rewrite_list_patches(), but for `sites`. Needs objects_lock(). */
 MUST_CHECK int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file,
                                struct arena *scratch);
 

@@ -118,11 +118,11 @@ static int code_protections(const struct elf_layout *layout, int fd)
 	return note ? cpu_asked_protections(fd, note->p_offset) : 0;
 }
 
-static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment, int for_code)
+static void map_segment(struct load_info *info, int fd, const Elf64_Phdr *segment, int for_code)
 {
 	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
 	                 (segment->p_flags & PF_X ? PROT_EXEC | for_code : 0);
-	uintptr_t address = image->bias + segment->p_vaddr, start = align_down(address, page_size);
+	uintptr_t address = info->bias + segment->p_vaddr, start = align_down(address, page_size);
 	uintptr_t file_end = address + segment->p_filesz, end = align_up(address + segment->p_memsz, page_size);
 	uintptr_t zeroes = segment->p_filesz ? align_up(file_end, page_size) : start;
 	uint64_t offset = segment->p_offset - (address - start);
@@ -135,19 +135,19 @@ static void map_segment(struct image *image, int fd, const Elf64_Phdr *segment, 
 	if (end > zeroes)
 		map(zeroes, end - zeroes, protection | PROT_READ | PROT_WRITE, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
 	if (zeroes > start && protection & PROT_EXEC) {
-		image->code = code_add(fd, start, zeroes - start, offset, protection, true);
-		image->code_start = image->code_start ? smaller(image->code_start, address) : address;
-		image->code_end = larger(image->code_end, file_end);
+		info->code = code_add(fd, start, zeroes - start, offset, protection, true);
+		info->code_start = info->code_start ? smaller(info->code_start, address) : address;
+		info->code_end = larger(info->code_end, file_end);
 		/* The heap starts past the end, and must not run into trampolines that had to lie there. */
-		for (size_t i = ABOVE_FILE; image->code && i < ISLAND_LIMIT; i++)
-			if ((uintptr_t)image->code->islands[i].start > start)
-				image->end = larger(image->end, align_up(image->code->islands[i].high, page_size));
+		for (size_t i = ABOVE_FILE; info->code && i < ISLAND_LIMIT; i++)
+			if ((uintptr_t)info->code->islands[i].start > start)
+				info->end = larger(info->end, align_up(info->code->islands[i].high, page_size));
 	}
-	image->data_start = larger(image->data_start, address);
-	image->data_end = larger(image->data_end, file_end);
+	info->data_start = larger(info->data_start, address);
+	info->data_end = larger(info->data_end, file_end);
 }
 
-void load_image(struct image *image, int fd, uintptr_t base)
+void load_object(struct load_info *info, int fd, uintptr_t base)
 {
 	struct elf_layout layout;
 	const Elf64_Ehdr *header = &layout.header;
@@ -161,7 +161,7 @@ void load_image(struct image *image, int fd, uintptr_t base)
 	uintptr_t bias = reserve(&layout, extent, base);
 	int for_code = code_protections(&layout, fd);
 
-	*image = (struct image){
+	*info = (struct load_info){
 	        .bias = bias,
 	        .entry = bias + header->e_entry,
 	        .headers = bias,
@@ -173,11 +173,11 @@ void load_image(struct image *image, int fd, uintptr_t base)
 	for (const Elf64_Phdr *segment = layout.segments; segment < layout.segments + header->e_phnum; segment++) {
 		/* Of several, the kernel obeys the last. */
 		if (segment->p_type == PT_GNU_STACK)
-			image->wants_executable_stack = segment->p_flags & PF_X;
+			info->wants_executable_stack = segment->p_flags & PF_X;
 		if (segment->p_type != PT_LOAD)
 			continue;
-		map_segment(image, fd, segment, for_code);
+		map_segment(info, fd, segment, for_code);
 		if (header->e_phoff - segment->p_offset < segment->p_filesz)
-			image->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;
+			info->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;
 	}
 }

@@ -5,7 +5,7 @@
 
 struct loaded;
 
-struct image {
+struct load_info {
 	uintptr_t bias, entry;
 	uintptr_t headers; /* the program headers, for AT_PHDR */
 	unsigned header_count;
@@ -16,4 +16,4 @@ struct image {
 };
 
 /* A position-independent file goes at `base`, or where the kernel likes if that is 0. Failure ends the process. */
-void load_image(struct image *image, int fd, uintptr_t base);
+void load_object(struct load_info *info, int fd, uintptr_t base);

@@ -3,8 +3,8 @@
 #include "rewriter/cpu.h"
 #include "runtime_arch.h"
 #include "sandboxd/runtime/code/code.h"
-#include "sandboxd/runtime/code/regions.h"
-#include "sandboxd/runtime/code/view.h"
+#include "sandboxd/runtime/code/code_ranges.h"
+#include "sandboxd/runtime/code/file_view.h"
 #include "sandboxd/runtime/memory/lock.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
@@ -56,51 +56,52 @@ bool objects_in_loader(uintptr_t site)
 	return site - loader_start < loader_size && !loader_is_done;
 }
 
-static const struct region *region_at(uintptr_t address)
+static const struct code_range *range_at(uintptr_t address)
 {
-	const struct region *region = regions_from(address);
+	const struct code_range *range = code_ranges_from(address);
 
-	return region && region->start <= address ? region : NULL;
+	return range && range->start <= address ? range : NULL;
 }
 
 struct object *object_at(uintptr_t address)
 {
-	const struct region *region = region_at(address);
+	const struct code_range *range = range_at(address);
 
-	return region && !region->is_island ? &region->owner->object : NULL;
+	return range && !range->is_island ? &range->owner->object : NULL;
 }
 
-static struct detour detour_in(const struct region *region, uintptr_t address)
+static struct translation translation_in(const struct code_range *range, uintptr_t address)
 {
-	size_t low = 0, high = region ? region->owner->detour_count : 0;
+	size_t low = 0, high = range ? range->owner->translation_count : 0;
 
 	while (low < high) {
-		const struct detour *detour = &region->owner->detours[(low + high) / 2];
+		const struct translation *translation = &range->owner->translations[(low + high) / 2];
 
-		if (address < detour->start)
+		if (address < translation->start)
 			high = (low + high) / 2;
-		else if (address - detour->start >= detour->size)
+		else if (address - translation->start >= translation->size)
 			low = (low + high) / 2 + 1;
 		else
-			return *detour;
+			return *translation;
 	}
-	return (struct detour){.native = address};
+	return (struct translation){.native = address};
 }
 
-struct detour code_detour(uintptr_t address)
+struct translation code_translation(uintptr_t address)
 {
-	return detour_in(region_at(address), address);
+	return translation_in(range_at(address), address);
 }
 
 uintptr_t objects_native_address(uintptr_t address)
 {
-	struct region region;
+	struct code_range range;
 
-	/* The thread stands in this island, so its detours are whole, and go only when it could not run on anyway. */
-	if (regions_peek(address, &region) && region.is_island && region.start <= address)
-		return detour_in(&region, address).native;
+	/* The thread stands in this island, so its translations are whole, and go only when it could not run on anyway.
+	 */
+	if (code_ranges_peek(address, &range) && range.is_island && range.start <= address)
+		return translation_in(&range, address).native;
 	objects_lock();
-	address = code_detour(address).native;
+	address = code_translation(address).native;
 	objects_unlock();
 	return address;
 }
@@ -121,7 +122,7 @@ static struct loaded *create(const char *path, const struct elf_file *file, int 
 
 	if (!loaded)
 		return NULL;
-	if (!regions_add((struct region){start, start + size, loaded, false})) {
+	if (!code_ranges_add((struct code_range){start, start + size, loaded, false})) {
 		memory_give(loaded, sizeof *loaded + names_size);
 		return NULL;
 	}
@@ -135,19 +136,19 @@ static struct loaded *create(const char *path, const struct elf_file *file, int 
 	                   .path = memcpy(names, path, path_size),
 	                   .soname = memcpy(names + path_size, soname, names_size - path_size)},
 	        .names_size = names_size,
-	        .regions = 1,
+	        .range_count = 1,
 	        .file = *file,
 	};
 	__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
 	return loaded;
 }
 
-void code_add_image(const char *name, const void *image, size_t size)
+void code_add_vdso(const char *name, const void *bytes, size_t size)
 {
 	struct elf_file file;
 
-	if (elf_open(&file, image, size) == 0)
-		create(name, &file, -1, (uintptr_t)image, size, 0);
+	if (elf_open(&file, bytes, size) == 0)
+		create(name, &file, -1, (uintptr_t)bytes, size, 0);
 }
 
 struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private)
@@ -191,10 +192,11 @@ enum overlap code_overlap(uintptr_t start, size_t size)
 {
 	enum overlap overlap = OVERLAP_NOTHING;
 
-	for (const struct region *region = regions_from(start); size && region; region = regions_from(region->end)) {
-		if (region->start > start && region->start - start >= size)
+	for (const struct code_range *range = code_ranges_from(start); size && range;
+	     range = code_ranges_from(range->end)) {
+		if (range->start > start && range->start - start >= size)
 			break;
-		if (region->is_island)
+		if (range->is_island)
 			return OVERLAP_ISLAND;
 		overlap = OVERLAP_CODE;
 	}
@@ -204,11 +206,11 @@ enum overlap code_overlap(uintptr_t start, size_t size)
 bool code_covers(uintptr_t start, size_t size)
 {
 	for (uintptr_t at = start; at - start < size;) {
-		const struct region *region = region_at(at);
+		const struct code_range *range = range_at(at);
 
-		if (!region || region->is_island)
+		if (!range || range->is_island)
 			return false;
-		at = region->end;
+		at = range->end;
 	}
 	return true;
 }
@@ -217,16 +219,16 @@ uintptr_t code_relay_page(uintptr_t start, size_t size)
 {
 	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
 
-	for (const struct region *region = regions_from(start); region && region->start < end;
-	     region = regions_from(region->end)) {
-		const struct loaded *owner = region->owner;
+	for (const struct code_range *range = code_ranges_from(start); range && range->start < end;
+	     range = code_ranges_from(range->end)) {
+		const struct loaded *owner = range->owner;
 
-		/* Where there are relays, they have the only detours in the code. */
-		for (size_t i = 0; owner->relayed.end && !region->is_island && i < owner->detour_count; i++) {
-			const struct detour *each = &owner->detours[i];
-			uintptr_t page = larger(align_down(each->start, page_size), larger(start, region->start));
+		/* Where there are relays, they have the only translations in the code. */
+		for (size_t i = 0; owner->relayed.end && !range->is_island && i < owner->translation_count; i++) {
+			const struct translation *each = &owner->translations[i];
+			uintptr_t page = larger(align_down(each->start, page_size), larger(start, range->start));
 
-			if (page < each->start + each->size && page < smaller(end, region->end))
+			if (page < each->start + each->size && page < smaller(end, range->end))
 				return page;
 		}
 	}
@@ -238,10 +240,10 @@ void code_will_change(uintptr_t start, size_t size)
 {
 	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
 
-	for (struct region *region = regions_from(start); region && region->start < end;
-	     region = regions_from(region->end))
-		if (start < region->owner->relayed.end && end > region->owner->relayed.start)
-			patch_retire_relays(region->owner);
+	for (struct code_range *range = code_ranges_from(start); range && range->start < end;
+	     range = code_ranges_from(range->end))
+		if (start < range->owner->relayed.end && end > range->owner->relayed.start)
+			patch_retire_relays(range->owner);
 }
 
 static void destroy(struct loaded *loaded)
@@ -253,19 +255,20 @@ static void destroy(struct loaded *loaded)
 	memory_give(loaded, sizeof *loaded + loaded->names_size);
 }
 
-/* Cuts the range out of one region. Should memory be short for a second piece, that piece is unknown code. */
-static void cut(struct region *region, uintptr_t start, uintptr_t end)
+/* Cuts the range out of one range. Should memory be short for a second piece, that piece is unknown code. */
+static void cut(struct code_range *range, uintptr_t start, uintptr_t end)
 {
-	struct region whole = *region;
+	struct code_range whole = *range;
 
 	patch_forget_sites(whole.owner, larger(start, whole.start), smaller(end, whole.end));
-	regions_delete(region);
-	whole.owner->regions--;
+	code_ranges_delete(range);
+	whole.owner->range_count--;
 	if (whole.start < start)
-		whole.owner->regions += regions_add((struct region){whole.start, start, whole.owner, false});
+		whole.owner->range_count +=
+		        code_ranges_add((struct code_range){whole.start, start, whole.owner, false});
 	if (end < whole.end)
-		whole.owner->regions += regions_add((struct region){end, whole.end, whole.owner, false});
-	if (!whole.owner->regions)
+		whole.owner->range_count += code_ranges_add((struct code_range){end, whole.end, whole.owner, false});
+	if (!whole.owner->range_count)
 		destroy(whole.owner);
 }
 
@@ -273,14 +276,14 @@ void code_remove(uintptr_t start, size_t size)
 {
 	uintptr_t end = start + align_up(size, page_size);
 
-	for (struct region *region = regions_from(start); region && region->start < end;) {
-		uintptr_t next = region->end;
+	for (struct code_range *range = code_ranges_from(start); range && range->start < end;) {
+		uintptr_t next = range->end;
 
-		if (!region->is_island) {
-			cut(region, start, end);
+		if (!range->is_island) {
+			cut(range, start, end);
 			__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
 		}
-		region = next < end ? regions_from(next) : NULL;
+		range = next < end ? code_ranges_from(next) : NULL;
 	}
 }
 
@@ -288,16 +291,16 @@ static void undo(uintptr_t start, size_t size, bool is_copy)
 {
 	uintptr_t end = start + align_up(size, page_size);
 
-	for (struct region *region = regions_from(start); region && region->start < end;
-	     region = regions_from(region->end)) {
-		uintptr_t from = larger(start, region->start), to = smaller(end, region->end);
+	for (struct code_range *range = code_ranges_from(start); range && range->start < end;
+	     range = code_ranges_from(range->end)) {
+		uintptr_t from = larger(start, range->start), to = smaller(end, range->end);
 
-		if (region->is_island)
+		if (range->is_island)
 			continue;
 		/* A site may end in the page after its patch's. That page stays as it is if a hook could go with it. */
-		if (!is_copy && from > region->start && patch_is_site(from + 1) && !image_hook_count(sandbox.policy))
+		if (!is_copy && from > range->start && patch_is_site(from + 1) && !image_hook_count(sandbox.policy))
 			from -= page_size;
-		patch_undo(region->owner, from, to, is_copy);
+		patch_undo(range->owner, from, to, is_copy);
 	}
 }
 

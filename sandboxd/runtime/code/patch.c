@@ -82,11 +82,11 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 {
 	const struct rewrite_target target = {(uintptr_t)lane_entry, lane_is_constant};
 
-	loaded->detours_size = rewrite->detour_count * sizeof *rewrite->detours;
-	loaded->detours = rewrite->detours = memory_take(loaded->detours_size);
-	if (!loaded->detours)
+	loaded->translations_size = rewrite->translation_count * sizeof *rewrite->translations;
+	loaded->translations = rewrite->translations = memory_take(loaded->translations_size);
+	if (!loaded->translations)
 		return false;
-	memory_populate(loaded->detours, loaded->detours_size);
+	memory_populate(loaded->translations, loaded->translations_size);
 	islands_place(loaded, rewrite);
 	rewrite_emit(rewrite, &target);
 	if (!rewrite->patched)
@@ -100,7 +100,7 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 			report_message("this host forbids making memory executable, so calls are trapped instead of "
 			               "rewritten: the policy holds, but calls are slower");
 	}
-	loaded->detour_count = rewrite->detour_count;
+	loaded->translation_count = rewrite->translation_count;
 	return !error;
 }
 
@@ -121,7 +121,8 @@ static void keep_relays(struct loaded *loaded, struct bounds span)
 	if (!loaded->islands[FOR_RELAYS].start)
 		return;
 	loaded->relayed = (struct bounds){align_down(span.start, page_size), align_up(span.end, page_size)};
-	for (const struct detour *each = loaded->detours; each < loaded->detours + loaded->detour_count; each++)
+	for (const struct translation *each = loaded->translations;
+	     each < loaded->translations + loaded->translation_count; each++)
 		if (each->start >= span.start && each->start < span.end)
 			cpu_clean_code((uint8_t *)each->start, each->size);
 }
@@ -268,10 +269,10 @@ void patch_retire_relays(struct loaded *loaded)
 void patch_release(struct loaded *loaded)
 {
 	islands_release(loaded);
-	memory_give(loaded->detours, loaded->detours_size);
+	memory_give(loaded->translations, loaded->translations_size);
 	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
 	memory_give(loaded->returns, loaded->resume_count * sizeof *loaded->returns);
-	loaded->detours = NULL;
+	loaded->translations = NULL;
 	loaded->resumes = loaded->returns = NULL;
-	loaded->detour_count = loaded->resume_count = 0;
+	loaded->translation_count = loaded->resume_count = 0;
 }

@@ -44,9 +44,9 @@ static bool serves(const char *symbol, long number)
 }
 
 /* Values are distances from the copy, and wrap around. */
-static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t image, uintptr_t copy)
+static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t original, uintptr_t copy)
 {
-	symbol->st_value += image - copy;
+	symbol->st_value += original - copy;
 	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
 		if (serves(name, stub->number) && is_ruled(stub->number))
 			symbol->st_value = (uintptr_t)stub->function - copy;
@@ -55,8 +55,8 @@ static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t image, uintp
 		*symbol = (Elf64_Sym){.st_name = symbol->st_name};
 }
 
-/* The kernel's image is trusted, is linked at zero, and ends with its section headers. */
-static void redirect_symbols(uintptr_t image, char *copy)
+/* The kernel's original is trusted, is linked at zero, and ends with its section headers. */
+static void redirect_symbols(uintptr_t original, char *copy)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)copy;
 	const Elf64_Shdr *sections = (const Elf64_Shdr *)(copy + header->e_shoff);
@@ -70,25 +70,25 @@ static void redirect_symbols(uintptr_t image, char *copy)
 
 		for (size_t i = 0; i < section->sh_size / sizeof *symbols; i++)
 			if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
-				redirect(&symbols[i], names + symbols[i].st_name, image, (uintptr_t)copy);
+				redirect(&symbols[i], names + symbols[i].st_name, original, (uintptr_t)copy);
 	}
 }
 
-uintptr_t vdso_start(uintptr_t image)
+uintptr_t vdso_start(uintptr_t original)
 {
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)original;
 	size_t size = align_up(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), page_size);
 
-	code_add_image("[vdso]", header, size);
+	code_add_vdso("[vdso]", header, size);
 	if (!any_is_ruled())
-		return image;
+		return original;
 
 	long copy = RAW(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	long error = raw_failed(copy) ? copy : patch_admit((uintptr_t)vdso_stubs_resume);
 
 	if (error)
 		sandbox_fail("cannot apply the policy to the vDSO", error);
-	redirect_symbols(image, memcpy((void *)copy, header, size));
+	redirect_symbols(original, memcpy((void *)copy, header, size));
 	RAW(mprotect, copy, size, PROT_READ);
 	return (uintptr_t)copy;
 }

@@ -8,6 +8,6 @@
 #include "base/common.h"
 
 /* Takes AT_SYSINFO_EHDR, and returns what the program gets for it. */
-uintptr_t vdso_start(uintptr_t image);
+uintptr_t vdso_start(uintptr_t original);
 
 bool vdso_stub_at(uintptr_t address);

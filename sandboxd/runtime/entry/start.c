@@ -161,9 +161,9 @@ static void draw_secrets(uint64_t layout[2])
 }
 
 /* musl's loader is also its C library. Its work as a loader ends when it has protected the program's relocated data. */
-static void load_loader(struct image *loader, int fd, const struct image *program)
+static void load_loader(struct load_info *loader, int fd, const struct load_info *program)
 {
-	load_image(loader, fd, 0);
+	load_object(loader, fd, 0);
 	RAW(close, fd);
 	if (!loader->code)
 		return;
@@ -182,13 +182,13 @@ static uintptr_t load_program(struct start_stack *stack, int loader_fd, const ui
 	uintptr_t shift = entropy[0] ? sandbox.settings->pie_shift : 0;
 	uintptr_t base = layout.pie_base + shift + entropy[0] % layout.pie_pages * page_size;
 	uint64_t *vdso = start_stack_auxiliary(stack, AT_SYSINFO_EHDR);
-	struct image program, loader = {0};
+	struct load_info program, loader = {0};
 
 	sandbox.runtime_lowest = layout.runtime_lowest;
 	if (*vdso)
 		*vdso = vdso_start(*vdso);
 	/* A static PIE goes among the libraries, and its heap where other programs go. */
-	load_image(&program, descriptor(DESCRIPTOR_PROGRAM), loader_fd >= 0 ? base : 0);
+	load_object(&program, descriptor(DESCRIPTOR_PROGRAM), loader_fd >= 0 ? base : 0);
 	if (loader_fd >= 0)
 		load_loader(&loader, loader_fd, &program);
 	if (program.wants_executable_stack && sandbox.settings->guard_exec)

@@ -43,7 +43,7 @@ void start_stack_erase_handover(struct start_stack *stack, size_t count, const c
 	memset(stack->auxv + stack->auxv_count, 0, count * sizeof *handover_strings);
 }
 
-void start_stack_publish(const struct start_stack *stack, const struct image *program, uintptr_t heap)
+void start_stack_publish(const struct start_stack *stack, const struct load_info *program, uintptr_t heap)
 {
 	uintptr_t strings_end = *start_stack_auxiliary(stack, AT_EXECFN);
 	uintptr_t environment = stack->envp_count ? (uintptr_t)stack->envp[0] : strings_end;

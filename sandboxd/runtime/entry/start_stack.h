@@ -23,4 +23,4 @@ uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type);
 void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name);
 
 /* Tells the kernel of the program's layout, for brk and for /proc/self/{auxv,environ,stat}. */
-void start_stack_publish(const struct start_stack *stack, const struct image *program, uintptr_t heap);
+void start_stack_publish(const struct start_stack *stack, const struct load_info *program, uintptr_t heap);

@@ -1,7 +1,7 @@
 #include "sandboxd/runtime/guards/guards.h"
 
 #include "base_arch.h"
-#include "guards/self.h"
+#include "guards/self_protection.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/callers/walk.h"
 #include "sandboxd/runtime/code/objects.h"
@@ -123,7 +123,7 @@ long make_remote_memory(struct call *call)
 
 	/* Before Linux 6.13 this is the answer to all such advice. */
 	for (size_t i = 0; !error && call->id == CALL_process_madvise && i < call->arguments[2]; i++)
-		if (mappings_drops_relays((uintptr_t)copy.vectors[i].iov_base, copy.vectors[i].iov_len,
+		if (mappings_drops_relays((uintptr_t)copy.iovecs[i].iov_base, copy.iovecs[i].iov_len,
 		                          (int)call->arguments[3]))
 			error = -EINVAL;
 	return error ? error : call_forward(call);

@@ -21,5 +21,5 @@ void guards_stray_entry(void);
 /* A call by another ABI. */
 _Noreturn void guards_other_abi(uintptr_t site);
 
-/* The calls that guards/self.h names. */
+/* The calls that guards/self_protection.h names. */
 call_maker make_remote_memory, make_ioctl;

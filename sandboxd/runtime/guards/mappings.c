@@ -3,7 +3,7 @@
 #include "base/raw.h"
 #include "guards/exec.h"
 #include "sandboxd/runtime/code/code.h"
-#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/code_ranges.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -31,7 +31,7 @@ static enum claim claim(uintptr_t start, size_t size)
 {
 	if (memory_overlaps_zone(start, size) || (start < page_size && size && sandbox.has_page_zero))
 		return CLAIM_REFUSED;
-	if (regions_surely_miss(start, size))
+	if (code_ranges_surely_miss(start, size))
 		return CLAIM_DATA;
 	objects_lock();
 
@@ -168,7 +168,7 @@ long make_mremap(struct call *call)
 	/* A size of zero asks for a second mapping of what is there. */
 	if (mappings_is_reserved(start, size ? size : 1) || (fixed && mappings_is_reserved(target, new_size)))
 		return REFUSED;
-	if (regions_surely_miss(start, size) && (!fixed || regions_surely_miss(target, new_size)))
+	if (code_ranges_surely_miss(start, size) && (!fixed || code_ranges_surely_miss(target, new_size)))
 		return call_forward(call);
 	objects_lock();
 	if (code_overlap(start, size) == OVERLAP_NOTHING &&

@@ -1,6 +1,6 @@
 /*
  * Patches a copy of this program, and single-steps the samples in it from every original instruction start. At each
- * step, the registers and the address that the detours give must be ones that the unpatched code passes through.
+ * step, the registers and the address that the translations give must be ones that the unpatched code passes through.
  */
 #include "rewriter/arch/x86_64/decode.h"
 #include "tests/unit/arch/x86_64/mapped_elf.h"
@@ -54,9 +54,9 @@ static bool constant_result(uint32_t number, int64_t *result)
 
 static uintptr_t native_address(uintptr_t address)
 {
-	for (size_t i = 0; i < rewrite.detour_count; i++)
-		if (address - rewrite.detours[i].start < rewrite.detours[i].size)
-			return rewrite.detours[i].native;
+	for (size_t i = 0; i < rewrite.translation_count; i++)
+		if (address - rewrite.translations[i].start < rewrite.translations[i].size)
+			return rewrite.translations[i].native;
 	return address;
 }
 
@@ -129,16 +129,17 @@ static void patch_copy(bool island_above, bool with_constants)
 	struct code code = {&original, segment.p_offset, patched + segment.p_offset, segment.p_filesz, &cpu_x86_64};
 	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 
-	assert_int_equal(rewrite_plan(&rewrite, &code, &(struct arena){scratch.base, 64, 0}), -ENOMEM);
-	assert_int_equal(rewrite_plan(&rewrite, &code, &scratch), 0);
+	assert_int_equal(rewrite_list_patches(&rewrite, &code, &(struct arena){scratch.base, 64, 0}), -ENOMEM);
+	assert_int_equal(rewrite_list_patches(&rewrite, &code, &scratch), 0);
 	assert_in_range((uintptr_t)island, rewrite.islands->low, rewrite.islands->high - rewrite.islands->size);
 	assert_true(rewrite.islands->high - rewrite.islands->low < UINT32_MAX);
 	rewrite.islands->start = island;
-	rewrite.detours = calloc(rewrite.detour_count, sizeof *rewrite.detours);
+	rewrite.translations = calloc(rewrite.translation_count, sizeof *rewrite.translations);
 	rewrite_emit(&rewrite, &target);
 	rewrite_apply(&rewrite);
-	for (size_t i = 1; i < rewrite.detour_count; i++)
-		assert_true(rewrite.detours[i - 1].start + rewrite.detours[i - 1].size <= rewrite.detours[i].start);
+	for (size_t i = 1; i < rewrite.translation_count; i++)
+		assert_true(rewrite.translations[i - 1].start + rewrite.translations[i - 1].size <=
+		            rewrite.translations[i].start);
 }
 
 /* A constant call leaves out one step, that at the site. */
@@ -208,10 +209,10 @@ TEST(sites_get_their_routes_and_data_is_untouched)
 	}
 }
 
-static struct rewrite plan_with(const struct elf_file *file, const struct cpu *cpu)
+static struct rewrite patch_list_with(const struct elf_file *file, const struct cpu *cpu)
 {
 	Elf64_Phdr segment = {0};
-	struct rewrite plan;
+	struct rewrite list;
 
 	for (size_t i = 0; !(segment.p_flags & PF_X); i++)
 		assert_true(elf_segment(file, i, &segment));
@@ -219,22 +220,22 @@ static struct rewrite plan_with(const struct elf_file *file, const struct cpu *c
 	struct code code = {file, segment.p_offset, (uint8_t *)file->bytes + segment.p_offset, segment.p_filesz, cpu};
 	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 
-	assert_int_equal(rewrite_plan(&plan, &code, &scratch), 0);
-	return plan;
+	assert_int_equal(rewrite_list_patches(&list, &code, &scratch), 0);
+	return list;
 }
 
-TEST(shortcuts_change_no_plan)
+TEST(shortcuts_change_no_patch)
 {
 	static const char *const paths[] = {LIBRARIES "libc.so.6", LIBRARIES "ld-linux-x86-64.so.2",
 	                                    "/lib/ld-musl-x86_64.so.1"};
 	struct cpu thorough = cpu_x86_64;
 
 	thorough.plain_length = NULL;
-	thorough.skim = NULL;
-	thorough.sift = NULL;
+	thorough.follow_fast = NULL;
+	thorough.drop_false_matches = NULL;
 	for (size_t i = 0; i < COUNT(paths); i++) {
 		struct elf_file file = map_elf(paths[i]);
-		struct rewrite quick = plan_with(&file, &cpu_x86_64), slow = plan_with(&file, &thorough);
+		struct rewrite quick = patch_list_with(&file, &cpu_x86_64), slow = patch_list_with(&file, &thorough);
 		size_t size = rewrite_packed_size(&slow);
 		void *found = malloc(size), *expected = malloc(size);
 
@@ -255,7 +256,7 @@ int main(void)
 	        cmocka_unit_test(sites_get_their_routes_and_data_is_untouched),
 	        cmocka_unit_test(every_start_does_what_it_did),
 	        cmocka_unit_test(constant_calls_skip_the_dispatcher),
-	        cmocka_unit_test(shortcuts_change_no_plan),
+	        cmocka_unit_test(shortcuts_change_no_patch),
 	};
 
 	original = map_elf("/proc/self/exe");

@@ -102,14 +102,14 @@ enum signal_location context_make_native(struct context *context)
 	return thread_stack_has(thread, registers_sp(registers)) ? IN_RUNTIME : IN_PROGRAM;
 }
 
-static struct detour detour_at(const struct registers *registers)
+static struct translation translation_at(const struct registers *registers)
 {
 	objects_lock();
 
-	struct detour detour = code_detour(registers_pc(registers));
+	struct translation translation = code_translation(registers_pc(registers));
 
 	objects_unlock();
-	return detour;
+	return translation;
 }
 
 void context_leave_trampoline(struct context *context, uintptr_t native)
@@ -118,7 +118,7 @@ void context_leave_trampoline(struct context *context, uintptr_t native)
 
 	if (registers_pc(registers) == native)
 		return;
-	if (detour_at(registers).kind >= DETOUR_BORROWING)
+	if (translation_at(registers).kind >= TRANSLATION_BORROWING)
 		give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
 	registers_set_pc(registers, native);
 }
@@ -190,16 +190,16 @@ static bool continue_as_trap(struct context *context, uintptr_t fault)
 		require_site(registers);
 		back_to_site(registers);
 	} else {
-		struct detour detour = {0};
+		struct translation translation = {0};
 
 		if (!thread_stack_has(thread, registers_sp(registers)))
-			detour = detour_at(registers);
-		if (detour.kind >= DETOUR_BORROWING && fault == registers_pc(registers))
+			translation = translation_at(registers);
+		if (translation.kind >= TRANSLATION_BORROWING && fault == registers_pc(registers))
 			give_back(registers, REGISTER_SCRATCH, BORROWED_DEPTH);
-		else if (detour.kind != DETOUR_SAVING)
+		else if (translation.kind != TRANSLATION_SAVING)
 			return false;
-		registers_set_pc(registers, detour.native);
-		if (detour.kind == DETOUR_RETURNING)
+		registers_set_pc(registers, translation.native);
+		if (translation.kind == TRANSLATION_RETURNING)
 			return true;
 	}
 	thread->trapped_calls++;

@@ -2,12 +2,12 @@
  * A treap: a search tree by address, which a hash of the address keeps balanced. Its nodes are never used for anything
  * else, so a reader without the lock follows only pointers to nodes, and `version` tells it whether to believe them.
  */
-#include "sandboxd/runtime/code/regions.h"
+#include "sandboxd/runtime/code/code_ranges.h"
 
 #include "sandboxd/runtime/memory/zone.h"
 
 struct node {
-	struct region region;
+	struct code_range range;
 	struct node *below, *above;
 };
 
@@ -29,53 +29,53 @@ static bool is_unchanged(uint64_t since)
 }
 
 /* Gives up at a change, in the middle of which the links may form a loop. */
-static struct region *search(uintptr_t address, uint64_t since)
+static struct code_range *search(uintptr_t address, uint64_t since)
 {
-	struct region *found = NULL;
+	struct code_range *found = NULL;
 
 	for (struct node *node = __atomic_load_n(&root, __ATOMIC_RELAXED); node && is_unchanged(since);) {
-		bool ends_above = node->region.end > address;
+		bool ends_above = node->range.end > address;
 
 		if (ends_above)
-			found = &node->region;
+			found = &node->range;
 		node = __atomic_load_n(ends_above ? &node->below : &node->above, __ATOMIC_RELAXED);
 	}
 	return found;
 }
 
-struct region *regions_from(uintptr_t address)
+struct code_range *code_ranges_from(uintptr_t address)
 {
 	return search(address, version);
 }
 
-bool regions_peek(uintptr_t address, struct region *found)
+bool code_ranges_peek(uintptr_t address, struct code_range *found)
 {
 	uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
-	const struct region *region = search(address, before);
+	const struct code_range *range = search(address, before);
 
-	*found = region ? *region : (struct region){0};
+	*found = range ? *range : (struct code_range){0};
 	return is_unchanged(before);
 }
 
-bool regions_surely_miss(uintptr_t start, size_t size)
+bool code_ranges_surely_miss(uintptr_t start, size_t size)
 {
-	struct region next;
+	struct code_range next;
 
-	return regions_peek(start, &next) && (!next.end || (next.start > start && next.start - start >= size));
+	return code_ranges_peek(start, &next) && (!next.end || (next.start > start && next.start - start >= size));
 }
 
 /* No node ranks higher than its parent. */
 static uint64_t rank(const struct node *node)
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	uint64_t hash = node->region.start * golden_ratio;
+	uint64_t hash = node->range.start * golden_ratio;
 
 	return (hash ^ hash >> 32) * golden_ratio;
 }
 
 static struct node **link_towards(struct node *node, uintptr_t start)
 {
-	return start < node->region.start ? &node->below : &node->above;
+	return start < node->range.start ? &node->below : &node->above;
 }
 
 /* Puts the node in the place of a subtree, which is split between its two sides. */
@@ -84,7 +84,7 @@ static void insert_at(struct node **link, struct node *node)
 	struct node **below = &node->below, **above = &node->above;
 
 	for (struct node *rest = *link; rest;) {
-		struct node **next = link_towards(rest, node->region.start);
+		struct node **next = link_towards(rest, node->range.start);
 		struct node ***side = next == &rest->above ? &below : &above;
 
 		**side = rest;
@@ -95,7 +95,7 @@ static void insert_at(struct node **link, struct node *node)
 	*link = node;
 }
 
-bool regions_add(struct region region)
+bool code_ranges_add(struct code_range range)
 {
 	struct node *node = spare ? spare : memory_take(sizeof *node), **link = &root;
 
@@ -103,9 +103,9 @@ bool regions_add(struct region region)
 		return false;
 	mark_change();
 	spare = node->above;
-	node->region = region;
+	node->range = range;
 	while (*link && rank(*link) > rank(node))
-		link = link_towards(*link, region.start);
+		link = link_towards(*link, range.start);
 	insert_at(link, node);
 	mark_change();
 	return true;
@@ -130,12 +130,12 @@ static void remove_at(struct node **link)
 	*link = below ? below : above;
 }
 
-void regions_delete(struct region *region)
+void code_ranges_delete(struct code_range *range)
 {
-	struct node *node = (struct node *)region, **link = &root;
+	struct node *node = (struct node *)range, **link = &root;
 
 	while (*link != node)
-		link = link_towards(*link, region->start);
+		link = link_towards(*link, range->start);
 	mark_change();
 	remove_at(link);
 	node->above = spare;

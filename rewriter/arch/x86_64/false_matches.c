@@ -24,14 +24,14 @@ static bool may_be_site(const uint8_t *site, size_t available)
 		starts |= 1UL << (at + instruction.length);
 		/* Code may jump over data. */
 		if (instruction.flow == FLOW_JUMP && instruction.displacement > 0 &&
-		    region_target(at, &instruction) <= WINDOW)
-			starts |= 1UL << region_target(at, &instruction);
+		    span_target(at, &instruction) <= WINDOW)
+			starts |= 1UL << span_target(at, &instruction);
 	}
 	/* If every reading has failed, data comes before the match, and nothing can be told. */
 	return starts >> WINDOW & 1 || !(starts >> WINDOW);
 }
 
-size_t x86_sift(const uint8_t *code, size_t size, uint32_t *offsets, size_t count)
+size_t x86_drop_false_matches(const uint8_t *code, size_t size, uint32_t *offsets, size_t count)
 {
 	size_t kept = 0;
 

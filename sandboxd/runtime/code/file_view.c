@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/code/view.h"
+#include "sandboxd/runtime/code/file_view.h"
 
 #include "base/raw.h"
 #include "sandboxd/runtime/memory/zone.h"

@@ -1,7 +1,7 @@
 /* Finds the sites, and chooses an island for each. */
 #include "rewriter/arch/risc/patch.h"
 
-#include "rewriter/region.h"
+#include "rewriter/function_span.h"
 
 enum {
 	LOOK_BACK = 12,
@@ -45,12 +45,12 @@ void risc_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t si
 }
 
 /* The nearest load of a number before `*at`, which moves back to it. */
-static uint32_t number_before(const struct region *region, uint32_t *at)
+static uint32_t number_before(const struct function_span *span, uint32_t *at)
 {
 	uint32_t number, previous;
 
-	for (unsigned i = 0; i < LOOK_BACK && region_previous(region, *at, &previous); i++) {
-		bool loads = region->text->cpu->form->loads_number(region->bytes + previous, *at - previous, &number);
+	for (unsigned i = 0; i < LOOK_BACK && span_previous(span, *at, &previous); i++) {
+		bool loads = span->text->cpu->form->loads_number(span->bytes + previous, *at - previous, &number);
 
 		*at = previous;
 		if (loads)
@@ -59,12 +59,12 @@ static uint32_t number_before(const struct region *region, uint32_t *at)
 	return NUMBER_UNKNOWN;
 }
 
-static bool function_makes_calls(const struct region *region)
+static bool function_makes_calls(const struct function_span *span)
 {
 	struct instruction instruction;
 
-	for (uint32_t at = 0; at < region->function_size; at++)
-		if (region->marks[at] & MARK_LENGTH && region_decode(region, at, &instruction) &&
+	for (uint32_t at = 0; at < span->function_size; at++)
+		if (span->marks[at] & MARK_LENGTH && span_decode(span, at, &instruction) &&
 		    instruction.flow == FLOW_CALL)
 			return true;
 	return false;
@@ -74,44 +74,43 @@ static bool function_makes_calls(const struct region *region)
  * musl unmaps a thread's stack and then exits, and Go hands it to another thread and then exits. Either memory may have
  * a new owner by then, so no trampoline may write to it. Such code can call no function.
  */
-static bool may_have_no_stack(const struct region *region, uint32_t site, uint32_t load)
+static bool may_have_no_stack(const struct function_span *span, uint32_t site, uint32_t load)
 {
-	return site >= region->function_size || !function_makes_calls(region) ||
-	       number_before(region, &load) == NUMBER_MUNMAP;
+	return site >= span->function_size || !function_makes_calls(span) ||
+	       number_before(span, &load) == NUMBER_MUNMAP;
 }
 
 /* A load names only the first byte of its literal. */
-static bool may_be_literal(const struct region *region, uint32_t site)
+static bool may_be_literal(const struct function_span *span, uint32_t site)
 {
 	for (uint32_t at = site - smaller(site, LARGEST_LITERAL - WORD_SIZE); at < site; at++)
-		if (region->marks[at] & MARK_REFERENCED)
+		if (span->marks[at] & MARK_REFERENCED)
 			return true;
 	return false;
 }
 
-static enum site_route route_of(const struct region *region, uint32_t site, uint16_t *number)
+static enum site_route route_of(const struct function_span *span, uint32_t site, uint16_t *number)
 {
 	uint32_t load = site;
 
-	*number = number_before(region, &load);
+	*number = number_before(span, &load);
 	if (*number == NUMBER_SIGRETURN && load + WORD_SIZE == site)
 		return ROUTE_RESTORER;
-	if (*number == NUMBER_EXIT && may_have_no_stack(region, site, load))
+	if (*number == NUMBER_EXIT && may_have_no_stack(span, site, load))
 		return ROUTE_NO_STACK;
-	if (site + WORD_SIZE > region->size || !region_is_free(region, site, WORD_SIZE) || may_be_literal(region, site))
+	if (site + WORD_SIZE > span->size || !span_is_free(span, site, WORD_SIZE) || may_be_literal(span, site))
 		return ROUTE_UNPROVEN;
-	return (uintptr_t)(region->bytes + site) % SMALLEST_PAGE > SMALLEST_PAGE - WORD_SIZE ? ROUTE_NO_ROOM
-	                                                                                     : ROUTE_JUMP;
+	return (uintptr_t)(span->bytes + site) % SMALLEST_PAGE > SMALLEST_PAGE - WORD_SIZE ? ROUTE_NO_ROOM : ROUTE_JUMP;
 }
 
-void risc_plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
+void risc_choose_patches(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count)
 {
 	for (struct site *site = sites; site < sites + count; site++) {
 		struct patch patch = {.site = site, .island = NO_ISLAND};
 
 		if (site->route != ROUTE_NO_ROOM)
 			continue;
-		site->route = route_of(region, rewrite->code + site->offset - region->bytes, &patch.number);
+		site->route = route_of(span, rewrite->code + site->offset - span->bytes, &patch.number);
 		if (site->route == ROUTE_JUMP)
 			rewrite->patches[rewrite->patched++] = patch;
 	}
@@ -190,11 +189,11 @@ static void drop_far_sites(struct rewrite *rewrite)
 			rewrite->patches[kept++] = *patch;
 	}
 	rewrite->patched = kept;
-	rewrite->detour_count = kept * RISC_PATCH_DETOURS;
+	rewrite->translation_count = kept * RISC_PATCH_TRANSLATIONS;
 }
 
 /* The first sites go to an island below the file, the last to one above it, and those between to relays. */
-void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias)
+void risc_assign_islands(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias)
 {
 	struct extent extent = extent_of(file, bias);
 	struct island *below = &rewrite->islands[NEAR_FILE];
@@ -203,7 +202,7 @@ void risc_plan_islands(struct rewrite *rewrite, const struct elf_file *file, uin
 	fill_island_below(rewrite, extent.start, extent.room_below);
 	fill_island_above(rewrite, extent.end);
 	rewrite->islands[FOR_RELAYS].high = extent.end + ROOM_FOR_RELAYS;
-	risc_plan_relays(rewrite, file, bias);
+	risc_place_relays(rewrite, file, bias);
 	/* Last, since a host may refuse these addresses. */
 	if (!extent.room_below) {
 		below->low = extent.start - smaller(extent.start, low_room);

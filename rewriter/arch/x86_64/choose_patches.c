@@ -14,8 +14,8 @@ enum {
 
 struct chooser {
 	struct rewrite *rewrite;
-	struct region *region;
-	uint32_t base; /* of the region, from rewrite->code */
+	struct function_span *span;
+	uint32_t base; /* of the span, from rewrite->code */
 };
 
 bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number)
@@ -27,59 +27,60 @@ bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number)
 	return *number <= INT32_MAX;
 }
 
-static bool is_restorer(const struct region *region, uint32_t site)
+static bool is_restorer(const struct function_span *span, uint32_t site)
 {
 	uint32_t at, number;
 
-	return region_previous(region, site, &at) && loads_number(region->bytes + at, site - at, &number) &&
+	return span_previous(span, site, &at) && loads_number(span->bytes + at, site - at, &number) &&
 	       number == NUMBER_SIGRETURN;
 }
 
-static bool in_one_page(const struct region *region, uint32_t start, uint32_t end)
+static bool in_one_page(const struct function_span *span, uint32_t start, uint32_t end)
 {
-	return (uintptr_t)(region->bytes + start) / PAGE == (uintptr_t)(region->bytes + end - 1) / PAGE;
+	return (uintptr_t)(span->bytes + start) / PAGE == (uintptr_t)(span->bytes + end - 1) / PAGE;
 }
 
 /* The bound on displacements leaves room for an island that reaches both the code and what the code refers to. */
-static bool decode_movable(const struct region *region, uint32_t at, struct instruction *instruction)
+static bool decode_movable(const struct function_span *span, uint32_t at, struct instruction *instruction)
 {
 	enum {
 		FARTHEST = 1 << 29
 	};
 
-	return region_decode(region, at, instruction) && instruction->is_movable &&
-	       instruction->length == (region->marks[at] & MARK_LENGTH) && instruction->displacement < FARTHEST &&
+	return span_decode(span, at, instruction) && instruction->is_movable &&
+	       instruction->length == (span->marks[at] & MARK_LENGTH) && instruction->displacement < FARTHEST &&
 	       instruction->displacement > -FARTHEST;
 }
 
 static void keep_in_reach(struct chooser *chooser, int64_t at)
 {
 	struct island *island = chooser->rewrite->islands;
-	intptr_t address = (intptr_t)chooser->region->bytes + at;
+	intptr_t address = (intptr_t)chooser->span->bytes + at;
 
 	if (address > (intptr_t)LONG_REACH)
 		island->low = larger(island->low, address - LONG_REACH);
 	island->high = smaller(island->high, address + LONG_REACH);
 }
 
-/* `patch` has offsets in the region. */
+/* `patch` has offsets in the span. */
 static void add_patch(struct chooser *chooser, struct patch patch)
 {
 	struct rewrite *rewrite = chooser->rewrite;
 	struct instruction instruction;
-	uint32_t at = patch.host;
+	uint32_t at = patch.donor;
 
-	for (unsigned i = 0; i < patch.moved && region_decode(chooser->region, at, &instruction); i++) {
-		keep_in_reach(chooser, region_target(at, &instruction));
+	for (unsigned i = 0; i < patch.moved && span_decode(chooser->span, at, &instruction); i++) {
+		keep_in_reach(chooser, span_target(at, &instruction));
 		patch.moved_size += moved_size(&instruction);
 		at += instruction.length;
 	}
 	keep_in_reach(chooser, patch.site);
-	chooser->region->marks[patch.host] |= MARK_TAKEN;
+	chooser->span->marks[patch.donor] |= MARK_TAKEN;
 	patch.site += chooser->base;
-	patch.host += chooser->base;
+	patch.donor += chooser->base;
 	rewrite->islands->size += trampoline_size(&patch);
-	rewrite->detour_count += patch.moved + 1 + (patch.kind != PATCH_JUMP) + (patch.kind == PATCH_HOP_IN_EVICTED);
+	rewrite->translation_count +=
+	        patch.moved + 1 + (patch.kind != PATCH_JUMP) + (patch.kind == PATCH_HOP_IN_EVICTED);
 
 	size_t position = rewrite->patched++;
 
@@ -93,19 +94,20 @@ static void add_patch(struct chooser *chooser, struct patch patch)
 
 static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
 {
-	const struct region *region = chooser->region;
+	const struct function_span *span = chooser->span;
 	struct instruction instruction;
 	uint32_t at = site;
 
 	for (unsigned moved = 1; moved <= MOVED_LIMIT; moved++) {
-		if ((!past_joins && (region->marks[at] & (MARK_JOIN | MARK_REFERENCED))) ||
-		    !region_previous(region, at, &at) || !decode_movable(region, at, &instruction))
+		if ((!past_joins && (span->marks[at] & (MARK_JOIN | MARK_REFERENCED))) ||
+		    !span_previous(span, at, &at) || !decode_movable(span, at, &instruction))
 			return false;
-		if (instruction.length >= JUMP_SIZE && region_is_free(region, at, instruction.length) &&
-		    in_one_page(region, at, site + 1)) {
-			add_patch(chooser,
-			          (struct patch){
-			                  .site = site, .host = at, .host_length = instruction.length, .moved = moved});
+		if (instruction.length >= JUMP_SIZE && span_is_free(span, at, instruction.length) &&
+		    in_one_page(span, at, site + 1)) {
+			add_patch(chooser, (struct patch){.site = site,
+			                                  .donor = at,
+			                                  .donor_length = instruction.length,
+			                                  .moved = moved});
 			return true;
 		}
 	}
@@ -113,7 +115,7 @@ static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
 }
 
 /* Unreached bytes are padding if they are the assembler's own nops, and fill the gap from code to an alignment. */
-static uint32_t padding_length(const struct region *region, uint32_t start)
+static uint32_t padding_length(const struct function_span *span, uint32_t start)
 {
 	enum {
 		LEAST_ALIGNMENT = 8
@@ -121,38 +123,38 @@ static uint32_t padding_length(const struct region *region, uint32_t start)
 	struct instruction instruction;
 	uint32_t at = start, first = 0;
 
-	if (!region_previous(region, start, &at))
+	if (!span_previous(span, start, &at))
 		return 0;
-	for (at = start; at < region->size && !(region->marks[at] & MARK_LENGTH); at += instruction.length) {
-		if (!region_decode(region, at, &instruction) || !x86_is_padding(region->bytes + at, instruction.length))
+	for (at = start; at < span->size && !(span->marks[at] & MARK_LENGTH); at += instruction.length) {
+		if (!span_decode(span, at, &instruction) || !x86_is_padding(span->bytes + at, instruction.length))
 			return 0;
 		first = first ? first : instruction.length;
 	}
-	return (uintptr_t)(region->bytes + at) % LEAST_ALIGNMENT ? 0 : first;
+	return (uintptr_t)(span->bytes + at) % LEAST_ALIGNMENT ? 0 : first;
 }
 
-/* Whether int3 bytes, enough for a hop, fill all from the end of the code to the end of the region. */
-static bool starts_fill(const struct region *region, uint32_t at)
+/* Whether int3 bytes, enough for a hop, fill all from the end of the code to the end of the span. */
+static bool starts_fill(const struct function_span *span, uint32_t at)
 {
-	for (uint32_t i = at; i < region->size; i++)
-		if (region->bytes[i] != BREAKPOINT || (i > at && (region->marks[i] & MARK_LENGTH)))
+	for (uint32_t i = at; i < span->size; i++)
+		if (span->bytes[i] != BREAKPOINT || (i > at && (span->marks[i] & MARK_LENGTH)))
 			return false;
-	return region->size - at > JUMP_SIZE && padding_length(region, at);
+	return span->size - at > JUMP_SIZE && padding_length(span, at);
 }
 
-/* The length of the instruction at `at` if it can host a hop of this kind, or else 0. */
-static uint32_t host_length(const struct region *region, uint32_t at, enum patch_kind kind)
+/* The length of the instruction at `at` if it can donor a hop of this kind, or else 0. */
+static uint32_t donor_length(const struct function_span *span, uint32_t at, enum patch_kind kind)
 {
-	uint32_t length = region->marks[at] & MARK_LENGTH;
+	uint32_t length = span->marks[at] & MARK_LENGTH;
 	struct instruction instruction;
 
 	if (kind == PATCH_HOP_IN_FILL)
-		return starts_fill(region, at) ? 1 + JUMP_SIZE : 0;
+		return starts_fill(span, at) ? 1 + JUMP_SIZE : 0;
 	if (kind == PATCH_HOP_IN_EVICTED)
-		return length >= 2 * JUMP_SIZE && decode_movable(region, at, &instruction) ? length : 0;
-	if (!length && (region->bytes[at] == 0x66 || region->bytes[at] == 0x0f))
-		length = padding_length(region, at);
-	return length >= SHORT_JUMP_SIZE + JUMP_SIZE && x86_is_padding(region->bytes + at, length) ? length : 0;
+		return length >= 2 * JUMP_SIZE && decode_movable(span, at, &instruction) ? length : 0;
+	if (!length && (span->bytes[at] == 0x66 || span->bytes[at] == 0x0f))
+		length = padding_length(span, at);
+	return length >= SHORT_JUMP_SIZE + JUMP_SIZE && x86_is_padding(span->bytes + at, length) ? length : 0;
 }
 
 static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind)
@@ -160,23 +162,22 @@ static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind
 	enum {
 		LOOK_BACK = SHORT_REACH + INSTRUCTION_LIMIT
 	};
-	struct region *region = chooser->region;
+	struct function_span *span = chooser->span;
 	uint32_t resume = site + SITE_SIZE;
 
-	if (!region_is_free(region, site, SITE_SIZE))
+	if (!span_is_free(span, site, SITE_SIZE))
 		return false;
-	for (uint32_t at = resume - smaller(resume, LOOK_BACK); at < smaller(region->size, resume + SHORT_REACH);
-	     at++) {
-		uint32_t length = host_length(region, at, kind);
+	for (uint32_t at = resume - smaller(resume, LOOK_BACK); at < smaller(span->size, resume + SHORT_REACH); at++) {
+		uint32_t length = donor_length(span, at, kind);
 		struct patch patch = {.site = site,
-		                      .host = at,
+		                      .donor = at,
 		                      .kind = kind,
-		                      .host_length = length,
+		                      .donor_length = length,
 		                      .moved = kind == PATCH_HOP_IN_EVICTED};
 		int32_t distance = (int32_t)(hop_offset(&patch) - resume);
 
-		if (length && distance >= INT8_MIN && distance <= INT8_MAX && region_is_free(region, at, length) &&
-		    in_one_page(region, smaller(at, site), larger(at + length, resume))) {
+		if (length && distance >= INT8_MIN && distance <= INT8_MAX && span_is_free(span, at, length) &&
+		    in_one_page(span, smaller(at, site), larger(at + length, resume))) {
 			add_patch(chooser, patch);
 			return true;
 		}
@@ -184,15 +185,15 @@ static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind
 	return false;
 }
 
-/* Jumps come first: each has one possible host, which a hop might otherwise take. */
-static void plan_patches(struct rewrite *rewrite, struct region *region, struct site *sites, size_t count)
+/* Jumps come first: each has one possible donor, which a hop might otherwise take. */
+static void choose_patches(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count)
 {
-	struct chooser chooser = {rewrite, region, region->bytes - rewrite->code};
+	struct chooser chooser = {rewrite, span, span->bytes - rewrite->code};
 
 	for (struct site *site = sites; site < sites + count; site++) {
 		uint32_t at = site->offset - chooser.base;
 
-		if (site->route <= ROUTE_NO_ROOM && is_restorer(region, at))
+		if (site->route <= ROUTE_NO_ROOM && is_restorer(span, at))
 			site->route = ROUTE_RESTORER;
 		else if (site->route == ROUTE_NO_ROOM && try_jump(&chooser, at, false))
 			site->route = ROUTE_JUMP;
@@ -233,13 +234,13 @@ const struct cpu cpu_x86_64 = {
         .elf_machine = EM_X86_64,
         .decode = x86_decode,
         .plain_length = x86_plain_length,
-        .skim = x86_skim,
+        .follow_fast = x86_follow_fast,
         .is_padding = x86_is_padding,
         .search = x86_search,
-        .sift = x86_sift,
+        .drop_false_matches = x86_drop_false_matches,
         .mark_far_targets = x86_mark_far_targets,
         .patch_size = sizeof(struct patch),
-        .plan_patches = plan_patches,
+        .choose_patches = choose_patches,
         .emit = x86_emit,
         .apply = x86_apply,
         .packed_patch_size = PACKED_PATCH_SIZE,

@@ -1,4 +1,4 @@
-#include "guards/self.h"
+#include "guards/self_protection.h"
 
 #include "base/raw.h"
 
@@ -8,12 +8,12 @@
 
 /* UFFDIO_REGISTER: start, length, mode, answer. UFFDIO_MOVE: to, from, length, mode, answer. Every other request
  * works only on memory that has been registered. */
-#define FAULT_REGISTER _IOWR(0xaa, 0, uint64_t[4])
-#define FAULT_MOVE _IOWR(0xaa, 5, uint64_t[SELF_GUARD_FAULT_WORDS])
+#define USERFAULTFD_REGISTER _IOWR(0xaa, 0, uint64_t[4])
+#define USERFAULTFD_MOVE _IOWR(0xaa, 5, uint64_t[SELF_GUARD_FAULT_WORDS])
 
-static int check_vectors(const struct self_guard *guard, uint64_t *pointer, uint64_t count, struct iovec *copy)
+static int check_iovecs(const struct self_guard *guard, uint64_t *pointer, uint64_t count, struct iovec *copy)
 {
-	if (count > SELF_GUARD_VECTORS)
+	if (count > SELF_GUARD_IOVECS)
 		return -EINVAL;
 	if (guard->task->read(guard->task, copy, *pointer, count * sizeof *copy) < 0)
 		return -EFAULT;
@@ -65,9 +65,9 @@ int self_guard_check(const struct self_guard *guard, enum call_id call, uint64_t
 {
 	switch (call) {
 	case CALL_process_vm_writev:
-		return check_vectors(guard, &arguments[3], arguments[4], copy->vectors);
+		return check_iovecs(guard, &arguments[3], arguments[4], copy->iovecs);
 	case CALL_process_madvise:
-		return check_vectors(guard, &arguments[1], arguments[2], copy->vectors);
+		return check_iovecs(guard, &arguments[1], arguments[2], copy->iovecs);
 	case CALL_ptrace:
 		return check_ptrace(guard, arguments);
 	default:
@@ -77,11 +77,11 @@ int self_guard_check(const struct self_guard *guard, enum call_id call, uint64_t
 
 size_t self_guard_fault_request_size(uint32_t request)
 {
-	return request == FAULT_REGISTER || request == FAULT_MOVE ? _IOC_SIZE(request) : 0;
+	return request == USERFAULTFD_REGISTER || request == USERFAULTFD_MOVE ? _IOC_SIZE(request) : 0;
 }
 
 bool self_guard_refuses_fault_request(const struct self_guard *guard, uint32_t request, const uint64_t *words)
 {
-	return request == FAULT_REGISTER ? guard->is_reserved(words[0], words[1])
-	                                 : guard->is_reserved(words[1], words[2]);
+	return request == USERFAULTFD_REGISTER ? guard->is_reserved(words[0], words[1])
+	                                       : guard->is_reserved(words[1], words[2]);
 }

@@ -9,13 +9,13 @@
 #include "rewriter/cpu.h"
 
 /* No larger function is decoded. */
-#define REGION_LIMIT ((size_t)1 << 20)
+#define SPAN_LIMIT ((size_t)1 << 20)
 
 enum mark {
 	MARK_LENGTH = 0x0f,     /* of the proven instruction that starts here, or 0 */
 	MARK_JOIN = 0x10,       /* control arrives here other than from the instruction before */
 	MARK_REFERENCED = 0x20, /* an operand names this byte, so it may be data */
-	MARK_SWEPT = 0x40,      /* an instruction starts here if the region is read straight through */
+	MARK_SWEPT = 0x40,      /* an instruction starts here if the span is read straight through */
 	MARK_TAKEN = 0x80,      /* a patch overwrites the instruction that starts here */
 };
 
@@ -30,7 +30,7 @@ struct text_range {
 	bool far_targets_known;
 };
 
-struct region {
+struct function_span {
 	struct text_range *text;
 	const uint8_t *bytes;
 	uint32_t size;
@@ -41,44 +41,44 @@ struct region {
 	bool is_broken; /* control flowed into bytes that are no instruction, so nothing here is trusted */
 };
 
-/* Where the displacement of the instruction at `at` leads. It may lie outside the region. */
-static inline int64_t region_target(uint32_t at, const struct instruction *instruction)
+/* Where the displacement of the instruction at `at` leads. It may lie outside the span. */
+static inline int64_t span_target(uint32_t at, const struct instruction *instruction)
 {
 	return (int64_t)at + instruction->length + instruction->displacement;
 }
 
-static inline bool region_has(const struct region *region, int64_t at)
+static inline bool span_has(const struct function_span *span, int64_t at)
 {
-	return at >= 0 && at < region->size;
+	return at >= 0 && at < span->size;
 }
 
-static inline bool region_decode(const struct region *region, uint32_t at, struct instruction *instruction)
+static inline bool span_decode(const struct function_span *span, uint32_t at, struct instruction *instruction)
 {
-	return region->text->cpu->decode(instruction, region->bytes + at, region->size - at);
+	return span->text->cpu->decode(instruction, span->bytes + at, span->size - at);
 }
 
 /* Notes that control arrives at `at`. MARK_JOIN is set once for each byte, which bounds the pending offsets. */
-static inline void region_join(struct region *region, uint32_t at)
+static inline void span_join(struct function_span *span, uint32_t at)
 {
-	if (!(region->marks[at] & MARK_JOIN))
-		region->pending[region->pending_count++] = at;
-	region->marks[at] |= MARK_JOIN;
+	if (!(span->marks[at] & MARK_JOIN))
+		span->pending[span->pending_count++] = at;
+	span->marks[at] |= MARK_JOIN;
 }
 
 /* Proves all that control can reach from `root`, which must be known to be code. */
-void region_follow(struct region *region, uint32_t root);
+void span_follow(struct function_span *span, uint32_t root);
 
 /* Whether a proven instruction that starts earlier takes in this byte. */
-bool region_is_inside(const struct region *region, uint32_t at);
+bool span_is_inside(const struct function_span *span, uint32_t at);
 
 /* Whether no other instruction shares a byte with this one, no operand points into it, and no patch has it. */
-bool region_is_free(const struct region *region, uint32_t at, uint32_t length);
+bool span_is_free(const struct function_span *span, uint32_t at, uint32_t length);
 
 /* The proven instruction that ends at `at`. */
-bool region_previous(const struct region *region, uint32_t at, uint32_t *previous);
+bool span_previous(const struct function_span *span, uint32_t at, uint32_t *previous);
 
 /*
  * Reads the first `size` bytes straight through. If every byte belongs to an instruction and every branch lands on one,
  * sets MARK_SWEPT, proves the blocks that show themselves to be code, and returns true.
  */
-bool region_sweep(struct region *region, uint32_t size);
+bool span_sweep(struct function_span *span, uint32_t size);

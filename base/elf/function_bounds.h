@@ -3,7 +3,7 @@
 
 #include "base/elf/elf_file.h"
 
-struct anchor {
+struct function_bounds {
 	uint64_t address;
 	/* The nearest function that starts at or before the address. Where a section of code starts nearer, both are
 	 * that start; where nothing is known, both are 0. */
@@ -14,10 +14,10 @@ struct anchor {
 };
 
 /* glibc ends the unwind description of clone() just before its system call, so the end counts as inside. */
-static inline bool anchor_holds(const struct anchor *anchor)
+static inline bool function_holds_address(const struct function_bounds *each)
 {
-	return anchor->is_function && anchor->address <= anchor->end;
+	return each->is_function && each->address <= each->end;
 }
 
 /* Fills in all but `address`, which ascends. It reads the cheapest tables first, and no more than it needs. */
-void anchors_find(const struct elf_file *file, struct anchor *anchors, size_t count);
+void function_bounds_find(const struct elf_file *file, struct function_bounds *bounds, size_t count);

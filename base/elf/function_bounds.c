@@ -1,24 +1,24 @@
-#include "base/elf/anchors.h"
+#include "base/elf/function_bounds.h"
 
 #include "base/elf/eh_frame.h"
 #include "base/elf/go_table.h"
 #include "base/elf/symbols.h"
 
 struct batch {
-	struct anchor *anchors;
+	struct function_bounds *bounds;
 	size_t count;
 };
 
-static void offer(struct anchor *anchor, uint64_t start, uint64_t end, bool is_function)
+static void offer(struct function_bounds *each, uint64_t start, uint64_t end, bool is_function)
 {
-	if (start > anchor->start || (is_function && start == anchor->start && end >= anchor->end)) {
-		anchor->start = start;
-		anchor->end = end;
-		anchor->is_function = is_function;
+	if (start > each->start || (is_function && start == each->start && end >= each->end)) {
+		each->start = start;
+		each->end = end;
+		each->is_function = is_function;
 	}
 }
 
-/* For tables in no order: tells the two anchors around `start`, and spread() tells the others. */
+/* For tables in no order: tells the two bounds around `start`, and spread() tells the others. */
 static void offer_to_neighbours(struct batch batch, uint64_t start, uint64_t end, bool is_function)
 {
 	size_t low = 0, high = batch.count;
@@ -26,46 +26,46 @@ static void offer_to_neighbours(struct batch batch, uint64_t start, uint64_t end
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (batch.anchors[middle].address < start)
+		if (batch.bounds[middle].address < start)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	if (low > 0)
-		batch.anchors[low - 1].limit = smaller(batch.anchors[low - 1].limit, start);
+		batch.bounds[low - 1].limit = smaller(batch.bounds[low - 1].limit, start);
 	if (low < batch.count)
-		offer(&batch.anchors[low], start, end, is_function);
+		offer(&batch.bounds[low], start, end, is_function);
 }
 
 static void spread(struct batch batch)
 {
-	struct anchor *anchors = batch.anchors;
+	struct function_bounds *bounds = batch.bounds;
 
 	for (size_t i = 1; i < batch.count; i++)
-		offer(&anchors[i], anchors[i - 1].start, anchors[i - 1].end, anchors[i - 1].is_function);
+		offer(&bounds[i], bounds[i - 1].start, bounds[i - 1].end, bounds[i - 1].is_function);
 	for (size_t i = batch.count - 1; i > 0; i--)
-		anchors[i - 1].limit = smaller(anchors[i - 1].limit, anchors[i].limit);
+		bounds[i - 1].limit = smaller(bounds[i - 1].limit, bounds[i].limit);
 }
 
 static void search_frame_index(struct batch batch, struct eh_frame *table)
 {
 	struct frame_description description;
 
-	for (struct anchor *anchor = batch.anchors; anchor < batch.anchors + batch.count; anchor++) {
-		uint64_t address = anchor->address;
+	for (struct function_bounds *each = batch.bounds; each < batch.bounds + batch.count; each++) {
+		uint64_t address = each->address;
 
-		if (anchor > batch.anchors && address < anchor[-1].limit) {
-			*anchor = anchor[-1];
-			anchor->address = address;
+		if (each > batch.bounds && address < each[-1].limit) {
+			*each = each[-1];
+			each->address = address;
 			continue;
 		}
 
 		size_t rank = eh_frame_rank(table, address);
 
 		if (rank < table->index_count)
-			anchor->limit = eh_frame_start(table, rank);
+			each->limit = eh_frame_start(table, rank);
 		if (rank && eh_frame_at(table, rank - 1, &description))
-			offer(anchor, eh_frame_entry(table, &description), description.end, true);
+			offer(each, eh_frame_entry(table, &description), description.end, true);
 	}
 }
 
@@ -80,7 +80,7 @@ static void search_frames(struct batch batch, const struct elf_file *file)
 		search_frame_index(batch, &table);
 		return;
 	}
-	for (struct cursor rest = table.records; eh_frame_next(&table, &rest, &description);)
+	for (struct cursor rest = table.entries; eh_frame_next(&table, &rest, &description);)
 		offer_to_neighbours(batch, eh_frame_entry(&table, &description), description.end, true);
 	spread(batch);
 }
@@ -93,7 +93,7 @@ static void search_go_table(struct batch batch, const struct elf_file *file)
 	if (!go_table_open(&table, file))
 		return;
 	for (size_t i = 0; i < batch.count; i++) {
-		if (go_table_find(&table, batch.anchors[i].address, &function)) {
+		if (go_table_find(&table, batch.bounds[i].address, &function)) {
 			offer_to_neighbours(batch, function.start, function.end, true);
 			offer_to_neighbours(batch, function.end, function.end, false);
 		}
@@ -126,32 +126,31 @@ static void search_sections(struct batch batch, const struct elf_file *file)
 		offer_to_neighbours(batch, section.sh_addr, section.sh_addr, false);
 		offer_to_neighbours(batch, end, end, false);
 		for (size_t k = 0; k < batch.count; k++)
-			batch.anchors[k].in_code_section |=
-			        batch.anchors[k].address - section.sh_addr < section.sh_size;
+			batch.bounds[k].in_code_section |= batch.bounds[k].address - section.sh_addr < section.sh_size;
 	}
 	spread(batch);
 }
 
-static bool all_held(struct batch batch)
+static bool all_in_functions(struct batch batch)
 {
 	for (size_t i = 0; i < batch.count; i++)
-		if (!anchor_holds(&batch.anchors[i]))
+		if (!function_holds_address(&batch.bounds[i]))
 			return false;
 	return true;
 }
 
-void anchors_find(const struct elf_file *file, struct anchor *anchors, size_t count)
+void function_bounds_find(const struct elf_file *file, struct function_bounds *bounds, size_t count)
 {
-	struct batch batch = {anchors, count};
+	struct batch batch = {bounds, count};
 
 	for (size_t i = 0; i < count; i++)
-		anchors[i] = (struct anchor){.address = anchors[i].address, .limit = UINT64_MAX};
-	if (!all_held(batch))
+		bounds[i] = (struct function_bounds){.address = bounds[i].address, .limit = UINT64_MAX};
+	if (!all_in_functions(batch))
 		search_frames(batch, file);
-	if (!all_held(batch))
+	if (!all_in_functions(batch))
 		search_go_table(batch, file);
-	if (!all_held(batch))
+	if (!all_in_functions(batch))
 		search_symbols(batch, file);
-	if (!all_held(batch))
+	if (!all_in_functions(batch))
 		search_sections(batch, file);
 }

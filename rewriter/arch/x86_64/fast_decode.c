@@ -1,7 +1,7 @@
 /* Shortcuts for the commonest instructions. Following the C library's functions is the dearest part of a start. */
 #include "rewriter/arch/x86_64/decode.h"
 #include "rewriter/arch/x86_64/opcodes.h"
-#include "rewriter/region.h"
+#include "rewriter/function_span.h"
 
 /* The bytes that a ModRM byte stands for, itself included, unless its index byte asks for a displacement. */
 #define OPERAND_SIZES(size) size, size, size, size, (size) + 1, size, size, size
@@ -41,13 +41,13 @@ size_t x86_plain_length(const uint8_t *bytes)
 	return plain_length(bytes);
 }
 
-/* Beside the plain instructions: conditional branches, and calls that leave the region. */
-uint32_t x86_skim(struct region *region, uint32_t start)
+/* Beside the plain instructions: conditional branches, and calls that leave the span. */
+uint32_t x86_follow_fast(struct function_span *span, uint32_t start)
 {
-	const uint8_t *bytes = region->bytes;
-	uint8_t *marks = region->marks;
-	size_t readable = region->text->bytes + region->text->size - bytes, at = start;
-	size_t end = smaller(region->function_size, readable - smaller(readable, INSTRUCTION_LIMIT));
+	const uint8_t *bytes = span->bytes;
+	uint8_t *marks = span->marks;
+	size_t readable = span->text->bytes + span->text->size - bytes, at = start;
+	size_t end = smaller(span->function_size, readable - smaller(readable, INSTRUCTION_LIMIT));
 
 	for (size_t length; at < end && !(marks[at] & MARK_LENGTH); marks[at] |= length, at += length) {
 		length = plain_length(bytes + at);
@@ -65,10 +65,10 @@ uint32_t x86_skim(struct region *region, uint32_t start)
 
 		int64_t target = (int64_t)(at + length) + (is_near ? (int8_t)displacement : displacement);
 
-		if (is_call && (region_has(region, target) || marks[at + length] & MARK_REFERENCED))
+		if (is_call && (span_has(span, target) || marks[at + length] & MARK_REFERENCED))
 			break;
-		if (region_has(region, target))
-			region_join(region, target);
+		if (span_has(span, target))
+			span_join(span, target);
 	}
 	return at;
 }

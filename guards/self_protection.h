@@ -10,11 +10,11 @@
 #include <linux/prctl.h>
 #include <sys/uio.h>
 
-#define SELF_GUARD_VECTORS 1024 /* the kernel's UIO_MAXIOV */
+#define SELF_GUARD_IOVECS 1024 /* the kernel's UIO_MAXIOV */
 
 /* What the call points to. The call is made to point here, so that another thread cannot change what was checked. */
 union self_guard_copy {
-	struct iovec vectors[SELF_GUARD_VECTORS];
+	struct iovec iovecs[SELF_GUARD_IOVECS];
 	struct prctl_mm_map layout;
 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct packed {
-	uint32_t found, patched, detour_count, island_size;
+	uint32_t found, patched, translation_count, island_size;
 	int64_t low, high; /* the island's bounds, from the start of the code */
 	uint8_t patches[];
 };
@@ -25,7 +25,7 @@ void rewrite_pack(const struct rewrite *rewrite, void *bytes)
 	*packed = (struct packed){
 	        .found = rewrite->found,
 	        .patched = rewrite->patched,
-	        .detour_count = rewrite->detour_count,
+	        .translation_count = rewrite->translation_count,
 	        .island_size = rewrite->islands->size,
 	        .low = (int64_t)(rewrite->islands->low - (uintptr_t)rewrite->code),
 	        .high = (int64_t)(rewrite->islands->high - (uintptr_t)rewrite->code),
@@ -45,7 +45,7 @@ int rewrite_unpack(struct rewrite *rewrite, const struct code *code, struct aren
 	        .islands = {{.size = packed->island_size,
 	                     .low = start + packed->low > 0 ? start + packed->low : 0,
 	                     .high = start + packed->high}},
-	        .detour_count = packed->detour_count,
+	        .translation_count = packed->translation_count,
 	        .cpu = code->cpu,
 	        .code = code->start,
 	};

@@ -1,0 +1,214 @@
+/* Finds the sites of a mapping: searches for their bytes, and decodes only the functions that hold those. */
+#include "base/elf/function_bounds.h"
+#include "rewriter/function_span.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* What lies beyond these limits stays on the trap. */
+#define CANDIDATE_LIMIT ((size_t)16384)
+#define CODE_LIMIT ((size_t)1 << 30)
+#define FAR_SEARCH_LIMIT ((size_t)8 << 20)
+
+/* How far past its end a function's padding, or code that its description leaves out, is looked at. */
+enum {
+	FUNCTION_MARGIN = 64
+};
+
+struct finder {
+	struct rewrite *rewrite;
+	struct text_range text;
+	uint8_t *marks;
+	uint32_t *pending;
+	uint64_t done; /* spans never overlap: the next starts at or after this address */
+	bool may_patch;
+};
+
+static size_t candidate_limit(size_t code_size)
+{
+	return smaller(code_size / 2, CANDIDATE_LIMIT);
+}
+
+static size_t scratch_needed(const struct code *code)
+{
+	enum {
+		ALIGNMENT_SLACK = 256
+	};
+	size_t code_size = code->size;
+	size_t each_candidate = sizeof(uint32_t) + sizeof(struct function_bounds) + sizeof(struct site) +
+	                        code->cpu->patch_size + 2 * sizeof(uintptr_t);
+	size_t span = smaller(code_size, SPAN_LIMIT) * (1 + sizeof(uint32_t));
+	size_t far_targets = smaller(code_size, FAR_SEARCH_LIMIT) / 8;
+
+	return candidate_limit(code_size) * each_candidate + span + far_targets + ALIGNMENT_SLACK;
+}
+
+size_t rewrite_scratch_size(const struct code *code)
+{
+	return align_up(scratch_needed(code), 4096);
+}
+
+/* Unlike arena_take(), it touches no page. rewrite_list_patches() has checked that there is room. */
+static void *reserve(struct arena *scratch, size_t size)
+{
+	void *start = scratch->base + align_up(scratch->used, 16);
+
+	scratch->used = align_up(scratch->used, 16) + size;
+	return start;
+}
+
+/* A mapping is whole pages, and may reach past its segment at either end. */
+static bool clip_to_segment(struct text_range *text, const struct code *code)
+{
+	Elf64_Phdr segment;
+
+	if (code->file->header.e_machine != code->cpu->elf_machine ||
+	    !elf_code_segment(code->file, code->offset, &segment))
+		return false;
+
+	uint64_t start = larger(code->offset, segment.p_offset);
+	uint64_t end = smaller(code->offset + smaller(code->size, CODE_LIMIT), segment.p_offset + segment.p_filesz);
+
+	if (start >= end)
+		return false;
+	text->bytes = code->start + (start - code->offset);
+	text->size = end - start;
+	text->address = segment.p_vaddr + (start - segment.p_offset);
+	text->entry = code->file->header.e_entry - text->address;
+	return text->address + text->size > text->address;
+}
+
+/* Sweeps only if a candidate is left over. Returns the size that a sweep has vouched for. */
+static uint32_t prove(struct function_span *span, const struct function_bounds *bounds, size_t count)
+{
+	bool left_inside = false, left_after = false;
+
+	if (bounds->is_function)
+		span_follow(span, 0);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t at = bounds[i].address - bounds->start;
+
+		if ((span->marks[at] & MARK_LENGTH) || span_is_inside(span, at))
+			continue;
+		left_inside |= at < span->function_size;
+		left_after |= at >= span->function_size && bounds[i].in_code_section;
+	}
+	if (left_after && span_sweep(span, span->size))
+		return span->size;
+	return left_inside && span_sweep(span, span->function_size) ? span->function_size : 0;
+}
+
+static void list_sites(struct finder *finder, struct function_span *span, const struct function_bounds *bounds,
+                       size_t count)
+{
+	struct rewrite *rewrite = finder->rewrite;
+	uint32_t swept = prove(span, bounds, count);
+	size_t first = rewrite->found;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t at = bounds[i].address - bounds->start;
+		struct site site = {span->bytes + at - rewrite->code, ROUTE_UNPROVEN};
+
+		if ((span->marks[at] & MARK_LENGTH) && !span->is_broken)
+			site.route = finder->may_patch ? ROUTE_NO_ROOM : ROUTE_TEXT_RELOCATIONS;
+		else if (at >= swept || !(span->marks[at] & MARK_SWEPT) || span_is_inside(span, at))
+			continue;
+		rewrite->sites[rewrite->found++] = site;
+	}
+	rewrite->cpu->choose_patches(rewrite, span, rewrite->sites + first, rewrite->found - first);
+}
+
+/* The bounds share their start. */
+static void examine_span(struct finder *finder, const struct function_bounds *bounds, size_t count)
+{
+	const struct function_bounds *last = &bounds[count - 1];
+	uint64_t start = bounds->start;
+	uint64_t end = smaller(last->limit, finder->text.address + finder->text.size);
+
+	if (function_holds_address(last) || end - start > SPAN_LIMIT)
+		end = smaller(end, bounds->end + FUNCTION_MARGIN);
+	while (count && bounds[count - 1].address >= end)
+		count--;
+	if (!count || start < finder->done || start > bounds->address || end - start > SPAN_LIMIT)
+		return;
+
+	struct function_span span = {
+	        .text = &finder->text,
+	        .bytes = finder->text.bytes + (start - finder->text.address),
+	        .size = end - start,
+	        .function_size = smaller(bounds->end, end) - start,
+	        .marks = memset(finder->marks, 0, end - start),
+	        .pending = finder->pending,
+	};
+
+	finder->done = end;
+	list_sites(finder, &span, bounds, count);
+}
+
+static void examine_spans(struct finder *finder, const struct function_bounds *bounds, size_t count)
+{
+	for (size_t first = 0, next = 0; first < count; first = next) {
+		while (next < count && bounds[next].start == bounds[first].start)
+			next++;
+		if (bounds[first].is_function || bounds[first].in_code_section)
+			examine_span(finder, bounds + first, next - first);
+	}
+}
+
+static void examine_candidates(struct finder *finder, const struct code *code, struct arena *scratch)
+{
+	struct rewrite *rewrite = finder->rewrite;
+	struct text_range *text = &finder->text;
+	uint32_t *offsets = reserve(scratch, 0);
+	size_t count = code->cpu->search(code->cpu, text->bytes, text->size, offsets, candidate_limit(text->size));
+
+	if (code->cpu->drop_false_matches)
+		count = code->cpu->drop_false_matches(text->bytes, text->size, offsets, count);
+	if (!count)
+		return;
+	reserve(scratch, count * sizeof *offsets);
+	rewrite->sites = reserve(scratch, count * sizeof *rewrite->sites);
+	rewrite->resumes = reserve(scratch, count * sizeof *rewrite->resumes);
+	rewrite->returns = reserve(scratch, count * sizeof *rewrite->returns);
+	rewrite->patches = reserve(scratch, count * code->cpu->patch_size);
+
+	struct function_bounds *bounds = reserve(scratch, count * sizeof *bounds);
+
+	finder->marks = reserve(scratch, smaller(text->size, SPAN_LIMIT));
+	finder->pending = reserve(scratch, smaller(text->size, SPAN_LIMIT) * sizeof *finder->pending);
+	if (text->size <= FAR_SEARCH_LIMIT)
+		text->far_targets = reserve(scratch, text->size / 8 + 1);
+	for (size_t i = 0; i < count; i++)
+		bounds[i].address = text->address + offsets[i];
+	function_bounds_find(code->file, bounds, count);
+	finder->done = text->address;
+	finder->may_patch = !elf_has_text_relocations(code->file);
+	examine_spans(finder, bounds, count);
+	if (code->cpu->assign_islands)
+		code->cpu->assign_islands(rewrite, code->file, (uintptr_t)text->bytes - text->address);
+}
+
+int rewrite_list_patches(struct rewrite *rewrite, const struct code *code, struct arena *scratch)
+{
+	struct finder finder = {.rewrite = rewrite, .text.cpu = code->cpu};
+
+	*rewrite = (struct rewrite){
+	        .cpu = code->cpu, .code = code->start, .islands = {[0 ... ISLAND_LIMIT - 1].high = UINTPTR_MAX}};
+	rewrite->code_size = code->size;
+	if (scratch->size - scratch->used < scratch_needed(code))
+		return -ENOMEM;
+	if (clip_to_segment(&finder.text, code))
+		examine_candidates(&finder, code, scratch);
+	return 0;
+}
+
+void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target)
+{
+	rewrite->translation_count = 0;
+	rewrite->cpu->emit(rewrite, target);
+}
+
+void rewrite_apply(const struct rewrite *rewrite)
+{
+	rewrite->cpu->apply(rewrite);
+}
