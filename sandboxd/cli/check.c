@@ -13,17 +13,17 @@ struct listed_rule {
 	uint32_t first_clause, end_clause;
 };
 
-static void print_rule(struct text *text, const void *subject)
+static void print_rule(struct text *text, const void *item)
 {
-	const struct listed_rule *listed = subject;
+	const struct listed_rule *listed = item;
 	const struct written_rule *written = listed->compiler->written_rules.items;
 
 	print_statement(text, written[listed->rule].statement, true);
 }
 
-static void print_place(struct text *text, const void *subject)
+static void print_place(struct text *text, const void *item)
 {
-	const struct listed_rule *listed = subject;
+	const struct listed_rule *listed = item;
 	const struct rule *rule = image_rule(listed->compiler->image, listed->rule);
 	const struct written_rule *written = listed->compiler->written_rules.items;
 	const char *file = written[listed->rule].statement->location.source->name;
@@ -84,10 +84,10 @@ static void print_kept_capabilities(struct text *text, uint64_t kept)
 	text_char(text, '\n');
 }
 
-static void print_settings(struct text *text, const void *subject)
+static void print_settings(struct text *text, const void *item)
 {
 	static const char *const guards[] = {[GUARD_EXEC] = "exec", [GUARD_STACK] = "stack", [GUARD_CALLER] = "caller"};
-	const struct policy_image *image = subject;
+	const struct policy_image *image = item;
 	const struct policy_settings *settings = &image->settings;
 
 	text_format(text, "mode:%s\n", settings->whitelist ? "whitelist" : "blacklist");
@@ -181,7 +181,7 @@ static int check(int argc, char **argv)
 	if (self.floor && strcmp(self.floor, "on") != 0 && strcmp(self.floor, "strict") != 0)
 		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (self.json) {
-		self.compiler = compile(&self.request, COMPILE_WARNINGS);
+		self.compiler = compile(&self.input, COMPILE_WARNINGS);
 		if (self.compiler)
 			print_json(self.compiler, self.expand);
 	} else if (policy_command_compile(&self, COMPILE_WARNINGS) && self.expand) {

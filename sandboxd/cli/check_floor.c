@@ -41,17 +41,17 @@ static void end_list(const struct listing *listing)
 	fputs(listing->json ? "]" : listing->items ? "" : "  nothing\n", stdout);
 }
 
-static void print_place(struct text *text, const void *subject)
+static void print_place(struct text *text, const void *item)
 {
-	const struct marked_rule *marked = subject;
+	const struct marked_rule *marked = item;
 	const struct policy_image *image = marked->compiler->image;
 
 	policy_print_rule(text, image, image_verdict(image, marked->rule, REASON_RULE));
 }
 
-static void print_rule(struct text *text, const void *subject)
+static void print_rule(struct text *text, const void *item)
 {
-	const struct marked_rule *marked = subject;
+	const struct marked_rule *marked = item;
 	const struct written_rule *written = marked->compiler->written_rules.items;
 
 	if (marked->rule)
@@ -80,9 +80,9 @@ static void print_mark(struct listing *listing, const struct marked_rule *marked
 	}
 }
 
-static void print_grant(struct text *text, const void *subject)
+static void print_grant(struct text *text, const void *item)
 {
-	const struct grant *grant = subject;
+	const struct grant *grant = item;
 	const struct spelling *spelling = call_spelling(grant->call);
 	const char *before = "(";
 
@@ -107,7 +107,7 @@ static void print_grant(struct text *text, const void *subject)
 	text_string(text, *before == ',' ? ")" : "");
 }
 
-static void print_own_calls(struct listing *listing, const struct floor *floor)
+static void print_runtime_calls(struct listing *listing, const struct floor *floor)
 {
 	const struct grant *grant;
 
@@ -196,7 +196,7 @@ bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool jso
 
 	bool is_whole = print_marks(&listing, compiler, marks);
 
-	print_own_calls(&listing, floor);
+	print_runtime_calls(&listing, floor);
 	print_notes(&listing, floor, landlock);
 	fputs(json ? "}" : "", stdout);
 	free(marks);

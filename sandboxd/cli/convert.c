@@ -69,20 +69,20 @@ static bool write_as(struct policy_command *self, struct workspace *workspace, e
 {
 	size_t length;
 	bool is_profile;
-	const char *text = read_input(workspace, self->request.file, &length, &is_profile);
+	const char *text = read_input(workspace, self->input.file, &length, &is_profile);
 
 	if (!text)
 		return false;
 	if (is_profile)
-		self->request.file = workspace_format(workspace, "%s, as .pol", self->request.file);
-	self->compiler = compile_bytes(&self->request, target <= TO_YAML ? COMPILE_FOR_SYNTAX : 0, text, length);
+		self->input.file = workspace_format(workspace, "%s, as .pol", self->input.file);
+	self->compiler = compile_bytes(&self->input, target <= TO_YAML ? COMPILE_FOR_SYNTAX : 0, text, length);
 	if (self->compiler)
 		diagnostics_print(&self->compiler->workspace, stderr);
 	if (!self->compiler || !self->compiler->image)
 		return false;
 	if (!self->compiler->statements) {
 		fprintf(stderr, "%s: there is nothing to convert: it holds no statement and no seccomp profile\n",
-		        self->request.file);
+		        self->input.file);
 		return false;
 	}
 	if (target > TO_YAML)

@@ -168,7 +168,7 @@ static int compare(int argc, char **argv)
 	if (misuse)
 		return misuse;
 	*new = *old;
-	new->request.file = old->operand;
+	new->input.file = old->operand;
 	self.json = old->json;
 
 	bool has_old = policy_command_compile(old, 0), has_new = policy_command_compile(new, 0);

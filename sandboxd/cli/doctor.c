@@ -131,13 +131,13 @@ static int try_openat2(void)
 	return errno_of(RAW(openat2, AT_FDCWD, "/", &how, sizeof how));
 }
 
-static const struct probe {
+static const struct feature {
 	const char *name;
 	int (*try)(void);
 	int landlock_abi; /* the least that has it */
 	bool is_required;
 	const char *gives, *without;
-} probes[] = {
+} features[] = {
         {"seccomp", try_seccomp, 0, true, "no call goes unseen, and the kernel holds numbers and integer arguments",
          "detox cannot run"},
         {"memfd-exec", try_memfd, 0, true, "the runtime runs from sealed memory",
@@ -180,19 +180,19 @@ static int in_child(int (*try)(void))
 	return WIFEXITED(status) ? WEXITSTATUS(status) : KILLED;
 }
 
-static void print_probe(const struct probe *probe, int error, bool json)
+static void print_feature(const struct feature *feature, int error, bool json)
 {
-	const char *effect = error ? probe->without : probe->gives;
+	const char *effect = error ? feature->without : feature->gives;
 	const char *cause = error == KILLED               ? "an outer filter kills for it"
 	                    : error && error != NOT_GIVEN ? strerror(error)
 	                                                  : "";
 
 	if (json)
 		printf("%s\"%s\": {\"available\": %s, \"required\": %s, \"effect\": \"%s\", \"cause\": \"%s\"}",
-		       probe == probes ? "" : ", ", probe->name, error ? "false" : "true",
-		       probe->is_required ? "true" : "false", effect, cause);
+		       feature == features ? "" : ", ", feature->name, error ? "false" : "true",
+		       feature->is_required ? "true" : "false", effect, cause);
 	else
-		printf("%-8s %-18s %s%s%s%s\n", error ? "missing" : "yes", probe->name, effect, *cause ? " (" : "",
+		printf("%-8s %-18s %s%s%s%s\n", error ? "missing" : "yes", feature->name, effect, *cause ? " (" : "",
 		       cause, *cause ? ")" : "");
 }
 
@@ -225,11 +225,11 @@ static int doctor(int argc, char **argv)
 	int abi = in_child(try_landlock) ? 0 : landlock_abi();
 
 	print_host(abi, json);
-	for (const struct probe *probe = probes; probe < probes + COUNT(probes); probe++) {
-		int error = in_child(probe->try) ?: abi < probe->landlock_abi ? NOT_GIVEN : 0;
+	for (const struct feature *feature = features; feature < features + COUNT(features); feature++) {
+		int error = in_child(feature->try) ?: abi < feature->landlock_abi ? NOT_GIVEN : 0;
 
-		print_probe(probe, error, json);
-		can_run &= !error || !probe->is_required;
+		print_feature(feature, error, json);
+		can_run &= !error || !feature->is_required;
 	}
 	fputs(json ? "}}\n" : "", stdout);
 	return policy_command_finish(argv[0], can_run);

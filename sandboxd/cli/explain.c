@@ -2,12 +2,12 @@
 #include "guards/floor/landlock.h"
 #include "policy/core/eval/image.h"
 #include "policy/core/request/resolve.h"
-#include "policy/tools/compile/sample.h"
+#include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/parse.h"
 #include "sandboxd/cli/policy_command.h"
 #include "sandboxd/launch/runtime_calls.h"
 
-static bool read_call(struct compiler *compiler, const char *call, struct sample *sample)
+static bool read_call(struct compiler *compiler, const char *call, struct written_call *written)
 {
 	struct workspace *workspace = &compiler->workspace;
 
@@ -17,20 +17,21 @@ static bool read_call(struct compiler *compiler, const char *call, struct sample
 	}
 	const struct source *source = source_of_text(workspace, "CALL", call, strlen(call));
 	const struct statement *statement = parse_call(workspace, call, (struct location){source, 1, 1});
-	bool valid = statement && compile_sample(compiler, statement, sample);
+	bool valid = statement && compile_written_call(compiler, statement, written);
 
 	diagnostics_print(workspace, stderr);
 	return valid;
 }
 
 /* How the floor of this host would refuse a call that the policy permits, or NULL. */
-static const char *floor_refusal(const struct policy_image *policy, enum floor_mode mode, const struct sample *sample)
+static const char *floor_refusal(const struct policy_image *policy, enum floor_mode mode,
+                                 const struct written_call *written)
 {
 	struct request request;
 
 	/* Landlock does not look at a call on a descriptor. */
-	if (sample->is_hook || sample->opened ||
-	    request_read(&request, &plain_task, sample->call, sample->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
+	if (written->is_hook || written->opened ||
+	    request_read(&request, &plain_task, written->call, written->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
 	    request_resolve(&request) < 0)
 		return NULL;
 
@@ -46,7 +47,7 @@ static int explain(int argc, char **argv)
 {
 	CLEANUP(policy_command_free) struct policy_command self = {0};
 	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE | OPTION_FLOOR, "CALL");
-	struct sample sample;
+	struct written_call written;
 	struct verdict verdict;
 
 	if (misuse)
@@ -56,9 +57,9 @@ static int explain(int argc, char **argv)
 		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (!policy_command_compile(&self, 0))
 		return EXIT_FINDINGS;
-	if (!read_call(self.compiler, self.operand, &sample))
+	if (!read_call(self.compiler, self.operand, &written))
 		return EXIT_MISUSE;
-	int error = judge_sample(self.compiler, &sample, &verdict);
+	int error = judge_written_call(self.compiler, &written, &verdict);
 	if (error) {
 		fprintf(stderr, "detox explain: the call would fail before it is judged: %s\n", strerror(-error));
 		return EXIT_MISUSE;
@@ -66,7 +67,7 @@ static int explain(int argc, char **argv)
 
 	const char *refusal =
 	        action_permits(verdict.action)
-	                ? floor_refusal(self.compiler->image, is_strict ? FLOOR_STRICT : FLOOR_ON, &sample)
+	                ? floor_refusal(self.compiler->image, is_strict ? FLOOR_STRICT : FLOOR_ON, &written)
 	                : NULL;
 	struct explanation words;
 	explain_verdict(&words, self.compiler->image, verdict);

@@ -1,10 +1,10 @@
 /* detox learn: audits a run, and writes the policy that would have let it be. */
 #include "policy/tools/authoring/draft.h"
 #include "policy/tools/authoring/log_reader.h"
-#include "policy/tools/compile/sample.h"
+#include "policy/tools/compile/written_call.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/cli/policy_file.h"
-#include "sandboxd/launch/job.h"
+#include "sandboxd/launch/process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +37,7 @@ struct collector {
 };
 
 struct learning {
-	struct policy_request request;
+	struct policy_input input;
 	char **argv;
 	bool is_new;
 	struct draft draft;
@@ -49,25 +49,25 @@ static int parse_options(struct learning *self, int argc, char **argv)
 	static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
 	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
 
-	self->request.definitions = definitions;
+	self->input.definitions = definitions;
 	for (int letter, at = 1; (letter = getopt_long(argc, argv, "+:o:D:", options, NULL)) != -1; at = optind) {
 		if (letter == ':' || letter == '?')
 			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
 			                       argv[at]);
 		if (letter == 'o')
-			self->request.file = optarg;
+			self->input.file = optarg;
 		else
-			definitions[self->request.definition_count++] = optarg;
+			definitions[self->input.definition_count++] = optarg;
 	}
-	if (!self->request.file || optind == argc)
-		return command_misused(argv[0], "%s is missing", self->request.file ? "PROGRAM" : "-o FILE");
+	if (!self->input.file || optind == argc)
+		return command_misused(argv[0], "%s is missing", self->input.file ? "PROGRAM" : "-o FILE");
 	self->argv = argv + optind;
 	return 0;
 }
 
 static bool cannot_extend(const struct learning *self, const char *why)
 {
-	fprintf(stderr, "detox learn: cannot extend %s: %s\n", self->request.file, why);
+	fprintf(stderr, "detox learn: cannot extend %s: %s\n", self->input.file, why);
 	return false;
 }
 
@@ -75,14 +75,14 @@ static bool read_original(struct learning *self)
 {
 	struct draft *draft = &self->draft;
 	size_t length = 0;
-	const char *text = policy_file_read(&draft->workspace, self->request.file, &length);
+	const char *text = policy_file_read(&draft->workspace, self->input.file, &length);
 
 	if (!text && errno != ENOENT)
 		return cannot_extend(self, strerror(errno));
 	self->is_new = !text || !length;
 	if (!self->is_new && strlen(text) != length)
 		return cannot_extend(self, "save it as UTF-8");
-	draft->request = &self->request;
+	draft->input = &self->input;
 	draft->original = self->is_new ? BARE_WHITELIST "\n" : text;
 	if (!draft_start(draft))
 		return false;
@@ -119,11 +119,12 @@ static const char *whole_text(struct learning *self)
 
 static void tell_of_gaps(struct draft *draft)
 {
-	for (uint32_t i = 0; i < smaller(draft->held.count, WARNING_LIMIT); i++)
-		fprintf(stderr, "detox learn: %s, and that rule stays\n", ((const char **)draft->held.items)[i]);
+	for (uint32_t i = 0; i < smaller(draft->deliberate_refusals.count, WARNING_LIMIT); i++)
+		fprintf(stderr, "detox learn: %s, and that rule stays\n",
+		        ((const char **)draft->deliberate_refusals.items)[i]);
 	for (uint32_t i = 0; i < smaller(draft->needs.count, WARNING_LIMIT); i++)
 		fprintf(stderr, "detox learn: found no rule for %s\n", draft_describe(draft, draft_need(draft, i)));
-	if (draft->held.count > WARNING_LIMIT || draft->needs.count > WARNING_LIMIT)
+	if (draft->deliberate_refusals.count > WARNING_LIMIT || draft->needs.count > WARNING_LIMIT)
 		fputs("detox learn: there are more; --audit lists them\n", stderr);
 }
 
@@ -135,7 +136,7 @@ static void tell_of_expectations(const struct compiler *compiler)
 		struct location at = expected->statement->location;
 		struct verdict verdict;
 
-		if (judge_sample(compiler, &expected->sample, &verdict) == 0 && action_permits(verdict.action) &&
+		if (judge_written_call(compiler, &expected->written, &verdict) == 0 && action_permits(verdict.action) &&
 		    !action_permits(expected->verdict.action))
 			fprintf(stderr, "detox learn: %s:%u expects a refusal of what the policy now allows\n",
 			        at.source->name, at.line);
@@ -144,7 +145,7 @@ static void tell_of_expectations(const struct compiler *compiler)
 
 static int write_policy(struct learning *self)
 {
-	const char *file = self->request.file;
+	const char *file = self->input.file;
 	unsigned count = 0, to_review = 0;
 
 	tell_of_gaps(&self->draft);
@@ -197,7 +198,7 @@ static void start_collecting(struct collector *self)
 	self->ours = pair[0];
 	self->theirs = pair[1];
 
-	/* Signals are for job_run(). */
+	/* Signals are for process_tree_run(). */
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	errno = pthread_attr_setsigmask_np(&attributes, &all)
@@ -221,17 +222,17 @@ static FILE *finish_collecting(struct collector *self)
 	return log;
 }
 
-static struct job_end audit(struct learning *self, const char *log)
+static struct process_tree_end audit(struct learning *self, const char *log)
 {
 	static const char *const bare[] = {BARE_WHITELIST};
-	struct launch launch = {.policy = self->request, .log = log, .audit = true, .learns = true, .argv = self->argv};
+	struct launch launch = {.policy = self->input, .log = log, .audit = true, .learns = true, .argv = self->argv};
 
 	if (self->is_new) {
 		launch.policy.file = NULL;
 		launch.policy.rules = bare;
 		launch.policy.rule_count = COUNT(bare);
 	}
-	return job_run(&launch);
+	return process_tree_run(&launch);
 }
 
 static const char *resolved_name(struct workspace *workspace, const char *file)
@@ -243,16 +244,16 @@ static const char *resolved_name(struct workspace *workspace, const char *file)
 	return workspace_format(workspace, "%s/%s", directory, basename(workspace_copy(workspace, file, strlen(file))));
 }
 
-static int learn_from(struct learning *self, struct log_reader *reader, struct job_end end)
+static int learn_from(struct learning *self, struct log_reader *reader, struct process_tree_end end)
 {
 	int status = WIFSIGNALED(end.status) ? 128 + WTERMSIG(end.status) : WEXITSTATUS(end.status);
 
 	/* A person may have edited the file while the program ran. */
 	if (!read_original(self))
 		return EXIT_FINDINGS;
-	self->draft.new_file = resolved_name(&self->draft.workspace, self->request.file);
-	for (struct log_entry entry; log_next(reader, &entry);)
-		draft_add(&self->draft, &entry);
+	self->draft.new_file = resolved_name(&self->draft.workspace, self->input.file);
+	for (struct log_record record; log_next(reader, &record);)
+		draft_add(&self->draft, &record);
 	if (!reader->records && status >= EXIT_SANDBOX_FAILED && status <= EXIT_NOT_FOUND)
 		return status;
 	if (end.lives_on)
@@ -269,8 +270,8 @@ static int run(struct learning *self, int argc, char **argv)
 
 	if (misuse)
 		return misuse;
-	if (!policy_file_can_replace(self->request.file)) {
-		fprintf(stderr, "detox learn: cannot write %s: %m\n", self->request.file);
+	if (!policy_file_can_replace(self->input.file)) {
+		fprintf(stderr, "detox learn: cannot write %s: %m\n", self->input.file);
 		return EXIT_MISUSE;
 	}
 	if (!read_original(self))
@@ -278,7 +279,8 @@ static int run(struct learning *self, int argc, char **argv)
 
 	start_collecting(&self->collector);
 
-	struct job_end end = audit(self, workspace_format(&self->draft.workspace, "%d", self->collector.theirs));
+	struct process_tree_end end =
+	        audit(self, workspace_format(&self->draft.workspace, "%d", self->collector.theirs));
 	CLEANUP(log_close) struct log_reader reader;
 
 	if (!log_open(&reader, "-"))

@@ -1,7 +1,7 @@
 /* Chooses between a subcommand and a run, and prints the help. */
-#include "policy/tools/syntax/visible.h"
+#include "policy/tools/syntax/control_characters.h"
 #include "sandboxd/cli/command.h"
-#include "sandboxd/launch/stack.h"
+#include "sandboxd/launch/large_stack.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -69,7 +69,7 @@ static int run_command(int argc, char **argv)
 {
 	const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
 
-	make_stderr_visible();
+	escape_stderr();
 	if (!command)
 		return run_program(argc, argv);
 	if (asks_for_help(argv[2])) {
@@ -81,5 +81,5 @@ static int run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return stack_run(run_command, argc, argv);
+	return run_on_large_stack(run_command, argc, argv);
 }

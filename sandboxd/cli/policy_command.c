@@ -26,11 +26,11 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 	        {"json", no_argument, NULL, 'j'},        {"expand", no_argument, NULL, 'e'},
 	        {"floor", optional_argument, NULL, 'f'}, {"to", required_argument, NULL, 't'},
 	        {"rule", required_argument, NULL, 'r'},  {0}};
-	struct policy_request *request = &command->request;
+	struct policy_input *input = &command->input;
 	const char **rules = calloc(argc, sizeof *rules), **definitions = calloc(argc, sizeof *definitions);
 
-	request->rules = rules;
-	request->definitions = definitions;
+	input->rules = rules;
+	input->definitions = definitions;
 	if (!rules || !definitions)
 		return command_misused(argv[0], "out of memory");
 	for (int letter; (letter = getopt_long(argc, argv, ":D:r:", options, NULL)) != -1;) {
@@ -42,9 +42,9 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 		if (letter == 'D' && (*optarg == '=' || !strchr(optarg, '=')))
 			return command_misused(argv[0], "-D takes NAME=VALUE");
 		if (letter == 'D')
-			definitions[request->definition_count++] = optarg;
+			definitions[input->definition_count++] = optarg;
 		if (letter == 'r')
-			rules[request->rule_count++] = optarg;
+			rules[input->rule_count++] = optarg;
 		if (letter == 't')
 			command->to = optarg;
 		if (letter == 'f')
@@ -58,14 +58,14 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 		return command_misused(argv[0], "%s is missing", optind == argc ? "FILE" : operand);
 	if (argc - optind > wanted)
 		return command_misused(argv[0], "unexpected '%s'", argv[optind + wanted]);
-	request->file = argv[optind];
+	input->file = argv[optind];
 	command->operand = argv[optind + 1];
 	return 0;
 }
 
 bool policy_command_compile(struct policy_command *command, unsigned options)
 {
-	command->compiler = compile(&command->request, options);
+	command->compiler = compile(&command->input, options);
 	if (command->compiler)
 		diagnostics_print(&command->compiler->workspace, stderr);
 	return command->compiler && command->compiler->image;
@@ -74,8 +74,8 @@ bool policy_command_compile(struct policy_command *command, unsigned options)
 void policy_command_free(struct policy_command *command)
 {
 	compiler_free(&command->compiler);
-	free((void *)command->request.rules);
-	free((void *)command->request.definitions);
+	free((void *)command->input.rules);
+	free((void *)command->input.definitions);
 }
 
 /* The length of a well-formed UTF-8 sequence of several bytes, or 0. */
@@ -104,7 +104,7 @@ void print_json_string(const char *string)
 	putchar('"');
 }
 
-void print_whole(printer *print, const void *subject, bool as_json)
+void print_whole(printer *print, const void *item, bool as_json)
 {
 	for (size_t size = 4096;; size *= 4) {
 		char *buffer = malloc(size);
@@ -114,7 +114,7 @@ void print_whole(printer *print, const void *subject, bool as_json)
 			exit(EXIT_FINDINGS);
 		}
 		struct text text = text_over(buffer, size);
-		print(&text, subject);
+		print(&text, item);
 		if (!text.cut && as_json)
 			print_json_string(buffer);
 		else if (!text.cut)

@@ -13,7 +13,7 @@ enum policy_option {
 };
 
 struct policy_command {
-	struct policy_request request;
+	struct policy_input input;
 	struct compiler *compiler;
 	bool json, expand;
 	const char *to;
@@ -28,8 +28,8 @@ bool policy_command_compile(struct policy_command *command, unsigned options);
 void policy_command_free(struct policy_command *command);
 
 /* Writes what `print` gives, however long that is. */
-typedef void printer(struct text *text, const void *subject);
-void print_whole(printer *print, const void *subject, bool as_json);
+typedef void printer(struct text *text, const void *item);
+void print_whole(printer *print, const void *item, bool as_json);
 void print_json_string(const char *string);
 
 /* "errno(EPERM)" */

@@ -14,7 +14,7 @@ struct replay {
 
 /* A shipped include's answer, or a probe's, is one that programs take in their stride. So is the one that the call got.
  */
-static bool is_new_answer(const struct policy_image *image, struct verdict verdict, const struct log_entry *entry,
+static bool is_new_answer(const struct policy_image *image, struct verdict verdict, const struct log_record *record,
                           const char *action)
 {
 	char got[64];
@@ -22,8 +22,8 @@ static bool is_new_answer(const struct policy_image *image, struct verdict verdi
 	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) || !verdict.rule ||
 	    *image_string(image, image_rule(image, verdict.rule)->file) == '<')
 		return false;
-	snprintf(got, sizeof got, "errno(%s)", entry->error ?: "");
-	return strcmp(action, got) != 0 && strcmp(action, entry->verdict) != 0;
+	snprintf(got, sizeof got, "errno(%s)", record->error ?: "");
+	return strcmp(action, got) != 0 && strcmp(action, record->verdict) != 0;
 }
 
 static void print_call(struct text *text, const void *request)
@@ -31,9 +31,9 @@ static void print_call(struct text *text, const void *request)
 	request_print(text, request);
 }
 
-static void print_suggestion(struct text *text, const void *subject)
+static void print_suggestion(struct text *text, const void *item)
 {
-	const struct request *request = subject;
+	const struct request *request = item;
 
 	for (unsigned i = 0; i < request->act_count; i++) {
 		text_string(text, i ? "; " : "");
@@ -67,23 +67,23 @@ static void print_finding(struct replay *self, const struct request *request, co
 	putchar('\n');
 }
 
-static void judge_entry(struct replay *self, const struct log_entry *entry)
+static void judge_record(struct replay *self, const struct log_record *record)
 {
 	const struct policy_image *image = self->command.compiler->image;
 	struct explanation words;
 	struct request request;
 
 	/* A call whose arguments are bad fails for that, unless its number alone refuses it. */
-	if (!recorded_request(&entry->call, &request) && !policy_plan(image, entry->call.call)->settled)
+	if (!resolved_call_request(&record->call, &request) && !policy_plan(image, record->call.call)->settled)
 		return;
 
-	struct verdict verdict = recorded_judge(self->command.compiler, &entry->call, &request);
+	struct verdict verdict = resolved_call_judge(self->command.compiler, &record->call, &request);
 	if (action_permits(verdict.action))
 		return;
 	explain_verdict(&words, image, verdict);
 	if (verdict_is_refusal(verdict))
 		self->refused++;
-	else if (is_new_answer(image, verdict, entry, words.action))
+	else if (is_new_answer(image, verdict, record, words.action))
 		self->answered++;
 	else
 		return;
@@ -111,19 +111,19 @@ static void print_summary(const struct replay *self)
 static int run(struct replay *self, int argc, char **argv)
 {
 	int misuse = policy_command_parse(&self->command, argc, argv, OPTION_JSON | OPTION_RULE, "LOG");
-	struct log_entry entry;
+	struct log_record record;
 
 	if (misuse || !log_open(&self->reader, self->command.operand))
 		return EXIT_MISUSE;
 
 	/* The base depends on the program. */
-	bool more = log_next(&self->reader, &entry);
-	self->command.request.program = more ? entry.call.program : NULL;
+	bool more = log_next(&self->reader, &record);
+	self->command.input.program = more ? record.call.program : NULL;
 	if (!policy_command_compile(&self->command, 0))
 		return EXIT_FINDINGS;
 	fputs(self->command.json ? "{\"findings\": [" : "", stdout);
-	for (; more; more = log_next(&self->reader, &entry))
-		judge_entry(self, &entry);
+	for (; more; more = log_next(&self->reader, &record))
+		judge_record(self, &record);
 	print_summary(self);
 	return policy_command_finish(argv[0], !self->refused && !self->answered && !log_is_useless(&self->reader));
 }

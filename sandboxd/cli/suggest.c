@@ -1,13 +1,13 @@
 /* detox suggest: the rules that a log asks for. */
 #include "policy/tools/authoring/draft.h"
 #include "policy/tools/authoring/log_reader.h"
-#include "policy/tools/authoring/quote.h"
+#include "policy/tools/authoring/pattern_text.h"
 #include "sandboxd/cli/policy_command.h"
 
 #include <getopt.h>
 
 struct suggestion {
-	struct policy_request request;
+	struct policy_input input;
 	const char *log;
 	bool json;
 	struct draft draft;
@@ -19,15 +19,15 @@ static int parse_options(struct suggestion *self, int argc, char **argv)
 	        {"policy", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'}, {0}};
 	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
 
-	self->request.definitions = definitions;
+	self->input.definitions = definitions;
 	for (int letter; (letter = getopt_long(argc, argv, ":p:D:", options, NULL)) != -1;) {
 		if (letter == ':' || letter == '?')
 			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
 			                       argv[optind - 1]);
 		if (letter == 'p')
-			self->request.file = optarg;
+			self->input.file = optarg;
 		if (letter == 'D')
-			definitions[self->request.definition_count++] = optarg;
+			definitions[self->input.definition_count++] = optarg;
 		self->json |= letter == 'j';
 	}
 	if (argc - optind != 1)
@@ -40,16 +40,16 @@ static int parse_options(struct suggestion *self, int argc, char **argv)
 static bool start(struct suggestion *self, const char *program)
 {
 	struct draft *draft = &self->draft;
-	const char *file = self->request.file;
+	const char *file = self->input.file;
 
-	draft->request = &self->request;
+	draft->input = &self->input;
 	draft->overrides = true;
 	draft->trusts_log = !file;
 	draft->original = file ? workspace_format(&draft->workspace, "include %s",
 	                                          literal_pattern(&draft->workspace, "", file, strlen(file)))
 	                       : "mode:whitelist";
-	self->request.file = "suggestions";
-	self->request.program = workspace_copy(&draft->workspace, program, strlen(program));
+	self->input.file = "suggestions";
+	self->input.program = workspace_copy(&draft->workspace, program, strlen(program));
 	return draft_start(draft);
 }
 
@@ -76,17 +76,17 @@ static int run(struct suggestion *self, int argc, char **argv)
 	int misuse = parse_options(self, argc, argv);
 	CLEANUP(log_close) struct log_reader reader = {0};
 	struct draft *draft = &self->draft;
-	struct log_entry entry;
+	struct log_record record;
 
 	if (misuse || !log_open(&reader, self->log))
 		return EXIT_MISUSE;
 
 	/* The base depends on the program. */
-	bool more = log_next(&reader, &entry);
-	if (!start(self, more ? entry.call.program : ""))
+	bool more = log_next(&reader, &record);
+	if (!start(self, more ? record.call.program : ""))
 		return EXIT_FINDINGS;
-	for (; more; more = log_next(&reader, &entry))
-		draft_add(draft, &entry);
+	for (; more; more = log_next(&reader, &record))
+		draft_add(draft, &record);
 	if (!draft_finish(draft))
 		return EXIT_FINDINGS;
 	for (uint32_t i = 0; i < draft->needs.count; i++)

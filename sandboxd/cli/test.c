@@ -1,7 +1,7 @@
 /* detox test: holds a policy to its `expect` lines. */
-#include "policy/tools/compile/sample.h"
+#include "policy/tools/compile/written_call.h"
+#include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
-#include "policy/tools/syntax/visible.h"
 #include "sandboxd/cli/policy_command.h"
 
 static void print_expectation(struct text *text, const void *statement)
@@ -14,7 +14,7 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 	struct location location = expectation->statement->location;
 	struct explanation words = {.action = "no verdict"};
 	struct verdict verdict;
-	int error = judge_sample(self->compiler, &expectation->sample, &verdict);
+	int error = judge_written_call(self->compiler, &expectation->written, &verdict);
 	bool passed = !error && verdict.action == expectation->verdict.action &&
 	              verdict.result == expectation->verdict.result;
 
@@ -33,7 +33,7 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 		print_explanation_members(&words);
 		putchar('}');
 	} else if (!passed) {
-		put_visible(stdout, location.source->name, strlen(location.source->name));
+		put_escaped(stdout, location.source->name, strlen(location.source->name));
 		printf(":%u:%u: failed: ", location.line, location.column);
 		print_whole(print_expectation, expectation->statement, false);
 		printf("\n  got %s: %s\n", words.action, words.reason);

@@ -4,7 +4,7 @@
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/abi/handover.h"
 #include "sandboxd/launch/confine.h"
-#include "sandboxd/launch/handlers.h"
+#include "sandboxd/launch/handler_memory.h"
 #include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
@@ -96,16 +96,16 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 
 static void read_signal_state(struct handover *handover)
 {
-	static const int owned[] = {SIGBUS, SIGSEGV, SIGSYS};
+	static const int reserved[] = {SIGBUS, SIGSEGV, SIGSYS};
 	sigset_t blocked;
 
 	sigprocmask(SIG_BLOCK, NULL, &blocked);
 	memcpy(&handover->blocked, &blocked, sizeof handover->blocked);
-	for (size_t i = 0; i < COUNT(owned); i++) {
+	for (size_t i = 0; i < COUNT(reserved); i++) {
 		struct sigaction action;
 
-		if (sigaction(owned[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-			handover->ignored |= 1UL << (owned[i] - 1);
+		if (sigaction(reserved[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			handover->ignored |= 1UL << (reserved[i] - 1);
 	}
 }
 

@@ -11,7 +11,7 @@ enum {
 };
 
 struct launch {
-	struct policy_request policy;
+	struct policy_input policy;
 	enum rewrite_mode rewrite;
 	enum floor_mode floor;
 	const char *user; /* or NULL */

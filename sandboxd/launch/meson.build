@@ -5,4 +5,4 @@ embedded_runtime = custom_target('embedded.o', input: ['embedded.S', stripped_ru
   command: [cc.cmd_array(), '-c', '-DRUNTIME_FILE="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'])
 
 launch_sources = [files(
-  'confine.c', 'handlers.c', 'job.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c', 'stack.c'), embedded_runtime]
+  'confine.c', 'handler_memory.c', 'process_tree.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c', 'large_stack.c'), embedded_runtime]

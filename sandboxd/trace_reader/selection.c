@@ -1,7 +1,7 @@
 #include "sandboxd/trace_reader/selection.h"
 
 #include "policy/tools/syntax/diagnostics.h"
-#include "policy/tools/syntax/parameters.h"
+#include "policy/tools/syntax/signature.h"
 #include "sandboxd/launch/launch.h"
 
 #include <string.h>

@@ -10,7 +10,7 @@
 
 static void check_policy(struct workspace *workspace, const char *text, size_t length)
 {
-	struct policy_request request = {.file = "imported.pol"};
+	struct policy_input request = {.file = "imported.pol"};
 	CLEANUP(compiler_free) struct compiler *compiler = compile_bytes(&request, 0, text, length);
 	struct filter *filter = NEW(workspace, struct filter);
 

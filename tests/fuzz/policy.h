@@ -1,7 +1,7 @@
 /* What the two policy targets do with an input: compile it, judge its expect lines, and convert it both ways. */
 #pragma once
 
-#include "policy/tools/compile/sample.h"
+#include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/print.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ static void check_conversion(const struct compiler *original, const char *name,
 {
 	static char buffer[1 << 20];
 	struct text text = TEXT_OVER(buffer);
-	struct policy_request request = {.file = name};
+	struct policy_input request = {.file = name};
 
 	print(&text, original->statements);
 	if (text.cut)
@@ -31,7 +31,7 @@ static void check_conversion(const struct compiler *original, const char *name,
 static void try_policy(const char *name, const uint8_t *data, size_t size)
 {
 	static FILE *nowhere;
-	struct policy_request request = {.file = name};
+	struct policy_input request = {.file = name};
 	CLEANUP(compiler_free)
 	struct compiler *compiler = compile_bytes(&request, COMPILE_WARNINGS, size ? (const char *)data : "", size);
 
@@ -42,10 +42,10 @@ static void try_policy(const char *name, const uint8_t *data, size_t size)
 		return;
 	for (uint32_t i = 0; i < compiler->expectations.count; i++) {
 		const struct expectation *expectation = (const struct expectation *)compiler->expectations.items + i;
-		const struct plan *plan = policy_plan(compiler->image, expectation->sample.call);
+		const struct plan *plan = policy_plan(compiler->image, expectation->written.call);
 		struct verdict verdict;
 
-		if (judge_sample(compiler, &expectation->sample, &verdict) == 0 && plan->settled &&
+		if (judge_written_call(compiler, &expectation->written, &verdict) == 0 && plan->settled &&
 		    verdict.reason != REASON_MATCH_LIMIT &&
 		    (verdict.action != plan->verdict.action || verdict.result != plan->verdict.result))
 			abort();

@@ -125,7 +125,7 @@ static enum call_id near(size_t first)
 struct trial {
 	char texts[MOST_RULES + 1][512];
 	const char *rules[MOST_RULES + 1];
-	struct policy_request request;
+	struct policy_input request;
 	size_t first_subject;
 	struct compiler *compiler;
 	struct floor *floor;
@@ -139,7 +139,7 @@ static void make_policy(struct trial *trial)
 {
 	do {
 		compiler_free(&trial->compiler);
-		trial->request = (struct policy_request){.rules = trial->rules, .rule_count = 2 + roll(MOST_RULES)};
+		trial->request = (struct policy_input){.rules = trial->rules, .rule_count = 2 + roll(MOST_RULES)};
 		trial->first_subject = roll(COUNT(subjects));
 		trial->rules[0] = roll(2) ? "mode:whitelist" : "mode:blacklist";
 		for (size_t i = 1; i < trial->request.rule_count; i++) {

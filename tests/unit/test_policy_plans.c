@@ -8,7 +8,7 @@
 static struct plan plan_of(const char *rules, enum call_id call)
 {
 	size_t size;
-	struct policy_image *image = policy_load(&(struct policy_request){.rules = &rules, .rule_count = 1}, &size);
+	struct policy_image *image = policy_load(&(struct policy_input){.rules = &rules, .rule_count = 1}, &size);
 
 	assert_non_null(image);
 	struct plan plan = *policy_plan(image, call);

@@ -1,7 +1,7 @@
 #include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
 #include "policy/describe/verdict.h"
-#include "policy/tools/authoring/steps.h"
+#include "policy/tools/authoring/draft_steps.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 static bool compile_text(struct draft *draft, const char *text)
 {
 	compiler_free(&draft->compiler);
-	draft->compiler = compile_bytes(draft->request, 0, text, strlen(text));
+	draft->compiler = compile_bytes(draft->input, 0, text, strlen(text));
 	if (draft->compiler)
 		diagnostics_print(&draft->compiler->workspace, stderr);
 	return draft->compiler && draft->compiler->image;
@@ -20,18 +20,18 @@ bool draft_start(struct draft *draft)
 	return compile_text(draft, draft->original);
 }
 
-const char *draft_describe(struct draft *draft, const struct recorded *call)
+const char *draft_describe(struct draft *draft, const struct resolved_call *call)
 {
 	char buffer[PATH_MAX];
 	struct text text = TEXT_OVER(buffer);
 	struct request request;
 
-	recorded_request(call, &request);
+	resolved_call_request(call, &request);
 	request_print(&text, &request);
 	return workspace_copy(&draft->workspace, buffer, text.length);
 }
 
-static bool is_first(struct draft *draft, const struct recorded *call, const struct request *request)
+static bool is_first(struct draft *draft, const struct resolved_call *call, const struct request *request)
 {
 	char buffer[8 * PATH_MAX];
 	struct text key = TEXT_OVER(buffer);
@@ -45,14 +45,15 @@ static bool is_first(struct draft *draft, const struct recorded *call, const str
 }
 
 /* A rule that somebody wrote refuses the call, and an addition at the end would not get past it. */
-static void hold(struct draft *draft, const struct recorded *call, const struct request *request, const char *rule)
+static void note_deliberate_refusal(struct draft *draft, const struct resolved_call *call,
+                                    const struct request *request, const char *rule)
 {
 	char buffer[PATH_MAX];
 	struct text name = TEXT_OVER(buffer);
 
 	text_escaped(&name, rule, strlen(rule));
 	if (!draft->overrides) {
-		*VECTOR_ADD(&draft->workspace, &draft->held, const char *) =
+		*VECTOR_ADD(&draft->workspace, &draft->deliberate_refusals, const char *) =
 		        workspace_format(&draft->workspace, "%s refuses %s", buffer, draft_describe(draft, call));
 		return;
 	}
@@ -65,95 +66,96 @@ static void hold(struct draft *draft, const struct recorded *call, const struct 
 		                                        review});
 }
 
-static bool was_refused(const struct log_entry *entry)
+static bool was_refused(const struct log_record *record)
 {
 	static const char *const refusals[] = {"deny", "errno(EACCES)", "errno(EPERM)", "errno(EROFS)", NULL};
 
-	return entry->is_audited || strcmp(entry->rule, "mode:whitelist") == 0 || matches_any(entry->verdict, refusals);
+	return record->is_audited || strcmp(record->rule, "mode:whitelist") == 0 ||
+	       matches_any(record->verdict, refusals);
 }
 
 /* A call that the job has not made, but will in its next run. It gets no rule that somebody's refusal stands against.
  */
-static void foresee(struct draft *draft, struct recorded call, const char *path)
+static void foresee(struct draft *draft, struct resolved_call call, const char *path)
 {
 	struct request request;
 
-	call.files[0] = (struct recorded_file){path, true, S_IFREG};
-	if (!recorded_request(&call, &request))
+	call.files[0] = (struct resolved_file){path, true, S_IFREG};
+	if (!resolved_call_request(&call, &request))
 		return;
 
-	struct verdict verdict = recorded_judge(draft->compiler, &call, &request);
+	struct verdict verdict = resolved_call_judge(draft->compiler, &call, &request);
 	if (verdict_is_refusal(verdict) && !verdict.rule && is_first(draft, &call, &request)) {
-		struct recorded *copy = recorded_copy(&draft->workspace, &call);
+		struct resolved_call *copy = resolved_call_copy(&draft->workspace, &call);
 
-		*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+		*VECTOR_ADD(&draft->workspace, &draft->needs, struct resolved_call *) = copy;
 	}
 }
 
 /* That run finds what this one leaves behind: a socket's file, which it has to remove, and the policy. */
-static void foresee_leftovers(struct draft *draft, const struct recorded *call, const struct request *request)
+static void foresee_leftovers(struct draft *draft, const struct resolved_call *call, const struct request *request)
 {
 	const char *path = call->files[0].path, *policy = draft->new_file;
 	size_t directory = policy ? listed_directory(draft, request) : 0;
 
 	if (request->call == CALL_bind && request->path_count)
 		foresee(draft,
-		        (struct recorded){.call = CALL_unlinkat,
-		                          .arguments = {AT_FDCWD},
-		                          .strings = {NULL, path},
-		                          .file_count = 1,
-		                          .program = call->program,
-		                          .user = call->user},
+		        (struct resolved_call){.call = CALL_unlinkat,
+		                               .arguments = {AT_FDCWD},
+		                               .strings = {NULL, path},
+		                               .file_count = 1,
+		                               .program = call->program,
+		                               .user = call->user},
 		        path);
 	if (directory && strrchr(policy, '/') == policy + directory && strncmp(path, policy, directory) == 0)
 		foresee(draft, *call, policy);
 }
 
-void draft_add(struct draft *draft, const struct log_entry *entry)
+void draft_add(struct draft *draft, const struct log_record *record)
 {
-	static const char *const impersonal[] = {"mode:whitelist", "guard exec", "", NULL};
+	static const char *const implicit_rules[] = {"mode:whitelist", "guard exec", "", NULL};
 	char buffer[PATH_MAX];
 	struct text rule = TEXT_OVER(buffer);
 	struct request request;
 
-	if (entry->call.call == CALL_UNKNOWN || !recorded_request(&entry->call, &request))
+	if (record->call.call == CALL_UNKNOWN || !resolved_call_request(&record->call, &request))
 		return;
-	observe(draft, entry, &request);
-	if (draft->trusts_log && !entry->is_traced) {
-		if (!was_refused(entry) || entry->is_fault)
+	observe(draft, record, &request);
+	if (draft->trusts_log && !record->is_traced) {
+		if (!was_refused(record) || record->is_fault)
 			return;
-		text_string(&rule, entry->rule);
+		text_string(&rule, record->rule);
 	} else {
-		struct verdict verdict = recorded_judge(draft->compiler, &entry->call, &request);
+		struct verdict verdict = resolved_call_judge(draft->compiler, &record->call, &request);
 
 		if (!verdict_is_refusal(verdict))
 			return;
 		policy_print_rule(&rule, draft->compiler->image, verdict);
 	}
-	if (!is_first(draft, &entry->call, &request))
+	if (!is_first(draft, &record->call, &request))
 		return;
-	if (!matches_any(buffer, impersonal)) {
-		hold(draft, &entry->call, &request, buffer);
+	if (!matches_any(buffer, implicit_rules)) {
+		note_deliberate_refusal(draft, &record->call, &request, buffer);
 		return;
 	}
 
-	struct recorded *copy = recorded_copy(&draft->workspace, &entry->call);
-	*VECTOR_ADD(&draft->workspace, &draft->needs, struct recorded *) = copy;
+	struct resolved_call *copy = resolved_call_copy(&draft->workspace, &record->call);
+	*VECTOR_ADD(&draft->workspace, &draft->needs, struct resolved_call *) = copy;
 	foresee_leftovers(draft, copy, &request);
 	draft->makes_code |= strcmp(buffer, "guard exec") == 0;
 }
 
 static bool keep_refused(struct draft *draft)
 {
-	const struct recorded **needs = draft->needs.items;
+	const struct resolved_call **needs = draft->needs.items;
 	uint32_t kept = 0;
 	struct request request;
 
 	if (!compile_text(draft, workspace_format(&draft->workspace, "%s\n%s", draft->original, draft_text(draft))))
 		return false;
 	for (uint32_t i = 0; i < draft->needs.count; i++)
-		if (recorded_request(needs[i], &request) &&
-		    verdict_is_refusal(recorded_judge(draft->compiler, needs[i], &request)))
+		if (resolved_call_request(needs[i], &request) &&
+		    verdict_is_refusal(resolved_call_judge(draft->compiler, needs[i], &request)))
 			needs[kept++] = needs[i];
 	draft->needs.count = kept;
 	return true;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "policy/tools/authoring/log_entry.h"
+#include "policy/tools/authoring/log_record.h"
 
 /* In the order in which they are written. */
 enum topic {
@@ -38,16 +38,16 @@ struct statement_text {
 
 struct draft {
 	struct workspace workspace;
-	const struct policy_request *request;
+	const struct policy_input *input;
 	const char *original; /* the policy's text */
 	const char *new_file; /* where the policy is about to appear, resolved; or NULL */
 	struct compiler *compiler;
 	bool trusts_log; /* there is no policy, so the log's own verdicts say what is refused */
 	bool overrides;  /* also allow what a rule refuses on purpose */
 
-	struct vector needs;  /* of struct recorded pointers: the calls that are still refused */
-	struct vector grants; /* of struct drafted_grant */
-	struct vector held;   /* of strings: calls that a rule refuses on purpose, each with that rule */
+	struct vector needs;               /* of struct recorded pointers: the calls that are still refused */
+	struct vector grants;              /* of struct drafted_grant */
+	struct vector deliberate_refusals; /* of strings: calls that a rule refuses on purpose, each with that rule */
 	struct trie seen;
 
 	/* What the job did that differs from run to run. */
@@ -62,7 +62,7 @@ struct draft {
 
 /* Compiles the original, and prints its errors. Every function may jump to workspace.exhausted. */
 MUST_CHECK bool draft_start(struct draft *draft);
-void draft_add(struct draft *draft, const struct log_entry *entry);
+void draft_add(struct draft *draft, const struct log_record *record);
 /* Leaves in `needs` the calls that it found no rule for. Returns false, with a message, if the result does not compile.
  */
 MUST_CHECK bool draft_finish(struct draft *draft);
@@ -72,9 +72,9 @@ const struct statement_text *draft_statements(struct draft *draft);
 const char *draft_text(struct draft *draft);
 
 /* The call as a person reads it. */
-const char *draft_describe(struct draft *draft, const struct recorded *call);
+const char *draft_describe(struct draft *draft, const struct resolved_call *call);
 
-static inline const struct recorded *draft_need(const struct draft *draft, size_t index)
+static inline const struct resolved_call *draft_need(const struct draft *draft, size_t index)
 {
-	return ((const struct recorded *const *)draft->needs.items)[index];
+	return ((const struct resolved_call *const *)draft->needs.items)[index];
 }

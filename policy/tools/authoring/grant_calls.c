@@ -1,7 +1,7 @@
 /* The rules on calls other than those on files. Arguments are kept where they choose what the call does. */
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
-#include "policy/tools/authoring/steps.h"
+#include "policy/tools/authoring/draft_steps.h"
 
 #include <sched.h>
 
@@ -93,7 +93,7 @@ static void grant_act(struct draft *draft, const struct request *request, const 
 	enum operation_id operation = act->operation;
 	const char *name = call_spelling(operation_info(operation)->classic)->name;
 	struct drafted_grant grant = {is_on_sockets[operation] ? TOPIC_NETWORK : TOPIC_CALLS, "", name,
-	                              call_danger(request, act)};
+	                              call_review_reason(request, act)};
 
 	if (operation == OP_connect || operation == OP_bind) {
 		grant.head = workspace_format(&draft->workspace, "%s(*, ", name);
@@ -121,7 +121,7 @@ void grant_calls(struct draft *draft)
 	struct request request;
 
 	for (size_t i = 0; i < draft->needs.count; i++)
-		if (recorded_request(draft_need(draft, i), &request))
+		if (resolved_call_request(draft_need(draft, i), &request))
 			for (unsigned act = 0; act < request.act_count; act++)
 				grant_act(draft, &request, &request.acts[act]);
 }

@@ -1,7 +1,7 @@
 /* A whitelist keeps no capability unless it says so. No call shows that it used one, so this goes by what calls do. */
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/capability_names.h"
-#include "policy/tools/authoring/steps.h"
+#include "policy/tools/authoring/draft_steps.h"
 
 #include <ctype.h>
 #include <linux/capability.h>
@@ -118,7 +118,7 @@ void grant_capabilities(struct draft *draft)
 	struct request request;
 
 	for (size_t i = 0; i < draft->needs.count; i++) {
-		if (!recorded_request(draft_need(draft, i), &request))
+		if (!resolved_call_request(draft_need(draft, i), &request))
 			continue;
 		wanted |= for_socket(&request);
 		if (draft_need(draft, i)->user != 0)

@@ -1,5 +1,5 @@
 /* The rules on files, for one kind of access at a time. */
-#include "policy/tools/authoring/steps.h"
+#include "policy/tools/authoring/draft_steps.h"
 
 #include <sys/stat.h>
 
@@ -29,7 +29,7 @@ static struct drafted_grant grant_for(struct draft *draft, const struct request 
 		return (struct drafted_grant){.topic = TOPIC_LOOKUP,
 		                              .head = workspace_format(&draft->workspace, "%s(", classic->name)};
 
-	const char *review = file_danger(draft, path->resolved, kind);
+	const char *review = file_review_reason(draft, path->resolved, kind);
 	if (kind == ACCESS_WRITE)
 		return (struct drafted_grant){.topic = TOPIC_WRITE, .head = "@path-write(", .review = review};
 	if (kind == ACCESS_EXEC)
@@ -79,15 +79,16 @@ static void grant_staging(struct draft *draft, struct shape *shape)
 		                                        .item = shape_pattern(&draft->workspace, shape, false)});
 }
 
-static void grant_file(struct draft *draft, struct folding *folding, const struct request *request,
+static void grant_file(struct draft *draft, struct file_grouping *grouping, const struct request *request,
                        const struct path *path)
 {
-	struct drafted_grant grant = grant_for(draft, request, path, folding->access);
+	struct drafted_grant grant = grant_for(draft, request, path, grouping->access);
 	struct shape shape;
 
 	shape_of(draft, path->resolved, &shape);
 
-	size_t directory = grant.review || folding->access == ACCESS_EXEC ? 0 : folding_find(folding, path->resolved);
+	size_t directory =
+	        grant.review || grouping->access == ACCESS_EXEC ? 0 : grouping_find(grouping, path->resolved);
 	if (directory && directory <= shape.length) {
 		shape.length = directory;
 		shape.is_tree = true;
@@ -99,14 +100,14 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 		shape.length = listed;
 		shape.is_listing = true;
 	}
-	if (folding->wildcards_only && !shape.is_tree && !listed && !memchr(shape.open, true, shape.length))
+	if (grouping->wildcards_only && !shape.is_tree && !listed && !memchr(shape.open, true, shape.length))
 		return;
 
 	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
 	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
 	/* The floor ties a tree to its directory's inode, and a regular expression to the directory above, which stays.
 	 */
-	bool is_made_again = shape.is_tree && folding->access == ACCESS_WRITE &&
+	bool is_made_again = shape.is_tree && grouping->access == ACCESS_WRITE &&
 	                     !memchr(shape.open, true, shape.length) &&
 	                     *trie_value(&draft->workspace, &draft->replaced, shape.path, shape.length);
 
@@ -119,21 +120,21 @@ static void grant_file(struct draft *draft, struct folding *folding, const struc
 void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
 {
 	/* A trie has to stay where it is. */
-	struct folding *folding = NEW(&draft->workspace, struct folding);
+	struct file_grouping *grouping = NEW(&draft->workspace, struct file_grouping);
 	struct request request;
 
-	*folding = (struct folding){.workspace = &draft->workspace,
-	                            .access = access,
-	                            .wildcards_only = wildcards_only,
-	                            .policy = draft->new_file};
+	*grouping = (struct file_grouping){.workspace = &draft->workspace,
+	                                   .access = access,
+	                                   .wildcards_only = wildcards_only,
+	                                   .policy = draft->new_file};
 	for (int counted = 0; counted < 2; counted++)
 		for (size_t i = 0; i < draft->needs.count; i++) {
-			unsigned count = recorded_request(draft_need(draft, i), &request) ? request.path_count : 0;
+			unsigned count = resolved_call_request(draft_need(draft, i), &request) ? request.path_count : 0;
 
 			for (const struct path *path = request.paths; path < request.paths + count; path++)
 				if (kind_of(&request, path) == access && counted)
-					grant_file(draft, folding, &request, path);
+					grant_file(draft, grouping, &request, path);
 				else if (kind_of(&request, path) == access)
-					folding_add(folding, path->resolved);
+					grouping_add(grouping, path->resolved);
 		}
 }

@@ -1,9 +1,9 @@
 /* Chooses shipped includes. Each is taken only for a call that is its very purpose, not for one that it also allows. */
-#include "policy/tools/authoring/steps.h"
+#include "policy/tools/authoring/draft_steps.h"
 
 static const struct {
 	const char *name;
-	const char *signs; /* the calls that ask for it */
+	const char *triggers; /* the calls that ask for it */
 	const char *review;
 } includes[] = {
         {"dns", "connect(*, inet(\"*\", 53))", "it may send to port 53 of any host."},
@@ -18,16 +18,16 @@ static const struct {
         {"users", "open(any(\"/etc/passwd\", \"/etc/group\"), readonly)", NULL},
 };
 
-static bool is_asked_for(struct draft *draft, const char *signs)
+static bool is_asked_for(struct draft *draft, const char *triggers)
 {
-	const char *rule = workspace_format(&draft->workspace, "%s:log", signs);
-	struct policy_request source = {.rules = &rule, .rule_count = 1};
+	const char *rule = workspace_format(&draft->workspace, "%s:log", triggers);
+	struct policy_input source = {.rules = &rule, .rule_count = 1};
 	CLEANUP(compiler_free) struct compiler *compiler = compile(&source, 0);
 	struct request request;
 
 	for (size_t i = 0; compiler && compiler->image && i < draft->needs.count; i++)
-		if (recorded_request(draft_need(draft, i), &request) &&
-		    recorded_judge(compiler, draft_need(draft, i), &request).action == ACTION_LOG)
+		if (resolved_call_request(draft_need(draft, i), &request) &&
+		    resolved_call_judge(compiler, draft_need(draft, i), &request).action == ACTION_LOG)
 			return true;
 	return false;
 }
@@ -35,7 +35,7 @@ static bool is_asked_for(struct draft *draft, const char *signs)
 void grant_includes(struct draft *draft)
 {
 	for (size_t i = 0; i < COUNT(includes); i++)
-		if (is_asked_for(draft, includes[i].signs))
+		if (is_asked_for(draft, includes[i].triggers))
 			add_grant(draft, (struct drafted_grant){
 			                         TOPIC_INCLUDES, NULL,
 			                         workspace_format(&draft->workspace, "include <%s>", includes[i].name),

@@ -36,12 +36,12 @@ static long read_line(struct log_reader *reader)
 	return byte == EOF && !length ? -1 : length;
 }
 
-static bool parse(struct log_reader *reader, char *line, size_t length, struct log_entry *entry)
+static bool parse(struct log_reader *reader, char *line, size_t length, struct log_record *record)
 {
 	struct json_failure failure;
 
-	json_object_put(reader->record);
-	reader->record = json_parse(line, length, JSON_TOKENER_VALIDATE_UTF8, &failure);
+	json_object_put(reader->json);
+	reader->json = json_parse(line, length, JSON_TOKENER_VALIDATE_UTF8, &failure);
 	workspace_free(&reader->scratch);
 	reader->scratch = (struct workspace){0};
 	if (setjmp(reader->scratch.exhausted)) {
@@ -49,8 +49,8 @@ static bool parse(struct log_reader *reader, char *line, size_t length, struct l
 		return false;
 	}
 
-	const char *problem = reader->record ? log_entry_read(&reader->scratch, reader->record, entry)
-	                                     : "this line is damaged or cut off";
+	const char *problem = reader->json ? log_record_read(&reader->scratch, reader->json, record)
+	                                   : "this line is damaged or cut off";
 	if (problem)
 		complain(reader, problem);
 	return !problem;
@@ -67,7 +67,7 @@ static char *last_record(char *line, size_t length)
 	return line;
 }
 
-bool log_next(struct log_reader *reader, struct log_entry *entry)
+bool log_next(struct log_reader *reader, struct log_record *record)
 {
 	for (long length; (length = read_line(reader)) >= 0;) {
 		char *line = reader->buffer;
@@ -76,10 +76,10 @@ bool log_next(struct log_reader *reader, struct log_entry *entry)
 			continue;
 
 		char *last = last_record(line, length);
-		if (parse(reader, line, length, entry) ||
-		    (last != line && parse(reader, last, line + length - last, entry))) {
+		if (parse(reader, line, length, record) ||
+		    (last != line && parse(reader, last, line + length - last, record))) {
 			reader->records++;
-			reader->dropped += entry->dropped;
+			reader->dropped += record->dropped;
 			return true;
 		}
 	}
@@ -94,7 +94,7 @@ void log_close(struct log_reader *reader)
 {
 	if (reader->stream && reader->stream != stdin)
 		fclose(reader->stream);
-	json_object_put(reader->record);
+	json_object_put(reader->json);
 	workspace_free(&reader->scratch);
 	free(reader->buffer);
 }

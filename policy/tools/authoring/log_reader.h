@@ -1,7 +1,7 @@
 /* Reads a log line by line. A line that cannot be used gets a message on stderr, and costs only itself. */
 #pragma once
 
-#include "policy/tools/authoring/log_entry.h"
+#include "policy/tools/authoring/log_record.h"
 
 struct log_reader {
 	const char *name;
@@ -9,14 +9,14 @@ struct log_reader {
 	unsigned long line, records, damaged;
 	uint64_t dropped; /* records that the run did not write */
 	char *buffer;
-	json_object *record;
+	json_object *json;
 	struct workspace scratch;
 };
 
 /* "-" is stdin. Says why if it returns false. */
 MUST_CHECK bool log_open(struct log_reader *reader, const char *name);
 /* The entry lasts until the next call. */
-MUST_CHECK bool log_next(struct log_reader *reader, struct log_entry *entry);
+MUST_CHECK bool log_next(struct log_reader *reader, struct log_record *record);
 void log_close(struct log_reader *reader);
 
 /* Whether there was something to read, and none of it was of use. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void guard(struct compiler *compiler, enum operation_id operation, unsigned access)
+static void add_guarded(struct compiler *compiler, enum operation_id operation, unsigned access)
 {
 	*VECTOR_ADD(&compiler->workspace, &compiler->guarded, struct guarded) = (struct guarded){operation, access};
 }
@@ -24,16 +24,17 @@ static void choose_guarded(struct compiler *compiler)
 	bool mode_refuses = !action_permits(((struct rule *)compiler->rules.items)->action);
 
 	for (unsigned operation = 1; operation < OP_COUNT; operation++) {
-		const struct tally *own = &compiler->tallies[operation];
+		const struct tally *tally = &compiler->tallies[operation];
 		bool stands_in = operation == OP_open || operation == OP_execve || operation == OP_unlink;
-		bool tests_path = own->tests_path || (stands_in && groups->tests_path);
-		bool refuses = own->refuses || (stands_in && groups->refuses) || (operation == OP_open && mode_refuses);
+		bool tests_path = tally->tests_path || (stands_in && groups->tests_path);
+		bool refuses =
+		        tally->refuses || (stands_in && groups->refuses) || (operation == OP_open && mode_refuses);
 
 		if (!tests_path || !refuses || makes_name(operation))
 			continue;
 		if (operation == OP_open)
-			guard(compiler, operation, ACCESS_READ);
-		guard(compiler, operation, operation == OP_open ? ACCESS_WRITE : operation_access(operation));
+			add_guarded(compiler, operation, ACCESS_READ);
+		add_guarded(compiler, operation, operation == OP_open ? ACCESS_WRITE : operation_access(operation));
 	}
 }
 

@@ -37,7 +37,7 @@ struct written_rule {
 
 struct compiler {
 	struct workspace workspace;
-	const struct policy_request *request;
+	const struct policy_input *input;
 	bool for_syntax;
 	bool wants_advice; /* every warning, and not only those that a run prints */
 
@@ -91,10 +91,9 @@ enum compile_option {
 };
 
 /* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
-struct compiler *compile(const struct policy_request *request, unsigned options);
+struct compiler *compile(const struct policy_input *input, unsigned options);
 /* The same for a file's bytes that are at hand; request->file is its name. */
-struct compiler *compile_bytes(const struct policy_request *request, unsigned options, const char *bytes,
-                               size_t length);
+struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length);
 void compiler_free(struct compiler **compiler);
 
 static inline struct test *test_at(const struct compiler *compiler, uint32_t index)
@@ -138,9 +137,9 @@ static inline uint32_t chain_close(struct compiler *compiler, struct chain chain
 /* A warning that a run prints too. */
 #define WARN_ALWAYS(compiler, location, ...) warning_at(&(compiler)->workspace, location, __VA_ARGS__)
 /* One that only `check` prints, unless it means that a refusal protects nothing. */
-#define WARN_OF_SLIP(compiler, voids_refusal, where, ...)                                                              \
+#define WARN_OF_MISTAKE(compiler, voids_refusal, where, ...)                                                           \
 	((voids_refusal) || (compiler)->wants_advice ? WARN_ALWAYS(compiler, (where)->location, __VA_ARGS__) : (void)0)
-#define WARN(compiler, where, ...) WARN_OF_SLIP(compiler, false, where, __VA_ARGS__)
+#define WARN(compiler, where, ...) WARN_OF_MISTAKE(compiler, false, where, __VA_ARGS__)
 
 /* Counts one more of something, and halts if that is too many. */
 static inline bool within_limit(struct compiler *compiler, const struct term *term, unsigned *count, unsigned limit,
@@ -202,4 +201,4 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings);
 void plan_calls(struct policy_image *image);
 void lint_rules(struct compiler *compiler);
 /* slips.c */
-void lint_slips(struct compiler *compiler);
+void lint_likely_mistakes(struct compiler *compiler);

@@ -25,7 +25,7 @@ static const struct {
         {EM_RISCV, {R_RISCV_64, R_RISCV_64, R_RISCV_JUMP_SLOT}},
 };
 
-struct digest {
+struct loading {
 	struct compiler *compiler;
 	const struct elf_file *elf;
 	struct handler_file file;
@@ -33,7 +33,8 @@ struct digest {
 	const char *problem;
 };
 
-#define REFUSE(digest, ...) ((digest)->problem = workspace_format(&(digest)->compiler->workspace, __VA_ARGS__), false)
+#define REFUSE(loading, ...)                                                                                           \
+	((loading)->problem = workspace_format(&(loading)->compiler->workspace, __VA_ARGS__), false)
 
 /* The name of a symbol that the file defines or needs, or NULL past the end of what can be read. */
 static const char *dynamic_symbol(struct compiler *compiler, const struct elf_file *elf, uint64_t index,
@@ -68,78 +69,78 @@ static uint64_t exported(const struct elf_file *elf, const char *name, unsigned 
 	return 0;
 }
 
-static bool check_freestanding(struct digest *digest)
+static bool check_freestanding(struct loading *loading)
 {
-	const struct elf_file *elf = digest->elf;
+	const struct elf_file *elf = loading->elf;
 	Elf64_Phdr segment;
 	uint64_t value, strings = 0;
 
 	if (elf->header.e_machine != CPU_ELF_MACHINE)
-		return REFUSE(digest, "it is not built for " CPU_NAME);
+		return REFUSE(loading, "it is not built for " CPU_NAME);
 	if (elf->header.e_type != ET_DYN || elf_segment_of_type(elf, PT_INTERP, &segment))
-		return REFUSE(digest, "it is not a shared object; link it with -shared");
+		return REFUSE(loading, "it is not a shared object; link it with -shared");
 	if (elf_segment_of_type(elf, PT_TLS, &segment))
-		return REFUSE(digest, "it has thread-local storage");
+		return REFUSE(loading, "it has thread-local storage");
 	if (elf_dynamic(elf, DT_NEEDED, &value)) {
 		elf_dynamic(elf, DT_STRTAB, &strings);
 
 		struct cursor name = cursor_string(elf_bytes_at(elf, strings + value));
 
-		return REFUSE(digest, "it needs the library %.*s; link it with -nostdlib", (int)smaller(name.left, 200),
-		              name.left ? (const char *)name.at : "");
+		return REFUSE(loading, "it needs the library %.*s; link it with -nostdlib",
+		              (int)smaller(name.left, 200), name.left ? (const char *)name.at : "");
 	}
 	if (elf_dynamic(elf, DT_INIT, &value) || elf_dynamic(elf, DT_INIT_ARRAY, &value))
-		return REFUSE(digest, "it has constructors; link it with -nostdlib, and define detox_init instead");
+		return REFUSE(loading, "it has constructors; link it with -nostdlib, and define detox_init instead");
 	if (elf_dynamic(elf, DT_REL, &value) || elf_dynamic(elf, DT_RELR, &value))
-		return REFUSE(digest, "its relocations are packed; link it with -z nopack-relative-relocs");
+		return REFUSE(loading, "its relocations are packed; link it with -z nopack-relative-relocs");
 	return true;
 }
 
-static bool check_version(struct digest *digest)
+static bool check_version(struct loading *loading)
 {
-	uint64_t address = exported(digest->elf, "detox_about", STT_OBJECT);
-	struct cursor bytes = elf_bytes_at(digest->elf, address);
+	uint64_t address = exported(loading->elf, "detox_about", STT_OBJECT);
+	struct cursor bytes = elf_bytes_at(loading->elf, address);
 	uint32_t about[2];
 
 	if (!address || !cursor_copy(&bytes, about, sizeof about))
-		return REFUSE(digest, "it lacks the line DETOX_HANDLER(0);");
+		return REFUSE(loading, "it lacks the line DETOX_HANDLER(0);");
 	if (about[0] != DETOX_HANDLER_VERSION)
-		return REFUSE(digest, "it is built for version %u of the interface, and this detox has version %u",
+		return REFUSE(loading, "it is built for version %u of the interface, and this detox has version %u",
 		              about[0], DETOX_HANDLER_VERSION);
 	if (about[1] & ~DETOX_NO_VECTOR_STATE)
-		return REFUSE(digest, "DETOX_HANDLER has flags that this detox does not know");
-	digest->file.uses_vectors = !(about[1] & DETOX_NO_VECTOR_STATE);
+		return REFUSE(loading, "DETOX_HANDLER has flags that this detox does not know");
+	loading->file.uses_vectors = !(about[1] & DETOX_NO_VECTOR_STATE);
 	return true;
 }
 
 /* Zeroed room at the end of the section. Returns its offset from the file's header. */
-static uint32_t append(struct digest *digest, size_t size, size_t alignment)
+static uint32_t append(struct loading *loading, size_t size, size_t alignment)
 {
-	struct vector *bytes = &digest->compiler->handler_bytes;
+	struct vector *bytes = &loading->compiler->handler_bytes;
 	size_t start = align_up(bytes->count, alignment);
 
-	vector_add(&digest->compiler->workspace, bytes, 1, start + size - bytes->count);
-	return start - digest->offset;
+	vector_add(&loading->compiler->workspace, bytes, 1, start + size - bytes->count);
+	return start - loading->offset;
 }
 
-static char *bytes_at(const struct digest *digest, uint32_t offset)
+static char *bytes_at(const struct loading *loading, uint32_t offset)
 {
-	return (char *)digest->compiler->handler_bytes.items + digest->offset + offset;
+	return (char *)loading->compiler->handler_bytes.items + loading->offset + offset;
 }
 
-static bool add_segment(struct digest *digest, const Elf64_Phdr *header)
+static bool add_segment(struct loading *loading, const Elf64_Phdr *header)
 {
-	struct handler_file *file = &digest->file;
+	struct handler_file *file = &loading->file;
 	size_t page = getpagesize(), skipped = header->p_vaddr % page;
 
 	if (header->p_vaddr > ADDRESS_LIMIT || header->p_memsz > ADDRESS_LIMIT || header->p_filesz > header->p_memsz ||
-	    header->p_offset > digest->elf->size || header->p_filesz > digest->elf->size - header->p_offset ||
+	    header->p_offset > loading->elf->size || header->p_filesz > loading->elf->size - header->p_offset ||
 	    (header->p_flags & PF_X && header->p_filesz != header->p_memsz) || file->segment_count == HANDLER_SEGMENTS)
-		return REFUSE(digest, "its segments are damaged, too large or too many");
+		return REFUSE(loading, "its segments are damaged, too large or too many");
 	if (header->p_flags & PF_X && header->p_flags & PF_W)
-		return REFUSE(digest, "it has a segment that is both writable and executable");
+		return REFUSE(loading, "it has a segment that is both writable and executable");
 	if (header->p_vaddr - skipped < file->size)
-		return REFUSE(digest, "two of its segments share a page; link it with -z max-page-size=%zu", page);
+		return REFUSE(loading, "two of its segments share a page; link it with -z max-page-size=%zu", page);
 
 	struct handler_segment *segment = &file->segments[file->segment_count++];
 
@@ -150,8 +151,8 @@ static bool add_segment(struct digest *digest, const Elf64_Phdr *header)
 	        .protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
 	                      (header->p_flags & PF_X ? PROT_EXEC : 0),
 	};
-	segment->offset = append(digest, align_up(segment->filled, page), page);
-	memcpy(bytes_at(digest, segment->offset + skipped), digest->elf->bytes + header->p_offset, header->p_filesz);
+	segment->offset = append(loading, align_up(segment->filled, page), page);
+	memcpy(bytes_at(loading, segment->offset + skipped), loading->elf->bytes + header->p_offset, header->p_filesz);
 	file->size = segment->address + segment->size;
 	return true;
 }
@@ -165,25 +166,25 @@ static bool lies_in(const struct handler_file *file, uint64_t address, uint64_t 
 	return false;
 }
 
-static bool add_segments(struct digest *digest)
+static bool add_segments(struct loading *loading)
 {
-	struct handler_file *file = &digest->file;
+	struct handler_file *file = &loading->file;
 	size_t page = getpagesize();
 	Elf64_Phdr header;
 
-	for (size_t i = 0; elf_segment(digest->elf, i, &header); i++)
-		if (header.p_type == PT_LOAD && header.p_memsz && !add_segment(digest, &header))
+	for (size_t i = 0; elf_segment(loading->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD && header.p_memsz && !add_segment(loading, &header))
 			return false;
-	if (elf_segment_of_type(digest->elf, PT_GNU_RELRO, &header) &&
+	if (elf_segment_of_type(loading->elf, PT_GNU_RELRO, &header) &&
 	    lies_in(file, header.p_vaddr, header.p_memsz, PROT_WRITE)) {
 		file->relro = align_down(header.p_vaddr, page);
 		file->relro_size = align_down(header.p_vaddr + header.p_memsz, page) - file->relro;
 	}
 
-	uint64_t init = exported(digest->elf, "detox_init", STT_FUNC);
+	uint64_t init = exported(loading->elf, "detox_init", STT_FUNC);
 
 	file->init = init;
-	return !init || lies_in(file, init, 1, PROT_EXEC) || REFUSE(digest, "detox_init is not in its code");
+	return !init || lies_in(file, init, 1, PROT_EXEC) || REFUSE(loading, "detox_init is not in its code");
 }
 
 static bool stores_symbol(uint32_t type)
@@ -195,15 +196,15 @@ static bool stores_symbol(uint32_t type)
 	return false;
 }
 
-static bool bind_symbol(struct digest *digest, uint64_t index, struct handler_fixup *fixup)
+static bool bind_symbol(struct loading *loading, uint64_t index, struct handler_fixup *fixup)
 {
 #define NAME_OF(function) #function,
 	static const char imports[][24] = {HANDLER_IMPORTS(NAME_OF)};
 	Elf64_Sym symbol;
-	const char *name = dynamic_symbol(digest->compiler, digest->elf, index, &symbol);
+	const char *name = dynamic_symbol(loading->compiler, loading->elf, index, &symbol);
 
 	if (!name || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-		return REFUSE(digest, "it has a damaged or indirect symbol");
+		return REFUSE(loading, "it has a damaged or indirect symbol");
 	if (symbol.st_shndx != SHN_UNDEF) {
 		fixup->addend += symbol.st_value;
 		return true;
@@ -214,22 +215,22 @@ static bool bind_symbol(struct digest *digest, uint64_t index, struct handler_fi
 			fixup->from = FIXUP_FROM_IMPORT + i;
 	if (fixup->from != FIXUP_FROM_ZERO || ELF64_ST_BIND(symbol.st_info) == STB_WEAK)
 		return true;
-	return REFUSE(digest, "it uses %s, which this detox does not provide%s", name,
+	return REFUSE(loading, "it uses %s, which this detox does not provide%s", name,
 	              strstr(name, "_chk") ? "; build it with -fno-stack-protector -U_FORTIFY_SOURCE" : "");
 }
 
-static bool add_fixups(struct digest *digest, int64_t table_tag, int64_t size_tag)
+static bool add_fixups(struct loading *loading, int64_t table_tag, int64_t size_tag)
 {
 	uint64_t address, size;
 
-	if (!elf_dynamic(digest->elf, table_tag, &address) || !elf_dynamic(digest->elf, size_tag, &size))
+	if (!elf_dynamic(loading->elf, table_tag, &address) || !elf_dynamic(loading->elf, size_tag, &size))
 		return true;
 
-	struct cursor table = elf_bytes_at(digest->elf, address);
+	struct cursor table = elf_bytes_at(loading->elf, address);
 
 	for (Elf64_Rela entry; size >= sizeof entry; size -= sizeof entry) {
 		if (!cursor_copy(&table, &entry, sizeof entry))
-			return REFUSE(digest, "its relocations are cut off");
+			return REFUSE(loading, "its relocations are cut off");
 
 		struct handler_fixup fixup = {entry.r_offset, FIXUP_FROM_BASE, entry.r_addend};
 		uint32_t type = ELF64_R_TYPE(entry.r_info);
@@ -237,48 +238,48 @@ static bool add_fixups(struct digest *digest, int64_t table_tag, int64_t size_ta
 		if (!type)
 			continue;
 		if (type != CPU_RELATIVE_RELOCATION && !stores_symbol(type))
-			return REFUSE(digest, "it has a relocation of type %u, as thread-local storage and IFUNCs do",
+			return REFUSE(loading, "it has a relocation of type %u, as thread-local storage and IFUNCs do",
 			              type);
-		if (!lies_in(&digest->file, entry.r_offset, sizeof(uint64_t), PROT_WRITE))
-			return REFUSE(digest, "it has text relocations; build it with -fPIC");
-		if (type != CPU_RELATIVE_RELOCATION && !bind_symbol(digest, ELF64_R_SYM(entry.r_info), &fixup))
+		if (!lies_in(&loading->file, entry.r_offset, sizeof(uint64_t), PROT_WRITE))
+			return REFUSE(loading, "it has text relocations; build it with -fPIC");
+		if (type != CPU_RELATIVE_RELOCATION && !bind_symbol(loading, ELF64_R_SYM(entry.r_info), &fixup))
 			return false;
 
-		uint32_t offset = append(digest, sizeof fixup, 1);
+		uint32_t offset = append(loading, sizeof fixup, 1);
 
-		memcpy(bytes_at(digest, offset), &fixup, sizeof fixup);
-		digest->file.fixup_count++;
+		memcpy(bytes_at(loading, offset), &fixup, sizeof fixup);
+		loading->file.fixup_count++;
 	}
 	return true;
 }
 
-static bool digest_file(struct digest *digest)
+static bool load_file(struct loading *loading)
 {
-	if (!check_freestanding(digest) || !check_version(digest))
+	if (!check_freestanding(loading) || !check_version(loading))
 		return false;
-	digest->offset = append(digest, sizeof digest->file, getpagesize());
-	if (!add_segments(digest))
+	loading->offset = append(loading, sizeof loading->file, getpagesize());
+	if (!add_segments(loading))
 		return false;
-	digest->file.fixups = append(digest, 0, sizeof(struct handler_fixup));
-	if (!add_fixups(digest, DT_RELA, DT_RELASZ) || !add_fixups(digest, DT_JMPREL, DT_PLTRELSZ))
+	loading->file.fixups = append(loading, 0, sizeof(struct handler_fixup));
+	if (!add_fixups(loading, DT_RELA, DT_RELASZ) || !add_fixups(loading, DT_JMPREL, DT_PLTRELSZ))
 		return false;
-	memcpy(bytes_at(digest, 0), &digest->file, sizeof digest->file);
+	memcpy(bytes_at(loading, 0), &loading->file, sizeof loading->file);
 	return true;
 }
 
 /* Read rather than mapped, so that what is checked cannot change before it is sealed. */
 static const char *read_object(struct compiler *compiler, struct handler_object *object, int fd, size_t size)
 {
-	struct digest digest = {compiler, &object->elf, .file.number = compiler->handler_objects.count - 1};
+	struct loading loading = {compiler, &object->elf, .file.number = compiler->handler_objects.count - 1};
 	void *bytes = workspace_take(&compiler->workspace, size + 1);
 
 	if (read(fd, bytes, size) != (ssize_t)size)
 		return "it cannot be read whole";
 	if (elf_open(&object->elf, bytes, size) < 0)
 		return "it is not a 64-bit ELF file";
-	object->is_sound = digest_file(&digest);
-	object->offset = digest.offset;
-	return digest.problem;
+	object->is_sound = load_file(&loading);
+	object->offset = loading.offset;
+	return loading.problem;
 }
 
 const struct handler_object *handler_object_read(struct compiler *compiler, const struct term *term, const char *name)

@@ -21,7 +21,7 @@ static uint32_t mask_test(struct compiler *compiler, const struct parameter *par
 }
 
 /* The bits that grant nothing, and that one C library sets where another does not. */
-static uint64_t idle_bits(const struct parameter *parameter)
+static uint64_t ignored_bits(const struct parameter *parameter)
 {
 	switch (parameter->family) {
 	case FAMILY_OPEN:
@@ -149,8 +149,9 @@ static uint32_t compile_flags(struct compiler *compiler, struct term *form, cons
 	uint32_t values = chain_close(compiler, flags.values, TEST_ANY);
 
 	if (within)
-		chain_add(compiler, &all,
-		          mask_test(compiler, parameter, ~(flags.bits | idle_bits(parameter) | flags.value_bits), 0));
+		chain_add(
+		        compiler, &all,
+		        mask_test(compiler, parameter, ~(flags.bits | ignored_bits(parameter) | flags.value_bits), 0));
 	else if (flags.bits)
 		chain_add(compiler, &all, mask_test(compiler, parameter, flags.bits, has ? flags.bits : 0));
 	if (has && parameter->family == FAMILY_MOUNT && named_value(form->children->children ?: form->children))
@@ -202,11 +203,12 @@ uint32_t compile_integer(struct compiler *compiler, struct term *term, const str
 		WARN(compiler, term,
 		     "exact flags under a refusing action: one more flag gets past this rule; has(...) "
 		     "refuses them in any company");
-	return mask_test(compiler, parameter, ~idle_bits(parameter), value);
+	return mask_test(compiler, parameter, ~ignored_bits(parameter), value);
 }
 
 /* How a chain turns out if only the `known` bits of an open's flags are known. */
-static enum answer outcome(const struct compiler *compiler, uint32_t chain, bool any, uint64_t known, uint64_t flags)
+static enum answer chain_answer(const struct compiler *compiler, uint32_t chain, bool any, uint64_t known,
+                                uint64_t flags)
 {
 	enum answer decisive = any ? ANSWER_YES : ANSWER_NO, result = any ? ANSWER_NO : ANSWER_YES;
 
@@ -215,7 +217,7 @@ static enum answer outcome(const struct compiler *compiler, uint32_t chain, bool
 
 		test = test_at(compiler, chain);
 		if (test->kind == TEST_ALL || test->kind == TEST_ANY || test->kind == TEST_NOT)
-			answer = outcome(compiler, test->operand, test->kind == TEST_ANY, known, flags);
+			answer = chain_answer(compiler, test->operand, test->kind == TEST_ANY, known, flags);
 		if (test->kind == TEST_NOT && answer != ANSWER_UNKNOWN)
 			answer = answer == ANSWER_NO ? ANSWER_YES : ANSWER_NO;
 		if (test->kind == TEST_MASK && test->field == FIELD_open_flags)
@@ -245,7 +247,7 @@ unsigned open_access(const struct compiler *compiler, uint32_t chain)
 	unsigned access = 0;
 
 	for (size_t i = 0; i < COUNT(ways); i++)
-		if (outcome(compiler, chain, false, ways[i].known, ways[i].flags) != ANSWER_NO)
+		if (chain_answer(compiler, chain, false, ways[i].known, ways[i].flags) != ANSWER_NO)
 			access |= ways[i].access;
 	return access;
 }

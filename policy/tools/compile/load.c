@@ -25,19 +25,18 @@ static void start(struct compiler *compiler)
 
 static void compile_options(struct compiler *compiler)
 {
-	const struct policy_request *request = compiler->request;
+	const struct policy_input *input = compiler->input;
 	struct workspace *workspace = &compiler->workspace;
 
-	for (size_t i = 0; i < request->definition_count; i++) {
-		const char *definition = request->definitions[i];
+	for (size_t i = 0; i < input->definition_count; i++) {
+		const char *definition = input->definitions[i];
 
 		if (*definition == '=' || !strchr(definition, '='))
 			error_at(workspace, (struct location){.source = source_of_text(workspace, "-D", "", 0)},
 			         "expected NAME=VALUE, not '%.80s'", definition);
 	}
-	for (size_t i = 0; i < request->rule_count; i++) {
-		struct source *source =
-		        source_of_text(workspace, "--rule", request->rules[i], strlen(request->rules[i]));
+	for (size_t i = 0; i < input->rule_count; i++) {
+		struct source *source = source_of_text(workspace, "--rule", input->rules[i], strlen(input->rules[i]));
 
 		source->first_line = i + 1;
 		compile_statements(compiler, parse_source(workspace, source), 0);
@@ -66,7 +65,7 @@ static void compile_implied(struct compiler *compiler, struct policy_settings se
 static void run(struct compiler *compiler, const char *bytes, size_t length)
 {
 	struct workspace *workspace = &compiler->workspace;
-	const char *file = compiler->request->file;
+	const char *file = compiler->input->file;
 
 	start(compiler);
 	compile_options(compiler);
@@ -96,7 +95,7 @@ static void report_exhaustion(struct compiler *compiler)
 	        .location.source = &source, .message = "the policy needs too much memory to compile", .is_error = true};
 	struct workspace *workspace = &compiler->workspace;
 
-	source.name = compiler->request->file ?: "--rule";
+	source.name = compiler->input->file ?: "--rule";
 	workspace_free(workspace);
 	free(compiler->image);
 	compiler->image = NULL;
@@ -113,7 +112,7 @@ static void run_within_budget(struct compiler *compiler, const char *bytes, size
 	}
 }
 
-struct compiler *compile_bytes(const struct policy_request *request, unsigned options, const char *bytes, size_t length)
+struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length)
 {
 	struct compiler *compiler = calloc(1, sizeof *compiler);
 
@@ -121,7 +120,7 @@ struct compiler *compile_bytes(const struct policy_request *request, unsigned op
 		fputs("detox: out of memory\n", stderr);
 		return NULL;
 	}
-	compiler->request = request;
+	compiler->input = input;
 	compiler->workspace.wants_warnings = options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
 	compiler->wants_advice = options & COMPILE_WARNINGS;
 	compiler->for_syntax = options & COMPILE_FOR_SYNTAX;
@@ -129,9 +128,9 @@ struct compiler *compile_bytes(const struct policy_request *request, unsigned op
 	return compiler;
 }
 
-struct compiler *compile(const struct policy_request *request, unsigned options)
+struct compiler *compile(const struct policy_input *input, unsigned options)
 {
-	return compile_bytes(request, options, NULL, 0);
+	return compile_bytes(input, options, NULL, 0);
 }
 
 void compiler_free(struct compiler **compiler)
@@ -144,9 +143,9 @@ void compiler_free(struct compiler **compiler)
 	free(*compiler);
 }
 
-struct policy_image *policy_load(const struct policy_request *request, size_t *size)
+struct policy_image *policy_load(const struct policy_input *input, size_t *size)
 {
-	CLEANUP(compiler_free) struct compiler *compiler = compile(request, COMPILE_FOR_RUN);
+	CLEANUP(compiler_free) struct compiler *compiler = compile(input, COMPILE_FOR_RUN);
 
 	if (!compiler)
 		return NULL;

@@ -3,7 +3,7 @@
 
 #include "policy/core/eval/eval.h"
 
-struct policy_request {
+struct policy_input {
 	const char *file;         /* or NULL: the rules alone, as a blacklist */
 	const char *const *rules; /* --rule */
 	size_t rule_count;
@@ -16,4 +16,4 @@ struct policy_request {
  * Prints every error to stderr and returns NULL, or returns an image of *size bytes to free(). It also prints the
  * warnings that a refusal does not protect what it names.
  */
-struct policy_image *policy_load(const struct policy_request *request, size_t *size);
+struct policy_image *policy_load(const struct policy_input *input, size_t *size);

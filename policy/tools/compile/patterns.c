@@ -1,6 +1,6 @@
 /* From a pattern to its literal start and its tail; and for a path, to each spelling of that start. */
 #include "policy/tools/compile/arguments.h"
-#include "policy/tools/compile/spellings.h"
+#include "policy/tools/compile/literal_paths.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -146,9 +146,10 @@ static bool check_start(struct compiler *compiler, const struct term *term, stru
 	else if (units.items[0] == '~' && (units.count == 1 || is_slash(units, 1)))
 		ERROR(compiler, term, "~ is not expanded; write ${HOME}");
 	else if (units.items[0] == UNIT_STAR)
-		WARN_OF_SLIP(compiler, compiler->protects, term,
-		             "this pattern is relative to the working directory; start it with /** to mean anywhere, "
-		             "or with ./ to mean here");
+		WARN_OF_MISTAKE(
+		        compiler, compiler->protects, term,
+		        "this pattern is relative to the working directory; start it with /** to mean anywhere, "
+		        "or with ./ to mean here");
 	return units.count;
 }
 
@@ -177,8 +178,8 @@ static void note_term(struct compiler *compiler, uint32_t test, const struct ter
 	((const struct term **)terms->items)[test] = term;
 }
 
-static void add_spellings(struct compiler *compiler, const struct term *term, struct units units, struct test test,
-                          struct chain *chain)
+static void add_path_names(struct compiler *compiler, const struct term *term, struct units units, struct test test,
+                           struct chain *chain)
 {
 	/* The literal is a path to resolve, and perhaps the start of a name within it. */
 	struct bytes written = literal_of(compiler, units), name = {0};
@@ -194,12 +195,12 @@ static void add_spellings(struct compiler *compiler, const struct term *term, st
 	test.pattern = compile_tail(compiler, term, units, tail_start, true);
 
 	bool leads = compiler->permits && !compiler->negated && compiler->origin == ORIGIN_POLICY;
-	struct spellings resolved = resolve_literal(compiler, written, is_wild, leads);
-	struct bytes spellings[] = {resolved.target, resolved.entry, written};
-	for (size_t i = 0; i < COUNT(spellings); i++) {
-		struct bytes literal = spellings[i];
+	struct path_names resolved = resolve_literal(compiler, written, is_wild, leads);
+	struct bytes names[] = {resolved.target, resolved.entry, written};
+	for (size_t i = 0; i < COUNT(names); i++) {
+		struct bytes literal = names[i];
 
-		if ((i > 0 && bytes_equal(literal, spellings[0])) || (i > 1 && bytes_equal(literal, spellings[1])))
+		if ((i > 0 && bytes_equal(literal, names[0])) || (i > 1 && bytes_equal(literal, names[1])))
 			continue;
 		if (leads)
 			mark_leading(compiler, literal);
@@ -223,10 +224,10 @@ static bool starts_with(struct units units, const char *start)
 
 /* The caller's own /proc/PID/task/TID is judged as /proc/thread-self, so a pattern that holds it needs that name too.
  */
-static struct units for_own_thread(struct compiler *compiler, struct units units)
+static struct units thread_self_alias(struct compiler *compiler, struct units units)
 {
 	static const char *const directories[] = {"/proc/self/task/", "/proc/*/task/", "/proc/self/"};
-	static const char own[] = "/proc/thread-self/";
+	static const char thread_self[] = "/proc/thread-self/";
 
 	for (size_t i = 0; i < COUNT(directories); i++) {
 		size_t at = strlen(directories[i]),
@@ -237,11 +238,12 @@ static struct units for_own_thread(struct compiler *compiler, struct units units
 		else if (!stars || (stars == 1 && at + 1 < units.count))
 			continue;
 
-		struct units alias = {NULL, strlen(own) + units.count - at};
+		struct units alias = {NULL, strlen(thread_self) + units.count - at};
 
 		alias.items = workspace_take(&compiler->workspace, alias.count * sizeof *alias.items);
 		for (size_t j = 0; j < alias.count; j++)
-			alias.items[j] = j < strlen(own) ? own[j] : units.items[at + j - strlen(own)];
+			alias.items[j] =
+			        j < strlen(thread_self) ? thread_self[j] : units.items[at + j - strlen(thread_self)];
 		return alias;
 	}
 	return (struct units){0};
@@ -254,9 +256,9 @@ struct chain compile_path(struct compiler *compiler, const struct term *term, st
 	if (!check_start(compiler, term, units) || !make_absolute(compiler, term, &units) ||
 	    !tidy(compiler, term, &units))
 		return chain;
-	add_spellings(compiler, term, units, test, &chain);
-	units = for_own_thread(compiler, units);
+	add_path_names(compiler, term, units, test, &chain);
+	units = thread_self_alias(compiler, units);
 	if (units.count)
-		add_spellings(compiler, term, units, test, &chain);
+		add_path_names(compiler, term, units, test, &chain);
 	return chain;
 }

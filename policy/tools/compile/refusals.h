@@ -41,4 +41,4 @@ void lint_shadowed(struct compiler *compiler);
 /* refused_paths.c: what is on disk at a refused path makes the rule refuse less than it seems to. */
 void lint_refused_paths(struct compiler *compiler);
 /* other_calls.c: another call has the effect that is refused. */
-void lint_other_calls(struct compiler *compiler);
+void lint_bypasses(struct compiler *compiler);

@@ -2,8 +2,8 @@
 #include "policy/tools/compile/arguments.h"
 #include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/subjects.h"
+#include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
-#include "policy/tools/syntax/visible.h"
 
 #include <fcntl.h>
 
@@ -46,7 +46,7 @@ struct verdict compile_action(struct compiler *compiler, struct term *term)
 }
 
 /* The rule at hand. */
-struct draft {
+struct current_rule {
 	const struct statement *statement;
 	uint32_t rule;
 	bool conditional;
@@ -55,57 +55,58 @@ struct draft {
 	struct refusal subject; /* what the clauses of the subject at hand have in common */
 };
 
-static void note_refusal(struct compiler *compiler, const struct draft *draft, struct clause clause)
+static void note_refusal(struct compiler *compiler, const struct current_rule *current, struct clause clause)
 {
 	if (!compiler->protects || !compiler->workspace.wants_warnings || compiler->refusals.count == REFUSAL_LIMIT ||
-	    (draft->statement->location.source->shipped && !compiler->include))
+	    (current->statement->location.source->shipped && !compiler->include))
 		return;
 
 	struct refusal *refusal = VECTOR_ADD(&compiler->workspace, &compiler->refusals, struct refusal);
 
-	*refusal = draft->subject;
+	*refusal = current->subject;
 	refusal->clause = clause;
 	refusal->position = compiler->clauses.count;
 }
 
-static void add_clause(struct compiler *compiler, const struct draft *draft, struct clause clause)
+static void add_clause(struct compiler *compiler, const struct current_rule *current, struct clause clause)
 {
 	struct tally *tally = &compiler->tallies[clause.operation];
 	uint32_t closer = tally->closed_by ?: clause.by_group ? tally->closed_by_group : 0;
 
-	if (draft->excepted.has[clause.operation])
+	if (current->excepted.has[clause.operation])
 		return;
-	clause.rule = draft->rule;
-	note_refusal(compiler, draft, clause);
+	clause.rule = current->rule;
+	note_refusal(compiler, current, clause);
 	if (closer) {
-		((struct written_rule *)compiler->written_rules.items)[draft->rule].shadowed_by = closer;
+		((struct written_rule *)compiler->written_rules.items)[current->rule].shadowed_by = closer;
 		return;
 	}
 	if (compiler->clauses.count > CLAUSE_LIMIT) {
-		limit_at(&compiler->workspace, draft->statement->location,
+		limit_at(&compiler->workspace, current->statement->location,
 		         "the rules come to more than a million pairs of an operation and a pattern");
 		return;
 	}
-	if (!draft->conditional && !clause.key && !clause.tests && !clause.call && !clause.by_access)
-		*(clause.by_group ? &tally->closed_by_group : &tally->closed_by) = draft->rule;
+	if (!current->conditional && !clause.key && !clause.tests && !clause.call && !clause.by_access)
+		*(clause.by_group ? &tally->closed_by_group : &tally->closed_by) = current->rule;
 	if (compiler->origin == ORIGIN_POLICY) {
 		tally->tests_path |= (clause.needs & NEED_PATHS) != 0;
 		tally->tests_place |= (clause.needs & (NEED_PATHS | NEED_ADDRESS)) != 0;
-		tally->refuses |= !compiler->permits && !draft->is_timed;
-		compiler->refuses_places |= !compiler->permits && !draft->is_timed && tally->tests_place;
+		tally->refuses |= !compiler->permits && !current->is_timed;
+		compiler->refuses_places |= !compiler->permits && !current->is_timed && tally->tests_place;
 	}
 	*VECTOR_ADD(&compiler->workspace, &compiler->clauses, struct clause) = clause;
 }
 
 /* Gives each alternative of a path's test a clause of its own, so that the index can find it. */
-static void add_alternatives(struct compiler *compiler, const struct draft *draft, struct clause clause, uint32_t path)
+static void add_alternatives(struct compiler *compiler, const struct current_rule *current, struct clause clause,
+                             uint32_t path)
 {
 	struct test test = *test_at(compiler, path);
 
 	if (path && test.kind == TEST_ANY) {
 		for (uint32_t one = test.operand; one && !compiler->workspace.halted;
 		     one = test_at(compiler, one)->next)
-			add_alternatives(compiler, draft, clause, one);
+			add_alternatives(compiler, current, clause, one);
 		return;
 	}
 	if (path && test.kind == TEST_PATTERN) {
@@ -114,7 +115,7 @@ static void add_alternatives(struct compiler *compiler, const struct draft *draf
 		test.next = clause.tests;
 		clause.tests = add_test(compiler, test);
 	}
-	add_clause(compiler, draft, clause);
+	add_clause(compiler, current, clause);
 }
 
 static uint32_t compile_group_pattern(struct compiler *compiler, struct term *term, const void *unused)
@@ -125,7 +126,7 @@ static uint32_t compile_group_pattern(struct compiler *compiler, struct term *te
 	return compile_argument(compiler, term, &judged);
 }
 
-static void compile_path_group(struct compiler *compiler, const struct draft *draft, struct term *subject,
+static void compile_path_group(struct compiler *compiler, const struct current_rule *current, struct term *subject,
                                unsigned named)
 {
 	struct clause clause = {.access = named, .by_access = true, .by_group = true, .needs = NEED_PATHS};
@@ -142,23 +143,23 @@ static void compile_path_group(struct compiler *compiler, const struct draft *dr
 		clause.access |= ACCESS_EXEC;
 
 	uint32_t path = compile_any(compiler, subject->children, compile_group_pattern, NULL);
-	unsigned sockets = (clause.access & ACCESS_WRITE && !draft->excepted.has[OP_bind] ? ACCESS_BIND : 0) |
-	                   (clause.access & ACCESS_LOOKUP && !draft->excepted.has[OP_connect] ? ACCESS_CONNECT : 0);
+	unsigned sockets = (clause.access & ACCESS_WRITE && !current->excepted.has[OP_bind] ? ACCESS_BIND : 0) |
+	                   (clause.access & ACCESS_LOOKUP && !current->excepted.has[OP_connect] ? ACCESS_CONNECT : 0);
 	struct clause common = clause;
 
-	common.access = sockets | (draft->statement->exceptions ? 0 : clause.access);
+	common.access = sockets | (current->statement->exceptions ? 0 : clause.access);
 	if (common.access)
-		add_alternatives(compiler, draft, common, path);
-	if (!draft->statement->exceptions)
+		add_alternatives(compiler, current, common, path);
+	if (!current->statement->exceptions)
 		return;
 	for (clause.operation = 1; clause.operation < OP_COUNT; clause.operation++)
 		if (operation_access(clause.operation) & clause.access)
-			add_alternatives(compiler, draft, clause, path);
+			add_alternatives(compiler, current, clause, path);
 }
 
 /* systemd lists open_tree for its use as an O_PATH open. With other flags it makes a mount, which gives files new
  * names. */
-static void add_open_tree(struct compiler *compiler, const struct draft *draft)
+static void add_open_tree(struct compiler *compiler, const struct current_rule *current)
 {
 	struct test only_opens = {
 	        .kind = TEST_MASK,
@@ -166,23 +167,23 @@ static void add_open_tree(struct compiler *compiler, const struct draft *draft)
 	        .bits = 32,
 	        .mask = ~(uint32_t)(AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_SYMLINK_NOFOLLOW | O_CLOEXEC)};
 
-	add_clause(compiler, draft,
+	add_clause(compiler, current,
 	           (struct clause){.operation = OP_mount,
 	                           .call = CALL_open_tree,
 	                           .tests = compiler->permits ? add_test(compiler, only_opens) : 0,
 	                           .by_group = true});
 }
 
-static void compile_group(struct compiler *compiler, const struct draft *draft, const struct term *subject)
+static void compile_group(struct compiler *compiler, const struct current_rule *current, const struct term *subject)
 {
 	struct operations operations = {0};
 
 	add_operations(compiler, subject, &operations);
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (operations.has[operation])
-			add_clause(compiler, draft, (struct clause){.operation = operation, .by_group = true});
-	if (operations.has_open_tree && !operations.has[OP_mount] && !draft->excepted.has_open_tree)
-		add_open_tree(compiler, draft);
+			add_clause(compiler, current, (struct clause){.operation = operation, .by_group = true});
+	if (operations.has_open_tree && !operations.has[OP_mount] && !current->excepted.has_open_tree)
+		add_open_tree(compiler, current);
 }
 
 /* An argument that the operation's other spellings lack can be tested on the raw call alone. */
@@ -256,8 +257,8 @@ static enum operation_id ipc_operation(struct compiler *compiler, struct term *f
 	return OP_UNKNOWN;
 }
 
-static void compile_ipc(struct compiler *compiler, const struct draft *draft, const struct signature *signature,
-                        struct term *first)
+static void compile_ipc(struct compiler *compiler, const struct current_rule *current,
+                        const struct signature *signature, struct term *first)
 {
 	enum operation_id only = ipc_operation(compiler, first);
 	unsigned position = 1;
@@ -267,10 +268,10 @@ static void compile_ipc(struct compiler *compiler, const struct draft *draft, co
 		compile_lone_argument(compiler, signature, position++, argument);
 	for (const uint16_t *operation = name_covers(signature->name); *operation; operation++)
 		if (!only || only == *operation)
-			add_clause(compiler, draft, (struct clause){.operation = *operation});
+			add_clause(compiler, current, (struct clause){.operation = *operation});
 }
 
-static void compile_call(struct compiler *compiler, struct draft *draft, struct term *subject)
+static void compile_call(struct compiler *compiler, struct current_rule *current, struct term *subject)
 {
 	struct signature signature = find_call(compiler, subject);
 
@@ -280,10 +281,10 @@ static void compile_call(struct compiler *compiler, struct draft *draft, struct 
 	const uint16_t *covers = name_covers(signature.name);
 
 	compiler->operation = covers[0];
-	draft->subject.call = signature.name->call;
-	draft->subject.is_part = covers[1];
+	current->subject.call = signature.name->call;
+	current->subject.is_part = covers[1];
 	if (strcasecmp(subject->text, "ipc") == 0) {
-		compile_ipc(compiler, draft, &signature, subject->children);
+		compile_ipc(compiler, current, &signature, subject->children);
 		return;
 	}
 
@@ -313,7 +314,7 @@ static void compile_call(struct compiler *compiler, struct draft *draft, struct 
 		clause.operation = covers[i];
 		/* newfstatat covers fstat, which has no path to match. */
 		if (!path || operation_access(covers[i]))
-			add_alternatives(compiler, draft, clause, path);
+			add_alternatives(compiler, current, clause, path);
 	}
 }
 
@@ -325,7 +326,7 @@ static uint32_t add_rule(struct compiler *compiler, const struct statement *stat
 	uint32_t *name = trie_value(workspace, &compiler->file_names, file, strlen(file));
 
 	if (!*name) {
-		const char *shown = visible_copy(workspace, file);
+		const char *shown = escaped_copy(workspace, file);
 
 		*name = add_string(compiler, shown, strlen(shown));
 	}
@@ -354,47 +355,47 @@ const char *quote_statement(struct compiler *compiler, const struct statement *s
 }
 
 /* For the message of a refusal. */
-static void keep_text(struct compiler *compiler, const struct draft *draft)
+static void keep_text(struct compiler *compiler, const struct current_rule *current)
 {
-	const char *text = quote_statement(compiler, draft->statement, RULE_TEXT_SIZE);
+	const char *text = quote_statement(compiler, current->statement, RULE_TEXT_SIZE);
 
-	((struct rule *)compiler->rules.items)[draft->rule].text = add_string(compiler, text, strlen(text));
+	((struct rule *)compiler->rules.items)[current->rule].text = add_string(compiler, text, strlen(text));
 }
 
 void compile_rule(struct compiler *compiler, const struct statement *statement)
 {
 	struct verdict verdict = compile_action(compiler, statement->value);
-	struct draft draft = {.statement = statement};
+	struct current_rule current = {.statement = statement};
 
 	compiler->permits = action_permits(verdict.action);
 	uint32_t conditions = unless_handled(compiler, verdict, compile_conditions(compiler, statement->conditions));
 	conditions = compile_timing(compiler, statement->conditions, conditions);
-	draft.conditional = conditions;
-	draft.is_timed = test_at(compiler, conditions)->kind == TEST_TIMING;
-	compiler->protects = verdict.action < ACTION_HANDLER && !draft.is_timed;
-	draft.rule = add_rule(compiler, statement, verdict, conditions);
+	current.conditional = conditions;
+	current.is_timed = test_at(compiler, conditions)->kind == TEST_TIMING;
+	compiler->protects = verdict.action < ACTION_HANDLER && !current.is_timed;
+	current.rule = add_rule(compiler, statement, verdict, conditions);
 	if (is_hook(statement)) {
-		compile_hook(compiler, statement, draft.rule);
-		keep_text(compiler, &draft);
+		compile_hook(compiler, statement, current.rule);
+		keep_text(compiler, &current);
 		return;
 	}
 	for (const struct term *term = statement->exceptions; term && !compiler->workspace.halted; term = term->next)
-		add_operations(compiler, term, &draft.excepted);
+		add_operations(compiler, term, &current.excepted);
 
 	for (struct term *subject = statement->subjects; subject && !compiler->workspace.halted;
 	     subject = subject->next) {
 		bool is_group = term_is_named(subject) && subject->text[0] == '@';
 		unsigned access = is_group ? path_group_access(subject->text) : 0;
 
-		draft.subject = (struct refusal){.subject = subject,
-		                                 .access = access,
-		                                 .is_part = is_group && (!access || statement->exceptions)};
+		current.subject = (struct refusal){.subject = subject,
+		                                   .access = access,
+		                                   .is_part = is_group && (!access || statement->exceptions)};
 		if (access)
-			compile_path_group(compiler, &draft, subject, access);
+			compile_path_group(compiler, &current, subject, access);
 		else if (is_group)
-			compile_group(compiler, &draft, subject);
+			compile_group(compiler, &current, subject);
 		else
-			compile_call(compiler, &draft, subject);
+			compile_call(compiler, &current, subject);
 		if (!is_group && subject->kind == TERM_NAME && subject->next && subject->next->children &&
 		    !subject->next->next && subject->next->children->kind == TERM_STRING)
 			WARN(compiler, subject,
@@ -402,5 +403,5 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 			     subject->text, subject->next->text);
 	}
 	if (verdict.action != ACTION_ALLOW)
-		keep_text(compiler, &draft);
+		keep_text(compiler, &current);
 }

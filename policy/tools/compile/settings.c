@@ -1,6 +1,6 @@
 /* The statements that are not rules: mode, default, base, guard and capabilities. */
 #include "policy/tools/compile/compiler.h"
-#include "policy/tools/syntax/visible.h"
+#include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/tables/names.h"
 
 static int choose(struct compiler *compiler, const struct term *term, const char *what, const char *const *names)
@@ -96,7 +96,7 @@ static void demand_mode(struct compiler *compiler)
 {
 	struct workspace *workspace = &compiler->workspace;
 	const struct diagnostic *diagnostics = workspace->diagnostics.items;
-	const char *file = compiler->request->file;
+	const char *file = compiler->input->file;
 	const struct source *source = compiler->statements ? compiler->statements->location.source : NULL;
 
 	if (compiler->for_syntax)
@@ -113,7 +113,7 @@ static void demand_mode(struct compiler *compiler)
 struct policy_settings settle_settings(struct compiler *compiler)
 {
 	bool whitelist = compiler->mode.value;
-	const char *file = visible_copy(&compiler->workspace, compiler->request->file ?: "");
+	const char *file = escaped_copy(&compiler->workspace, compiler->input->file ?: "");
 	struct rule *unlisted = compiler->rules.items;
 	struct policy_settings settings = {
 	        .whitelist = whitelist,

@@ -1,7 +1,7 @@
 /* Goes through the statements in order, and into each include where it stands. */
-#include "policy/tools/compile/sample.h"
 #include "policy/tools/compile/shipped.h"
 #include "policy/tools/compile/values.h"
+#include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/foreign_formats.h"
 #include "policy/tools/syntax/parse.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
-#include "policy/tools/syntax/parameters.h"
+#include "policy/tools/syntax/signature.h"
 
 struct operations {
 	bool has[OP_COUNT];

@@ -1,6 +1,6 @@
 #include "policy/tools/syntax/diagnostics.h"
 
-#include "policy/tools/syntax/visible.h"
+#include "policy/tools/syntax/control_characters.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -24,8 +24,8 @@ static void add(struct workspace *workspace, struct location location, bool is_e
 	++*(is_error ? &workspace->error_count : &workspace->warning_count);
 }
 
-static PRINTF_LIKE(4, 0) void record(struct workspace *workspace, struct location location, bool is_error,
-                                     const char *format, va_list arguments)
+static PRINTF_LIKE(4, 0) void add_formatted(struct workspace *workspace, struct location location, bool is_error,
+                                            const char *format, va_list arguments)
 {
 	const struct diagnostic *all = workspace->diagnostics.items;
 	uint32_t count = workspace->diagnostics.count;
@@ -50,7 +50,7 @@ void error_at(struct workspace *workspace, struct location location, const char 
 		return;
 	}
 	va_start(arguments, format);
-	record(workspace, location, true, format, arguments);
+	add_formatted(workspace, location, true, format, arguments);
 	va_end(arguments);
 }
 
@@ -66,7 +66,7 @@ void warning_at(struct workspace *workspace, struct location location, const cha
 		return;
 	}
 	va_start(arguments, format);
-	record(workspace, location, false, format, arguments);
+	add_formatted(workspace, location, false, format, arguments);
 	va_end(arguments);
 }
 
@@ -78,7 +78,7 @@ void limit_at(struct workspace *workspace, struct location location, const char 
 		return;
 	workspace->halted = true;
 	va_start(arguments, format);
-	record(workspace, location, true, format, arguments);
+	add_formatted(workspace, location, true, format, arguments);
 	va_end(arguments);
 }
 
@@ -233,14 +233,14 @@ void diagnostics_print(struct workspace *workspace, FILE *stream)
 
 		if (colour)
 			set_colour(stream, all[i].is_error ? "\033[1;31m" : "\033[1;33m");
-		put_visible(stream, location.source->name, strlen(location.source->name));
+		put_escaped(stream, location.source->name, strlen(location.source->name));
 		if (location.line)
 			fprintf(stream, ":%u:%u", location.line, location.column);
 		fputc(':', stream);
 		if (colour)
 			set_colour(stream, "\033[m");
 		fputs(all[i].is_error ? " " : " warning: ", stream);
-		put_visible(stream, all[i].message, strlen(all[i].message));
+		put_escaped(stream, all[i].message, strlen(all[i].message));
 		fputc('\n', stream);
 		if (location.line)
 			print_line(stream, &cursor, location);

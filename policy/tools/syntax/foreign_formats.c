@@ -8,8 +8,8 @@
 #define REWRITE "; detox learn can write a policy for the program"
 
 /* A line that only a policy has. */
-static const char own_line[] = LINE "\"?(mode\"?[ \t]*:[ \t\"]*[a-z]+list|rules\"?[ \t]*:)|"
-                                    "^[^#]*[a-z)]:(allow|deny|log|errno\\([A-Z0-9]+\\))[ \t]*$";
+static const char detox_line[] = LINE "\"?(mode\"?[ \t]*:[ \t\"]*[a-z]+list|rules\"?[ \t]*:)|"
+                                      "^[^#]*[a-z)]:(allow|deny|log|errno\\([A-Z0-9]+\\))[ \t]*$";
 
 /* The first whose expression matches some line is the answer. */
 static const struct {
@@ -54,7 +54,7 @@ const char *foreign_format(const struct source *source)
 {
 	if (has_line(source, "^```"))
 		return "Markdown; remove the ``` lines and the text around them";
-	if (has_line(source, own_line))
+	if (has_line(source, detox_line))
 		return NULL;
 	for (size_t i = 0; i < COUNT(formats); i++)
 		if (has_line(source, formats[i].line))

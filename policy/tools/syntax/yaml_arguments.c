@@ -1,8 +1,8 @@
 #include "policy/tools/syntax/yaml_arguments.h"
 
 #include "policy/tools/syntax/diagnostics.h"
-#include "policy/tools/syntax/parameters.h"
 #include "policy/tools/syntax/parse.h"
+#include "policy/tools/syntax/signature.h"
 
 #define KEY_LIMIT 16
 

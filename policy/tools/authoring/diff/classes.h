@@ -8,13 +8,13 @@
 #include "policy/tools/syntax/workspace.h"
 
 /* A test of either policy. */
-struct owned_test {
+struct test_ref {
 	const struct policy_image *image;
 	const struct test *test;
 };
 
 struct test_set {
-	const struct owned_test *items;
+	const struct test_ref *items;
 	size_t count;
 };
 

@@ -1,11 +1,11 @@
 #include "policy/tools/authoring/diff/compare.h"
 
 #include "policy/describe/verdict.h"
-#include "policy/tools/authoring/diff/point.h"
+#include "policy/tools/authoring/diff/trial_call.h"
 
 #include <stdlib.h>
 
-#define CALLS_A_SPACE 1000000
+#define CALLS_PER_GRID 1000000
 #define CALLS_IN_ALL 10000000
 
 static bool verdicts_equal(const struct diff *diff, const struct verdict *verdicts)
@@ -39,18 +39,18 @@ static struct difference *difference_for(struct diff *diff, const struct verdict
 }
 
 /* One example for reading a file and one for changing it say as much as one for each call that can. */
-static void note(struct diff *diff, const struct point *point, const struct verdict *verdicts)
+static void note(struct diff *diff, const struct trial_call *trial, const struct verdict *verdicts)
 {
-	const struct request *request = &point->request;
+	const struct request *request = &trial->request;
 	char example[3 * PATH_MAX], buffer[sizeof example + 32];
 	struct text text = TEXT_OVER(example), key = TEXT_OVER(buffer);
 	uint32_t number;
 	struct difference *difference = difference_for(diff, verdicts, &number);
 
-	difference->operations[point->space->operation] = true;
+	difference->operations[trial->grid->operation] = true;
 	if (difference->has_more || (request->path_count == 2 && difference->example_count))
 		return;
-	point_print(&text, point);
+	trial_print(&text, trial);
 	if (request->path_count && request->paths[0].access)
 		text_format(&key, "%u %u %s", number, request->paths[0].access & (ACCESS_WRITE | ACCESS_EXEC),
 		            request->paths[0].resolved);
@@ -66,15 +66,15 @@ static void note(struct diff *diff, const struct point *point, const struct verd
 }
 
 /* For each regular expression of a policy, the axis that answers for it. */
-static uint8_t *axes_of_regexes(struct space *space, enum side side, unsigned first)
+static uint8_t *axes_of_regexes(struct call_grid *grid, enum side side, unsigned first)
 {
-	const struct compiler *policy = space->policies[side];
-	uint8_t *axes = workspace_take(&space->workspace, policy->regexes.count);
+	const struct compiler *policy = grid->policies[side];
+	uint8_t *axes = workspace_take(&grid->workspace, policy->regexes.count);
 
 	for (uint32_t regex = 0; regex < policy->regexes.count; regex++) {
 		axes[regex] = first;
-		for (unsigned i = first; i < space->axis_count; i++)
-			if (regexes_equal(space->policies[space->axes[i].index % 2], space->axes[i].index / 2, policy,
+		for (unsigned i = first; i < grid->axis_count; i++)
+			if (regexes_equal(grid->policies[grid->axes[i].index % 2], grid->axes[i].index / 2, policy,
 			                  regex))
 				axes[regex] = i;
 	}
@@ -85,32 +85,32 @@ static uint8_t *axes_of_regexes(struct space *space, enum side side, unsigned fi
  * Judges every call of the space. With `assumes`, the regular expressions give every set of answers, possible or not:
  * if the policies agree even then they are the same, and if not, a difference is only suspected.
  */
-static void search(struct diff *diff, struct space *space, unsigned real_axes, bool assumes)
+static void search(struct diff *diff, struct call_grid *grid, unsigned real_axes, bool assumes)
 {
-	static struct point point;
+	static struct trial_call trial;
 	uint8_t *axes[SIDE_COUNT], *answers[SIDE_COUNT];
-	unsigned long left = CALLS_A_SPACE;
+	unsigned long left = CALLS_PER_GRID;
 
-	point = (struct point){.space = space};
+	trial = (struct trial_call){.grid = grid};
 	for (enum side side = 0; assumes && side < SIDE_COUNT; side++) {
-		axes[side] = axes_of_regexes(space, side, real_axes);
-		answers[side] = workspace_take(&space->workspace, space->policies[side]->regexes.count);
+		axes[side] = axes_of_regexes(grid, side, real_axes);
+		answers[side] = workspace_take(&grid->workspace, grid->policies[side]->regexes.count);
 	}
 	do {
 		struct verdict verdicts[SIDE_COUNT];
 
 		/* Every space gets a few calls, however costly the earlier ones were. */
-		if (!left-- || (++diff->work > CALLS_IN_ALL && left < CALLS_A_SPACE - 1000)) {
-			space->doubt = TOO_MANY_CASES;
+		if (!left-- || (++diff->work > CALLS_IN_ALL && left < CALLS_PER_GRID - 1000)) {
+			grid->doubt = TOO_MANY_CASES;
 			return;
 		}
-		if (!point_build(&point))
+		if (!trial_build(&trial))
 			continue;
 		for (enum side side = 0; side < SIDE_COUNT; side++) {
-			for (uint32_t regex = 0; assumes && regex < space->policies[side]->regexes.count; regex++)
-				answers[side][regex] = point.choices[axes[side][regex]] ? ANSWER_YES : ANSWER_NO;
-			point.call.assumed = assumes ? answers[side] : NULL;
-			verdicts[side] = recorded_judge(diff->policies[side], &point.call, &point.request);
+			for (uint32_t regex = 0; assumes && regex < grid->policies[side]->regexes.count; regex++)
+				answers[side][regex] = trial.choices[axes[side][regex]] ? ANSWER_YES : ANSWER_NO;
+			trial.call.assumed = assumes ? answers[side] : NULL;
+			verdicts[side] = resolved_call_judge(diff->policies[side], &trial.call, &trial.request);
 		}
 		if (verdicts_equal(diff, verdicts))
 			continue;
@@ -118,26 +118,26 @@ static void search(struct diff *diff, struct space *space, unsigned real_axes, b
 		uint32_t key[] = {verdicts[SIDE_OLD].rule, verdicts[SIDE_NEW].rule, verdicts[SIDE_OLD].action,
 		                  verdicts[SIDE_NEW].action};
 		if (!assumes)
-			note(diff, &point, verdicts);
+			note(diff, &trial, verdicts);
 		else if (!*trie_value(&diff->workspace, &diff->by_rules, (const char *)key, sizeof key))
-			space->doubt = "it depends on what a regular expression matches";
-	} while (point_next(&point, assumes ? space->axis_count : real_axes));
+			grid->doubt = "it depends on what a regular expression matches";
+	} while (trial_next(&trial, assumes ? grid->axis_count : real_axes));
 }
 
-static void search_spellings(struct diff *diff, struct space *space)
+static void search_spellings(struct diff *diff, struct call_grid *grid)
 {
-	space_start(space);
+	grid_start(grid);
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		unsigned real_axes = 0;
 
-		if (!space_needs_spelling(space, call))
+		if (!grid_needs_spelling(grid, call))
 			continue;
-		space_choose_axes(space, call, &diff->paths);
-		while (real_axes < space->axis_count && space->axes[real_axes].kind != AXIS_REGEX)
+		grid_choose_axes(grid, call, &diff->paths);
+		while (real_axes < grid->axis_count && grid->axes[real_axes].kind != AXIS_REGEX)
 			real_axes++;
-		search(diff, space, real_axes, false);
-		if (real_axes < space->axis_count)
-			search(diff, space, real_axes, true);
+		search(diff, grid, real_axes, false);
+		if (real_axes < grid->axis_count)
+			search(diff, grid, real_axes, true);
 	}
 }
 
@@ -152,15 +152,15 @@ static bool exists_here(enum operation_id operation)
 
 static void compare_operation(struct diff *diff, enum operation_id operation)
 {
-	static struct space space;
+	static struct call_grid grid;
 
-	space = (struct space){.policies = diff->policies, .links = &diff->links, .operation = operation};
-	if (setjmp(space.workspace.exhausted))
-		space.doubt = TOO_MANY_CASES;
-	else if (exists_here(space.operation))
-		search_spellings(diff, &space);
-	diff->doubts[space.operation] = space.doubt ?: diff->doubts[space.operation];
-	workspace_free(&space.workspace);
+	grid = (struct call_grid){.policies = diff->policies, .links = &diff->links, .operation = operation};
+	if (setjmp(grid.workspace.exhausted))
+		grid.doubt = TOO_MANY_CASES;
+	else if (exists_here(grid.operation))
+		search_spellings(diff, &grid);
+	diff->doubts[grid.operation] = grid.doubt ?: diff->doubts[grid.operation];
+	workspace_free(&grid.workspace);
 }
 
 void diff_policies(struct diff *diff)

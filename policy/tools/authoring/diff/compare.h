@@ -1,7 +1,7 @@
 /* Compares two policies by their verdicts, on one call of each kind that either could tell from the others. */
 #pragma once
 
-#include "policy/tools/authoring/diff/space.h"
+#include "policy/tools/authoring/diff/call_grid.h"
 
 #define EXAMPLE_LIMIT 6
 

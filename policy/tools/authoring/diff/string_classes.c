@@ -41,12 +41,12 @@ struct search {
 
 static unsigned step_at(const struct search *search, struct position at)
 {
-	const struct owned_test *owned = &search->tests.items[at.pattern];
-	const struct pattern *pattern = &owned->test->pattern;
-	const uint16_t *tail = (const uint16_t *)image_section(owned->image, SECTION_TAILS) + pattern->tail;
+	const struct test_ref *ref = &search->tests.items[at.pattern];
+	const struct pattern *pattern = &ref->test->pattern;
+	const uint16_t *tail = (const uint16_t *)image_section(ref->image, SECTION_TAILS) + pattern->tail;
 
 	if (at.step < pattern->literal_length)
-		return (uint8_t)image_string(owned->image, pattern->literal)[at.step];
+		return (uint8_t)image_string(ref->image, pattern->literal)[at.step];
 	return at.step - pattern->literal_length < pattern->tail_length ? tail[at.step - pattern->literal_length]
 	                                                                : STEP_END;
 }

@@ -1,0 +1,80 @@
+/* All the calls of one spelling that two policies could tell apart, as a few axes with a few choices each. */
+#pragma once
+
+#include "policy/tools/authoring/diff/classes.h"
+#include "policy/tools/authoring/resolved_call.h"
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDE_COUNT,
+};
+
+enum axis_kind {
+	AXIS_INTEGER, /* these three are of argument `index` */
+	AXIS_STRING,
+	AXIS_ADDRESS,
+	AXIS_FLAGS, /* that travel in a structure */
+	AXIS_PATH,  /* file number `index` */
+	AXIS_BLOCK_DEVICE,
+	AXIS_WORD, /* of argv */
+	AXIS_PROGRAM,
+	AXIS_USER,
+	AXIS_LOADER,
+	AXIS_FRAME, /* whether frame `index` is on the stack */
+	AXIS_REGEX, /* what regular expression `index` is assumed to say */
+};
+
+struct axis {
+	enum axis_kind kind;
+	unsigned index;
+	uint32_t count;
+	const void *choices; /* uint64_t, strings or struct address; NULL for no and yes */
+};
+
+#define AXIS_LIMIT 48
+#define WORD_LIMIT 8
+#define TOO_MANY_CASES "the rules tell too many cases apart"
+
+struct call_grid {
+	struct workspace workspace;
+	struct compiler *const *policies;
+	const struct vector *links; /* the members of path classes that are links on this host */
+	enum operation_id operation;
+	struct vector tests; /* of struct test_ref: all but those that join others */
+	bool tests_raw_calls;
+
+	enum call_id call;
+	struct axis axes[AXIS_LIMIT];
+	unsigned axis_count;
+	struct resolved_frame frames[AXIS_LIMIT];
+	const char *doubt; /* why these calls may not be all */
+};
+
+/* Gathers the tests of the operation. Every function may jump to workspace.exhausted. */
+void grid_start(struct call_grid *grid);
+/* Whether the call can show anything that the operation's usual spelling cannot. */
+bool grid_needs_spelling(const struct call_grid *grid, enum call_id call);
+/* `paths` has a member of each class of paths. Axes of regular expressions come last. */
+void grid_choose_axes(struct call_grid *grid, enum call_id call, const struct vector *paths);
+
+/* The classes of paths under all patterns of both policies, less those that lie behind a link on this host. */
+bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members,
+                  struct vector *links);
+
+/* For the files that choose axes. Without `choices`, an axis has no and yes. */
+void grid_add_axis(struct call_grid *grid, enum axis_kind kind, unsigned index, const struct vector *choices);
+void grid_add_callers(struct call_grid *grid);
+struct vector *grid_strings(struct call_grid *grid, struct test_set tests, bool are_paths);
+void address_classes(struct call_grid *grid, const struct vector *paths, struct vector *members);
+/* The tests of a kind on a field; NO_FIELD is any. */
+struct test_set grid_tests(struct call_grid *grid, enum test_kind kind, unsigned field);
+
+/* Whether two regular expressions, each of its own policy, are the same one. */
+bool regexes_equal(const struct compiler *a, uint32_t a_number, const struct compiler *b, uint32_t b_number);
+
+/* unlinkat is an rmdir by a flag, and some CPUs have no other. */
+static inline bool grid_is_rmdir_at(const struct call_grid *grid, enum call_id call)
+{
+	return grid->operation == OP_rmdir && call == CALL_unlinkat;
+}

@@ -1,0 +1,23 @@
+/* One call of a space: a choice on each of its axes. */
+#pragma once
+
+#include "policy/tools/authoring/diff/call_grid.h"
+
+struct trial_call {
+	const struct call_grid *grid;
+	uint32_t choices[AXIS_LIMIT];
+
+	struct resolved_call call;
+	struct request request;
+	const char *argv[WORD_LIMIT + 1];
+	struct resolved_frame frames[AXIS_LIMIT];
+	char socket_path[sizeof(struct sockaddr_storage)];
+};
+
+/* Makes the call of these choices. Returns false if no program could make it, or it would fail before it is judged. */
+bool trial_build(struct trial_call *trial);
+/* Moves on, through the first `axis_count` axes. Returns false once it is back at the start. */
+bool trial_next(struct trial_call *trial, unsigned axis_count);
+
+/* As `detox explain` reads it. */
+void trial_print(struct text *text, const struct trial_call *trial);

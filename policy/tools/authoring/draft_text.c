@@ -1,0 +1,121 @@
+/* From grants to statements, grouped by topic and wrapped. */
+#include "policy/tools/authoring/draft_steps.h"
+
+#include <stdlib.h>
+
+#define LINE_WIDTH 110
+#define INDENT "    "
+
+static const char *const headings[TOPIC_COUNT] = {
+        [TOPIC_OVERRIDES] = "Refused on purpose.",
+        [TOPIC_CAPABILITIES] = "Capabilities, judged from what it did. It keeps no others.",
+        [TOPIC_INCLUDES] = "Common needs. `detox check --expand` shows their rules.",
+        [TOPIC_READ] = "Files that it reads.",
+        [TOPIC_WRITE] = "Files that it creates, changes or removes. It may read them too.",
+        [TOPIC_EXEC] = "Programs that it runs.",
+        [TOPIC_LOOKUP] = "Names that it only looks up.",
+        [TOPIC_NETWORK] = "Sockets.",
+        [TOPIC_CALLS] = "Other calls.",
+};
+
+static int compare_strings(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : !!a - !!b;
+}
+
+static int compare_statements(const struct drafted_grant *a, const struct drafted_grant *b)
+{
+	return (int)a->topic - (int)b->topic ?: compare_strings(a->review, b->review) ?: compare_strings(a->head, b->head);
+}
+
+static int compare_grants(const void *a, const void *b)
+{
+	return compare_statements(a, b)
+	               ?: strcmp(((const struct drafted_grant *)a)->item, ((const struct drafted_grant *)b)->item);
+}
+
+static int compare_meanings(const struct drafted_grant *a, const struct drafted_grant *b)
+{
+	return (int)a->topic - (int)b->topic ?: compare_strings(a->head, b->head) ?: strcmp(a->item, b->item);
+}
+
+static int compare_reviewed_first(const void *a, const void *b)
+{
+	return compare_meanings(a, b) ?: compare_grants(b, a);
+}
+
+/* A directory that holds one dangerous file and many others is granted once, with the warning. */
+static void sort_grants(struct vector *vector)
+{
+	struct drafted_grant *grants = vector->items;
+	uint32_t kept = 0;
+
+	if (!vector->count)
+		return;
+	qsort(grants, vector->count, sizeof *grants, compare_reviewed_first);
+	for (uint32_t i = 0; i < vector->count; i++)
+		if (!kept || compare_meanings(&grants[kept - 1], &grants[i]) != 0)
+			grants[kept++] = grants[i];
+	vector->count = kept;
+	qsort(grants, kept, sizeof *grants, compare_grants);
+}
+
+static const char *join(struct workspace *workspace, const struct drafted_grant *grants, size_t count)
+{
+	const char *head = grants->head;
+	bool needs_any = count > 1 && *head && *head != '@';
+	size_t size = strlen(head) + sizeof "any()):allow", line = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += strlen(grants[i].item) + sizeof(",\n" INDENT);
+
+	struct text text = text_over(workspace_take(workspace, size), size);
+	text_format(&text, "%s%s%s", head, needs_any ? "any(" : "", grants->item);
+	for (size_t i = 1; i < count; i++) {
+		bool wraps = text.length - line + strlen(grants[i].item) > LINE_WIDTH;
+
+		line = wraps ? text.length : line;
+		text_format(&text, ",%s%s", wraps ? "\n" INDENT : " ", grants[i].item);
+	}
+	text_format(&text, "%s%s:allow", needs_any ? ")" : "", *head ? ")" : "");
+	return text.bytes;
+}
+
+const struct statement_text *draft_statements(struct draft *draft)
+{
+	sort_grants(&draft->grants);
+
+	const struct drafted_grant *grants = draft->grants.items;
+	size_t count = draft->grants.count, made = 0;
+	struct statement_text *statements = workspace_take(&draft->workspace, (count + 1) * sizeof *statements);
+
+	for (size_t start = 0, end; start < count; start = end) {
+		const struct drafted_grant *first = &grants[start];
+
+		for (end = start + 1; first->head && end < count && compare_statements(first, &grants[end]) == 0;)
+			end++;
+		statements[made++] = (struct statement_text){
+		        first->topic, first->head ? join(&draft->workspace, first, end - start) : first->item,
+		        first->review};
+	}
+	return statements;
+}
+
+const char *draft_text(struct draft *draft)
+{
+	const struct statement_text *statements = draft_statements(draft), *at;
+	size_t size = 1;
+
+	for (at = statements; at->text; at++)
+		size += strlen(headings[at->topic]) + strlen(at->review ?: "") + strlen(at->text) + 32;
+
+	struct text text = text_over(workspace_take(&draft->workspace, size), size);
+	for (at = statements; at->text; at++) {
+		if (at == statements || at->topic != at[-1].topic)
+			text_format(&text, "%s# %s\n", at == statements ? "" : "\n", headings[at->topic]);
+		if (at->review)
+			text_format(&text, "# REVIEW: %s\n", at->review);
+		text_format(&text, "%s\n", at->text);
+	}
+	return text.bytes;
+}

@@ -1,0 +1,17 @@
+/* One line of a log or trace, as docs/running/logging.md has it. A log is no more trusted than its program. */
+#pragma once
+
+#include "policy/tools/authoring/json.h"
+#include "policy/tools/authoring/resolved_call.h"
+
+struct log_record {
+	struct resolved_call call;
+	uint32_t pid, tid;
+	const char *verdict, *rule;
+	const char *error; /* how a traced call failed, or NULL */
+	bool is_traced, is_audited, is_fault;
+	uint64_t dropped;
+};
+
+/* Returns what is wrong with the record, or NULL. The entry points into both the record and the workspace. */
+const char *log_record_read(struct workspace *workspace, json_object *root, struct log_record *record);

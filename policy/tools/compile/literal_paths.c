@@ -1,0 +1,114 @@
+#include "policy/tools/compile/literal_paths.h"
+
+#include "base/kernel.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define STEP_LIMIT 4096
+
+struct found {
+	struct path_names names;
+	bool opaque; /* nothing below it can be looked at: it is missing, or is another thing in each process */
+	bool marked; /* its links have been marked as leading */
+};
+
+struct search {
+	struct compiler *compiler;
+	bool leads;
+	unsigned links, steps;
+};
+
+struct bytes join_path(struct compiler *compiler, struct bytes directory, struct bytes name)
+{
+	char *path = workspace_take(&compiler->workspace, directory.length + name.length + 2);
+
+	memcpy(path, directory.start, directory.length);
+	path[directory.length] = '/';
+	memcpy(path + directory.length + 1, name.start, name.length);
+	return (struct bytes){path, directory.length + 1 + name.length};
+}
+
+void mark_leading(struct compiler *compiler, struct bytes path)
+{
+	struct bytes directory = join_path(compiler, path, BYTES(""));
+
+	trie_insert(&compiler->workspace, &compiler->index, directory.start, directory.length, true);
+}
+
+static struct bytes parent_of(struct bytes path)
+{
+	const char *slash = memrchr(path.start, '/', path.length);
+
+	return (struct bytes){path.start, slash ? slash - path.start : 0};
+}
+
+/* Kept out of the recursion, for the sake of its buffer. */
+static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes directory,
+                                                        const char *link)
+{
+	char body[PATH_MAX];
+	ssize_t length = readlink(link, body, sizeof body);
+
+	if (length <= 0)
+		return (struct bytes){0};
+	if (body[0] == '/')
+		return join_path(compiler, BYTES(""), (struct bytes){body + 1, length - 1});
+	return join_path(compiler, directory, (struct bytes){body, length});
+}
+
+static struct found find_directory(struct search *search, struct bytes path);
+
+static struct found find(struct search *search, struct bytes path)
+{
+	if (!path.length || ++search->steps > STEP_LIMIT)
+		return (struct found){{path, path}, .opaque = path.length};
+
+	struct bytes parent = parent_of(path), name = {path.start + parent.length + 1, path.length - parent.length - 1};
+	struct found directory = find_directory(search, parent);
+	if (!name.length || bytes_equal(name, BYTES(".")))
+		return (struct found){{directory.names.target, directory.names.target}, .opaque = directory.opaque};
+	if (bytes_equal(name, BYTES("..")))
+		return find_directory(search, parent_of(directory.names.target));
+
+	struct bytes entry = join_path(search->compiler, directory.names.target, name);
+	if (directory.opaque || bytes_equal(entry, BYTES("/proc/self")) ||
+	    bytes_equal(entry, BYTES("/proc/thread-self")))
+		return (struct found){{entry, entry}, .opaque = true};
+
+	struct bytes body = read_link(search->compiler, directory.names.target, entry.start);
+	if (!body.start || ++search->links > LINK_LIMIT)
+		return (struct found){{entry, entry}, .opaque = body.start || errno != EINVAL};
+	if (search->leads)
+		mark_leading(search->compiler, entry);
+	struct found target = find_directory(search, body);
+	target.names.entry = entry;
+	return target;
+}
+
+static struct found find_directory(struct search *search, struct bytes path)
+{
+	struct compiler *compiler = search->compiler;
+	struct workspace *workspace = &compiler->workspace;
+	uint32_t index = *trie_value(workspace, &compiler->directory_names, path.start, path.length);
+	const struct found *known = index ? (struct found *)compiler->directories.items + index - 1 : NULL;
+
+	if (known && (known->marked || !search->leads))
+		return *known;
+
+	struct found found = find(search, path);
+	found.marked = search->leads;
+	if (search->links <= LINK_LIMIT && search->steps <= STEP_LIMIT) {
+		*VECTOR_ADD(workspace, &compiler->directories, struct found) = found;
+		*trie_value(workspace, &compiler->directory_names, path.start, path.length) =
+		        compiler->directories.count;
+	}
+	return found;
+}
+
+struct path_names resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads)
+{
+	struct search search = {.compiler = compiler, .leads = leads};
+
+	return (is_directory ? find_directory(&search, path) : find(&search, path)).names;
+}

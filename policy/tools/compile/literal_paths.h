@@ -1,0 +1,26 @@
+/* Resolves the literal part of a pattern, once, at launch. Directories that patterns share are looked at only once. */
+#pragma once
+
+#include "policy/core/eval/pattern.h"
+#include "policy/tools/compile/compiler.h"
+
+/* Paths are absolute here and have no final slash, so the root's is empty. */
+struct path_names {
+	struct bytes entry;  /* with its directory resolved: where a final link itself lies */
+	struct bytes target; /* with a final link resolved too */
+};
+
+/* Under `leads`, each link on the way is marked in the index as leading to a permitted path. */
+struct path_names resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads);
+
+/* Marks a directory or a link, and so the directories above it. */
+void mark_leading(struct compiler *compiler, struct bytes path);
+
+struct bytes join_path(struct compiler *compiler, struct bytes directory, struct bytes name);
+
+static inline bool bytes_equal(struct bytes a, struct bytes b)
+{
+	return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+}
+
+#define BYTES(literal) ((struct bytes){literal, sizeof(literal) - 1})

@@ -1,0 +1,236 @@
+/* Looks at what a refused path is on this host: a directory without its contents, or one whose links lead out. */
+#include "policy/describe/call.h"
+#include "policy/tools/compile/literal_paths.h"
+#include "policy/tools/compile/refusals.h"
+#include "policy/tools/compile/written_call.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* The search for links, over all rules, in units of one directory entry. */
+#define RUN_BUDGET 4000
+#define CHECK_BUDGET 400000
+#define DIRECTORY_COST 20
+#define LINK_COST 20
+#define LINKS_PER_PATTERN 5
+#define QUOTE_LIMIT 400
+
+/* A directory that is still to be listed for a refusal. */
+struct pending {
+	const struct refusal *refusal;
+	struct bytes path;
+};
+
+struct scan {
+	struct compiler *compiler;
+	struct vector queue; /* of struct pending: breadth first, so that one deep tree cannot use up the budget */
+	struct trie trees;   /* the starts of the refusing patterns that have a wildcard */
+	struct trie targets; /* that have been warned of */
+	uint8_t *warnings;   /* for each refusal */
+	long budget;
+};
+
+static const struct pattern *pattern_of(const struct scan *scan, const struct refusal *refusal)
+{
+	return &image_test(scan->compiler->image, refusal->clause.key)->pattern;
+}
+
+static struct bytes literal_of(const struct scan *scan, const struct refusal *refusal)
+{
+	const struct pattern *pattern = pattern_of(scan, refusal);
+
+	return (struct bytes){image_string(scan->compiler->image, pattern->literal), pattern->literal_length};
+}
+
+/* The kinds of access to a file's contents that the clause refuses at a written pattern. */
+static unsigned refused_access(const struct compiler *compiler, const struct refusal *refusal)
+{
+	const struct clause *clause = &refusal->clause;
+
+	if (!key_term(compiler, clause->key) || written_rule(compiler, clause->rule)->include)
+		return 0;
+	if (clause->by_access)
+		return clause->operation == OP_ANY_PATH ? refusal->access : 0;
+	return clause->operation == OP_execve ? ACCESS_EXEC : clause->operation == OP_open ? clause->access : 0;
+}
+
+static bool lies_in(struct bytes path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return path.length >= length && memcmp(path.start, directory, length) == 0 &&
+	       (path.length == length || path.start[length] == '/');
+}
+
+/* The kernel's links lead nowhere fixed. Those of installed packages are many, and hide no secret. */
+static bool is_passed_over(struct bytes path)
+{
+	return lies_in(path, "/proc") || lies_in(path, "/sys") || lies_in(path, "/dev") || lies_in(path, "/usr");
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Whether the open is permitted, and if `before` is not 0, by a rule before that one. */
+static bool is_permitted(const struct compiler *compiler, const char *path, int flags, uint32_t before)
+{
+	struct written_call written = {
+	        .call = CALL_openat, .arguments = {AT_FDCWD, (uintptr_t)path, flags}, .program = ""};
+	struct verdict verdict;
+
+	return judge_written_call(compiler, &written, &verdict) == 0 && action_permits(verdict.action) &&
+	       (!before || (verdict.rule && verdict.rule < before));
+}
+
+/* Whether the link's target may be opened in a way that is refused, and no earlier rule permits the link itself. */
+static bool leads_out(const struct compiler *compiler, const struct refusal *refusal, const char *link, bool writes)
+{
+	int flags = writes ? O_WRONLY : O_RDONLY;
+
+	return refused_access(compiler, refusal) & (writes ? ACCESS_WRITE : ACCESS_READ) &&
+	       is_permitted(compiler, link, flags, 0) &&
+	       !is_permitted(compiler, link, flags | O_NOFOLLOW, refusal->clause.rule);
+}
+
+/* The refusal's own rule, with the target in the place of its pattern. */
+static const char *rule_for(struct compiler *compiler, const struct refusal *refusal, struct bytes target)
+{
+	struct workspace *workspace = &compiler->workspace;
+	struct statement rule = *written_rule(compiler, refusal->clause.rule)->statement;
+	struct term subject = *refusal->subject;
+	size_t size = 5 * target.length + sizeof "/*";
+	struct text pattern = text_over(workspace_take(workspace, size), size);
+
+	print_literal(&pattern, target.start, target.length);
+	text_string(&pattern, is_directory(workspace_copy(workspace, target.start, target.length)) ? "/*" : "");
+	subject.children = term_new(workspace, TERM_STRING, subject.location, pattern.bytes);
+	subject.next = NULL;
+	if (!refusal->clause.by_access)
+		subject.text =
+		        refusal->clause.tests && refusal->clause.access & ACCESS_WRITE ? "@path-write" : "@path-any";
+	rule.subjects = &subject;
+	return quote_statement(compiler, &rule, QUOTE_LIMIT);
+}
+
+static void examine_link(struct scan *scan, const struct refusal *refusal, struct bytes link)
+{
+	struct compiler *compiler = scan->compiler;
+	uint8_t *warnings = &scan->warnings[refusal - refusal_at(compiler, 0)];
+
+	if (*warnings > LINKS_PER_PATTERN)
+		return;
+	scan->budget -= LINK_COST;
+
+	struct bytes target = resolve_literal(compiler, link, false, false).target;
+	if (!target.length || is_passed_over(target) ||
+	    pattern_matches(compiler->image, pattern_of(scan, refusal), target) ||
+	    !(leads_out(compiler, refusal, link.start, false) || leads_out(compiler, refusal, link.start, true)) ||
+	    (*trie_value(&compiler->workspace, &scan->targets, target.start, target.length))++)
+		return;
+
+	struct location location = key_term(compiler, refusal->clause.key)->location;
+	if (++*warnings > LINKS_PER_PATTERN)
+		WARN_ALWAYS(compiler, location, "more symbolic links lead out of what this refuses");
+	else
+		WARN_ALWAYS(compiler, location,
+		            "the symbolic link %s leads out of what this refuses, and a rule judges the target; add %s",
+		            link.start, rule_for(compiler, refusal, target));
+}
+
+static void enqueue(struct scan *scan, const struct refusal *refusal, struct bytes path)
+{
+	if (!is_passed_over(path))
+		*VECTOR_ADD(&scan->compiler->workspace, &scan->queue, struct pending) = (struct pending){refusal, path};
+}
+
+static void list_directory(struct scan *scan, struct pending pending)
+{
+	struct compiler *compiler = scan->compiler;
+	const struct pattern *pattern = pattern_of(scan, pending.refusal);
+	DIR *directory = opendir(join_path(compiler, pending.path, BYTES("")).start);
+	struct stat status;
+
+	if (!directory)
+		return;
+	scan->budget -= DIRECTORY_COST;
+
+	/* In /tmp and its like, the links are anyone's. */
+	bool is_public = fstat(dirfd(directory), &status) == 0 && status.st_mode & S_ISVTX;
+	for (const struct dirent *entry; !is_public && --scan->budget > 0 && (entry = readdir(directory));) {
+		unsigned type = entry->d_type;
+
+		if (type == DT_UNKNOWN && fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			type = IFTODT(status.st_mode);
+		if ((type != DT_DIR && type != DT_LNK) || strcmp(entry->d_name, ".") == 0 ||
+		    strcmp(entry->d_name, "..") == 0)
+			continue;
+
+		struct bytes path =
+		        join_path(compiler, pending.path, (struct bytes){entry->d_name, strlen(entry->d_name)});
+		if (type == DT_LNK && pattern_matches(compiler->image, pattern, path))
+			examine_link(scan, pending.refusal, path);
+		else if (type == DT_DIR && pattern_below(compiler->image, pattern, path).some)
+			enqueue(scan, pending.refusal, path);
+	}
+	closedir(directory);
+}
+
+/* The directory in which a pattern's first wildcard stands. */
+static struct bytes top_of(const struct scan *scan, const struct refusal *refusal)
+{
+	const uint16_t *tails = image_section(scan->compiler->image, SECTION_TAILS);
+	const uint16_t *tail = tails + pattern_of(scan, refusal)->tail;
+	struct bytes top = literal_of(scan, refusal);
+
+	if (tail[0] != STEP_OPTION || tail[1] != '/')
+		top.length = (const char *)memrchr(top.start, '/', top.length) - top.start;
+	return top;
+}
+
+static void start_tree(struct scan *scan, const struct refusal *refusal)
+{
+	struct bytes top = top_of(scan, refusal);
+
+	*trie_value(&scan->compiler->workspace, &scan->trees, top.start, top.length) = true;
+	if (refused_access(scan->compiler, refusal) != ACCESS_EXEC &&
+	    (scan->compiler->wants_advice || (top.length && !bytes_equal(top, BYTES("/etc")))))
+		enqueue(scan, refusal, top);
+}
+
+static void lint_lone_directory(struct scan *scan, const struct refusal *refusal)
+{
+	struct compiler *compiler = scan->compiler;
+	const struct term *term = key_term(compiler, refusal->clause.key);
+	struct bytes path = literal_of(scan, refusal);
+	size_t length = strlen(term->text);
+
+	if ((refusal->clause.by_access || !refusal->clause.tests) &&
+	    ((length && term->text[length - 1] == '/') || is_directory(path.start)) &&
+	    !*trie_value(&compiler->workspace, &scan->trees, path.start, path.length > 1 ? path.length : 0))
+		WARN_ALWAYS(compiler, term->location,
+		            "this refuses the directory alone; end it with /* to refuse what it holds");
+}
+
+void lint_refused_paths(struct compiler *compiler)
+{
+	/* Vectors have to stay where they are until the workspace is freed. */
+	struct scan *scan = NEW(&compiler->workspace, struct scan);
+	const struct refusal *first = refusal_at(compiler, 0), *end = first + compiler->refusals.count;
+
+	scan->compiler = compiler;
+	scan->budget = compiler->wants_advice ? CHECK_BUDGET : RUN_BUDGET;
+	scan->warnings = workspace_take(&compiler->workspace, compiler->refusals.count);
+	for (const struct refusal *refusal = first; refusal < end; refusal++)
+		if (refused_access(compiler, refusal) && pattern_of(scan, refusal)->tail_length)
+			start_tree(scan, refusal);
+	for (const struct refusal *refusal = first; refusal < end; refusal++)
+		if (refused_access(compiler, refusal) && !pattern_of(scan, refusal)->tail_length)
+			lint_lone_directory(scan, refusal);
+	for (uint32_t i = 0; i < scan->queue.count && scan->budget > 0; i++)
+		list_directory(scan, ((struct pending *)scan->queue.items)[i]);
+}

@@ -1,0 +1,202 @@
+/* The warnings that take the whole policy to see. Those about one rule are given where it is compiled. */
+#include "policy/tools/compile/refusals.h"
+#include "policy/tools/compile/warnings/clause_coverage.h"
+#include "policy/tools/compile/written_call.h"
+
+#include <netinet/in.h>
+
+/* Comparing rules in pairs could take for ever. Beyond this many steps, warnings are left unsaid. */
+#define STEP_LIMIT 20000000
+
+struct linter {
+	struct compiler *compiler;
+	const struct policy_image *image;
+	struct comparison comparison;
+};
+
+static uint32_t coverer_among(struct linter *linter, uint32_t chain, uint32_t narrow)
+{
+	for (const struct clause *wide; chain && chain < narrow && --linter->comparison.steps > 0;
+	     chain = wide->next_candidate) {
+		wide = image_clause(linter->image, chain);
+		if (clause_covers(&linter->comparison, wide, image_clause(linter->image, narrow)))
+			return wide->rule;
+	}
+	return 0;
+}
+
+/* An earlier rule that matches all that this clause does, or 0. */
+static uint32_t earlier_coverer(struct linter *linter, uint32_t index)
+{
+	const struct policy_image *image = linter->image;
+	const struct clause *clause = image_clause(image, index);
+	const struct index_node *nodes = image_section(image, SECTION_NODES);
+	const struct pattern *key = &image_test(image, clause->key)->pattern;
+	uint32_t rule = coverer_among(linter, image->clauses[clause->operation].first_without_key, index)
+	                        ?: coverer_among(linter, image->clauses[OP_ANY_PATH].first_without_key, index);
+
+	/* The key is in the index, so the way to it is sure. */
+	for (size_t node = 0, read = 0; clause->key && !rule; read += nodes[node].length) {
+		rule = coverer_among(linter, nodes[node].value, index);
+		if (read == key->literal_length)
+			break;
+		node = *index_link(nodes, node, image_string(image, key->literal)[read]);
+	}
+	return rule;
+}
+
+static bool is_escape(const struct policy_image *image, const struct clause *clause)
+{
+	for (uint32_t next = clause->next; next; next = image_clause(image, next)->next)
+		if (image_rule(image, image_clause(image, next)->rule)->origin == ORIGIN_ESCAPES)
+			return clause->operation != OP_open;
+	return false;
+}
+
+/* For each operation, going backwards: the rule that permits all of it, with no refusal on the way there. */
+static void find_later_coverers(const struct linter *linter, uint32_t *later)
+{
+	uint32_t broad[OP_COUNT] = {0};
+
+	for (uint32_t index = linter->image->sections[SECTION_CLAUSES].count - 1; index > 0; index--) {
+		const struct clause *clause = image_clause(linter->image, index);
+		const struct rule *rule = image_rule(linter->image, clause->rule);
+		unsigned operation = clause->operation == OP_ANY_PATH ? OP_open : clause->operation;
+		bool is_narrow = clause->key || clause->tests || clause->by_access || rule->conditions;
+
+		if (rule->action != ACTION_ALLOW) {
+			broad[operation] = 0;
+			for (unsigned other = 1; clause->operation == OP_ANY_PATH && other < OP_COUNT; other++)
+				broad[other] = operation_access(other) ? 0 : broad[other];
+		} else if (is_narrow) {
+			later[index] = broad[operation];
+		} else if (!clause->call && rule->origin == ORIGIN_POLICY) {
+			broad[operation] = clause->rule;
+		}
+	}
+}
+
+static void warn_of(struct linter *linter, uint32_t rule, uint32_t coverer)
+{
+	const struct written_rule *written = linter->compiler->written_rules.items;
+	const struct statement *narrow = written[rule].statement;
+	struct location broad = written[coverer].statement->location;
+
+	if (coverer > rule)
+		WARN(linter->compiler, narrow,
+		     "this rule is pointless: the broader allow at %s:%u permits all of it and more",
+		     broad.source->name, broad.line);
+	else if (image_rule(linter->image, rule)->action == ACTION_ALLOW &&
+	         image_rule(linter->image, coverer)->action == ACTION_ALLOW)
+		WARN(linter->compiler, narrow,
+		     "this rule can never match and is pointless: %s:%u already allows all of it", broad.source->name,
+		     broad.line);
+	else
+		WARN(linter->compiler, narrow, "this rule can never match: %s:%u comes first and decides all of it",
+		     broad.source->name, broad.line);
+}
+
+/* Such a rule still decides other calls, but it is hardly what its author thinks. */
+static void lint_path_group(struct linter *linter, uint32_t rule)
+{
+	const struct written_rule *written = linter->compiler->written_rules.items;
+	const struct tally *opens = &linter->compiler->tallies[OP_open];
+	uint32_t closer = opens->closed_by_group ?: opens->closed_by;
+
+	if (!closer || closer > rule || !action_permits(image_rule(linter->image, closer)->action) ||
+	    term_is(written[rule].statement->subjects, TERM_FORM, "@path-exec"))
+		return;
+	struct location broad = written[closer].statement->location;
+	WARN(linter->compiler, written[rule].statement,
+	     "this rule is pointless for open, which can never match it: %s:%u allows every open first",
+	     broad.source->name, broad.line);
+}
+
+static void lint_order(struct linter *linter)
+{
+	const struct policy_image *image = linter->image;
+	const struct written_rule *written = linter->compiler->written_rules.items;
+	uint32_t clause_count = image->sections[SECTION_CLAUSES].count, index = 1;
+	uint32_t *later = workspace_take(&linter->compiler->workspace, clause_count * sizeof *later);
+
+	find_later_coverers(linter, later);
+	for (uint32_t rule = 1; rule < image->sections[SECTION_RULES].count; rule++) {
+		uint32_t coverer = written[rule].shadowed_by;
+		bool needed = written[rule].statement->location.source->shipped || written[rule].is_shadowed;
+
+		for (; index < clause_count && image_clause(image, index)->rule == rule; index++) {
+			const struct clause *clause = image_clause(image, index);
+
+			if (needed)
+				continue;
+			coverer = earlier_coverer(linter, index) ?: later[index];
+			if (!coverer && clause->operation == OP_ANY_PATH)
+				lint_path_group(linter, rule);
+			needed = !coverer ||
+			         (image->settings.implies_escapes && !clause->by_group && is_escape(image, clause));
+		}
+		if (!needed && coverer && coverer != rule)
+			warn_of(linter, rule, coverer);
+	}
+}
+
+static struct verdict verdict_on_socket(const struct compiler *compiler, int domain, int type, int protocol)
+{
+	struct written_call written = {.call = CALL_socket, .arguments = {domain, type, protocol}, .program = ""};
+	struct verdict verdict;
+
+	return judge_written_call(compiler, &written, &verdict) ? (struct verdict){0} : verdict;
+}
+
+/* The first rule that tests an IP address, or 0. */
+static uint32_t address_rule(const struct policy_image *image)
+{
+	for (uint32_t index = 1; index < image->sections[SECTION_CLAUSES].count; index++) {
+		const struct clause *clause = image_clause(image, index);
+
+		if ((clause->needs & (NEED_ADDRESS | NEED_PATHS)) == NEED_ADDRESS &&
+		    !rule_is_fault(image, image_rule(image, clause->rule)))
+			return clause->rule;
+	}
+	return 0;
+}
+
+static void lint_raw_sockets(struct compiler *compiler)
+{
+	static const int ways[][3] = {
+	        {AF_INET, SOCK_RAW, IPPROTO_RAW},     {AF_INET, SOCK_RAW, IPPROTO_TCP},
+	        {AF_INET, SOCK_RAW, IPPROTO_ICMP},    {AF_INET6, SOCK_RAW, IPPROTO_RAW},
+	        {AF_INET6, SOCK_RAW, IPPROTO_ICMPV6}, {AF_PACKET, SOCK_RAW, 0},
+	        {AF_PACKET, SOCK_DGRAM, 0},
+	};
+	const struct written_rule *written = compiler->written_rules.items;
+	uint32_t addresses = address_rule(compiler->image), warned = 0;
+	uint32_t ordinary = verdict_on_socket(compiler, AF_INET, SOCK_STREAM, 0).rule;
+
+	for (size_t i = 0; i < COUNT(ways); i++) {
+		struct verdict verdict = verdict_on_socket(compiler, ways[i][0], ways[i][1], ways[i][2]);
+		uint32_t rule = verdict.rule ?: addresses;
+
+		if (!action_permits(verdict.action) || !rule || rule == warned || (!addresses && rule == ordinary))
+			continue;
+		WARN(compiler, written[rule].statement,
+		     "raw sockets are permitted, and what goes through one escapes the rules on addresses");
+		warned = rule;
+	}
+}
+
+void lint_rules(struct compiler *compiler)
+{
+	struct linter linter = {compiler, compiler->image, {.image = compiler->image, .steps = STEP_LIMIT}};
+
+	if (compiler->refusals.count) {
+		lint_shadowed(compiler);
+		lint_refused_paths(compiler);
+	}
+	lint_likely_mistakes(compiler);
+	lint_bypasses(compiler);
+	if (!compiler->wants_advice)
+		return;
+	lint_order(&linter);
+	lint_raw_sockets(compiler);
+}

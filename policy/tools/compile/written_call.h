@@ -1,0 +1,44 @@
+/*
+ * A call that is written down rather than made, for `detox explain` and `expect`. Its arguments are laid out in our own
+ * memory, and from there it takes the same way as a live call: request_read(), request_resolve(), policy_judge().
+ */
+#pragma once
+
+#include "policy/tools/compile/compiler.h"
+
+struct written_call {
+	enum call_id call;
+	uint64_t arguments[CALL_ARGUMENTS];
+	const char *const *argv;
+	const char *opened; /* a file that stands for the descriptor in argument 0, or NULL */
+
+	struct written_frame *frames;
+	const char *program;
+	uint32_t user;
+	bool in_loader, in_handler;
+	int64_t ordinal; /* at every rule that counts */
+	bool is_hook;    /* the next two say which; no object means the counter */
+	const char *object, *symbol;
+};
+
+struct written_frame {
+	enum relation relation;
+	const char *object;
+	struct place place;
+	struct written_frame *next;
+};
+
+struct expectation {
+	const struct statement *statement;
+	struct written_call written;
+	struct verdict verdict;
+};
+
+/* Reports what is wrong with the call, and then returns false. */
+MUST_CHECK bool compile_written_call(struct compiler *compiler, const struct statement *statement,
+                                     struct written_call *written);
+void compile_expectation(struct compiler *compiler, const struct statement *statement);
+
+/* 0, or the negative errno with which the call would fail before it is judged. */
+MUST_CHECK int judge_written_call(const struct compiler *compiler, const struct written_call *written,
+                                  struct verdict *verdict);

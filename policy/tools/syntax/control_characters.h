@@ -1,0 +1,18 @@
+/* A policy or a file name may come from anyone, and must not steer the terminal. Control characters are shown as \xNN.
+ */
+#pragma once
+
+#include "policy/tools/syntax/workspace.h"
+
+#include <stdio.h>
+
+/* The length of the control character at an offset: 1, 2 for one of C1 in UTF-8, or 0 if there is none. */
+size_t control_length(const char *bytes, size_t length, size_t at);
+/* How many bytes come before the first control character. */
+size_t plain_length(const char *bytes, size_t length);
+
+void put_escaped(FILE *stream, const char *bytes, size_t length);
+const char *escaped_copy(struct workspace *workspace, const char *string);
+
+/* From here on, whatever is written to stderr has its control characters escaped, but for newlines and tabs. */
+void escape_stderr(void);
