@@ -1,7 +1,7 @@
 /* Which of Landlock's rights on files each clause permits or refuses, and which of them the policy gives everywhere. */
 #include "guards/floor/landlock_state.h"
 #include "policy/core/eval/pattern.h"
-#include "policy/core/request/steps.h"
+#include "policy/core/request/kernel_flags.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -3,7 +3,7 @@
 
 #include "guards/floor/landlock_state.h"
 #include "policy/core/eval/handlers.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/tables/rows.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -167,9 +167,9 @@ static bool always_passes(const struct survey *survey, const struct clause *clau
 	const struct floor *floor = survey->floor;
 	enum operation_id operation = survey->operation;
 
-	for (unsigned other = 1; other < CALL_COUNT && recipe_table[survey->visible.call].path_count; other++)
+	for (unsigned other = 1; other < CALL_COUNT && call_rows[survey->visible.call].path_count; other++)
 		if (floor->calls[other].runtime == END_ALLOW && call_number(other) >= 0 &&
-		    recipe_table[other].path_count && call_spelling(other)->operation == operation &&
+		    call_rows[other].path_count && call_spelling(other)->operation == operation &&
 		    clause_applies(floor->policy, clause, other, operation, operation_access(operation)))
 			return true;
 	return floor->calls[survey->visible.call].runtime == END_ALLOW;
@@ -272,7 +272,7 @@ static void survey_operation(struct survey *survey)
 /* Whether an empty path, which seccomp cannot see, turns the call into another operation. */
 static bool hides_choice(enum call_id call)
 {
-	return recipe_table[call].path_count && call_operations(call)[1] && call != CALL_unlinkat;
+	return call_rows[call].path_count && call_operations(call)[1] && call != CALL_unlinkat;
 }
 
 static void survey_call(struct survey *survey, enum call_id call)

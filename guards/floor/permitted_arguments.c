@@ -2,8 +2,8 @@
  * policy/request.
  */
 #include "guards/floor/floor_state.h"
-#include "policy/core/request/steps.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/request/kernel_flags.h"
+#include "policy/core/tables/rows.h"
 
 #include <sched.h>
 
@@ -256,7 +256,7 @@ static decision either_permitted(struct floor *floor, const struct visible_call 
 	default:
 		/* An empty path chooses the other, and only the flag that permits one can be seen. */
 		other = operation_permitted(floor, visible, operations[1], yes, usual);
-		return branch(floor, fields[FIELD_ARGUMENT + path_rules[recipe_table[visible->call].first_path].flags],
+		return branch(floor, fields[FIELD_ARGUMENT + path_rules[call_rows[visible->call].first_path].flags],
 		              AT_EMPTY_PATH, AT_EMPTY_PATH, other, usual);
 	}
 }

@@ -1,6 +1,6 @@
 #include "guards/floor/visible_call.h"
 
-#include "policy/core/tables/recipes.h"
+#include "policy/core/tables/rows.h"
 
 #include <linux/seccomp.h>
 
@@ -45,7 +45,7 @@ static struct value derived(enum operation_id operation, unsigned field, struct 
 struct visible_call visible_call_of(enum call_id call, const struct value arguments[CALL_ARGUMENTS])
 {
 	const struct spelling *spelling = call_spelling(call);
-	const struct recipe *recipe = &recipe_table[call];
+	const struct call_row *row = &call_rows[call];
 	struct visible_call visible = {.call = call};
 
 	for (unsigned i = 0; i < spelling->count; i++) {
@@ -54,15 +54,15 @@ struct visible_call visible_call_of(enum call_id call, const struct value argume
 			visible.fields[spelling_arguments(spelling)[i].field] =
 			        as_read(arguments[i], &spelling_arguments(spelling)[i]);
 	}
-	for (unsigned i = 0; i < recipe->fixed_count; i++) {
-		const struct fixed_field *fixed = &fixed_fields[recipe->first_fixed + i];
+	for (unsigned i = 0; i < row->fixed_count; i++) {
+		const struct fixed_field *fixed = &fixed_fields[row->first_fixed + i];
 
 		visible.fields[fixed->field] = (struct value){.fixed = (uint64_t)(int64_t)fixed->value};
 	}
 	for (unsigned field = 0; field < OPERATION_FIELDS; field++)
-		if (recipe->copied >> field & 1)
+		if (row->copied >> field & 1)
 			visible.fields[field] = VALUE_UNKNOWN;
-		else if (recipe->derived >> field & 1)
+		else if (row->derived >> field & 1)
 			visible.fields[field] = derived(spelling->operation, field, visible.fields[field]);
 	return visible;
 }

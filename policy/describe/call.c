@@ -1,5 +1,5 @@
 #include "policy/describe/call.h"
-#include "policy/core/request/steps.h"
+#include "policy/core/request/kernel_flags.h"
 #include "policy/describe/families.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
  * to run: files, strings, addresses and named values. Descriptors, pointers, sizes and PIDs are left open, and so
  * are the parts of a path that the kernel or mkstemp() chose.
  */
-#include "policy/core/request/steps.h"
+#include "policy/core/request/kernel_flags.h"
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 

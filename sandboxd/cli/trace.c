@@ -1,8 +1,8 @@
 /* detox trace: the options. */
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/trace_reader/run_traced.h"
 #include "sandboxd/trace_reader/selection.h"
-#include "sandboxd/trace_reader/supervise.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -129,7 +129,7 @@ static int run_trace(int argc, char **argv)
 	if (reader.fd < 0)
 		launch_fail("no descriptor is free for the trace");
 	give_orders(&reader, &choices);
-	return supervise(&reader, output, argv + optind);
+	return run_traced(&reader, output, argv + optind);
 }
 
 COMMAND("trace", "[-f] [-c] [-k] [-e CALLS] [-s SIZE] [-o FILE] [--json] [--] PROGRAM [ARG...]",

@@ -1,2 +1,3 @@
-trace_sources = files('buffers.c', 'lines.c', 'lives.c', 'output.c', 'reader.c', 'records.c', 'seen.c', 'selection.c',
-  'shapes.c', 'signals.c', 'structures.c', 'summary.c', 'supervise.c', 'waiting.c')
+trace_sources = files('format_json.c', 'format_lines.c', 'format_summary.c', 'output.c', 'print_buffers.c',
+  'print_signals.c', 'print_structures.c', 'print_waits.c', 'printers.c', 'reader.c', 'run_traced.c', 'selection.c',
+  'thread_events.c', 'traced_call.c')

@@ -1,7 +1,7 @@
 /* Reads the channels, and hands their events to a format in the order in which they happened. */
 #pragma once
 
-#include "sandboxd/trace_reader/task.h"
+#include "sandboxd/trace_reader/traced_thread.h"
 
 struct reader {
 	int fd;

@@ -1,6 +1,6 @@
 /* What request_read() says of links, empty paths and null paths, against what the running kernel does. */
 #include "base/raw.h"
-#include "policy/core/request/steps.h"
+#include "policy/core/request/kernel_flags.h"
 #include "tests/unit/request_under_test.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The socket address that a call names, and the connect or bind that a send or listen implies. */
 #include "base/raw.h"
-#include "policy/core/request/steps.h"
+#include "policy/core/request/readers.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
 /* The fields that are not plain copies of arguments, and the operations that arguments choose. */
-#include "policy/core/request/steps.h"
+#include "policy/core/request/readers.h"
 
 #include <errno.h>
 #include <linux/futex.h>

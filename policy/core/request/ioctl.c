@@ -2,7 +2,7 @@
  * The ioctl requests that change a file or its file system through a descriptor that was opened only for reading, as
  * `chattr` does. Such a request also needs the verdict on opening that file for writing.
  */
-#include "policy/core/request/steps.h"
+#include "policy/core/request/readers.h"
 
 #include <asm/ioctl.h>
 

@@ -1,1 +1,1 @@
-shared_sources += files('address.c', 'argv.c', 'fields.c', 'files.c', 'ioctl.c', 'request.c', 'resolve.c')
+shared_sources += files('address.c', 'argv.c', 'fields.c', 'ioctl.c', 'paths.c', 'request.c', 'resolve.c')

@@ -1,5 +1,4 @@
-#include "policy/core/request/steps.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/request/readers.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,7 +6,7 @@
 void act_fill(struct act *act, enum call_id call, const uint64_t *arguments)
 {
 	const struct spelling *spelling = &spelling_table[call];
-	const struct recipe *recipe = &recipe_table[call];
+	const struct call_row *row = &call_rows[call];
 
 	*act = (struct act){.operation = spelling->operation};
 	for (unsigned i = 0; i < spelling->count; i++) {
@@ -15,8 +14,8 @@ void act_fill(struct act *act, enum call_id call, const uint64_t *arguments)
 		if (parameter->field != NO_FIELD)
 			act->fields[parameter->field] = parameter_value(parameter, arguments[i]);
 	}
-	for (unsigned i = 0; i < recipe->fixed_count; i++) {
-		const struct fixed_field *fixed = &fixed_fields[recipe->first_fixed + i];
+	for (unsigned i = 0; i < row->fixed_count; i++) {
+		const struct fixed_field *fixed = &fixed_fields[row->first_fixed + i];
 		act->fields[fixed->field] = (uint64_t)(int64_t)fixed->value;
 	}
 }
@@ -56,7 +55,7 @@ static int read_strings(struct request *request, unsigned arguments)
 int request_read(struct request *request, const struct task *task, enum call_id call, const uint64_t *arguments,
                  unsigned needs)
 {
-	const struct recipe *recipe = &recipe_table[call];
+	const struct call_row *row = &call_rows[call];
 
 	request->task = task;
 	request->call = call;
@@ -74,9 +73,9 @@ int request_read(struct request *request, const struct task *task, enum call_id 
 	act_fill(&request->acts[0], call, arguments);
 
 	int error = request_read_fields(request);
-	if (!error && recipe->strings && needs & NEED_STRINGS)
-		error = read_strings(request, recipe->strings);
-	if (!error && recipe->path_count)
+	if (!error && row->strings && needs & NEED_STRINGS)
+		error = read_strings(request, row->strings);
+	if (!error && row->path_count)
 		error = request_read_paths(request);
 	return error;
 }

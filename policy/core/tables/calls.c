@@ -1,4 +1,4 @@
-#include "policy/core/tables/recipes.h"
+#include "policy/core/tables/rows.h"
 
 const struct spelling *call_spelling(enum call_id call)
 {
@@ -17,17 +17,17 @@ enum call_id call_from_number(uint64_t number)
 
 int call_number(enum call_id call)
 {
-	return recipe_table[call].number;
+	return call_rows[call].number;
 }
 
 unsigned call_descriptor_arguments(enum call_id call)
 {
-	return recipe_table[call].descriptors;
+	return call_rows[call].descriptors;
 }
 
 const uint16_t *call_operations(enum call_id call)
 {
-	return &operation_lists[recipe_table[call].operations];
+	return &operation_lists[call_rows[call].operations];
 }
 
 unsigned operation_access(enum operation_id operation)

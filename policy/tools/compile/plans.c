@@ -1,5 +1,5 @@
 /* Works out, for each call, what its number alone says: the verdict, or what must be copied to reach one. */
-#include "policy/core/tables/recipes.h"
+#include "policy/core/tables/rows.h"
 #include "policy/tools/compile/compiler.h"
 
 #include <errno.h>
@@ -99,7 +99,7 @@ void plan_calls(struct policy_image *image)
 	        (struct plan){.settled = true, .verdict = {ACTION_ERRNO, REASON_UNKNOWN_CALL, 0, -ENOSYS}};
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		image->plans[call] = plan_call(image, call);
-		image->judges_paths |= image->plans[call].needs & NEED_PATHS && recipe_table[call].path_count;
+		image->judges_paths |= image->plans[call].needs & NEED_PATHS && call_rows[call].path_count;
 	}
 
 	/* Some requests change a file, and need the verdict on opening it for writing. */

@@ -192,7 +192,7 @@ def freestanding_source(model: Model, parameters: Pool) -> str:
             (operation_row(model, each, parameters) for each in [Operation("unknown"), *model.operations.values()]),
         ),
         block(
-            "const struct recipe recipe_table[CALL_COUNT] =",
+            "const struct call_row call_rows[CALL_COUNT] =",
             (recipe_row(model, call, operations, fixed, paths) for call in calls),
         ),
         block(
@@ -201,7 +201,7 @@ def freestanding_source(model: Model, parameters: Pool) -> str:
         ),
     ]
     pools = "".join(pool.source() for pool in (parameters, operations, fixed, paths))
-    includes = '#include "policy/describe/families.h"\n#include "policy/core/tables/recipes.h"\n'
+    includes = '#include "policy/describe/families.h"\n#include "policy/core/tables/rows.h"\n'
     return NOTICE + includes + pools + "".join(tables) + families_source(model)
 
 

@@ -1,6 +1,6 @@
 /* A record as a line of JSON. Logs outlive releases: add keys freely, but raise LOG_VERSION to change one. */
 #include "base/raw.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/tables/rows.h"
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 #include "policy/describe/verdict.h"
@@ -88,7 +88,7 @@ static void put_indirect_arguments(struct text *text, const struct request *requ
 	const struct act *act = &request->acts[0];
 	const struct operation *operation = operation_info(act->operation);
 	for (unsigned i = 0; request->has_struct && i < operation->count; i++) {
-		if (recipe_table[request->call].copied & 1U << i) {
+		if (call_rows[request->call].copied & 1U << i) {
 			put_key(text, operation_fields(operation)[i].name);
 			put_integer(text, &operation_fields(operation)[i], operation_fields(operation)[i].family,
 			            act->fields[i]);

@@ -2,8 +2,8 @@
 
 #include "policy/core/eval/pattern.h"
 #include "policy/core/eval/regex.h"
-#include "policy/core/request/steps.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/request/kernel_flags.h"
+#include "policy/core/tables/rows.h"
 
 #include <sched.h>
 
@@ -86,7 +86,7 @@ static enum call_id usual_spelling(enum operation_id operation)
 
 static bool follows_links(enum call_id call)
 {
-	return recipe_table[call].path_count && path_rules[recipe_table[call].first_path].follow;
+	return call_rows[call].path_count && path_rules[call_rows[call].first_path].follow;
 }
 
 bool grid_needs_spelling(const struct call_grid *grid, enum call_id call)

@@ -1,6 +1,6 @@
 /* Signals, their sets and their actions. */
 #include "policy/describe/families.h"
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <string.h>
 

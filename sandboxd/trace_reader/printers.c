@@ -1,5 +1,5 @@
 /* Which arguments point to what. Paths, strings, addresses and argv are known from the table of calls. */
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <string.h>
 

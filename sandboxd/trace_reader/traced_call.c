@@ -1,6 +1,6 @@
 #include "base/raw.h"
 #include "policy/describe/families.h"
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -1,6 +1,6 @@
 /* Strings, buffers, and socket addresses. */
 #include "policy/describe/families.h"
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <string.h>
 #include <sys/uio.h>

@@ -2,7 +2,7 @@
 #include "base/raw.h"
 #include "policy/describe/families.h"
 #include "sandboxd/trace_reader/output.h"
-#include "sandboxd/trace_reader/task.h"
+#include "sandboxd/trace_reader/traced_thread.h"
 
 #include <stdio.h>
 

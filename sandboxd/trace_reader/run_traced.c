@@ -1,4 +1,4 @@
-#include "sandboxd/trace_reader/supervise.h"
+#include "sandboxd/trace_reader/run_traced.h"
 
 #include "base/raw.h"
 #include "sandboxd/launch/launch.h"
@@ -184,7 +184,7 @@ static int die_by(int number)
 	return 128 + number;
 }
 
-int supervise(struct reader *reader, int output, char **argv)
+int run_traced(struct reader *reader, int output, char **argv)
 {
 	board = reader->board;
 	board->trusts_proc = proc_is_ours();

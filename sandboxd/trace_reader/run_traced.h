@@ -4,4 +4,4 @@
 #include "sandboxd/trace_reader/reader.h"
 
 /* Returns the program's exit status, or dies by its signal. The board holds its orders already. */
-int supervise(struct reader *reader, int output, char **argv);
+int run_traced(struct reader *reader, int output, char **argv);

@@ -1,7 +1,7 @@
 /* -c: how often each call returned, how often it failed, and how long it took by the wall clock. */
 #include "base/raw.h"
 #include "sandboxd/trace_reader/output.h"
-#include "sandboxd/trace_reader/task.h"
+#include "sandboxd/trace_reader/traced_thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What the pointers of calls point to: how much of it to copy, and how strace writes it. */
 #pragma once
 
-#include "sandboxd/trace_reader/seen.h"
+#include "sandboxd/trace_reader/traced_call.h"
 
 #include <signal.h>
 

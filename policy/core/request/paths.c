@@ -1,6 +1,5 @@
 /* The files that a call reaches, by the rules of policy/core/tables/paths.txt. */
-#include "policy/core/request/steps.h"
-#include "policy/core/tables/recipes.h"
+#include "policy/core/request/readers.h"
 
 #include <errno.h>
 #include <linux/fanotify.h>
@@ -118,7 +117,7 @@ static int read_mount_source(struct request *request)
 /* What an empty path turns the call into, as newfstatat becomes fstat; or OP_UNKNOWN. */
 static enum operation_id operation_by_descriptor(const struct request *request, const struct path_rule *rule)
 {
-	return rule->empty ? operation_lists[recipe_table[request->call].operations + 1] : OP_UNKNOWN;
+	return rule->empty ? operation_lists[call_rows[request->call].operations + 1] : OP_UNKNOWN;
 }
 
 static void act_by_descriptor(struct request *request, enum operation_id operation)
@@ -132,8 +131,8 @@ static void act_by_descriptor(struct request *request, enum operation_id operati
 
 int request_read_paths(struct request *request)
 {
-	const struct recipe *recipe = &recipe_table[request->call];
-	const struct path_rule *rules = &path_rules[recipe->first_path];
+	const struct call_row *row = &call_rows[request->call];
+	const struct path_rule *rules = &path_rules[row->first_path];
 	enum operation_id by_descriptor = operation_by_descriptor(request, rules);
 
 	if (!(request->needs & NEED_PATHS) && !(by_descriptor && may_be_empty(request, rules)))
@@ -143,7 +142,7 @@ int request_read_paths(struct request *request)
 	if ((request->call == CALL_fchdir || request->call == CALL_fchroot) &&
 	    (int)request->arguments[0] == FD_FAILFS_ROOT)
 		return 0;
-	for (unsigned i = 0; i < recipe->path_count; i++) {
+	for (unsigned i = 0; i < row->path_count; i++) {
 		int error = read_path(request, &rules[i]);
 		if (error)
 			return error;

@@ -1,6 +1,6 @@
 /* Numbers, times, limits and what is known of files. On our CPUs the C library lays these out as the kernel does. */
 #include "policy/describe/families.h"
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* strace's format. A call's line stays open until it returns, or until another thread needs a line. */
-#include "sandboxd/trace_reader/layouts.h"
 #include "sandboxd/trace_reader/output.h"
-#include "sandboxd/trace_reader/task.h"
+#include "sandboxd/trace_reader/printers.h"
+#include "sandboxd/trace_reader/traced_thread.h"
 
 #include <sys/wait.h>
 

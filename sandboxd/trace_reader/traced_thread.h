@@ -1,7 +1,7 @@
 /* A traced thread, as the reader knows it, and the three ways to show what threads do. */
 #pragma once
 
-#include "sandboxd/trace_reader/seen.h"
+#include "sandboxd/trace_reader/traced_call.h"
 
 #include <signal.h>
 

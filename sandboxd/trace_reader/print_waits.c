@@ -1,5 +1,5 @@
 /* What calls wait for: descriptors and children. */
-#include "sandboxd/trace_reader/layouts.h"
+#include "sandboxd/trace_reader/printers.h"
 
 #include <poll.h>
 #include <sys/epoll.h>

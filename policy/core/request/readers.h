@@ -1,27 +1,9 @@
-/* The steps of request_read(). Each returns 0 or the call's negative errno. */
+/* The parts of request_read(), each of which reads one kind of argument. They return 0 or the call's negative errno. */
 #pragma once
 
+#include "policy/core/request/kernel_flags.h"
 #include "policy/core/request/request.h"
-
-#include <fcntl.h>
-
-#ifndef O_EMPTYPATH
-#define O_EMPTYPATH (1 << 26)
-#endif
-
-/* Each of these implies CLONE_NEWNS. */
-#ifndef CLONE_EMPTY_MNTNS
-#define CLONE_EMPTY_MNTNS (1UL << 37)
-#define UNSHARE_EMPTY_MNTNS 0x100000
-#endif
-
-/* To fchdir and fchroot, this descriptor stands for a directory in which every look-up fails. */
-#ifndef FD_FAILFS_ROOT
-#define FD_FAILFS_ROOT (-10004)
-#endif
-
-/* O_TMPFILE is this bit and O_DIRECTORY. */
-#define OPEN_CREATES (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+#include "policy/core/tables/rows.h"
 
 /* The size of the structure that we know, for a call whose last two arguments are an extensible one and its size. */
 size_t request_struct_size(enum call_id call);

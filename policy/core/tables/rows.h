@@ -29,7 +29,7 @@ struct path_rule {
 	uint32_t empty; /* the flag that permits an empty path, or EMPTY_ALWAYS */
 };
 
-struct recipe {
+struct call_row {
 	int16_t number;
 	uint16_t operations;          /* where its list starts in operation_lists */
 	uint8_t descriptors, strings; /* a bit for each such argument */
@@ -41,7 +41,7 @@ struct recipe {
 
 extern const struct spelling spelling_table[CALL_COUNT];
 extern const struct operation operation_table[OP_COUNT];
-extern const struct recipe recipe_table[CALL_COUNT];
+extern const struct call_row call_rows[CALL_COUNT];
 extern const uint16_t calls_by_number[CALL_NUMBER_LIMIT];
 extern const uint16_t operation_lists[];
 extern const struct fixed_field fixed_fields[];
