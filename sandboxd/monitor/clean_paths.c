@@ -1,4 +1,7 @@
-/* Most paths are already their own resolved name. They are judged as they stand, and the kernel proves it afterwards.
+/*
+ * The shortcut for a clean path: one with no empty, "." or ".." component. Most of these hold no symbolic link either,
+ * and so are their own resolved name. Such a path is judged on its text, and then opened with RESOLVE_NO_SYMLINKS,
+ * which fails if the assumption was wrong.
  */
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
@@ -7,7 +10,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-/* Appends components, unless one is empty, "." or "..". The caller has made sure of the room. */
+/* Appends components, unless one is empty, "." or "..". The caller has checked that they fit. */
 static bool append_clean(struct path *path, size_t length, const char *from)
 {
 	char *to = path->resolved + length;
@@ -27,7 +30,10 @@ static bool append_clean(struct path *path, size_t length, const char *from)
 	return true;
 }
 
-/* The name may lead elsewhere: a mount can cover the directory, and those above it can be closed to the program. */
+/*
+ * getcwd's name may not lead to the working directory: a mount can cover it, or a directory above may not be
+ * searchable.
+ */
 static bool names_working_directory(const char *name)
 {
 	const unsigned wanted = STATX_INO | STATX_MNT_ID;
@@ -62,7 +68,10 @@ static bool assume_relative(const struct call *call, struct path *path)
 	       append_clean(path, length == 1 ? 0 : length, given);
 }
 
-/* Another thread could change the starting directory after it was named, but cannot take the whole name elsewhere. */
+/*
+ * Another thread could chdir or dup2 between the judgement and the call. So unless the task is alone, the call gets the
+ * absolute name that was judged.
+ */
 struct route path_assumed_route(const struct call *call, const struct path *path)
 {
 	if (path->given[0] != '/' && is_alone(call))
@@ -77,7 +86,10 @@ static bool is_under(const struct path *path, const char *directory, size_t leng
 	       (path->length == length || path->resolved[length] == '/');
 }
 
-/* Rules can turn on a device's type, so it is looked at. That needs no descriptor, as a full resolution would. */
+/*
+ * A rule can test for a block device, so a file in /dev is not assumed to be regular. A stat is still cheaper than a
+ * walk.
+ */
 static bool is_character_device(struct path *path)
 {
 	struct stat status;

@@ -57,7 +57,10 @@ static struct outcome substitute(const struct call *call, const struct form *for
 	return call->monitor->make_instead(call, call_number(form->call), arguments);
 }
 
-/* The call is made with paths that lead nowhere: a name in no directory, or no name at all. */
+/*
+ * The kernel may find fault with other arguments before it looks at a path. So the call is made with paths that lead
+ * nowhere, and `error` stands only if it gets as far as those.
+ */
 static struct outcome fail(const struct call *call, const struct form *form, long error)
 {
 	bool takes_directory = form->style != STYLE_LINK;
@@ -131,7 +134,7 @@ static struct outcome make_readlink(struct call *call, const struct request *req
 
 	struct outcome outcome = make(call, &forms[call->id], request, pin);
 
-	/* With an empty name, that is how the kernel says "not a link". */
+	/* For an empty name, the kernel says ENOENT where it otherwise says EINVAL: the file is no link. */
 	if (outcome_returns(outcome, -ENOENT) && !pin->error && request->paths[0].type != S_IFLNK)
 		return returning(-EINVAL);
 	return outcome;

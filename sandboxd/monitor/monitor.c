@@ -12,7 +12,10 @@ static bool changes_root(enum call_id call)
 	return call_spelling(call)->operation == OP_chroot;
 }
 
-/* A call that reaches a file could name /proc/self/exe. clone3's flags tell whoever makes it what the child shares. */
+/*
+ * A call that reaches a file could name /proc/self/exe or a hidden descriptor. A chroot changes how paths resolve.
+ * Whoever makes a clone3 needs a copy of its flags.
+ */
 bool monitor_always_reads(enum call_id call)
 {
 	enum style style = forms[call].style;

@@ -1,4 +1,4 @@
-/* The open family. Whichever way it goes, the kernel follows no link that was not judged. */
+/* Makes a permitted open, openat, openat2 or creat, so that the kernel follows no symbolic link that was not judged. */
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
 
@@ -6,12 +6,12 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define FLAGS_KNOWN 037777703      /* the kernel's VALID_OPEN_FLAGS, but for the next */
+#define FLAGS_KNOWN 037777703      /* the kernel's VALID_OPEN_FLAGS, without O_EMPTYPATH */
 #define FLAG_EMPTY_PATH 0400000000 /* O_EMPTYPATH */
 #define FLAGS_WITH_O_PATH (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define FLAGS_WITH_MODE (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
 
-/* openat2 refuses what the older calls ignore. */
+/* The older calls ignore unknown and needless bits, which openat2 would refuse. */
 static struct open_how how_of(const struct request *request)
 {
 	if (request->call == CALL_openat2)
@@ -57,7 +57,9 @@ struct outcome open_assumed(const struct call *call, const struct request *reque
 	return open_or_resolve(call, request, route.directory, route.name);
 }
 
-/* The kernel checks the flags and takes a descriptor before it looks at the path. With no directory it gets no further.
+/*
+ * The error that the kernel gives before it looks at the path, for bad flags or a full table; or 0. A closed directory
+ * descriptor keeps it from going further.
  */
 static long failure_before_lookup(const struct request *request, struct open_how how)
 {
@@ -88,9 +90,9 @@ static struct outcome open_file(const struct call *call, int file, struct open_h
 	struct proc_link link;
 
 	proc_link_to(call->monitor->task, &link, file);
-	if (link.directory == -1) /* then no magic link led here, and the file is a directory */
+	if (link.directory == -1) /* without /proc, only a directory is pinned as a file */
 		return open_following(call, file, ".", how);
-	if (how.flags & O_NOFOLLOW) /* a directory again, and a slash gets past the flag */
+	if (how.flags & O_NOFOLLOW) /* the file is then a directory, and a final slash has the magic link followed */
 		memcpy(link.absolute + strlen(link.absolute), "/", 2);
 	return open_following(call, link.directory, link.name, how);
 }
@@ -109,7 +111,7 @@ static struct outcome open_in_directory(const struct call *call, const struct pi
 
 	if (!may_lack_openat2(outcome))
 		return outcome;
-	/* Here a slash would get past O_NOFOLLOW. */
+	/* A final slash would make the kernel follow a link in spite of O_NOFOLLOW, so O_DIRECTORY stands for it. */
 	how.flags |= O_NOFOLLOW | (pin->slash ? O_DIRECTORY : 0);
 	return open_following(call, pin->directory, pin->name, how);
 }

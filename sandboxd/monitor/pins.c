@@ -4,7 +4,10 @@
 
 #include <fcntl.h>
 
-/* The pin has to move before the open, not the new descriptor after it: closing a copy of that would drop locks. */
+/*
+ * An open must return the lowest free number, which the pin has just taken. Moving the new descriptor down afterwards
+ * would close a copy of it, and so drop the task's POSIX locks on the file.
+ */
 static int move_up(int *pin)
 {
 	if (*pin < 0)

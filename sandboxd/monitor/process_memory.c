@@ -1,4 +1,5 @@
-/* A write to /proc/PID/mem ignores page protection and seals, so under no policy can that file be opened for writing.
+/*
+ * A write to /proc/PID/mem ignores page protection and seals, so under no policy can that file be opened for writing.
  */
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"

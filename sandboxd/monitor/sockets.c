@@ -40,7 +40,10 @@ static void set_path(struct address *address, const char *path)
 	address->length = offsetof(struct sockaddr_un, sun_path) + size;
 }
 
-/* A peer's name is the one that it bound, so the way there can be changed unseen. The name given to bind cannot. */
+/*
+ * A connect or a send goes through the pin's link in /proc, which neither end can notice. A bind cannot, since the
+ * socket keeps the text as its name.
+ */
 static struct outcome make_pinned(struct call call, struct request *request, struct pin *pin)
 {
 	struct address *address = &request->address;

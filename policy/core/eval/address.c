@@ -44,7 +44,7 @@ static bool in_network(const uint8_t *ip, const struct test *test)
 	       (!rest || (ip[whole] ^ test->network[whole]) >> (8 - rest) == 0);
 }
 
-/* Whoever connects to 0.0.0.0 or to :: reaches this host. */
+/* A wildcard destination that request_read() has left in place reaches the loopback address. */
 static void aim_at_loopback(uint8_t *ip)
 {
 	static const uint8_t zeros[16];

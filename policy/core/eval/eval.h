@@ -47,13 +47,16 @@ enum answer {
 
 #define DIE_FACES (1UL << 53)
 
-/* A call's turn at a rule with `chance`, `nth` or `after`. */
+/* What a rule with `chance`, `nth` or `after` tests: which call this is, and a random number. */
 struct turn {
 	uint64_t ordinal; /* from 1, among the calls that reach the rule and meet the rest of it */
 	uint64_t die;     /* from 1 to DIE_FACES */
 };
 
-/* What the evaluator may ask about the caller. Embed it to give the functions their context. */
+/*
+ * A witness answers what a request does not show: who makes the call, and from where. A run, a log and `detox explain`
+ * each have their own, and embed this structure in one that holds their context.
+ */
 struct witness {
 	const char *program; /* the running program's resolved path */
 	bool in_loader;      /* the site is in the dynamic loader */
@@ -61,11 +64,11 @@ struct witness {
 	enum answer (*called)(struct witness *witness, enum relation relation, uint32_t place);
 	/* ANSWER_UNKNOWN if the match limit is exceeded. */
 	enum answer (*regex)(struct witness *witness, uint32_t regex, const char *subject, size_t length);
-	/* The same each time it is asked about one call. If NULL, such rules fall through. */
+	/* It must give the same turn each time it is asked about one call. If NULL, rules that count never match. */
 	struct turn (*turn)(struct witness *witness, uint32_t counter);
 	/* Whether the call has been through this handler. NULL if it has been through none. */
 	bool (*has_met)(struct witness *witness, uint32_t handler);
-	bool in_handler; /* the call is a handler's own; never so in a run */
+	bool in_handler; /* a handler makes the call. Only tools ask: a run does not judge such calls */
 };
 
 /* A PLACE of the policy; they are numbered from 0. */

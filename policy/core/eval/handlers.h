@@ -46,7 +46,10 @@ struct handler_segment {
 	uint32_t protection;
 };
 
-/* A shared object, digested. It starts on a page, and so do its segments, so that its code can be mapped from here. */
+/*
+ * A handler's shared object, as the compiler has laid it out. It starts on a page, and so do its segments, so that its
+ * code can be mapped from here.
+ */
 struct handler_file {
 	uint32_t number; /* from 0 */
 	uint32_t size;   /* in memory */
@@ -115,7 +118,9 @@ static inline const struct image_hook *image_hook(const struct policy_image *ima
 	return (const struct image_hook *)image_section(image, SECTION_HOOKS) + number;
 }
 
-/* The first of these hooks whose conditions hold decides, and goes to *hook. If none does, that allows in both modes.
+/*
+ * The first of these hooks whose conditions hold decides, and its number goes to *hook. If none holds, the call is
+ * allowed, even in a whitelist.
  */
 struct verdict policy_judge_hooks(const struct policy_image *image, const struct hook_set *hooks,
                                   struct witness *witness, uint32_t *hook);

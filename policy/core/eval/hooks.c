@@ -1,3 +1,4 @@
+/* Judges a call of a hooked function, or a read of the CPU's counter. */
 #include "policy/core/eval/handlers.h"
 #include "policy/core/eval/match.h"
 

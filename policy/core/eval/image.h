@@ -31,7 +31,7 @@ struct rule {
 /* As a clause's operation: @path-read and its kin, which hold for whichever operation makes the access. */
 #define OP_ANY_PATH OP_UNKNOWN
 
-/* Two more kinds of access, which those groups can refuse but not permit: to a unix socket by its path. */
+/* Two more kinds of access, to a unix socket by its path. The @path groups can refuse them, but not permit them. */
 enum {
 	ACCESS_BIND = 0x40,
 	ACCESS_CONNECT = 0x80,
@@ -46,7 +46,7 @@ struct clause {
 	uint32_t rule;
 	uint32_t key;            /* a TEST_PATTERN by which the index finds the clause */
 	uint32_t tests;          /* a chain of tests on the arguments */
-	uint32_t next;           /* of the same operation */
+	uint32_t next;           /* the next clause of the same operation */
 	uint32_t next_candidate; /* at the same node of the index; or of the same operation, and also without a key */
 	uint32_t next_unlike; /* as `next`, but past those of the same @path group that differ only in their pattern */
 	uint16_t operation;
@@ -144,7 +144,7 @@ struct image_place {
 	bool by_path, has_offset;
 };
 
-/* An operation and a kind of access that a file could gain by a new name. */
+/* An operation and a kind of access that some rule refuses by path, and that a link or rename could therefore win. */
 struct guarded {
 	uint16_t operation;
 	uint8_t access;
@@ -263,13 +263,13 @@ static inline bool is_on_the_way(enum operation_id operation, unsigned access)
 	return access == ACCESS_LOOKUP || operation == OP_chdir || operation == OP_fchdir;
 }
 
-/* A handler may let a call through, which a @path group cannot do for a socket. */
+/* A @path group can only refuse a socket. A handler might permit the call, so it does not count as refusing. */
 static inline bool action_refuses_socket(enum action action)
 {
 	return action < ACTION_HANDLER;
 }
 
-/* It refuses only some of the calls that it matches, and so protects nothing. */
+/* Whether the rule injects a fault. It refuses only some of the calls that it matches, and so protects nothing. */
 static inline bool rule_is_fault(const struct policy_image *image, const struct rule *rule)
 {
 	return rule_timing(image, rule) && !action_permits(rule->action);

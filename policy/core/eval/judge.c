@@ -1,4 +1,7 @@
-/* Finds the first clause that matches each question of a request, and takes the strictest answer. */
+/*
+ * Judges a request. It is split into questions, one for each operation, path and kind of access. The first clause that
+ * matches answers a question, and the strictest answer is the verdict.
+ */
 #include "policy/core/eval/match.h"
 
 #include <errno.h>
@@ -7,13 +10,16 @@
 
 #define NO_CLAUSE UINT32_MAX
 
-/* Candidates come from several chains in no common order, so the search keeps the lowest match so far. */
+/*
+ * Clauses come from the index and from several lists, in no common order. So the search keeps the earliest match so
+ * far.
+ */
 struct search {
 	struct question *question;
 	bool named_only; /* pass over groups */
-	uint32_t passed; /* the last clause that matched but was not due */
+	uint32_t passed; /* the last clause that matched but for its `chance`, `nth` or `after` */
 	uint32_t best;
-	uint32_t doubted; /* the lowest permitting clause that only the stack kept from matching */
+	uint32_t doubted; /* the earliest permitting clause whose caller the stack could not confirm */
 	uint8_t reason;
 	bool path_groups_only;
 };
@@ -104,7 +110,7 @@ static struct search find_beyond(struct question *question, bool named_only, uin
 	return search;
 }
 
-/* A call takes its turn at a rule only once it is known that no earlier one decides. */
+/* A rule counts a call only once it is known that no earlier rule decides it. */
 static struct search find(struct question *question, bool named_only)
 {
 	const struct policy_image *image = question->image;
@@ -119,7 +125,10 @@ static struct search find(struct question *question, bool named_only)
 	}
 }
 
-/* A socket is also a file. An earlier @path group that refuses its path decides; one that permits it steps aside. */
+/*
+ * A unix socket is also a file. So an earlier @path group that refuses its path decides, and one that permits it is
+ * passed over.
+ */
 static void heed_path_groups(struct search *own)
 {
 	struct question *question = own->question;
@@ -145,7 +154,10 @@ static struct verdict verdict_of(const struct policy_image *image, const struct 
 	uint32_t rule = search->best == NO_CLAUSE ? 0 : image_clause(image, search->best)->rule;
 	struct verdict verdict = image_verdict(image, rule, search->reason);
 
-	/* Libraries then fall back on an older spelling, which does show it. */
+	/*
+	 * The rule tests an argument that this call hides. On ENOSYS, libraries fall back on an older call that shows
+	 * it.
+	 */
 	if (search->reason == REASON_HIDDEN)
 		return (struct verdict){ACTION_ERRNO, REASON_HIDDEN, rule, -ENOSYS};
 	if (search->reason == REASON_MATCH_LIMIT && action_permits(verdict.action)) {
@@ -161,7 +173,10 @@ static struct verdict verdict_of(const struct policy_image *image, const struct 
 	return verdict;
 }
 
-/* Harmless probes do not kill. */
+/*
+ * Where no rule of a whitelist matches, a missing file gets ENOENT, and a directory above a permitted path may be
+ * looked up.
+ */
 static struct verdict spare_probe(struct question *question, struct verdict unlisted)
 {
 	if (!question->access || (question->access != ACCESS_LOOKUP && question->path->access & ACCESS_WRITE))

@@ -81,7 +81,10 @@ static const char *after(const char *string, const char *start)
 	return strncmp(string, start, strlen(start)) == 0 ? string + strlen(start) : NULL;
 }
 
-/* These links lead somewhere else in each process, so a pattern that names one is matched on the call's own words. */
+/*
+ * /dev/stdout, /dev/fd/N and /proc/self/exe lead somewhere else in each process. So a pattern that names one is matched
+ * against the path as it was given.
+ */
 static bool matches_link(const struct question *question, const struct test *test)
 {
 	static const char streams[][12] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
@@ -183,7 +186,7 @@ static enum answer match_one(struct question *question, const struct test *test)
 		return answer_of(witness->in_handler);
 	case TEST_UNHANDLED:
 		return answer_of(!witness->has_met || !witness->has_met(witness, test->operand));
-	case TEST_TIMING: /* only the search for a verdict may take a turn */
+	case TEST_TIMING: /* testing it would count the call, which only match_timing() may do */
 		return ANSWER_NO;
 	case TEST_USER:
 		return answer_of(witness->user(witness) == test->operand);

@@ -23,7 +23,10 @@ struct question {
 enum answer match_all(struct question *question, uint32_t chain);
 /* The rule's conditions on who calls. */
 enum answer match_caller(struct question *question, const struct rule *rule);
-/* Whether the rule is due. This counts the call, so ask only of a rule that would otherwise decide it. */
+/*
+ * Whether the rule's `chance`, `nth` and `after` hold. This counts the call, so ask only of a rule that would otherwise
+ * decide it.
+ */
 bool match_timing(struct question *question, const struct rule *rule);
 /* A TEST_PATTERN or a TEST_REGEX. */
 enum answer match_text(struct question *question, const struct test *test, struct bytes subject);

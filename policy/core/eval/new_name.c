@@ -18,7 +18,10 @@ struct move {
 	bool below; /* the question is about the names below the two paths */
 };
 
-/* Which of the moving files a test holds for. `some` may be true in error, and the others false. */
+/*
+ * For how many of the moved files a test holds, under their old and their new names. Where that cannot be told, the
+ * `some` members are true and the others false, which errs towards refusing the move.
+ */
 struct extent {
 	bool some_old, all_old, some_new, all_new;
 	bool kept;     /* where it held under the old name, it holds under the new */
@@ -142,14 +145,17 @@ static struct extent extent_of_clause(const struct move *move, const struct clau
 	return holds_now && !clause->call ? sum : both(sum, unaffected);
 }
 
-/* Unlisted files stay unreadable, and a link does not make one writable. Other gains could be had with a copy. */
+/*
+ * In a whitelist, no move may make an unlisted file readable, and no link may make one writable. Any other gain could
+ * also be had by copying the file.
+ */
 static bool mode_guards(const struct move *move, struct guarded guarded)
 {
 	return guarded.operation == OP_open &&
 	       (guarded.access == ACCESS_READ || move->question->act->operation == OP_link);
 }
 
-/* Whether a file would be freed from a rule; and if so, from which. */
+/* Whether the move would let a file escape a refusal of this access; and if so, which rule's. */
 static bool frees(const struct move *move, struct guarded guarded, uint32_t *rule)
 {
 	const struct policy_image *image = move->question->image;
@@ -163,7 +169,7 @@ static bool frees(const struct move *move, struct guarded guarded, uint32_t *rul
 
 		if (owner->origin != ORIGIN_POLICY || (clause->access && !(clause->access & guarded.access)))
 			continue;
-		/* A fault guards no file. */
+		/* A rule that injects faults protects no file. */
 		if (rule_is_fault(image, owner))
 			continue;
 		struct extent extent = extent_of_clause(move, clause, guarded.access);
@@ -199,7 +205,8 @@ static bool move_frees(struct question *question, const struct path *old, const 
 	for (uint32_t i = 0; i < question->image->sections[SECTION_GUARDED].count; i++) {
 		if (frees(&itself, guarded[i], rule) || (is_directory && frees(&below, guarded[i], rule)))
 			return true;
-		/* What a directory holds is created under the new name, so it must not land where writing is refused.
+		/*
+		 * What a directory holds is created under the new name, so it must not land where writing is refused.
 		 */
 		if (is_directory && guarded[i].operation == OP_open && guarded[i].access == ACCESS_WRITE &&
 		    question->act->operation == OP_rename && frees(&back, guarded[i], rule))

@@ -12,12 +12,14 @@ bool pattern_matches(const struct policy_image *image, const struct pattern *pat
 /* For a subject that is known to start with the literal. */
 bool pattern_tail_matches(const struct policy_image *image, const struct pattern *pattern, struct bytes subject);
 
-/* The steps of a tail that a match could stand at: bit N is before step N. */
+/* A pattern's tail is run as a nondeterministic automaton. Bit N is set if a match may stand before step N. */
 struct states {
 	uint64_t words[(TAIL_LIMIT + 64) / 64];
 };
 
-/* What a pattern still asks of the names below a directory. */
+/*
+ * What is left of a pattern once a directory's name has been matched. It says which names below that directory match.
+ */
 struct residue {
 	bool some, all;  /* of them match */
 	uint32_t unread; /* bytes of the literal */

@@ -1,4 +1,4 @@
-/* Tells a refusal, which keeps a program from what it wanted, from an answer that a policy gives it on purpose. */
+/* Which verdicts an audit lets pass: those that keep a program from something, but not those that steer it. */
 #pragma once
 
 #include "policy/core/eval/image.h"
@@ -6,8 +6,8 @@
 #include <errno.h>
 
 /*
- * An answer is a `return`, a probe's ENOENT, or a rule's errno that does not say "you may not". Programs are meant to
- * carry on from those, by a way that they would not take otherwise, so an audit must let them stand.
+ * A `return`, a missing file's ENOENT, or a rule's errno other than EACCES, EPERM and EROFS is meant to send the
+ * program another way. An audit must show what the program then does, so it keeps those verdicts.
  */
 static inline bool verdict_is_refusal(struct verdict verdict)
 {

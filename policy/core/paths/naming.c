@@ -17,7 +17,10 @@ void proc_link_to(const struct task *task, struct proc_link *link, int fd)
 {
 	struct text text = TEXT_OVER(link->absolute);
 
-	/* Not "self": a thread may have a file table of its own, and the first thread may have left. */
+	/*
+	 * /proc/self would not do: a thread may have a descriptor table of its own, and the first thread may have
+	 * exited.
+	 */
 	if (fd == AT_FDCWD)
 		text_string(&text, PROC "thread-self/cwd");
 	else
@@ -93,7 +96,9 @@ static long replace_start(char *name, size_t length, size_t old_length, const ch
 	return length - old_length + new_length;
 }
 
-/* The root at launch is still the directory above /proc, since ".." stops only at the present root. */
+/*
+ * The root at launch can still be reached as the parent of the kept /proc, since ".." stops only at the present root.
+ */
 static bool lies_outside_root(const struct task *task, const char *name, int fd)
 {
 	CLEANUP(raw_close) int top = open_pin(task, task->proc(task), "..", O_DIRECTORY, 0);
@@ -101,7 +106,10 @@ static bool lies_outside_root(const struct task *task, const char *name, int fd)
 	return top >= 0 && leads_to(task, top, name[1] ? name + 1 : ".", fd);
 }
 
-/* The kernel names a file from the thread's root if it is below it, else from the top, and does not say which. */
+/*
+ * After a chroot, the kernel names a file from the new root if it lies below that, and otherwise from the real root. It
+ * does not say which it did, so both are tried.
+ */
 static long name_from_launch_root(const struct task *task, int fd, char *name, size_t length, bool deleted)
 {
 	const char *root;

@@ -1,4 +1,7 @@
-/* From an open file to the name that rules know it by, and back. Descriptors here are the judge's, not the task's. */
+/*
+ * Finds the name by which rules know an open file, mostly by reading its link in /proc. Such a link is called magic,
+ * since it leads to the open file itself and not to a name. Descriptors here are the judge's, not the task's.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -36,7 +39,7 @@ static inline bool same_file(const struct stat *a, const struct stat *b)
  */
 long name_of(const struct task *task, int fd, char name[PATH_MAX]);
 
-/* What rules call a file that has no name. */
+/* Rules know a file that has no name as this directory and its descriptor's number. */
 #define OWN_DESCRIPTORS "/proc/self/fd/"
 size_t name_by_number(int fd, char name[PATH_MAX]);
 
@@ -49,7 +52,8 @@ bool name_leads_to(const struct task *task, const char *name, int fd);
 /* Spells the task's own directories in /proc as path.h says. The new length, or a negative errno. */
 long name_respell(const struct task *task, char name[PATH_MAX], size_t length);
 
-/* Writes where /proc/self, or with `thread` /proc/thread-self, leads for the task, in words that the judge can follow.
+/*
+ * Writes where /proc/self, or with `thread` /proc/thread-self, leads for the task, in words that the judge can follow.
  */
 void name_task_entry(struct text *text, const struct task *task, bool thread);
 

@@ -6,9 +6,8 @@
 #include <linux/limits.h>
 
 enum path_state {
-	PATH_NAMED,   /* not looked at yet: `resolved` is not set */
-	PATH_ASSUMED, /* `resolved` is the text as given, taken for an existing regular file until the kernel proves it
-	               */
+	PATH_NAMED,   /* only copied so far: `resolved` is not set */
+	PATH_ASSUMED, /* `resolved` is the given text, taken for a regular file's name until an open proves it */
 	PATH_EXISTS,
 	PATH_MISSING, /* `resolved` is the resolved ancestor plus the remainder */
 };
@@ -27,13 +26,15 @@ struct path {
 
 	/* What it reaches. request_resolve() fills these. */
 	uint8_t state;       /* enum path_state */
-	uint8_t link_access; /* enum access: what the last magic link on the way was opened for */
+	uint8_t link_access; /* enum access: what the descriptor behind the last /proc/PID/fd link was opened for */
 	uint32_t type;       /* the S_IFMT bits, if it exists */
 	size_t length;
 
 	char given[PATH_MAX];
-	/* Absolute, as seen from the root at launch. The caller's own /proc/PID is spelled /proc/self, and its
-	 * /proc/PID/task/TID /proc/thread-self. */
+	/*
+	 * Absolute, as seen from the root at launch. The task's /proc/PID is spelled /proc/self, and its
+	 * /proc/PID/task/TID /proc/thread-self.
+	 */
 	char resolved[PATH_MAX];
 };
 

@@ -1,3 +1,4 @@
+/* The start of a resolution: a path with text is walked, and one without is named by its descriptor. */
 #include "policy/core/paths/pin.h"
 
 #include "base/raw.h"

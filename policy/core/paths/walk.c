@@ -1,3 +1,4 @@
+/* The start and the end of a walk along a path, and the state that its steps share. */
 #include "policy/core/paths/walk.h"
 
 #include "base/raw.h"
@@ -120,7 +121,7 @@ static int walk_to_end(struct walk *walk)
 	return error;
 }
 
-/* These say nothing about the path, so there is nothing to judge. */
+/* These errors come from the judge and not from the path, so the path must not be judged as missing. */
 static bool is_shortage(int error)
 {
 	return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -EINTR;

@@ -1,8 +1,8 @@
 /*
  * A walk along a path, private to the resolver.
  *
- * Each step opens the next component from the last, without following it, and adds it to the name. So the name and
- * the descriptor agree whatever is swapped meanwhile.
+ * Each step opens the next component from the directory reached so far, without following it, and appends it to the
+ * resolved name. So the name and the descriptor agree, even if another thread swaps a component for a link meanwhile.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
-/* As `at`: the judge's root, which is not opened if the next step can name it. */
+/* A value of `at` for the judge's root. It saves opening the root, since the next step can start with a slash. */
 #define WALK_AT_ROOT AT_FDCWD
 
 struct walk {
@@ -21,12 +21,12 @@ struct walk {
 	const struct pin *held;
 	enum reach reach;
 
-	int at;
+	int at;        /* a descriptor of what has been reached so far */
 	uint32_t type; /* of `at` */
 	int top;       /* where a walk under RESOLVE_BENEATH or RESOLVE_IN_ROOT began, or -1 */
 	size_t top_length;
-	unsigned links;
-	bool may_leap;
+	unsigned links;  /* that have been followed */
+	bool may_leap;   /* the next step may try to open several components at once */
 	bool knows_root; /* the kernel's walk would have looked its root up by now */
 	bool nameless;   /* the name was lost, so nothing can be judged */
 
@@ -79,17 +79,18 @@ MUST_CHECK int walk_path(struct path *path, enum reach reach, struct pin *pin, c
 int walk_open(struct walk *walk, size_t length, int flags, uint64_t resolve);
 /* Moves those bytes from the path to the name. */
 MUST_CHECK int walk_consume(struct walk *walk, size_t length);
-/* Takes over the descriptor. */
+/* Makes the walk stand at this descriptor, which it then owns. */
 void walk_move(struct walk *walk, int fd, uint32_t type);
-/* Takes the name in `scratch`, or name_of()'s failure. */
+/* Makes the name in `scratch` the resolved one. `length` is name_of()'s result, and may be its failure. */
 MUST_CHECK int walk_rename(struct walk *walk, long length);
 MUST_CHECK int walk_to_root(struct walk *walk);
 /* Turns WALK_AT_ROOT into a descriptor. */
 MUST_CHECK int walk_open_root(struct walk *walk);
 
-/* Goes on by one component or more. */
+/* Goes on by one component, or by several that hold no link. */
 MUST_CHECK int walk_step(struct walk *walk);
-/* Ends the walk in the directory that holds the last component. `type` is that component's, or negative if it is
+/*
+ * Ends the walk in the directory that holds the last component. `type` is that component's, or negative if it is
  * missing.
  */
 MUST_CHECK int walk_stop(struct walk *walk, struct component last, int type);

@@ -37,7 +37,7 @@ bool walk_hides(struct walk *walk, struct component component)
 
 	if (fd < 0 || !task_is_judge(walk->task) || !(is_held(walk, fd) || task_hides(walk->task, fd)))
 		return false;
-	/* The directory may show another file table, where the number means something else. */
+	/* The directory may show another process's descriptors, where the number means something else. */
 	memcpy(walk->scratch, walk->rest, component.length);
 	walk->scratch[component.length] = '\0';
 	return RAW(newfstatat, walk->at, walk->scratch, &theirs, 0) == 0 && status_at(fd, "", &ours) == 0 &&
@@ -95,7 +95,9 @@ static int follow_magic(struct walk *walk, struct component component, bool to_p
 	return !error && component.slash && walk->type != S_IFDIR ? -ENOTDIR : error;
 }
 
-/* The kernel applies fs.protected_symlinks before RESOLVE_NO_SYMLINKS, so it can be asked without being led anywhere.
+/*
+ * Whether fs.protected_symlinks forbids following the link. The kernel checks that before RESOLVE_NO_SYMLINKS, so it
+ * can be asked without following the link.
  */
 static bool is_protected(struct walk *walk, struct component component, int link)
 {

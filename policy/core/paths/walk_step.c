@@ -48,7 +48,7 @@ static int leap(struct walk *walk)
 	return type < 0 ? type : walk_consume(walk, length);
 }
 
-/* The kernel stops the judge only at the judge's own root. */
+/* The kernel stops ".." only at the judge's root, so the walk must stop it at another task's. */
 static bool is_at_other_root(const struct walk *walk)
 {
 	const struct task *task = walk->task;
@@ -102,7 +102,10 @@ int walk_stop(struct walk *walk, struct component last, int type)
 	return walk_consume(walk, strlen(walk->rest));
 }
 
-/* A process, which may be respelled and then not be found by its name; or a descriptor, which may become a pin. */
+/*
+ * A number in /proc cannot be pinned as a directory and a name. A process's may be respelled "self", and a free
+ * descriptor's may be the next pin's.
+ */
 static bool is_number_in_proc(const struct walk *walk, struct component next)
 {
 	struct statfs mount;
@@ -127,7 +130,7 @@ static int step_to_entry(struct walk *walk, struct component last)
 	if (error == -EACCES)
 		return error;
 	if (is_number_in_proc(walk, last) && (error || walk_hides(walk, last))) {
-		walk->pin->name = "-"; /* is missing too, and stays so */
+		walk->pin->name = "-"; /* a name that is missing there too, and can never appear */
 		error = -ENOENT;
 	}
 	return walk_stop(walk, last, error ? error : (int)(status.st_mode & S_IFMT));
