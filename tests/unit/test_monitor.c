@@ -83,7 +83,7 @@ static void use_policy(const char *rules)
 	size_t size;
 
 	free(image);
-	image = policy_load(&(struct policy_request){.rules = &rules, .rule_count = 1}, &size);
+	image = policy_load(&(struct policy_input){.rules = &rules, .rule_count = 1}, &size);
 	assert_non_null(image);
 	monitor = (struct monitor){.policy = image,
 	                           .task = &other.task,
