@@ -10,10 +10,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from cases import TARGETS, Case, Catalogue
+from cases import DETOX, TARGETS, Case, Catalogue
 from report import CaseResult, Report, Spread, SubjectResult, TargetResult, machine, markdown, update_docs
 
 NOT_APPLICABLE = 3  # the subject does not do to the call what the case is about
@@ -100,6 +101,19 @@ def judge(samples: dict[str, Samples]) -> list[TargetResult]:
     return results
 
 
+def against_baseline(case: Case, baseline: str) -> list[Case]:
+    """A case for each of its subjects that runs detox, in which the same command with another build comes first."""
+    return [
+        replace(
+            case,
+            name=f"{case.name}: {subject}",
+            commands={"baseline": [baseline if word == DETOX else word for word in command], "detox": command},
+        )
+        for subject, command in case.commands.items()
+        if DETOX in command
+    ]
+
+
 def peer(text: str) -> tuple[str, list[str]]:
     name, _, command = text.partition("=")
     if not name or not command.strip() or name in ("native", "detox"):
@@ -114,13 +128,14 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--peer", type=peer, action="append", default=[], metavar="NAME=COMMAND",
                         help="another sandbox; the measured program is appended to COMMAND")  # fmt: skip
+    parser.add_argument("--baseline", metavar="DETOX", help="compare with this other build of detox, and nothing else")
     parser.add_argument("--options", default="", help="more options for detox, such as --options='--rewrite trap'")
     parser.add_argument("--update-docs", action="store_true", help="write the tables into docs/running/performance.md")
     arguments = parser.parse_args()
     if arguments.rounds < 2:
         parser.error("a spread needs two rounds or more")
-    if arguments.update_docs and arguments.patterns:
-        parser.error("--update-docs needs every case")
+    if arguments.update_docs and (arguments.patterns or arguments.baseline):
+        parser.error("--update-docs needs every case, and no baseline")
 
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         folder = Path(name)
@@ -129,6 +144,8 @@ def main() -> None:
             if not any(fnmatchcase(case.name, pattern) for case in cases):
                 parser.error(f"no case matches {pattern}; the cases are {' '.join(case.name for case in cases)}")
         cases = [case for case in cases if any(fnmatchcase(case.name, each) for each in arguments.patterns or "*")]
+        if arguments.baseline:
+            cases = [each for case in cases for each in against_baseline(case, os.path.abspath(arguments.baseline))]
         samples: dict[str, Samples] = {}
         for case in cases:
             samples |= measure(case, arguments.rounds, folder)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ROOT, run
+from harness import DETOX, ROOT, run
 
 pytestmark = pytest.mark.host_only("times under emulation mean nothing")
 BENCH = "/usr/bin/python3", ROOT / "tests/bench/bench.py", "--rounds", "2"
@@ -24,6 +24,16 @@ def test_cases_are_selected_by_name():
     assert "Added resident memory" in result.stdout and "getppid" not in result.stdout
     misspelt = run(*BENCH, "rs")
     assert misspelt.returncode == 2 and "no case matches rs" in misspelt.stderr
+
+
+def test_another_build_is_measured_beside_each_use_of_detox(tmp_path):
+    other = tmp_path / "other"
+    other.write_text(f'#!/bin/sh\necho >> {tmp_path}/runs\nexec {DETOX} "$@"\n')
+    other.chmod(0o755)
+    cases = json.loads(run(*BENCH, "--json", "--baseline", other, "getppid").stdout)["cases"]
+    assert list(cases) == ["getppid: detox", "getppid: detox, caller:off"]
+    assert all(list(case["subjects"]) == ["baseline", "detox"] for case in cases.values())
+    assert (tmp_path / "runs").read_text() == "\n" * 4
 
 
 @pytest.mark.parametrize("rounds, low, high", [(2, 1, 2), (6, 1, 6), (11, 2, 10), (31, 10, 22), (100, 40, 61)])
