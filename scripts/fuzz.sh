@@ -7,7 +7,6 @@
 #
 # A target's source may have comment lines " * Seeds: GLOB..." and " * Longest input: BYTES", and a TARGET.dict beside it.
 source scripts/sanitized_build.sh
-shopt -s nullglob globstar
 
 out=build/fuzz
 
@@ -42,7 +41,8 @@ fuzz() {
 	fi
 	mkdir -p "$corpus"
 	for seed in $(setting "$1" Seeds); do
-		[[ ! -f $seed ]] || cp "$seed" "$corpus/seed${seed//\//-}"
+		[[ -f $seed ]] || { echo "fuzz: tests/fuzz/$1.c: no seed matches $seed" >&2 && return 1; }
+		cp "$seed" "$corpus/seed${seed//\//-}"
 	done
 	[[ ! -f tests/fuzz/$1.dict ]] || options+=("-dict=tests/fuzz/$1.dict")
 	longest=$(setting "$1" 'Longest input')
