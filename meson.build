@@ -15,7 +15,7 @@ strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-
   '-Wimplicit-fallthrough', '-Wwrite-strings']
 includes = [include_directories('.')]
 
-# Each room adds to these lists.
+# Each folder adds to the lists that its kind in scripts/folders.txt allows.
 shared_sources = []    # freestanding: built into both the runtime and the hosted side
 runtime_sources = []   # the runtime alone
 hosted_sources = []    # the detox command and the unit tests

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Check the format, the static analysis and the strict build of the named files, or of everything
+# Check the layers, the format, the static analysis and the strict build of the named files, or of everything
 source scripts/common.sh
 
 RUFF_VERSION=0.17.8
@@ -42,6 +42,8 @@ build || failed+=("the build")
 mapfile -t files < <(git ls-files -co --exclude-standard -- "$@" | xargs -r -d '\n' ls -d 2>/dev/null)
 ((${#files[@]})) || { echo "lint: no such file in the checkout: $*" >&2 && exit 2; }
 
+# Always the whole tree, since a change in one file can put another in the wrong.
+/usr/bin/python3 scripts/check_folders.py || failed+=("the layers of scripts/folders.txt")
 check '\.(c|h|cc)$' clang-format --dry-run -Werror
 check '\.py$' run_ruff check -q
 check '\.py$' run_ruff format -q --diff

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path("build").resolve()
+HOST = os.uname().machine
 # The flags that change what the source means. Others may be gcc's alone.
 MEANINGFUL = ("-I", "-D", "-U", "-std=", "-isystem", "-ffreestanding", "-pthread")
 # For files that the tests compile themselves.
@@ -26,12 +27,13 @@ def built_flags() -> dict[Path, list[str]]:
     }
 
 
-def unbuilt_flags(file: Path) -> list[str]:
+def unbuilt_flags(file: Path, built: dict[Path, list[str]]) -> list[str]:
     """A file for another CPU is read as that CPU's compiler would; one that two share, as AArch64's."""
     cpu = "aarch64" if file.parent.name == "risc" else file.parent.name
     if cpu not in ("aarch64", "riscv64"):
-        return [*UNBUILT_FLAGS, f"-I../tests/programs/arch/{os.uname().machine}"]
-    folders = [f"-I../{room}/arch/{cpu}" for room in ("base", "sandboxd/runtime/cpu", "tests/programs")]
+        return [*UNBUILT_FLAGS, f"-I../tests/programs/arch/{HOST}"]
+    for_host = {flag for flags in built.values() for flag in flags if flag.endswith(f"/arch/{HOST}")}
+    folders = [*sorted(flag.removesuffix(HOST) + cpu for flag in for_host), f"-I../tests/programs/arch/{cpu}"]
     return [*UNBUILT_FLAGS, *folders, f"--target={cpu}-linux-gnu", "-isystem", f"/usr/{cpu}-linux-gnu/include"]
 
 
@@ -48,7 +50,7 @@ def main() -> int:
     flags = built_flags()
     files = sorted((Path(name).resolve() for name in sys.argv[1:]), key=lambda file: -file.stat().st_size)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        clean = list(pool.map(lambda file: tidy(file, flags.get(file) or unbuilt_flags(file)), files))
+        clean = list(pool.map(lambda file: tidy(file, flags.get(file) or unbuilt_flags(file, flags)), files))
     return 0 if all(clean) else 1
 
 

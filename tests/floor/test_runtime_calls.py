@@ -1,8 +1,9 @@
-"""The list of the runtime's own calls, against its source."""
+"""The list of the runtime's calls, against its source."""
 
 import re
 
 import pytest
+from folders import sources
 from harness import ROOT
 
 pytestmark = pytest.mark.host_only("it runs none of the sandbox")
@@ -12,23 +13,13 @@ LIST = ROOT / "sandboxd/launch/runtime_calls.c"
 UNFILTERED = {"seccomp"}
 
 
-def runtime_sources():
-    """All but the folders that only the detox command is built from."""
-    hosted = ("guards/floor/", "policy/tools/compile/", "policy/tools/syntax/", "sandboxd/cli/", "sandboxd/launch/")
-    hosted += ("sandboxd/trace_reader/",)
-    for room in ("base", "guards", "policy", "rewriter", "sandboxd"):
-        for path in (ROOT / room).rglob("*.[ch]"):
-            if not str(path.relative_to(ROOT)).startswith(hosted):
-                yield path
-
-
 def calls_made():
     """Each call that is made by name, and a file that makes it."""
-    made = re.compile(r"\b(?:RAW\(|SUBSTITUTE\([^,]+,)\s*(\w+)")
+    made = re.compile(r"\b(?:RAW\(|(?:SUBSTITUTE|MAKE_INSTEAD)\([^,]+,)\s*(\w+)")
     return {
-        name: path.relative_to(ROOT)
-        for path in runtime_sources()
-        for name in made.findall(re.sub(r"/\*.*?\*/|#define.*?\n", "", path.read_text(), flags=re.DOTALL))
+        name: path
+        for path in sources("freestanding", "runtime")
+        for name in made.findall(re.sub(r"/\*.*?\*/|#define.*?\n", "", (ROOT / path).read_text(), flags=re.DOTALL))
     }
 
 
