@@ -14,16 +14,6 @@ LOGGED = rules("getppid:return(7)")
 COUNT = 2000  # far more than a pipe holds
 
 
-@pytest.fixture
-def probe(program):
-    return program("report/probe.c")
-
-
-@pytest.fixture
-def log(tmp_path):
-    return tmp_path / "log.json"
-
-
 def records(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -13,16 +13,6 @@ ODD_NAME = b'a"b\\c*${X}\n\x1b[2J \xff\xc3\xa9\xee\xbe\x80\xf0\x9f\x99\x82\xed\x
 
 
 @pytest.fixture
-def probe(program):
-    return program("report/probe.c")
-
-
-@pytest.fixture
-def log(tmp_path):
-    return tmp_path / "log.json"
-
-
-@pytest.fixture
 def broken_pipe():
     reader, writer = os.pipe()
     os.close(reader)

@@ -23,3 +23,23 @@ CASE(record)
 {
 	CHECK(PROBE(SYS_getpgid, 0) == getpgrp());
 }
+
+CASE(unknown_number)
+{
+	CHECK(PROBE(1000, 1) == -ENOSYS && PROBE(100000, 1) == -ENOSYS);
+}
+
+static void clobber(int number, siginfo_t *info, void *context)
+{
+#ifdef CHECK_STATE_IN_SIGNAL_HANDLER /* where the kernel resets some of it */
+	CHECK_STATE_IN_SIGNAL_HANDLER();
+#endif
+	printf("%.1f ", number / 4.0);
+	check_policy();
+}
+
+CASE(take_a_signal)
+{
+	handle(SIGUSR1, clobber, 0);
+	CHECK(PROBE(SYS_kill, getpid(), SIGUSR1) == 0);
+}

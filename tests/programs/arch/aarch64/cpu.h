@@ -1,6 +1,8 @@
 /* What the tests' programs need of AArch64; ../x86_64/cpu.h describes each. */
 #pragma once
 
+#include "../call_notes.h"
+
 #include <signal.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -20,10 +22,6 @@
 #define CONTEXT_FIRST(context) CONTEXT_REGISTERS(context)[0]
 #define CONTEXT_FOURTH(context) CONTEXT_REGISTERS(context)[3]
 #define CONTEXT_VECTOR(context) (((struct fpsimd_context *)((ucontext_t *)(context))->uc_mcontext.__reserved)->vregs[5])
-
-struct call_notes {
-	uintptr_t end, stack_pointer, scratch[2];
-};
 
 __attribute__((always_inline)) static inline long noted_call(struct call_notes *notes, long number, long first,
                                                              long second, long third, long fourth)

@@ -1,6 +1,8 @@
 /* What the tests' programs need of RISC-V; ../x86_64/cpu.h describes each. */
 #pragma once
 
+#include "../call_notes.h"
+
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -19,10 +21,6 @@
 #define CONTEXT_FIRST(context) CONTEXT_REGISTERS(context)[10]
 #define CONTEXT_FOURTH(context) CONTEXT_REGISTERS(context)[13]
 #define CONTEXT_VECTOR(context) (((ucontext_t *)(context))->uc_mcontext.__fpregs.__d.__f[5])
-
-struct call_notes {
-	uintptr_t end, stack_pointer, scratch[2];
-};
 
 __attribute__((always_inline)) static inline long noted_call(struct call_notes *notes, long number, long first,
                                                              long second, long third, long fourth)

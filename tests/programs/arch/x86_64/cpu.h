@@ -1,6 +1,8 @@
 /* What the tests' programs need of a CPU. The harness puts the right folder on the include path. */
 #pragma once
 
+#include "../call_notes.h"
+
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -24,11 +26,6 @@
 #define CONTEXT_FIRST(context) CONTEXT_REGISTER(context, RDI)
 #define CONTEXT_FOURTH(context) CONTEXT_REGISTER(context, R10)
 #define CONTEXT_VECTOR(context) (((ucontext_t *)(context))->uc_mcontext.fpregs->_xmm[5].element[0])
-
-/* Where a system call instruction ended, the stack pointer there, and what it left in the registers it may borrow. */
-struct call_notes {
-	uintptr_t end, stack_pointer, scratch[2];
-};
 
 /* A system call that does not go through the C library. */
 __attribute__((always_inline)) static inline long noted_call(struct call_notes *notes, long number, long first,

@@ -1,16 +1,11 @@
 /* For ../risc/registers.c. */
 #include "../risc/registers.h"
+#include "arch/labels.h"
 
 #include <asm/unistd.h>
 
 #define GENERAL 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
 #define ALL GENERAL, 30, 31
-
-.macro function name
-	.globl	\name
-	.type	\name, @function
-\name:
-.endm
 
 .macro callers_registers action
 	.irp	index, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30
@@ -65,7 +60,7 @@
 	ldr	x30, [x30, #8 * 30]
 .endm
 
-.macro end name
+.macro finish name
 	str	x30, [sp]
 	address_of after
 	state	str
@@ -78,18 +73,18 @@
 	callers_registers ldr
 	add	sp, sp, #256
 	ret
-	.size	\name, . - \name
+	end	\name
 .endm
 
 	.text
 	begin	any_number
 	svc	#0
-	end	any_number
+	finish	any_number
 
 	begin	loading_getppid
 	mov	x8, #__NR_getppid
 	svc	#0
-	end	loading_getppid
+	finish	loading_getppid
 
 #define CALL(load, less) mov x0, SPIN_ARGUMENT; mov x8, load; sub x8, x8, less; svc 0
 	.globl	spin_start, spin_end
@@ -98,7 +93,7 @@ spin_start:
 	SPIN_CALLS(CALL)
 	b.al	spin_start		/* conditional in form, so that what follows is known to be code */
 spin_end:
-	end	spin
+	finish	spin
 
 	function call_on_stack
 	mov	x9, sp

@@ -1,46 +1,38 @@
 /* For branches.c. The including file has macros for the few instructions that differ. */
+#include "arch/labels.h"
+
 #include <asm/unistd.h>
 
-.macro label name
-	.globl	\name
-\name:
-.endm
-
-.macro function name
-	.type	\name, @function
-	label	\name
-.endm
-
-.macro end name
+.macro finish name
 	ret
-	.size	\name, . - \name
+	end	\name
 .endm
 
 .macro asking name
 	function \name
 	load_number __NR_getppid
 	system_call
-	end	\name
+	finish	\name
 .endm
 
 	.text
 	.balign	4
 	function enter
 	enter_target
-	end	enter
+	finish	enter
 
 	function before_load
 	load_number __NR_getppid
 	label	at_site
 	system_call
 	label	after_site
-	end	before_load
+	finish	before_load
 
 	function first_of_two
 	system_call
 	label	second_of_two
 	system_call
-	end	first_of_two
+	finish	first_of_two
 
 /* A pool in the middle of a function, and words at its end that nothing here names. */
 	function past_a_pool

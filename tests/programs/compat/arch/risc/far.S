@@ -1,5 +1,5 @@
 /* For far.c, with each CPU's instructions.h. */
-#include "handlers/arch/macros.h"
+#include "arch/labels.h"
 #include "instructions.h"
 
 #include <asm/unistd.h>

@@ -58,19 +58,6 @@ CASE(paths)
 	CHECK(PROBE(SYS_openat, AT_FDCWD, (uintptr_t) "/usr/bin/../../dev/null", O_RDONLY) > 0);
 	CHECK(PROBE(SYS_faccessat, AT_FDCWD, (uintptr_t)refused_file, R_OK) == (confined ? -EACCES : 0));
 	CHECK(PROBE(SYS_faccessat, AT_FDCWD, (uintptr_t)BAD_POINTER, R_OK) == -EFAULT);
-	CHECK(PROBE(1000, 1) == -ENOSYS && PROBE(100000, 1) == -ENOSYS);
-}
-
-static void clobber(int number, siginfo_t *info, void *context)
-{
-	printf("%.1f ", number / 4.0);
-	check_policy();
-}
-
-CASE(take_a_signal)
-{
-	handle(SIGUSR1, clobber, 0);
-	CHECK(PROBE(SYS_kill, getpid(), SIGUSR1) == 0);
 }
 
 CASE(both_sides_of_a_fork)

@@ -1,15 +1,10 @@
 /* For ../risc/registers.c. A handler needs gp and tp, so they keep their values. */
 #include "../risc/registers.h"
+#include "arch/labels.h"
 
 #include <asm/unistd.h>
 
 #define GENERAL 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-
-.macro function name
-	.globl	\name
-	.type	\name, @function
-\name:
-.endm
 
 .macro registers action, base
 	.irp	index, 0, 1, 2, 3, 4, GENERAL
@@ -46,7 +41,7 @@
 	ld	ra, 8(ra)
 .endm
 
-.macro end name
+.macro finish name
 	sd	ra, 0(sp)
 	lla	ra, after
 	registers sd, ra
@@ -62,7 +57,7 @@
 	ld	ra, 8(sp)
 	addi	sp, sp, 1024
 	ret
-	.size	\name, . - \name
+	end	\name
 .endm
 
 	.text
@@ -70,12 +65,12 @@
 	.balign	4			/* so that no site lies across two pages */
 	begin	any_number
 	ecall
-	end	any_number
+	finish	any_number
 
 	begin	loading_getppid
 	li	a7, __NR_getppid
 	ecall
-	end	loading_getppid
+	finish	loading_getppid
 
 #define CALL(load, less) li a0, SPIN_ARGUMENT; li a7, load; addi a7, a7, -less; ecall
 	.globl	spin_start, spin_end
@@ -84,7 +79,7 @@ spin_start:
 	SPIN_CALLS(CALL)
 	beqz	zero, spin_start	/* conditional in form, so that what follows is known to be code */
 spin_end:
-	end	spin
+	finish	spin
 
 	function call_on_stack
 	mv	t0, sp

@@ -1,16 +1,16 @@
 /* Sites that are hard to patch. Each function takes the way in as its argument; branches.c knows what each must give. */
+#include "arch/labels.h"
+
 #include <sys/syscall.h>
 
-	.macro function name
-	.globl \name
-	.type \name, @function
-\name:
+	.macro begin name
+	function \name
 	.cfi_startproc
 	.endm
 
-	.macro end name
+	.macro finish name
 	.cfi_endproc
-	.size \name, . - \name
+	end \name
 	.endm
 
 	/* Goes to the label with index rdi, directly if rsi is zero and otherwise through a table. rdx counts what ran. */
@@ -34,16 +34,16 @@
 	.endm
 
 	.text
-function long_neighbours
+begin long_neighbours
 	enter 10f, 11f, 12f, 13f, 14f
 10:	add $0x1000, %edx
 11:	add $0x200, %edx
 12:	syscall
 13:	add $0x4000, %edx
 14:	ret
-end long_neighbours
+finish long_neighbours
 
-function short_neighbours
+begin short_neighbours
 	enter 10f, 11f, 12f, 13f, 14f, 15f
 10:	inc %edx
 11:	inc %edx
@@ -51,10 +51,10 @@ function short_neighbours
 13:	inc %edx
 14:	inc %edx
 15:	ret
-end short_neighbours
+finish short_neighbours
 
 	/* The first call's result is the second call's number, which no kernel knows. */
-function no_room
+begin no_room
 	enter 10f, 11f, 12f
 10:	mov $-1, %rax
 	jmp 3f
@@ -62,10 +62,10 @@ function no_room
 3:	syscall
 11:	syscall
 12:	ret
-end no_room
+finish no_room
 
 	/* The instruction before the site is a conditional branch, whose target must survive a move. */
-function after_a_branch
+begin after_a_branch
 	enter 10f, 11f
 10:	test %edx, %edx
 	.byte 0x0f, 0x84 /* jz, in its long form */
@@ -74,27 +74,26 @@ function after_a_branch
 	ret
 4:	inc %edx
 	jmp 11b
-end after_a_branch
+finish after_a_branch
 
 	/* The site's bytes, as an operand. */
-function constant
+begin constant
 	movabs $0x050f050f0000050f, %rax
 	mov $0x90050f90, %edx
 	ret
-end constant
+finish constant
 
 	/* A jump into the middle of an instruction finds a site that no decoder can. */
-function hidden_site
+begin hidden_site
 	mov $SYS_getppid, %eax
 	jmp 5f + 1
 5:	mov $0x90c3050f, %ecx
 	ud2
-end hidden_site
+finish hidden_site
 
 	/* Data that reads as code: outside any function, and then inside one, after its last instruction. */
 	.macro table name
-	.globl \name
-\name:
+	label \name
 	.rept 8
 	.byte 0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05, 0xc3
 	.endr
@@ -102,11 +101,11 @@ end hidden_site
 
 	table table_between_functions
 
-function with_a_table
+begin with_a_table
 	mov $SYS_getppid, %eax
 	syscall
 	ret
 	table table_in_a_function
-end with_a_table
+finish with_a_table
 
 	.section .note.GNU-stack, "", @progbits

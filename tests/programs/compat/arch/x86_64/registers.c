@@ -72,6 +72,9 @@ static long probe(long number, const uint64_t *values, size_t count)
 	return after.rax;
 }
 
+#define CHECK_STATE_IN_SIGNAL_HANDLER()                                                                                \
+	CHECK(__builtin_ia32_stmxcsr() == 0x1f80 && !(__builtin_ia32_readeflags_u64() & 0x400))
+
 #include "compat/register_cases.h"
 
 /* The test has a regular expression for this one. */
@@ -95,28 +98,10 @@ CASE(bad_pointer)
 	CHECK(PROBE(SYS_access, (uintptr_t)BAD_POINTER, R_OK) == -EFAULT);
 }
 
-CASE(unknown_number)
-{
-	CHECK(PROBE(1000, 1) == -ENOSYS && PROBE(100000, 1) == -ENOSYS);
-}
-
 CASE(change_the_mask)
 {
 	uint64_t set = 1UL << (SIGUSR2 - 1);
 	CHECK(PROBE(SYS_rt_sigprocmask, SIG_BLOCK, (uintptr_t)&set, 0, 8) == 0 && is_blocked(SIGUSR2));
-}
-
-static void clobber(int number, siginfo_t *info, void *context)
-{
-	CHECK(__builtin_ia32_stmxcsr() == 0x1f80 && !(__builtin_ia32_readeflags_u64() & 0x400));
-	printf("%.1f ", number / 4.0);
-	check_policy();
-}
-
-CASE(take_a_signal)
-{
-	handle(SIGUSR1, clobber, 0);
-	CHECK(PROBE(SYS_kill, getpid(), SIGUSR1) == 0);
 }
 
 static volatile int ticks;

@@ -1,5 +1,5 @@
 /* What each CPU's vectors.S starts with. */
-#include "handlers/arch/macros.h"
+#include "arch/labels.h"
 #include "handlers/vectors.h"
 #include "instructions.h"
 

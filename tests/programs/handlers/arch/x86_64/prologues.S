@@ -1,5 +1,5 @@
 /* Each function returns 40 plus its first argument, and starts with another kind of instruction. */
-#include "../macros.h"
+#include "arch/labels.h"
 
 	.text
 	function one_byte

@@ -1,10 +1,15 @@
 /* For the tests' assembly. */
 /* clang-format off */
-.macro function name
+.macro label name
 	.globl	\name
-	.type	\name, @function
 \name:
 .endm
+
+.macro function name
+	.type	\name, @function
+	label	\name
+.endm
+
 .macro end name
 	.size	\name, . - \name
 .endm
