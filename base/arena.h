@@ -1,4 +1,7 @@
-/* A bump allocator over memory that the caller owns. Nothing is freed alone: reset `used` to free all that followed. */
+/*
+ * A bump allocator over memory that the caller owns. Single allocations cannot be freed: setting `used` back to an
+ * earlier value frees all that were made since.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -9,5 +12,5 @@ struct arena {
 	size_t used;
 };
 
-/* Zeroed room for `count` items, aligned to 16, or NULL if it does not fit. */
+/* Zeroed memory for `count` items, aligned to 16, or NULL if it does not fit. */
 MUST_CHECK void *arena_take(struct arena *arena, size_t count, size_t item_size);

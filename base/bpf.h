@@ -1,4 +1,4 @@
-/* Runs a seccomp filter as the kernel would. */
+/* An interpreter for classic BPF, which runs a seccomp filter as the kernel would. */
 #pragma once
 
 #include "base/common.h"

@@ -1,5 +1,5 @@
 /*
- * What every room may assume: the standard types and a few macros.
+ * What every source file may assume: the standard types and a few macros.
  *
  * Freestanding code includes the C library's headers for their types and constants, and may call the functions that
  * base/string.c defines. It is linked without the library, so any other call fails at link time.

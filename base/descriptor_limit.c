@@ -17,7 +17,7 @@ void descriptor_limit_restore(const struct rlimit *original)
 {
 	struct rlimit found;
 
-	/* If another thread set a limit meanwhile, that one stands. */
+	/* If another thread of the program set a limit while it was lifted, keep that thread's limit. */
 	if (RAW(prlimit64, 0, RLIMIT_NOFILE, original, &found) == 0 &&
 	    (found.rlim_cur != original->rlim_max || found.rlim_max != original->rlim_max))
 		RAW(prlimit64, 0, RLIMIT_NOFILE, &found);

@@ -1,6 +1,6 @@
 /*
- * Lifts the soft RLIMIT_NOFILE for a moment, so that the sandbox's descriptors need none of the program's allowance.
- * A descriptor stays valid above the limit.
+ * Raises the soft RLIMIT_NOFILE to the hard limit for a moment, so that the sandbox's file descriptors do not use up
+ * the program's allowance. A descriptor stays valid when the limit drops below it again.
  */
 #pragma once
 
@@ -8,9 +8,11 @@
 
 #include <sys/resource.h>
 
-/* Fills `original` with the program's limit. False if there is no room above it, or another thread has lifted it
- * already. */
+/*
+ * Fills `original` with the program's limit. False if the soft limit already equals the hard one, which is also the
+ * case while another thread has it lifted.
+ */
 bool descriptor_limit_lift(struct rlimit *original);
 
-/* After a lift that succeeded. */
+/* Puts the program's limit back. Call it only after descriptor_limit_lift() returned true. */
 void descriptor_limit_restore(const struct rlimit *original);

@@ -1,4 +1,4 @@
-/* Limits and flags of the kernel's that several rooms must agree on, and that its headers do not give. */
+/* The kernel's limits and flags that several parts of detox need, and that its headers do not define. */
 #pragma once
 
 #define SMALLEST_PAGE 4096

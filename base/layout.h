@@ -1,5 +1,7 @@
-/* Where things go in the address space. Each CPU's base_arch.h has cpu_layout(), which takes an address in the stack
- * that the kernel made. */
+/*
+ * Where programs and the runtime go in the address space. Each CPU's base_arch.h defines cpu_layout(), whose argument
+ * is any address in the stack that the kernel made for the process.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -7,7 +9,9 @@
 struct layout {
 	/* Where the kernel starts to place position-independent programs, and how many pages further it may go. */
 	uintptr_t pie_base, pie_pages;
-	/* The runtime lives just below them, where the sanitizers expect a program's memory and the kernel puts none.
+	/*
+	 * The range for the runtime's base address, just below those programs. The sanitizers accept a program's memory
+	 * there, and the kernel maps nothing there by itself.
 	 */
 	uintptr_t runtime_lowest, runtime_highest;
 };

@@ -1,7 +1,8 @@
 /*
- * System calls without the C library. A failure is a negative errno.
+ * System calls without the C library. A failure is returned as a negative errno.
  *
- * In the runtime these leave through its own gate, unjudged; on the hosted side they are plain calls.
+ * In the runtime these calls go through the gate, and the policy does not judge them. In hosted code they are plain
+ * system calls.
  */
 #pragma once
 
@@ -24,13 +25,13 @@ long raw_call(long a0, long a1, long a2, long a3, long a4, long a5, long number)
 #define RAW_PADDED(name, a0, a1, a2, a3, a4, a5, ...)                                                                  \
 	raw_call((long)(a0), (long)(a1), (long)(a2), (long)(a3), (long)(a4), (long)(a5), __NR_##name)
 
-/* For results that may be addresses. */
+/* Whether a result is an errno. Use it where the result may be an address, which can look negative. */
 static inline bool raw_failed(long result)
 {
 	return (unsigned long)result > -4096UL;
 }
 
-/* For `CLEANUP(raw_close) int fd`. */
+/* Closes a descriptor when it goes out of scope: `CLEANUP(raw_close) int fd`. */
 static inline void raw_close(const int *fd)
 {
 	if (*fd >= 0)

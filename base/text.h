@@ -22,9 +22,11 @@ void text_char(struct text *text, char c);
 /* As "%ld", but several times as fast. */
 void text_decimal(struct text *text, int64_t value);
 
-/* Knows %s, %.*s, %c, %p, %%, and %d, %u, %x and %o with a width, a leading 0, and l or z. */
+/* Supports %s, %.*s, %c, %p, %%, and %d, %u, %x and %o with a width, a leading 0, and l or z. */
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vformat(struct text *text, const char *format, va_list arguments);
 
-/* For bytes that the program controls: \", \\, \n, \t, \r, and \xNN for all else outside printable ASCII. */
+/*
+ * Appends bytes that the program controls, escaped as \", \\, \n, \t, \r, or \xNN for all else outside printable ASCII.
+ */
 void text_escaped(struct text *text, const char *bytes, size_t length);

@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-/* One word after the top level counts the words given out beyond FIRST_FREE. The next starts the list of spare leaves,
- * which their first words link. */
+/*
+ * Two words of bookkeeping follow the top level. TAKEN counts the words that have been allocated from FIRST_FREE on.
+ * SPARE is the head of the list of free leaves, which are linked through their first words.
+ */
 #define TAKEN (BITMAP_TOP + BITMAP_TOP_WORDS)
 #define SPARE (TAKEN + 1)
 #define FIRST_FREE (TAKEN + BITMAP_LEAF_WORDS)
@@ -51,8 +53,11 @@ static int map(void *start, size_t size, int protection)
 	return raw_failed(result) ? (int)result : 0;
 }
 
-/* Gives the entry a level of its own, unless it has one. The locked write spares a fresh page its read fault. */
-static bool branch(uint32_t *pool, size_t entry, uint32_t words)
+/*
+ * Allocates the level below an entry, unless it exists. The entry is read with an atomic write, so that a fresh page
+ * takes one fault, and not one for the read and another for the write.
+ */
+static bool add_level(uint32_t *pool, size_t entry, uint32_t words)
 {
 	if (__atomic_fetch_or(&pool[entry], 0, __ATOMIC_RELAXED))
 		return true;
@@ -91,11 +96,11 @@ int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
 
 	if (error)
 		return error;
-	/* Room first, so that a failure sets no bit. */
+	/* Allocate every level first, so that a failure sets no bit. */
 	for (size_t i = 0; i < count && !error; i++)
 		if (!caller_bitmap_reaches(addresses[i]) ||
-		    !branch(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
-		    !branch(pool, middle_index(pool, addresses[i]), BITMAP_LEAF_WORDS))
+		    !add_level(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
+		    !add_level(pool, middle_index(pool, addresses[i]), BITMAP_LEAF_WORDS))
 			error = -ENOMEM;
 	for (size_t i = 0; i < count && !error; i++)
 		__atomic_fetch_or(&pool[leaf_index(pool, addresses[i])], 1U << addresses[i] % 32, __ATOMIC_RELAXED);
@@ -106,8 +111,10 @@ int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
 }
 
 /*
- * Trampolines lie at random addresses, so loading one library again and again would use the pool up unless empty leaves
- * were used again. A look-up that races with this is for a page without any site, which only native code asks about.
+ * Clears the bit, and frees its leaf if that is now empty. Trampolines lie at random addresses, so without reuse a
+ * program that loads one library again and again would exhaust the pool. A look-up in another thread can race with the
+ * leaf's reuse, but only for a page that has no site, and only native code that jumps to the dispatcher causes such a
+ * look-up.
  */
 static void clear(uint32_t *pool, uintptr_t address)
 {

@@ -1,9 +1,10 @@
 /*
- * The caller guard: one bit for each address from which the dispatcher may be entered.
+ * The caller guard's bitmap: one bit for each address from which the dispatcher may be entered.
  *
- * Three levels in one pool of 32-bit words make it sparse and constant-time. An entry is the index of the next level's
- * first word. Index 0 is an area that is never written, so a look-up needs no test on the way. The fast lane reads
- * the pool in assembly and without a lock; writers exclude each other.
+ * It is a three-level table in one pool of 32-bit words, which makes it sparse and a look-up constant-time. An entry is
+ * the index of the first word of the next level. An absent level has index 0, which is an area that stays all zeros, so
+ * a look-up needs no test on the way. The fast lane reads the pool in assembly and without a lock. Writers must hold a
+ * lock against each other.
  */
 #pragma once
 
@@ -20,8 +21,9 @@
 #include "base/common.h"
 
 /*
- * The pool is BITMAP_POOL_SIZE bytes of addresses that stay its own. Only the part in use is mapped, as all of it would
- * count against RLIMIT_AS and RLIMIT_MEMLOCK. These leave it read-only, and return 0 or a negative errno.
+ * `pool` is BITMAP_POOL_SIZE bytes of address space that nothing else may use. Only the part in use is mapped, since
+ * mapping all of it would count against RLIMIT_AS and RLIMIT_MEMLOCK. These functions leave it read-only, and return 0
+ * or a negative errno.
  */
 MUST_CHECK int caller_bitmap_start(uint32_t *pool);
 MUST_CHECK int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count);
@@ -29,6 +31,9 @@ MUST_CHECK int caller_bitmap_remove(uint32_t *pool, const uintptr_t *addresses, 
 
 bool caller_bitmap_has(const uint32_t *pool, uintptr_t address);
 
-/* Whether the address can have a bit. With more than 48 address bits, the kernel maps at others if it is asked to. */
+/*
+ * Whether the bitmap covers the address. On a CPU with more than 48 address bits, the kernel maps memory beyond it if a
+ * program asks.
+ */
 bool caller_bitmap_reaches(uintptr_t address);
 #endif

@@ -10,10 +10,13 @@ bool exec_guard_refuses_file(int fd)
 {
 	struct stat status;
 
-	/* A bad descriptor is for the kernel to refuse. */
+	/* Leave a bad descriptor to the kernel, which fails the call with the right error. */
 	if (RAW(fstat, fd, &status) < 0)
 		return false;
-	/* Only files in memory know of seals. A program on disk that an upgrade has replaced may still be executed. */
+	/*
+	 * F_GET_SEALS succeeds only for files in memory. An unlinked file on disk, such as a program that an upgrade
+	 * has replaced, may still be executed.
+	 */
 	return !S_ISREG(status.st_mode) || (status.st_nlink == 0 && RAW(fcntl, fd, F_GET_SEALS) >= 0);
 }
 

@@ -6,8 +6,10 @@
 #include <linux/ioctl.h>
 #include <linux/ptrace.h>
 
-/* UFFDIO_REGISTER: start, length, mode, answer. UFFDIO_MOVE: to, from, length, mode, answer. Every other request
- * works only on memory that has been registered. */
+/*
+ * The words of UFFDIO_REGISTER's structure are start, length, mode and result. Those of UFFDIO_MOVE's are destination,
+ * source, length, mode and result. Every other userfaultfd ioctl works only on memory that has been registered.
+ */
 #define USERFAULTFD_REGISTER _IOWR(0xaa, 0, uint64_t[4])
 #define USERFAULTFD_MOVE _IOWR(0xaa, 5, uint64_t[SELF_GUARD_FAULT_WORDS])
 
@@ -24,7 +26,10 @@ static int check_iovecs(const struct self_guard *guard, uint64_t *pointer, uint6
 	return 0;
 }
 
-/* ptrace overrides protections. Another process's trampolines are known by this: they cannot be read without it. */
+/*
+ * PTRACE_PEEK and PTRACE_POKE ignore page protections. The addresses of another process's trampolines are not known
+ * here, but those pages are execute-only. So any address that process_vm_readv cannot read is refused.
+ */
 static int check_ptrace(const struct self_guard *guard, const uint64_t *arguments)
 {
 	uint64_t word;
@@ -46,7 +51,7 @@ static int check_ptrace(const struct self_guard *guard, const uint64_t *argument
 	}
 }
 
-/* brk unmaps whatever the process says is its heap. */
+/* PR_SET_MM can declare any range to be the heap, and brk would then unmap it. */
 static int check_layout(const struct self_guard *guard, uint64_t *arguments, struct prctl_mm_map *copy)
 {
 	if ((int)arguments[1] == PR_SET_MM_START_BRK || (int)arguments[1] == PR_SET_MM_BRK)

@@ -1,6 +1,7 @@
 /*
- * The sigreturn guard: rt_sigreturn loads every register from memory, so it is honoured only for a frame that the
- * runtime built. Each frame carries a seal of its own address, which its return uses up.
+ * The sigreturn guard. rt_sigreturn loads every register from memory, which makes a forged signal frame a tool for
+ * exploits. So the call is honoured only for a frame that the runtime built. Each such frame carries a seal computed
+ * from its address, and returning through the frame uses the seal up.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ bool stack_guard_watches(enum call_id call)
 
 bool stack_guard_applies(enum call_id call, const uint64_t arguments[CALL_ARGUMENTS])
 {
-	/* openat2's flags lie in memory, where they could change after a look, so it is always checked. */
+	/* openat2's flags lie in memory, where another thread could change them, so it is always checked. */
 	if (call == CALL_open || call == CALL_openat)
 		return arguments[call == CALL_open ? 1 : 2] & (O_ACCMODE | O_CREAT | O_TRUNC);
 	return stack_guard_watches(call);

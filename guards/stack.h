@@ -1,6 +1,6 @@
 /*
- * guard stack: at the calls that a hijacked program needs, its stack must look like one that calls have built. The
- * stack pointer is checked here; the runtime's walk of the stack checks each return address.
+ * `guard stack`: at the calls that a hijacked program needs, its stack must look like one that ordinary function calls
+ * have built. This module checks the stack pointer. The runtime's stack walk checks each return address.
  */
 #pragma once
 
@@ -13,9 +13,15 @@ struct stack_extent {
 	uintptr_t bottom;
 };
 
-/* Whether any use of the call is sensitive, and whether this one is. */
+/*
+ * stack_guard_watches() says whether the guard checks any use of the call, and stack_guard_applies() whether it checks
+ * this one. An open for reading is not checked.
+ */
 bool stack_guard_watches(enum call_id call);
 bool stack_guard_applies(enum call_id call, const uint64_t arguments[CALL_ARGUMENTS]);
 
-/* A stack is all readable from its top down to the pointer; below it comes a guard page or a gap. */
+/*
+ * Whether `sp` lies in the thread's stack. Every page from a stack's top down to its pointer is readable, and below a
+ * stack comes a guard page or a gap.
+ */
 bool stack_guard_holds(const struct task *task, struct stack_extent *stack, uintptr_t sp);

@@ -1,4 +1,8 @@
-/* What the rewriter needs of a CPU. Each CPU's directory supplies one struct cpu, and builds on any host. */
+/*
+ * What the rewriter needs to know about a CPU: how to decode its instructions, find its sites and patch them. Each
+ * CPU's folder under arch/ supplies one struct cpu. All of them build on any host, since `detox scan` reads the
+ * binaries of every CPU.
+ */
 #pragma once
 
 #include "rewriter/rewriter.h"
@@ -6,19 +10,19 @@
 /* Where control goes after an instruction. */
 enum flow {
 	FLOW_NEXT,
-	FLOW_BRANCH, /* to its target, or on */
+	FLOW_BRANCH, /* to its target, or to the next instruction */
 	FLOW_JUMP,   /* to its target */
 	FLOW_CALL,   /* to its target if it has one, and perhaps back */
 	FLOW_SYSTEM_CALL,
 	FLOW_END, /* a return, an indirect jump or a halt */
 };
 
-/* What the displacement of an instruction names. */
+/* What an instruction's PC-relative displacement points to. */
 enum reference {
 	REFERS_NOWHERE,
-	REFERS_NEAR,    /* code, by a displacement so short that any data might look like it */
-	REFERS_FAR,     /* code, by one so long that data hardly ever lands in the mapping */
-	REFERS_OPERAND, /* something that it reads, writes or takes the address of */
+	REFERS_NEAR,    /* code, by a displacement so short that data can easily pass for such a branch */
+	REFERS_FAR,     /* code, by one so long that random data hardly ever points into the mapping */
+	REFERS_OPERAND, /* memory that the instruction reads, writes or takes the address of */
 };
 
 struct instruction {
@@ -27,7 +31,7 @@ struct instruction {
 	uint8_t length;
 	uint8_t flow;      /* enum flow */
 	uint8_t reference; /* enum reference */
-	bool is_movable;   /* does the same elsewhere, once its displacement is mended */
+	bool is_movable;   /* behaves the same at another address, once its displacement is adjusted */
 };
 
 enum {
@@ -39,36 +43,48 @@ struct function_span;
 struct cpu {
 	uint16_t elf_machine;
 
-	/* False if the bytes are no instruction, or are cut off. */
+	/* False if the bytes are not a valid instruction, or if it is longer than `available`. */
 	bool (*decode)(struct instruction *instruction, const uint8_t *bytes, size_t available);
 	/*
-	 * NULL, or a shortcut for common instructions that refer nowhere and go on to the next: the length, or 0 for
-	 * any other, and for as many of those as it likes. INSTRUCTION_LIMIT bytes must be readable.
+	 * Optional fast path for common instructions that have no PC-relative displacement and fall through to the
+	 * next. Returns the length, or 0 to leave the instruction to decode(), which is always allowed.
+	 * INSTRUCTION_LIMIT bytes must be readable.
 	 */
 	size_t (*plain_length)(const uint8_t *bytes);
-	/* NULL, or does what span_follow() would for as long as the instructions are common. Gives where it stops. */
+	/*
+	 * Optional fast path: does what span_follow() would from `start`, for as long as the instructions are common
+	 * ones. Returns the offset at which it stopped.
+	 */
 	uint32_t (*follow_fast)(struct function_span *span, uint32_t start);
 	/* Whether the instruction is one of those that assemblers pad with. */
 	bool (*is_padding)(const uint8_t *bytes, size_t length);
 
-	/* The offsets at which the bytes of a system call instruction stand, ascending: at most `limit`. */
+	/*
+	 * Stores the offsets at which the bytes of a system call instruction occur, ascending and at most `limit`.
+	 * Returns how many.
+	 */
 	size_t (*search)(const struct cpu *cpu, const uint8_t *code, size_t size, uint32_t *offsets, size_t limit);
-	/* NULL, or drops those offsets that the bytes before them show to start no instruction. Gives the new count. */
+	/*
+	 * Optional: drops each offset that the bytes before it show to lie inside an instruction. Returns the new
+	 * count.
+	 */
 	size_t (*drop_false_matches)(const uint8_t *code, size_t size, uint32_t *offsets, size_t count);
-	/* Sets the bit of each offset that something which looks like a far call or jump leads to. */
+	/* Sets a bit in `bitmap` for each offset that is the target of bytes which look like a far call or jump. */
 	void (*mark_far_targets)(const struct cpu *cpu, const uint8_t *code, size_t size, uint8_t *bitmap);
 
 	size_t patch_size; /* the scratch memory that one element of rewrite->patches takes */
 
-	/* Routes those of a span's sites that are ROUTE_NO_ROOM so far, and adds their patches to `rewrite`. */
+	/* Chooses a route for each of the span's sites that is still ROUTE_NO_ROOM, and adds its patch to `rewrite`. */
 	void (*choose_patches)(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count);
-	/* NULL, or shares the patches out among the islands once all are known. `bias` is that of the file. */
+	/* Optional: assigns each patch to an island, once all patches are known. `bias` is the file's load bias. */
 	void (*assign_islands)(struct rewrite *rewrite, const struct elf_file *file, uintptr_t bias);
 	/* For rewrite_emit() and rewrite_apply(). */
 	void (*emit)(struct rewrite *rewrite, const struct rewrite_target *target);
 	void (*apply)(const struct rewrite *rewrite);
 
-	/* For rewrite_pack() and rewrite_unpack(), which also fills in the resumes. The size is 0 if a CPU has neither.
+	/*
+	 * For rewrite_pack() and rewrite_unpack(). unpack() also fills in rewrite->resumes. The size is 0 for a CPU
+	 * that has neither function.
 	 */
 	size_t packed_patch_size;
 	void (*pack)(const struct rewrite *rewrite, uint8_t *bytes);

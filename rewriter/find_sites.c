@@ -1,16 +1,20 @@
-/* Finds the sites of a mapping: searches for their bytes, and decodes only the functions that hold those. */
+/*
+ * Makes the patch list of a mapping. It searches the code for the bytes of a system call instruction, and each match is
+ * a candidate. Only the functions that hold candidates are decoded, to prove which ones really are instructions. The
+ * CPU's code then chooses a patch for each.
+ */
 #include "base/elf/function_bounds.h"
 #include "rewriter/function_span.h"
 
 #include <errno.h>
 #include <string.h>
 
-/* What lies beyond these limits stays on the trap. */
+/* Sites beyond these limits are not patched, and stay on the trap. */
 #define CANDIDATE_LIMIT ((size_t)16384)
 #define CODE_LIMIT ((size_t)1 << 30)
 #define FAR_SEARCH_LIMIT ((size_t)8 << 20)
 
-/* How far past its end a function's padding, or code that its description leaves out, is looked at. */
+/* How many bytes past a function's end are examined: they may be padding, or code that its unwind entry leaves out. */
 enum {
 	FUNCTION_MARGIN = 64
 };
@@ -48,7 +52,10 @@ size_t rewrite_scratch_size(const struct code *code)
 	return align_up(scratch_needed(code), 4096);
 }
 
-/* Unlike arena_take(), it touches no page. rewrite_list_patches() has checked that there is room. */
+/*
+ * Unlike arena_take(), this does not zero the memory, so it touches no page. rewrite_list_patches() has checked that
+ * the arena is large enough.
+ */
 static void *reserve(struct arena *scratch, size_t size)
 {
 	void *start = scratch->base + align_up(scratch->used, 16);
@@ -57,7 +64,7 @@ static void *reserve(struct arena *scratch, size_t size)
 	return start;
 }
 
-/* A mapping is whole pages, and may reach past its segment at either end. */
+/* Narrows the mapping to its code segment. A mapping is whole pages, so it may reach past the segment at either end. */
 static bool clip_to_segment(struct text_range *text, const struct code *code)
 {
 	Elf64_Phdr segment;
@@ -78,7 +85,10 @@ static bool clip_to_segment(struct text_range *text, const struct code *code)
 	return text->address + text->size > text->address;
 }
 
-/* Sweeps only if a candidate is left over. Returns the size that a sweep has vouched for. */
+/*
+ * Follows control flow from the function's start, and falls back on a linear sweep only if that leaves a candidate
+ * unexplained. Returns how many bytes a sweep has decoded consistently, or 0.
+ */
 static uint32_t prove(struct function_span *span, const struct function_bounds *bounds, size_t count)
 {
 	bool left_inside = false, left_after = false;
@@ -118,7 +128,7 @@ static void list_sites(struct finder *finder, struct function_span *span, const 
 	rewrite->cpu->choose_patches(rewrite, span, rewrite->sites + first, rewrite->found - first);
 }
 
-/* The bounds share their start. */
+/* Examines the candidates that follow one function's start: all of `bounds` have the same `start`. */
 static void examine_span(struct finder *finder, const struct function_bounds *bounds, size_t count)
 {
 	const struct function_bounds *last = &bounds[count - 1];

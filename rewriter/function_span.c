@@ -1,6 +1,9 @@
 #include "rewriter/function_span.h"
 
-/* Whether the bytes after a call or a system call are code, though it might never return. */
+/*
+ * Whether the bytes after a call or a system call can be taken for code. The call might never return, and then data may
+ * follow it.
+ */
 static bool returns_to_code(const struct function_span *span, uint32_t at, const struct instruction *instruction)
 {
 	uint32_t next = at + instruction->length;
@@ -9,12 +12,12 @@ static bool returns_to_code(const struct function_span *span, uint32_t at, const
 
 	if (next >= span->size || (span->marks[next] & MARK_REFERENCED))
 		return false;
-	/* Assembly code calls over data to learn its address. */
+	/* Assembly code may call over inline data, to get the data's address as the return address. */
 	if (next < span->function_size)
 		return instruction->reference != REFERS_FAR || target <= next || target >= span->function_size;
 	if (instruction->flow == FLOW_CALL && next == span->function_size)
 		return false;
-	/* Nothing says where this function ends, so take padding for its end. */
+	/* No table says where this function ends, so assume that padding marks its end. */
 	return span_decode(span, next, &following) &&
 	       !span->text->cpu->is_padding(span->bytes + next, following.length);
 }

@@ -1,8 +1,11 @@
 /*
- * Proves code that no known function start leads to: the cases of a switch, landing pads, and nearly all of a stripped
- * musl. That the bytes decode is not enough, since a table may. A block must also be tied to the code around it by a
- * far displacement, to it or from it, which data seldom matches: on x86-64, about once in 2^32 / (size of the code)
- * tries. The other CPUs' displacements are shorter, but there data must first match all 32 bits of the site.
+ * The linear sweep proves code that control flow from a known function start does not reach: the cases of a switch,
+ * exception landing pads, and nearly all of a stripped musl.
+ *
+ * That the bytes decode is not enough, since a table of data may decode too. A block must also be tied to other code,
+ * as the source or the target of a far call or jump. Data seldom passes that test: on x86-64, about once in 2^32 /
+ * (size of the code) tries. The other CPUs' displacements are shorter, but there the data must first match all 32 bits
+ * of the system call instruction.
  */
 #include "rewriter/function_span.h"
 
@@ -13,6 +16,7 @@ static bool is_direct(const struct instruction *instruction)
 	return instruction->reference == REFERS_NEAR || instruction->reference == REFERS_FAR;
 }
 
+/* Sets MARK_SWEPT on each instruction. False if one is invalid or crosses `size`, or a branch lands inside one. */
 static bool mark_boundaries(struct function_span *span, uint32_t size)
 {
 	size_t (*plain_length)(const uint8_t *bytes) = span->text->cpu->plain_length;
@@ -68,14 +72,14 @@ static bool leads_far(const struct function_span *span, uint32_t at, const struc
 {
 	enum {
 		SMALL_NUMBER = 16
-	}; /* tables are full of these */
+	}; /* tables are full of small numbers, so those prove nothing */
 	uint64_t target = span->bytes - span->text->bytes + span_target(at, instruction);
 
 	return instruction->reference == REFERS_FAR && target < span->text->size &&
 	       (instruction->displacement > SMALL_NUMBER || instruction->displacement < -SMALL_NUMBER);
 }
 
-/* Proves the block at `start` if it is tied to other code. Returns where the next one starts. */
+/* Proves the block at `start` if a far call or jump ties it to other code. Returns where the next block starts. */
 static uint32_t try_block(struct function_span *span, uint32_t start, uint32_t size)
 {
 	struct instruction instruction;

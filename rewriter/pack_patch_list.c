@@ -1,4 +1,7 @@
-/* A plan as bytes that do not depend on where the code is mapped. */
+/*
+ * Packs a patch list into bytes that do not depend on where the code is mapped, and unpacks it again. The runtime hands
+ * such lists on across an exec: see sandboxd/runtime/code/known_sites.h.
+ */
 #include "rewriter/cpu.h"
 
 #include <errno.h>
@@ -6,7 +9,7 @@
 
 struct packed {
 	uint32_t found, patched, translation_count, island_size;
-	int64_t low, high; /* the island's bounds, from the start of the code */
+	int64_t low, high; /* the island's bounds, relative to the start of the code */
 	uint8_t patches[];
 };
 
@@ -14,7 +17,7 @@ size_t rewrite_packed_size(const struct rewrite *rewrite)
 {
 	size_t each = rewrite->cpu->packed_patch_size;
 
-	/* A bound of zero has been cut off by the start of the address space, and so is no distance. */
+	/* A lower bound of zero was clamped at the start of the address space, so it cannot be stored as a distance. */
 	return each && rewrite->patched && rewrite->islands->low ? sizeof(struct packed) + rewrite->patched * each : 0;
 }
 

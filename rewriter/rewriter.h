@@ -1,12 +1,14 @@
 /*
- * Turns the system call sites of one executable mapping into jumps to trampolines.
+ * The rewriter turns the system call instructions (sites) of one executable mapping into jumps to trampolines. Its
+ * caller takes three steps: rewrite_list_patches() finds the sites and makes a patch list, rewrite_emit() writes the
+ * trampolines into islands (mappings near the code), and rewrite_apply() patches the code.
  *
- * The rewriter makes no system call: its user supplies the memory and changes its protection. It may use vector
- * registers. Whatever it leaves unpatched stays on the trap, so leaving a site alone is always correct.
+ * The rewriter makes no system call: its caller supplies the memory and changes its protection. It may use vector
+ * registers. A site that it leaves unpatched is caught by the seccomp trap, so leaving a site alone is always correct.
  *
- * A trampoline enters the dispatcher with the stack, the flags and the registers as they were at the site, but for the
- * two. On x86-64 these are the two that the system call instruction destroys: rcx holds the address just after the
- * site, where the dispatcher returns, and r11 is free. arch/risc/trampoline.h has the other CPUs' way.
+ * A trampoline enters the dispatcher with the stack, the flags and all but two registers as they were at the site. On
+ * x86-64 those two are the ones that `syscall` destroys anyway: rcx holds the address just after the site, to which the
+ * dispatcher returns, and r11 is free. arch/risc/trampoline.h describes AArch64 and RISC-V.
  */
 #pragma once
 
@@ -19,17 +21,21 @@ struct code {
 	uint64_t offset; /* in the file */
 	uint8_t *start;
 	size_t size;
-	const struct cpu *cpu; /* a file for another has no sites */
+	const struct cpu *cpu; /* a file built for a different CPU has no sites */
 };
 
+/* What a stretch of a trampoline does with the two registers that AArch64's and RISC-V's trampolines borrow. */
 enum translation_kind {
 	TRANSLATION_PLAIN,
-	TRANSLATION_SAVING,    /* it writes to the program's stack, and so may fault */
-	TRANSLATION_BORROWING, /* the registers that it has borrowed are on the stack */
-	TRANSLATION_RETURNING, /* the same, after the call */
+	TRANSLATION_SAVING,    /* saves them on the program's stack, and so may fault */
+	TRANSLATION_BORROWING, /* uses them; the program's values are on the stack */
+	TRANSLATION_RETURNING, /* the same, but the call has been made */
 };
 
-/* A thread that stands in [start, start + size), in a trampoline or on the way to one, would natively be at `native`.
+/*
+ * Translates a program counter back to the unpatched code. A thread that is interrupted in [start, start + size), in a
+ * trampoline or in a jump on the way to one, would be at `native` without rewriting. That is the address which the
+ * program's signal handlers see.
  */
 struct translation {
 	uintptr_t start;
@@ -38,7 +44,7 @@ struct translation {
 	uint8_t kind; /* enum translation_kind */
 };
 
-/* Where trampolines lead. */
+/* What the trampolines jump to, and which calls they can answer by themselves. */
 struct rewrite_target {
 	uintptr_t dispatcher;
 	/* True if call `number` always returns *result: a site that loads this number then needs no dispatcher. */
@@ -48,10 +54,10 @@ struct rewrite_target {
 /* How a site reaches the dispatcher. */
 enum site_route {
 	ROUTE_UNPROVEN,         /* by the trap: it reads as an instruction, but nothing shows that it is code */
-	ROUTE_NO_ROOM,          /* by the trap: there is no place for a jump */
-	ROUTE_RESTORER,         /* by the trap: unwinders know a signal frame by these bytes */
+	ROUTE_NO_ROOM,          /* by the trap: there is no place for a jump, or none is chosen yet */
+	ROUTE_RESTORER,         /* by the trap: unwinders recognise a signal frame by these bytes */
 	ROUTE_TEXT_RELOCATIONS, /* by the trap: the loader writes to this code */
-	ROUTE_OUT_OF_REACH,     /* by the trap: a jump cannot reach past either end of the file */
+	ROUTE_OUT_OF_REACH,     /* by the trap: no island at either end of the file is within reach */
 	ROUTE_NO_STACK,         /* by the trap: a thread ends here, and may have given its stack away */
 	ROUTE_JUMP,             /* the site, or an instruction on the only known way to it, becomes a jump */
 	ROUTE_HOP,              /* the site becomes a short jump to a long one */
@@ -63,17 +69,18 @@ struct site {
 	uint8_t route;   /* enum site_route */
 };
 
-/* Where trampolines lie. */
+/* An island: a mapping that holds trampolines, near enough to the code for jumps between the two to reach. */
 struct island {
 	size_t size;         /* 0 if it is not needed */
-	uintptr_t low, high; /* the whole of it must lie between these */
-	uint8_t *start;      /* the user sets it, to zeroed memory */
+	uintptr_t low, high; /* the whole island must lie between these addresses */
+	uint8_t *start;      /* the caller points it at zeroed memory */
 };
 
 enum {
-	NEAR_FILE,  /* below it if there is room */
-	ABOVE_FILE, /* for the sites that cannot reach below it */
-	FOR_RELAYS, /* for those that reach neither, and go by a relay in the code's own mapping */
+	/* Indexes in rewrite->islands. x86-64 needs only the first. */
+	NEAR_FILE,  /* below the file, if those addresses are free */
+	ABOVE_FILE, /* for the sites that cannot reach below the file */
+	FOR_RELAYS, /* for sites that reach neither, and jump by way of a relay in the code's mapping */
 	ISLAND_LIMIT,
 };
 
@@ -81,47 +88,50 @@ struct bounds {
 	uintptr_t start, end;
 };
 
+/* The patch list of one mapping, and what is made from it. */
 struct rewrite {
-	size_t found;       /* sites */
-	size_t patched;     /* those that get a trampoline */
-	uintptr_t *resumes; /* the address just after each patched site, ascending; whole after rewrite_emit() */
+	size_t found;       /* the number of sites */
+	size_t patched;     /* how many of them get a trampoline */
+	uintptr_t *resumes; /* the address after each patched site, ascending; complete after rewrite_emit() */
 	uintptr_t *returns; /* for each of those, where the dispatcher returns to; filled by rewrite_emit() */
 
 	struct island islands[ISLAND_LIMIT];
-	struct bounds relayed; /* takes in every relay and its site */
+	struct bounds relayed; /* the addresses that cover every relay and its site */
 
-	struct translation *translations; /* the user gives the room, and rewrite_emit() fills it, ascending */
-	size_t translation_count;         /* an upper bound until then */
+	/* The caller allocates this array, and rewrite_emit() fills it in ascending order. */
+	struct translation *translations;
+	size_t translation_count; /* an upper bound before rewrite_emit() */
 
 	struct site *sites; /* `found` of them, ascending */
 
 	const struct cpu *cpu;
 	uint8_t *code;
 	size_t code_size;
-	struct patch *patches; /* the CPU's own */
+	struct patch *patches; /* each CPU's patch.h defines the type */
 };
 
-/* The scratch memory that is enough for the code; most of it is never touched. */
+/* How much scratch memory rewrite_list_patches() needs for this code. Most of it is never touched. */
 size_t rewrite_scratch_size(const struct code *code);
 
-/* Finds the sites and decides how to patch each. 0 or -ENOMEM. The arrays live in `scratch`. */
+/* Finds the sites and decides how to patch each. Returns 0 or -ENOMEM. The arrays in `rewrite` live in `scratch`. */
 MUST_CHECK int rewrite_list_patches(struct rewrite *rewrite, const struct code *code, struct arena *scratch);
 
 /*
- * A plan can be packed before it is emitted, and unpacked for the same part of the same file at another address. The
- * size is 0 for one that is not worth it or cannot be. The bytes are aligned to 8. Unpacking gives 0 or -ENOMEM.
+ * A patch list can be packed into bytes before rewrite_emit(), and unpacked for the same part of the same file at
+ * another address. rewrite_packed_size() is 0 for a list that is empty or cannot be packed. `bytes` must be aligned to
+ * 8. rewrite_unpack() returns 0 or -ENOMEM.
  */
 size_t rewrite_packed_size(const struct rewrite *rewrite);
 void rewrite_pack(const struct rewrite *rewrite, void *bytes);
 MUST_CHECK int rewrite_unpack(struct rewrite *rewrite, const struct code *code, struct arena *scratch,
                               const void *bytes);
 
-/* Writes the trampolines where they will run. The sites of an island that has no start no longer count as patched. */
+/* Writes the trampolines into the islands. If the caller left an island's `start` NULL, its sites are not patched. */
 void rewrite_emit(struct rewrite *rewrite, const struct rewrite_target *target);
 
 /*
- * Patches the code, which must now be writable. All the edits that serve one site lie within one page, so a page that
- * falls back to the file's bytes leaves the others correct. It is the page of the site's first byte.
- * A relay is the exception: it lies in another page, which holds no site.
+ * Patches the code, which must now be writable. All the edits for one site lie in the page of the site's first byte, so
+ * any page can revert to the file's bytes and leave the others correct. A relay is the exception: it lies in another
+ * page, which holds no site.
  */
 void rewrite_apply(const struct rewrite *rewrite);

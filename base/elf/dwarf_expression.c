@@ -46,7 +46,7 @@ enum {
 	OP_NOP = 0x96,
 };
 
-/* An expression may loop. */
+/* An expression may loop, so its steps are limited. */
 enum {
 	STACK_LIMIT = 32,
 	STEP_LIMIT = 256
@@ -127,7 +127,7 @@ static uint64_t combine(struct machine *machine, uint8_t opcode)
 		return left - right;
 	case OP_MULTIPLY:
 		return left * right;
-	case OP_DIVIDE: /* the least number divided by -1 would fault */
+	case OP_DIVIDE: /* INT64_MIN divided by -1 would fault */
 		if (right == UINT64_MAX)
 			return -left;
 		return right ? (uint64_t)((int64_t)left / (int64_t)right) : fail(machine);

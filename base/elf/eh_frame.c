@@ -92,7 +92,9 @@ bool eh_frame_open(struct eh_frame *table, const struct elf_file *file)
 	return !table->entries.failed;
 }
 
-/* A length of zero ends the table. No linker writes the 64-bit form, whose marker fails as too long. */
+/*
+ * A length of zero ends the table. No linker writes the 64-bit form, whose marker 0xffffffff is rejected as too long.
+ */
 static struct cursor take_entry(struct cursor *rest)
 {
 	uint32_t length = cursor_unsigned(rest, 4);

@@ -146,7 +146,10 @@ bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value)
 	return find_entry(dynamic_section(file), tag, value);
 }
 
-/* The same bytes by way of the descriptor and a buffer, if both can be had. */
+/*
+ * Reads `part` into the buffer with pread, so that the mapping is not touched. Without a descriptor, or if the read
+ * fails or does not fit, it returns `part` unchanged.
+ */
 static struct cursor read_aside(const struct elf_file *file, int fd, struct cursor part, void *buffer, size_t size)
 {
 	if (fd >= 0 && !part.failed && part.left <= size &&

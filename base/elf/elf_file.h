@@ -12,17 +12,22 @@ struct elf_file {
 	const uint8_t *bytes;
 	size_t size;
 	Elf64_Ehdr header;
-	const uint8_t *segments; /* the program headers, which need not be those in `bytes` */
+	const uint8_t *segments; /* the program headers; may point to a copy outside `bytes` */
 };
 
 /* 0, or -ENOEXEC if this is no such file or its program headers are cut off. */
 MUST_CHECK int elf_open(struct elf_file *file, const void *bytes, size_t size);
 
-/* The link-time address of the code at a file offset, which may be rounded down to a page. False if no segment has it.
+/*
+ * Finds the link-time address of the code at a file offset. The offset may be a mapping's, and so rounded down to a
+ * page. False if no executable segment holds it.
  */
 bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
-/* Copies DT_SONAME. False if there is none, or it does not fit. Unless `fd` is negative it reads that, not `bytes`. */
+/*
+ * Copies DT_SONAME. False if there is none, or it does not fit. Unless `fd` is negative, it reads from that descriptor
+ * rather than from `bytes`, which saves page faults.
+ */
 bool elf_soname(const struct elf_file *file, int fd, char *name, size_t size);
 
 /* Whether the loader will write to the file's code. */
@@ -38,7 +43,7 @@ bool elf_section_named(const struct elf_file *file, const char *name, Elf64_Shdr
 /* The first entry of the dynamic section with this tag. */
 bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value);
 
-/* Each is a failed cursor if the file does not hold those bytes. */
+/* These two return a failed cursor if the file does not hold the bytes. */
 struct cursor elf_section_bytes(const struct elf_file *file, const Elf64_Shdr *section);
-/* From a link-time address to the end of its segment. */
+/* The bytes from a link-time address to the end of its segment. */
 struct cursor elf_bytes_at(const struct elf_file *file, uint64_t address);

@@ -9,6 +9,10 @@ struct batch {
 	size_t count;
 };
 
+/*
+ * Takes [start, end) as the bounds if it starts nearer to the address than the best so far. At the same start, a
+ * function wins over a section, and a longer function over a shorter.
+ */
 static void offer(struct function_bounds *each, uint64_t start, uint64_t end, bool is_function)
 {
 	if (start > each->start || (is_function && start == each->start && end >= each->end)) {
@@ -18,7 +22,10 @@ static void offer(struct function_bounds *each, uint64_t start, uint64_t end, bo
 	}
 }
 
-/* For tables in no order: tells the two bounds around `start`, and spread() tells the others. */
+/*
+ * For unsorted tables. It updates only the two addresses on either side of `start`, and spread() later passes the
+ * result on to the others.
+ */
 static void offer_to_neighbours(struct batch batch, uint64_t start, uint64_t end, bool is_function)
 {
 	size_t low = 0, high = batch.count;

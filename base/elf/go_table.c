@@ -31,7 +31,7 @@ static inline uint64_t field(struct cursor entry, uint64_t offset, size_t size)
 	return cursor_unsigned(&entry, size);
 }
 
-/* Go 1.26 leaves the header's field empty, and gives the module's data a section. */
+/* Go 1.26 leaves the header's text address empty. It is then read from the module's data, which has a section. */
 static uint64_t text_of_module(const struct elf_file *file)
 {
 	Elf64_Shdr section;
@@ -102,7 +102,10 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 	return !entry.failed && function->start <= address && address < function->end;
 }
 
-/* Pairs of a change in the value, with its sign in the lowest bit, and the length of code that has the new value. */
+/*
+ * The table is a list of pairs: a change in the depth, with its sign in the lowest bit, and the length of the code that
+ * has the new depth.
+ */
 bool go_stack_depth(const struct go_table *table, const struct go_function *function, uint64_t address, uint32_t *depth)
 {
 	struct cursor pairs = function->stack_depths;

@@ -15,8 +15,8 @@ struct go_function {
 	uint64_t start, end; /* with the padding that follows */
 	struct cursor name;  /* from its first byte to the end of the names */
 	struct cursor stack_depths;
-	bool is_outermost;    /* nothing calls it */
-	bool switches_stacks; /* so its depth says nothing */
+	bool is_outermost;    /* the top frame of a stack, which has no caller */
+	bool switches_stacks; /* it writes the stack pointer, so go_stack_depth() is meaningless */
 };
 
 bool go_table_open(struct go_table *table, const struct elf_file *file);

@@ -17,7 +17,7 @@ static bool open_by_section(struct symbol_walk *walk, uint32_t type)
 	return false;
 }
 
-/* The last symbol ends the chain that the highest bucket starts. */
+/* Counts the symbols from DT_GNU_HASH. The last symbol is at the end of the chain that starts at the highest index. */
 static uint64_t count_by_gnu_hash(struct cursor table)
 {
 	uint64_t buckets = cursor_unsigned(&table, 4);
@@ -88,7 +88,10 @@ bool symbols_next(struct symbol_walk *walk, struct symbol *symbol)
 	return false;
 }
 
-/* A symbol without a size reaches as far as the unwind description that starts with it, or else to the next one. */
+/*
+ * Finds the start of the function that holds the address. A symbol without a size is taken to reach as far as the
+ * unwind description that starts with it, or else, in a file with .symtab, up to the next symbol.
+ */
 static bool function_start(const struct elf_file *file, uint64_t address, uint64_t *start)
 {
 	struct symbol_walk walk = {.file = file};
@@ -134,7 +137,7 @@ static struct cursor unversioned(struct cursor name)
 	return name;
 }
 
-/* Lower is better: public before local, then few leading underscores, then short. */
+/* Ranks a function's aliases. Lower is better: global before local, then fewer leading underscores, then shorter. */
 static uint64_t obscurity(const struct symbol *symbol)
 {
 	uint64_t underscores = 0;

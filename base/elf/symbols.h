@@ -17,11 +17,14 @@ struct symbol_walk {
 	struct cursor entries, strings;
 };
 
-/* Moves on to the next table, for those who read `entries` themselves. symbols_next() needs no help. */
+/* Moves on to the next symbol table, for callers that read `entries` themselves. symbols_next() does this by itself. */
 bool symbols_open(struct symbol_walk *walk);
 bool symbols_next(struct symbol_walk *walk, struct symbol *symbol);
 
-/* The function that holds an address, under the plainest of its names. Here `name` is just the name, unversioned. */
+/*
+ * The function that holds an address, under the plainest of its aliases. Here `name` ends with the name, and has no
+ * version.
+ */
 bool symbol_at(const struct elf_file *file, uint64_t address, struct symbol *symbol);
 
 /* Whether any name of the function that holds an address is `name`, in any version or as a compiler's clone of it. */

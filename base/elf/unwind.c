@@ -27,7 +27,8 @@ enum {
 	CFA_VALUE_OFFSET,
 	CFA_VALUE_OFFSET_SIGNED,
 	CFA_VALUE_EXPRESSION,
-	CFA_TOGGLE_SIGNED_RETURN = 0x2d, /* AArch64; a walk strips every return address */
+	/* AArch64; ignored, as a walk strips the signature from every return address. */
+	CFA_TOGGLE_SIGNED_RETURN = 0x2d,
 	CFA_ARGUMENTS_SIZE = 0x2e,
 	CFA_NEGATIVE_OFFSET = 0x2f,
 	CFA_ADVANCE = 0x40,
@@ -36,7 +37,7 @@ enum {
 	CFA_OPERAND = 0x3f,
 };
 
-/* Compilers remember one row at a time. */
+/* How deep CFA_REMEMBER_STATE may nest. Compilers use one level. */
 enum {
 	REMEMBERED_LIMIT = 3
 };
@@ -120,7 +121,7 @@ static bool define_cfa(struct interpreter *interpreter, uint8_t opcode)
 	struct unwind_rule *cfa = &interpreter->row->cfa;
 	struct cursor *code = &interpreter->code;
 
-	/* RISC-V's assembler starts with the register alone. */
+	/* RISC-V's assembler defines the first CFA with CFA_DEFINE_REGISTER alone. */
 	if (opcode == CFA_DEFINE || opcode == CFA_DEFINE_SIGNED ||
 	    (opcode == CFA_DEFINE_REGISTER && cfa->kind == UNWIND_UNCHANGED))
 		cfa->kind = UNWIND_IS_REGISTER;
@@ -217,7 +218,7 @@ bool unwind_row_at(const struct elf_file *file, uint64_t address, struct unwind_
 	return run(&interpreter, description.instructions, address) && row->cfa.kind != UNWIND_UNCHANGED;
 }
 
-/* `cfa` is NULL for the rule that defines it. A rule that says nothing leaves `value` alone. */
+/* `cfa` is NULL while the rule for the CFA itself is followed. An unchanged or undefined rule leaves `value` alone. */
 static bool follow_rule(const struct unwind_rule *rule, const struct unwind_state *state, const uint64_t *cfa,
                         uint64_t *value)
 {

@@ -1,9 +1,14 @@
-/* Interprets call frame information: from a function's registers, finds its caller's. Columns are DWARF's numbers. */
+/*
+ * Interprets DWARF call frame information: from the registers in a function, it finds those in its caller. A column is
+ * a register, by DWARF's number for it.
+ */
 #pragma once
 
 #include "base/elf/elf_file.h"
 
-/* The general registers and the return address of every CPU that we serve. Rules for other columns are dropped. */
+/*
+ * Enough for the general registers and the return address of every supported CPU. Rules for other columns are dropped.
+ */
 enum {
 	UNWIND_COLUMNS = 33
 };
@@ -39,7 +44,10 @@ struct unwind_row {
 
 struct unwind_state {
 	uint64_t values[UNWIND_COLUMNS];
-	/* The only way to the stack, which may be corrupt. False if the address cannot be read. */
+	/*
+	 * Every read of the stack goes through this, since the stack may be corrupt. False if the address is
+	 * unreadable.
+	 */
 	bool (*read)(uint64_t address, void *copy, size_t size);
 };
 

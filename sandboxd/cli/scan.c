@@ -45,7 +45,10 @@ static const struct cpu *cpu_of(const Elf64_Ehdr *header)
 	return NULL;
 }
 
-/* Names come from the file. In JSON a byte outside ASCII stands as the code point of the same number. */
+/*
+ * Symbol names come from the file, so they are untrusted. In JSON a byte outside ASCII is written as the code point of
+ * the same number.
+ */
 static void print_escaped(const uint8_t *bytes, size_t length, bool json)
 {
 	for (size_t i = 0; i < length; i++) {
@@ -90,7 +93,7 @@ static void print_site(const struct scan *scan, uint64_t address, enum site_rout
 
 static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 {
-	/* Planning writes nothing to the code. A mapping takes in the rest of the last page. */
+	/* Listing the patches writes nothing to the code. A real mapping would include the rest of the last page. */
 	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, SMALLEST_PAGE), scan->file.size);
 	struct code code = {&scan->file, segment->p_offset, (uint8_t *)scan->file.bytes + segment->p_offset,
 	                    end - segment->p_offset, cpu_of(&scan->file.header)};
@@ -99,16 +102,16 @@ static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 
 	scratch.base = malloc(scratch.size);
 
-	bool planned = scratch.base && rewrite_list_patches(&rewrite, &code, &scratch) == 0;
+	bool listed = scratch.base && rewrite_list_patches(&rewrite, &code, &scratch) == 0;
 
-	for (size_t i = 0; planned && i < rewrite.found; i++, scan->found++) {
+	for (size_t i = 0; listed && i < rewrite.found; i++, scan->found++) {
 		const struct site *site = &rewrite.sites[i];
 
 		(scan->json ? print_site_as_json : print_site)(scan, segment->p_vaddr + site->offset, site->route);
 		scan->patched += site->route >= ROUTE_JUMP;
 	}
 	free(scratch.base);
-	return planned;
+	return listed;
 }
 
 static bool lies_within(uint64_t offset, uint64_t size, size_t file_size)
@@ -116,7 +119,7 @@ static bool lies_within(uint64_t offset, uint64_t size, size_t file_size)
 	return !size || (offset <= file_size && size <= file_size - offset);
 }
 
-/* Each of these returns what is wrong, or NULL. */
+/* This function and the next three return a message that says what is wrong, or NULL. */
 static const char *check_header(const uint8_t *bytes, size_t size)
 {
 	Elf64_Ehdr header;

@@ -8,7 +8,10 @@
 /* No other ABI's calls can be made from a 64-bit program. */
 #define CPU_FOREIGN_CALL_BIT 0
 
-/* The stack is at the top, and programs are two thirds of the way up. The runtime needs over 66 GiB below its base. */
+/*
+ * The stack is at the top of the address space, so its address gives the size. Position-independent programs are two
+ * thirds of the way up. The runtime needs over 66 GiB below its base address.
+ */
 static inline struct layout cpu_layout(uintptr_t stack)
 {
 	uintptr_t size = 2UL << (63 - __builtin_clzl(stack));

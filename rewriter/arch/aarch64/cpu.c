@@ -15,7 +15,7 @@ enum {
 	SP = 31,
 };
 
-/* The groups of encodings that no extension has taken. `udf` stands in the first. */
+/* Whether the word is in a group of encodings that no extension uses. `udf` is the exception in group 0. */
 static bool is_unallocated(uint32_t word)
 {
 	unsigned group = bits(word, 25, 4);
@@ -72,7 +72,7 @@ static uint32_t jump(int32_t distance)
 	return 0x14000000 | bits(distance, 2, 26);
 }
 
-/* Sets one quarter of x16 to that of the value. */
+/* Encodes a move that sets 16 bits of x16 to the same 16 bits of `value`. */
 static uint32_t move(uint32_t opcode, uint64_t value, unsigned quarter)
 {
 	return opcode | quarter << 21 | (uint16_t)(value >> 16 * quarter) << 5 | X16;
@@ -87,7 +87,7 @@ static void fold(uint32_t *words, uint32_t number, int32_t result)
 	words[4] = 0xaa0003e0 | X16 << 16; /* mov x0, x16 */
 }
 
-/* The address is in the instructions, as an execute-only page cannot hold a literal. */
+/* The dispatcher's address is built from immediates, since a literal cannot be read from an execute-only page. */
 static void dispatch(uint32_t *words, uintptr_t dispatcher)
 {
 	words[0] = 0x10000000 | 5 << 5 | X17; /* adr x17, five words on */
@@ -97,7 +97,7 @@ static void dispatch(uint32_t *words, uintptr_t dispatcher)
 	words[4] = 0xd61f0000 | X16 << 5; /* br x16 */
 }
 
-/* Unlike br, ret needs no landing pad under BTI. */
+/* Jumps with ret, whose target needs no landing pad under Branch Target Identification, unlike that of br. */
 static void long_jump(uint32_t *words, uintptr_t from, uintptr_t to)
 {
 	uint32_t pages = (to >> 12) - (from >> 12);

@@ -1,4 +1,4 @@
-/* Finds the sites, and chooses an island for each. */
+/* For AArch64 and RISC-V: searches for sites, decides which can be patched, and assigns each to an island. */
 #include "rewriter/arch/risc/patch.h"
 
 #include "rewriter/function_span.h"
@@ -6,10 +6,10 @@
 enum {
 	LOOK_BACK = 12,
 	LARGEST_LITERAL = 16,
-	ROOM_FOR_RELAYS = 4 << 20, /* above the file, should their island not fit below it */
+	ROOM_FOR_RELAYS = 4 << 20, /* above the file, in case the relays' island does not fit below it */
 };
 
-/* Both CPUs have the kernel's generic table, whatever the CPU that scans. */
+/* Both CPUs use the kernel's generic call numbers. They are spelled out because `detox scan` may run on another CPU. */
 enum {
 	NUMBER_EXIT = 93,
 	NUMBER_SIGRETURN = 139,
@@ -44,7 +44,10 @@ void risc_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t si
 	}
 }
 
-/* The nearest load of a number before `*at`, which moves back to it. */
+/*
+ * Finds the nearest load of a call's number before `*at`, and moves `*at` back to it. Returns the number, or
+ * NUMBER_UNKNOWN.
+ */
 static uint32_t number_before(const struct function_span *span, uint32_t *at)
 {
 	uint32_t number, previous;
@@ -71,8 +74,9 @@ static bool function_makes_calls(const struct function_span *span)
 }
 
 /*
- * musl unmaps a thread's stack and then exits, and Go hands it to another thread and then exits. Either memory may have
- * a new owner by then, so no trampoline may write to it. Such code can call no function.
+ * Whether the thread may have no stack at this exit call. musl unmaps a thread's stack and then exits, and Go hands the
+ * stack to another thread and then exits. The memory may have a new owner by then, so a trampoline must not save
+ * registers there. Such code is recognised by a preceding munmap, or by calling no function.
  */
 static bool may_have_no_stack(const struct function_span *span, uint32_t site, uint32_t load)
 {
@@ -80,7 +84,10 @@ static bool may_have_no_stack(const struct function_span *span, uint32_t site, u
 	       number_before(span, &load) == NUMBER_MUNMAP;
 }
 
-/* A load names only the first byte of its literal. */
+/*
+ * Whether the site's bytes may be part of a constant in a literal pool. A load points only at the constant's first
+ * byte.
+ */
 static bool may_be_literal(const struct function_span *span, uint32_t site)
 {
 	for (uint32_t at = site - smaller(site, LARGEST_LITERAL - WORD_SIZE); at < site; at++)
@@ -116,7 +123,7 @@ void risc_choose_patches(struct rewrite *rewrite, struct function_span *span, st
 	}
 }
 
-/* Run-time addresses between which the whole file is loaded, so that no island can be. */
+/* The run-time addresses that the whole loaded file takes. No island can lie between them. */
 struct extent {
 	uintptr_t start, end;
 	uint64_t room_below;
@@ -137,7 +144,10 @@ static struct extent extent_of(const struct elf_file *file, uintptr_t bias)
 	                       file->header.e_type == ET_EXEC ? start - smaller(start, LOWEST_ADDRESS) : UINT64_MAX};
 }
 
-/* `gap` lies between the site and the nearest address that the island could have. */
+/*
+ * Adds the patch to an island if the site can still reach all of it. `gap` is the distance from the site to the nearest
+ * address that the island could have, and `room` the most that the island may take.
+ */
 static bool join_island(struct rewrite *rewrite, struct patch *patch, unsigned index, uint64_t gap, uint64_t room)
 {
 	const struct trampoline_form *form = rewrite->cpu->form;
@@ -156,7 +166,7 @@ static bool join_island(struct rewrite *rewrite, struct patch *patch, unsigned i
 	return true;
 }
 
-/* The first sites that have no island yet, as far as they reach. */
+/* Gives the island below the file to the sites that have none yet, lowest first, until one cannot reach it. */
 static void fill_island_below(struct rewrite *rewrite, uintptr_t start, uint64_t room)
 {
 	for (struct patch *patch = rewrite->patches; patch < rewrite->patches + rewrite->patched; patch++)
@@ -203,7 +213,7 @@ void risc_assign_islands(struct rewrite *rewrite, const struct elf_file *file, u
 	fill_island_above(rewrite, extent.end);
 	rewrite->islands[FOR_RELAYS].high = extent.end + ROOM_FOR_RELAYS;
 	risc_place_relays(rewrite, file, bias);
-	/* Last, since a host may refuse these addresses. */
+	/* The addresses below LOWEST_ADDRESS are the last resort, since vm.mmap_min_addr may forbid them. */
 	if (!extent.room_below) {
 		below->low = extent.start - smaller(extent.start, low_room);
 		below->high = extent.start;

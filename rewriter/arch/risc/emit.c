@@ -1,4 +1,4 @@
-/* Writes trampolines and relays, their translations, and the jumps that lead to them. */
+/* Writes AArch64's and RISC-V's trampolines and relays, the translations of their addresses, and the jumps to them. */
 #include "rewriter/arch/risc/patch.h"
 
 #include <string.h>
@@ -21,7 +21,7 @@ static void add_translation(struct emitter *emitter, size_t words, uintptr_t nat
 	emitter->next += words * WORD_SIZE;
 }
 
-/* Writes a stretch of the trampoline in which a thread would natively stand at `native`. */
+/* Writes part of a trampoline, and notes that a thread in it would be at `native` in the unpatched code. */
 static void put(struct emitter *emitter, const uint32_t *words, size_t count, uintptr_t native,
                 enum translation_kind kind)
 {
@@ -40,8 +40,11 @@ static uintptr_t site_of(const struct rewrite *rewrite, const struct patch *patc
 	return (uintptr_t)rewrite->code + patch->site->offset;
 }
 
-/* Loads the borrowed registers and jumps, for code that will stand at `at`. Returns the number of words. */
-static size_t spell_return(const struct trampoline_form *form, uint32_t *words, uintptr_t at, uintptr_t resume)
+/*
+ * Encodes the reload of the borrowed registers and the jump to `resume`, for code that will run at `at`. Returns the
+ * number of words.
+ */
+static size_t encode_return(const struct trampoline_form *form, uint32_t *words, uintptr_t at, uintptr_t resume)
 {
 	memcpy(words, form->load, sizeof form->load);
 	words[form->save_words] = form->jump((int32_t)(resume - (at + (size_t)form->save_words * WORD_SIZE)));
@@ -91,13 +94,13 @@ static void emit_trampoline(struct emitter *emitter, const struct rewrite_target
 	if (patch->island == FOR_RELAYS)
 		form->long_jump(words, tail, relay_return(rewrite, patch));
 	else
-		count = spell_return(form, words, tail, resume);
+		count = encode_return(form, words, tail, resume);
 	put(emitter, words, count, resume, TRANSLATION_RETURNING);
 	rewrite->resumes[index] = resume;
 	rewrite->returns[index] = tail;
 }
 
-/* The code cannot be written yet: apply_relay() does that. */
+/* Adds only the relay's translations. The code is not writable yet, so apply_relay() writes the relay later. */
 static void add_relay_translations(struct rewrite *rewrite, const struct patch *patch)
 {
 	const struct trampoline_form *form = rewrite->cpu->form;
@@ -109,7 +112,10 @@ static void add_relay_translations(struct rewrite *rewrite, const struct patch *
 	add_translation(&emitter, form->save_words + 1, site + WORD_SIZE, TRANSLATION_RETURNING);
 }
 
-/* An area is an island or, for NO_ISLAND, the code. What follows the trampolines is zero, which is no instruction. */
+/*
+ * An area is an island or, for NO_ISLAND, the code itself with its relays. The rest of an island stays zero, which is
+ * an invalid instruction.
+ */
 static void emit_area(struct rewrite *rewrite, const struct rewrite_target *target, unsigned area, uint8_t *start)
 {
 	struct emitter emitter = {rewrite, start};
@@ -122,7 +128,7 @@ static void emit_area(struct rewrite *rewrite, const struct rewrite_target *targ
 	}
 }
 
-/* From the lowest area up, since the translations must ascend. */
+/* Emits the areas in the order of their addresses, since the translations must ascend. */
 static void emit_areas(struct rewrite *rewrite, const struct rewrite_target *target)
 {
 	for (uintptr_t done = 0;;) {
@@ -163,8 +169,8 @@ static uint8_t *apply_relay(const struct rewrite *rewrite, const struct patch *p
 
 	memcpy(words, form->save, sizeof form->save);
 	form->long_jump(jump, (uintptr_t)relay + (size_t)form->save_words * WORD_SIZE, (uintptr_t)patch->trampoline);
-	spell_return(form, jump + form->long_jump_words, relay_return(rewrite, patch),
-	             site_of(rewrite, patch) + WORD_SIZE);
+	encode_return(form, jump + form->long_jump_words, relay_return(rewrite, patch),
+	              site_of(rewrite, patch) + WORD_SIZE);
 	return memcpy(relay, words, relay_size(form));
 }
 

@@ -1,4 +1,4 @@
-/* How one site is patched. */
+/* How a site is patched on AArch64 and RISC-V: it becomes a jump to its trampoline or relay. See trampoline.h. */
 #pragma once
 
 #include "base/kernel.h"
@@ -12,13 +12,16 @@ enum {
 struct patch {
 	uint8_t *trampoline;
 	struct site *site;
-	uint32_t relay;  /* from the start of the code, if the island is FOR_RELAYS */
-	uint16_t number; /* what the code before the site loads: a guess, which the trampoline checks */
+	uint32_t relay;  /* the relay's offset in the code, if the island is FOR_RELAYS */
+	uint16_t number; /* the call's number, guessed from the code before the site; the trampoline checks it */
 	uint8_t island;
 };
 _Static_assert(sizeof(struct patch) == RISC_PATCH_SIZE, "trampoline.h disagrees");
 
-/* With room for a constant result wherever the number is known, as the results are not known yet. */
+/*
+ * Includes the code for a constant result whenever the number is known. Which calls have such a result is not known
+ * until rewrite_emit().
+ */
 static inline size_t trampoline_size(const struct trampoline_form *form, const struct patch *patch)
 {
 	size_t fold = patch->number == NUMBER_UNKNOWN ? 0 : form->fold_words + 1;

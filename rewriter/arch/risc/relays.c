@@ -1,7 +1,10 @@
 /*
- * Finds bytes for relays: those that are mapped with the code but are neither code nor data. They are the rest of the
- * segment's last page, and zeros inside it that no header, section or other segment claims. Zero is no instruction on
- * either CPU, so nothing runs through those. Padding between functions lies inside a section, and is never used.
+ * Finds space for relays. A relay is a short stub in the code's mapping, by which a site jumps to an island that one
+ * jump instruction cannot reach.
+ *
+ * It may only take bytes that are mapped with the code but are neither code nor data: the rest of the segment's last
+ * page, and zeros inside the segment that belong to no header, section or other segment. Zero is an invalid instruction
+ * on both CPUs, so no code runs through those. Padding between functions lies inside a section, and is never used.
  */
 #include "rewriter/arch/risc/patch.h"
 
@@ -9,7 +12,7 @@ enum {
 	SECTION_LIMIT = 256
 };
 
-/* Places are offsets in the file. */
+/* The search for a place for each relay. Its positions are offsets in the file. */
 struct search {
 	struct rewrite *rewrite;
 	const struct elf_file *file;
@@ -25,7 +28,7 @@ static uint64_t address_of(const struct search *search, uint64_t offset)
 	return offset - search->segment.p_offset + search->segment.p_vaddr;
 }
 
-/* True if a relay at the place would overlap these bytes, and then moves it past them. */
+/* If a relay at search->at would overlap these bytes, moves search->at past them and returns true. */
 static bool avoid(struct search *search, uint64_t start, uint64_t size)
 {
 	uint64_t end = start + smaller(size, UINT64_MAX - start);
@@ -36,7 +39,7 @@ static bool avoid(struct search *search, uint64_t start, uint64_t size)
 	return true;
 }
 
-/* Also past the segment's end, as a loader reads them from whatever page holds them. */
+/* Avoids the ELF headers even past the segment's end, since a loader reads them from whichever page holds them. */
 static bool avoid_headers(struct search *search)
 {
 	const Elf64_Ehdr *header = &search->file->header;
@@ -46,7 +49,10 @@ static bool avoid_headers(struct search *search)
 	       avoid(search, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf64_Shdr));
 }
 
-/* Only inside the segment. What lies past its end is read at the addresses of another. */
+/*
+ * Avoids the bytes of sections and other segments. This matters only inside the code segment: the program reads the
+ * bytes past its end through another segment's mapping.
+ */
 static bool avoid_claims(struct search *search)
 {
 	const struct elf_file *file = search->file;
@@ -62,14 +68,17 @@ static bool avoid_claims(struct search *search)
 	for (size_t i = 0; elf_segment(file, i, &segment); i++)
 		if (segment.p_type != PT_LOAD && avoid(search, segment.p_offset, segment.p_filesz))
 			return true;
-	/* Something lies here that no table names, so keep well clear of it. */
+	/* Bytes that are not zero are in use, though no table lists them, so keep a page away from them. */
 	for (size_t i = 0; i < search->size; i++)
 		if (search->rewrite->code[search->at - search->code + i])
 			return avoid(search, search->at, SMALLEST_PAGE);
 	return false;
 }
 
-/* A page with a site may be given the file's bytes again, and a relay must outlast that. */
+/*
+ * Avoids every page that holds a site. Such a page may revert to the file's bytes, which would erase a relay that other
+ * sites still use.
+ */
 static bool avoid_sites(struct search *search)
 {
 	const struct rewrite *rewrite = search->rewrite;
@@ -98,7 +107,10 @@ static bool find_place(struct search *search, uint64_t site)
 	return false;
 }
 
-/* The rest of the last page counts unless this segment goes on there as zeros, or another is loaded over it. */
+/*
+ * Where the usable bytes end. The rest of the segment's last page is usable unless the segment continues there as
+ * zero-filled memory, or another segment is loaded over it.
+ */
 static uint64_t usable_end(const struct search *search)
 {
 	const Elf64_Phdr *own = &search->segment;

@@ -12,7 +12,10 @@
  */
 #pragma once
 
-/* Go keeps a frame pointer below the stack pointer, and four words for a new thread, so 32 bytes are left alone. */
+/*
+ * How far below the stack pointer the borrowed registers are saved. The first 32 bytes are left alone, because Go keeps
+ * a frame pointer there, and four words for a new thread.
+ */
 #define BORROWED_DEPTH 48
 
 #ifndef __ASSEMBLER__
@@ -25,23 +28,27 @@ enum {
 	LONG_REACH = 0x7fff0000,
 };
 
+/* One CPU's encodings of the parts of a trampoline, and its limits. */
 struct trampoline_form {
 	uint32_t system_call;
-	uint32_t reach; /* of a jump, either way */
+	uint32_t reach; /* how far one jump instruction reaches, in either direction */
 	uint32_t largest_page;
 	uint32_t low_room; /* how far an island may reach below the lowest address at which programs are linked */
 	uint8_t alignment; /* of instructions */
 
-	/* Whether the instruction puts a small constant in the register that names the call. */
+	/* Whether the instruction loads a small constant into the register that holds the call's number. */
 	bool (*loads_number)(const uint8_t *bytes, size_t length, uint32_t *number);
 	uint32_t (*jump)(int32_t distance);
 
 	uint8_t save_words, fold_words, dispatch_words, long_jump_words;
 	uint32_t save[2], load[2];
-	/* For another number it skips itself and the word that follows. Only its last instruction sets the result. */
+	/*
+	 * Writes the code that sets a constant result if the call's number is `number`. For any other number that code
+	 * skips to the second word after its end. Only its last instruction writes the result register.
+	 */
 	void (*fold)(uint32_t *words, uint32_t number, int32_t result);
 	void (*dispatch)(uint32_t *words, uintptr_t dispatcher);
-	/* Up to LONG_REACH either way, through the first borrowed register. */
+	/* Writes a jump of up to LONG_REACH in either direction, through the first borrowed register. */
 	void (*long_jump)(uint32_t *words, uintptr_t from, uintptr_t to);
 };
 
@@ -61,7 +68,10 @@ static inline int32_t signed_bits(uint32_t word, unsigned low, unsigned count)
 	return (int32_t)(word << (32 - low - count)) >> (32 - count);
 }
 
-/* These CPUs count a distance from the start of the instruction. Its length must be set. */
+/*
+ * Sets the instruction's target. These CPUs count a distance from the start of the instruction and struct instruction
+ * from its end, so `length` must already be set.
+ */
 static inline void instruction_refers(struct instruction *instruction, enum flow flow, enum reference reference,
                                       int64_t distance)
 {

@@ -28,7 +28,10 @@ static bool decode_compressed(struct instruction *instruction, uint32_t half)
 	return !half || half & 0xffe3; /* c.addi4spn may not add zero */
 }
 
-/* auipc makes half of an address, and the next instruction mostly the rest. With a jalr, the two count as one. */
+/*
+ * auipc computes the upper part of an address, and the next instruction usually adds the rest. If that one is a jalr,
+ * the pair is decoded as a single instruction.
+ */
 static void decode_pair(struct instruction *instruction, uint32_t word, uint32_t next)
 {
 	int64_t distance = (int64_t)(int32_t)(word & 0xfffff000) + signed_bits(next, 20, 12);
@@ -73,7 +76,7 @@ static bool decode(struct instruction *instruction, const uint8_t *bytes, size_t
 {
 	if (available >= HALF_SIZE && (bytes[0] & 3) != 3)
 		return decode_compressed(instruction, half_at(bytes));
-	/* No longer encoding is in use. */
+	/* Encodings longer than 32 bits are not in use. */
 	if (available < WORD_SIZE || (bytes[0] & 0x1f) == 0x1f)
 		return false;
 	decode_word(instruction, word_at(bytes));
@@ -113,7 +116,7 @@ static void fold(uint32_t *words, uint32_t number, int32_t result)
 	words[3] = ADDIW(A0, T1, result);
 }
 
-/* The address is in the instructions, as an execute-only page cannot hold a literal. */
+/* The dispatcher's address is built from immediates, since a literal cannot be read from an execute-only page. */
 static void dispatch(uint32_t *words, uintptr_t dispatcher)
 {
 	words[0] = LUI(T1, dispatcher >> 22);
@@ -134,7 +137,7 @@ static const struct trampoline_form form = {
         .system_call = ECALL,
         .reach = 1 << 20,
         .largest_page = 4096,
-        .low_room = 32 << 10, /* where a stray load or store still faults, as islands are execute-only */
+        .low_room = 32 << 10, /* a stray load or store there still faults, as islands are execute-only */
         .alignment = HALF_SIZE,
         .loads_number = loads_number,
         .jump = jump,

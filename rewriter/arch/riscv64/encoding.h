@@ -1,4 +1,4 @@
-/* How RISC-V spells the instructions that we write or look for. */
+/* The encodings of the RISC-V instructions that the rewriter and the runtime write or look for. */
 #pragma once
 
 #include "rewriter/arch/risc/trampoline.h"
@@ -32,7 +32,7 @@ enum {
 	OPCODE_JAL = 0x6f,
 };
 
-/* Each takes the low twelve bits of its value, which the CPU extends by their sign. */
+/* Each of these encodes the low twelve bits of its value, which the CPU sign-extends. */
 #define I_TYPE(opcode, function, to, from, value)                                                                      \
 	((uint32_t)(value) << 20 | (from) << 15 | (function) << 12 | (to) << 7 | (opcode))
 #define ADDI(to, from, value) I_TYPE(OPCODE_IMMEDIATE, 0, to, from, value)
@@ -42,7 +42,7 @@ enum {
 #define LD(to, base, offset) I_TYPE(OPCODE_LOAD, 3, to, base, offset)
 #define SD(from, base, offset) I_TYPE(OPCODE_STORE, 3, (offset)&31, base, ((offset) & ~31) | (from))
 
-/* What an addition of the value's low twelve bits makes whole. */
+/* The upper 20 bits of the value, rounded so that adding its sign-extended low twelve bits gives the value. */
 #define U_TYPE(opcode, to, value) ((((uint32_t)(value) + 0x800) & 0xfffff000) | (to) << 7 | (opcode))
 #define LUI(to, value) U_TYPE(OPCODE_LUI, to, value)
 #define AUIPC(to, value) U_TYPE(OPCODE_AUIPC, to, value)

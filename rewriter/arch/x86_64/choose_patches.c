@@ -1,4 +1,4 @@
-/* Chooses a patch for each proven site. */
+/* Chooses a jump or a hop for each proven site on x86-64. patch.h describes the two. */
 #include "rewriter/arch/x86_64/patch.h"
 
 #include "rewriter/arch/x86_64/search.h"
@@ -6,16 +6,16 @@
 enum {
 	PAGE = 4096,
 	SHORT_REACH = 127,
-	NUMBER_SIGRETURN = 15, /* whatever the CPU that scans */
+	NUMBER_SIGRETURN = 15, /* x86-64's number, also when `detox scan` runs on another CPU */
 };
 
-/* A little less than a displacement spans, so that instruction lengths need no thought. */
+/* A little less than the reach of a 32-bit displacement, so that instruction lengths can be ignored. */
 #define LONG_REACH ((uintptr_t)0x7fff0000)
 
 struct chooser {
 	struct rewrite *rewrite;
 	struct function_span *span;
-	uint32_t base; /* of the span, from rewrite->code */
+	uint32_t base; /* the span's offset from rewrite->code */
 };
 
 bool loads_number(const uint8_t *bytes, size_t length, uint32_t *number)
@@ -40,7 +40,10 @@ static bool in_one_page(const struct function_span *span, uint32_t start, uint32
 	return (uintptr_t)(span->bytes + start) / PAGE == (uintptr_t)(span->bytes + end - 1) / PAGE;
 }
 
-/* The bound on displacements leaves room for an island that reaches both the code and what the code refers to. */
+/*
+ * Decodes an instruction that can move to a trampoline. Its displacement is limited so that one island can reach both
+ * the code and what the code refers to.
+ */
 static bool decode_movable(const struct function_span *span, uint32_t at, struct instruction *instruction)
 {
 	enum {
@@ -62,7 +65,7 @@ static void keep_in_reach(struct chooser *chooser, int64_t at)
 	island->high = smaller(island->high, address + LONG_REACH);
 }
 
-/* `patch` has offsets in the span. */
+/* Inserts the patch in the list, which is ordered by site. Its offsets are given from the start of the span. */
 static void add_patch(struct chooser *chooser, struct patch patch)
 {
 	struct rewrite *rewrite = chooser->rewrite;
@@ -92,6 +95,10 @@ static void add_patch(struct chooser *chooser, struct patch patch)
 	rewrite->resumes[position] = (uintptr_t)rewrite->code + patch.site + SITE_SIZE;
 }
 
+/*
+ * Looks backwards from the site for a donor. It stops at a branch target unless `past_joins` is set, because calls that
+ * arrive by that branch would miss the jump and meet the trap.
+ */
 static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
 {
 	const struct function_span *span = chooser->span;
@@ -114,7 +121,10 @@ static bool try_jump(struct chooser *chooser, uint32_t site, bool past_joins)
 	return false;
 }
 
-/* Unreached bytes are padding if they are the assembler's own nops, and fill the gap from code to an alignment. */
+/*
+ * The length of the first padding instruction at `start`, or 0. Bytes that control flow does not reach count as padding
+ * if they are an assembler's nops, and fill the gap from proven code up to an aligned address.
+ */
 static uint32_t padding_length(const struct function_span *span, uint32_t start)
 {
 	enum {
@@ -133,7 +143,7 @@ static uint32_t padding_length(const struct function_span *span, uint32_t start)
 	return (uintptr_t)(span->bytes + at) % LEAST_ALIGNMENT ? 0 : first;
 }
 
-/* Whether int3 bytes, enough for a hop, fill all from the end of the code to the end of the span. */
+/* Whether int3 bytes, enough of them for a hop, run from the end of proven code at `at` to the end of the span. */
 static bool starts_fill(const struct function_span *span, uint32_t at)
 {
 	for (uint32_t i = at; i < span->size; i++)
@@ -142,7 +152,7 @@ static bool starts_fill(const struct function_span *span, uint32_t at)
 	return span->size - at > JUMP_SIZE && padding_length(span, at);
 }
 
-/* The length of the instruction at `at` if it can donor a hop of this kind, or else 0. */
+/* The length of the instruction at `at` if it can be the donor for a hop of this kind, or else 0. */
 static uint32_t donor_length(const struct function_span *span, uint32_t at, enum patch_kind kind)
 {
 	uint32_t length = span->marks[at] & MARK_LENGTH;
@@ -185,7 +195,7 @@ static bool try_hop(struct chooser *chooser, uint32_t site, enum patch_kind kind
 	return false;
 }
 
-/* Jumps come first: each has one possible donor, which a hop might otherwise take. */
+/* Jumps are chosen first: each has only one possible donor, which another site's hop might otherwise take. */
 static void choose_patches(struct rewrite *rewrite, struct function_span *span, struct site *sites, size_t count)
 {
 	struct chooser chooser = {rewrite, span, span->bytes - rewrite->code};
@@ -211,7 +221,7 @@ static void choose_patches(struct rewrite *rewrite, struct function_span *span, 
 	}
 }
 
-/* All of a patch but its trampoline. */
+/* A packed patch holds every field but `trampoline`. */
 #define PACKED_PATCH_SIZE (offsetof(struct patch, moved_size) + 1 - offsetof(struct patch, site))
 
 static void pack(const struct rewrite *rewrite, uint8_t *bytes)

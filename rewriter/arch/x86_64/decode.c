@@ -1,6 +1,7 @@
 /*
- * The length of an x86-64 instruction, and where control goes from it. It does not check that the CPU defines an
- * opcode in a map whose layout is regular. Encodings on whose length CPUs disagree are refused.
+ * Decodes the length of an x86-64 instruction, and where control goes from it. In an opcode map whose instructions all
+ * have the same layout, it does not check that the CPU defines the opcode. It rejects encodings whose length differs
+ * between CPU makers.
  */
 #include "rewriter/arch/x86_64/decode.h"
 
@@ -40,6 +41,7 @@ static inline bool is_16_bit(const struct decoder *decoder)
 	return (decoder->prefixes & (OPERAND_16 | OPERAND_64)) == OPERAND_16;
 }
 
+/* For an instruction that must run at its original address, and so cannot move to a trampoline. */
 static inline unsigned transfer(struct decoder *decoder, unsigned form, enum flow flow)
 {
 	decoder->instruction->flow = flow;
@@ -47,7 +49,9 @@ static inline unsigned transfer(struct decoder *decoder, unsigned form, enum flo
 	return form;
 }
 
-/* AMD honours an operand size of 16 on a relative transfer, and Intel does not. */
+/*
+ * For a relative branch or call. With a 16-bit operand size it is rejected: AMD honours that size, and Intel does not.
+ */
 static inline unsigned relative(struct decoder *decoder, unsigned form, enum flow flow, bool is_movable)
 {
 	decoder->instruction->flow = flow;
@@ -56,9 +60,10 @@ static inline unsigned relative(struct decoder *decoder, unsigned form, enum flo
 	return is_16_bit(decoder) ? XX : form;
 }
 
+/* Handles the one-byte opcodes that the table marks ODD: control transfers, and those that need a second look. */
 static inline unsigned refine_primary(struct decoder *decoder, uint8_t opcode, unsigned form)
 {
-	unsigned operation = *decoder->next >> 3 & 7;
+	unsigned extension = *decoder->next >> 3 & 7;
 
 	switch (opcode) {
 	case 0x70 ... 0x7f:
@@ -73,13 +78,13 @@ static inline unsigned refine_primary(struct decoder *decoder, uint8_t opcode, u
 	case 0xc7: /* xbegin, or mov */
 		return *decoder->next == 0xf8 ? relative(decoder, form, FLOW_BRANCH, false) : form;
 	case 0xf6: /* test alone has an immediate */
-		return operation < 2 ? MB : RM;
+		return extension < 2 ? MB : RM;
 	case 0xf7:
-		return operation < 2 ? MZ : RM;
+		return extension < 2 ? MZ : RM;
 	case 0xff:
-		if (operation < 2 || operation > 5)
-			return operation == 7 ? XX : form;
-		return transfer(decoder, form, operation < 4 ? FLOW_CALL : FLOW_END);
+		if (extension < 2 || extension > 5)
+			return extension == 7 ? XX : form;
+		return transfer(decoder, form, extension < 4 ? FLOW_CALL : FLOW_END);
 	case 0xc2 ... 0xc3:
 	case 0xca ... 0xcc:
 	case 0xcf:
@@ -87,7 +92,7 @@ static inline unsigned refine_primary(struct decoder *decoder, uint8_t opcode, u
 		return transfer(decoder, form, FLOW_END);
 	case 0xcd:
 		return transfer(decoder, form, FLOW_SYSTEM_CALL);
-	default: /* x87 records its own address; the others bear on traps that report theirs */
+	default: /* x87 instructions store their address, and the others affect CPU traps that report it */
 		return transfer(decoder, form, FLOW_NEXT);
 	}
 }
@@ -238,7 +243,7 @@ bool x86_decode(struct instruction *instruction, const uint8_t *bytes, size_t av
 	return decode(instruction, padded) && instruction->length <= available;
 }
 
-/* int3, nop, or the long nop with an operand of zeros, after any 66 and 2e prefixes. */
+/* Assemblers pad with int3, nop, or the long nop with an operand of zeros, after any number of 66 and 2e prefixes. */
 bool x86_is_padding(const uint8_t *bytes, size_t length)
 {
 	for (; length > 1 && (*bytes == 0x66 || *bytes == 0x2e); length--)

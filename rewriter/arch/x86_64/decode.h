@@ -1,4 +1,7 @@
-/* The length decoder. struct cpu says what each function does. */
+/*
+ * The x86-64 instruction length decoder (decode.c) and its fast paths (fast_decode.c). struct cpu says what each
+ * function does.
+ */
 #pragma once
 
 #include "rewriter/cpu.h"

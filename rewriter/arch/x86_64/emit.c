@@ -1,4 +1,4 @@
-/* Writes trampolines, their translations, and the patches that lead to them. */
+/* Writes x86-64's trampolines, the translations of their addresses, and the patches that jump to them. */
 #include "rewriter/arch/x86_64/patch.h"
 
 #include <string.h>
@@ -22,7 +22,7 @@ static inline uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size)
 	return at + size;
 }
 
-/* For an instruction that ends with its displacement. */
+/* Writes the 32-bit displacement to `target`, which must be the last field of its instruction. */
 static uint8_t *put_displacement(uint8_t *at, uintptr_t target)
 {
 	uint32_t displacement = target - (uintptr_t)(at + sizeof displacement);
@@ -40,7 +40,7 @@ static void put_short_jump(uint8_t *at, const uint8_t *target)
 	PUT(at, SHORT_JUMP, target - (at + SHORT_JUMP_SIZE));
 }
 
-/* Ends a stretch of the trampoline in which a thread would natively stand at `native`. */
+/* Moves on to `end`, and notes that a thread in the bytes just written would be at `native` in the unpatched code. */
 static void advance(struct emitter *emitter, uint8_t *end, const uint8_t *native)
 {
 	struct rewrite *rewrite = emitter->rewrite;
@@ -70,7 +70,10 @@ static void emit_moved(struct emitter *emitter, const uint8_t *native, const str
 	advance(emitter, at + moved_size(instruction), native);
 }
 
-/* It changes only what the call itself destroys, so a thread anywhere in it may as well stand at the site. */
+/*
+ * The jump to the dispatcher changes only rcx and r11, which `syscall` destroys too. So a thread that is interrupted
+ * anywhere in it can be shown as standing at the site.
+ */
 static void emit_dispatch(struct emitter *emitter, const uint8_t *site)
 {
 	uint8_t *at = emitter->next;
@@ -80,7 +83,7 @@ static void emit_dispatch(struct emitter *emitter, const uint8_t *site)
 	advance(emitter, PUT(at, 0x41, 0xff, 0xe3), site);                             /* jmp *%r11 */
 }
 
-/* Stands for both the load of the number, at `native`, and the call. */
+/* Replaces both the load of the call's number, at `native`, and the call itself with a load of the result. */
 static void emit_constant(struct emitter *emitter, const uint8_t *native, const uint8_t *site, int64_t result)
 {
 	uint8_t *at = emitter->next;
@@ -93,7 +96,10 @@ static void emit_constant(struct emitter *emitter, const uint8_t *native, const 
 	advance(emitter, put_jump(at, site + SITE_SIZE), site + SITE_SIZE);
 }
 
-/* Repeats one instruction, which must end by `end` and fit below `limit` even if the file has changed meanwhile. */
+/*
+ * Copies one instruction to the trampoline. It must end by `end`, and its copy must fit below `limit`. Both are checked
+ * again here, because the file may have changed since the patch was chosen.
+ */
 static bool move_next(struct emitter *emitter, const uint8_t **native, const uint8_t *end, const uint8_t *limit)
 {
 	struct instruction instruction;
@@ -125,7 +131,7 @@ static void emit_for_jump(struct emitter *emitter, const struct patch *patch)
 	emit_dispatch(emitter, site);
 }
 
-/* The copy of an evicted donor follows the dispatch. */
+/* If the hop evicts its donor, the donor's copy follows the jump to the dispatcher. */
 static void emit_for_hop(struct emitter *emitter, const struct patch *patch)
 {
 	const uint8_t *native = emitter->rewrite->code + patch->donor;

@@ -1,12 +1,15 @@
 /*
- * Outside the C library, nearly every 0f 05 is part of a displacement or an immediate, and finding and decoding its
- * function to learn that is dear. A few bytes tell as much: of any 15 in a row one starts an instruction, so if no
- * reading that starts in them arrives at the match, the code's own reading does not either.
+ * Drops the matches of 0f 05 that cannot be sites, without looking up their function.
+ *
+ * Outside the C library, nearly every 0f 05 is part of a displacement or an immediate, and it is slow to learn that by
+ * finding and decoding the function. The bytes just before the match are enough. Of any 15 bytes in a row, one starts
+ * an instruction. So decode from each of 15 bytes: if none of those sequences has an instruction that starts at the
+ * match, the real sequence has none either.
  */
 #include "rewriter/arch/x86_64/patch.h"
 
 enum {
-	WINDOW = 64 - INSTRUCTION_LIMIT /* so that each byte up to the end of the last instruction has a bit */
+	WINDOW = 64 - INSTRUCTION_LIMIT /* so that a 64-bit mask covers the window and its last instruction */
 };
 
 static bool may_be_site(const uint8_t *site, size_t available)
@@ -27,7 +30,7 @@ static bool may_be_site(const uint8_t *site, size_t available)
 		    span_target(at, &instruction) <= WINDOW)
 			starts |= 1UL << span_target(at, &instruction);
 	}
-	/* If every reading has failed, data comes before the match, and nothing can be told. */
+	/* If every sequence hit an invalid instruction, data precedes the match and nothing is known, so keep it. */
 	return starts >> WINDOW & 1 || !(starts >> WINDOW);
 }
 

@@ -1,9 +1,15 @@
-/* Shortcuts for the commonest instructions. Following the C library's functions is the dearest part of a start. */
+/*
+ * Fast paths of the decoder for the commonest instructions. Following control flow through the C library's functions is
+ * the slowest part of starting a program.
+ */
 #include "rewriter/arch/x86_64/decode.h"
 #include "rewriter/arch/x86_64/opcodes.h"
 #include "rewriter/function_span.h"
 
-/* The bytes that a ModRM byte stands for, itself included, unless its index byte asks for a displacement. */
+/*
+ * For each ModRM byte, the size of the operand's encoding, that byte included. It is too small where a SIB byte calls
+ * for a displacement, or the operand is relative to rip; plain_length() leaves those to the full decoder.
+ */
 #define OPERAND_SIZES(size) size, size, size, size, (size) + 1, size, size, size
 #define EIGHT_TIMES(...)                                                                                               \
 	__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
@@ -14,7 +20,10 @@ static const uint8_t operand_sizes[256] = {
         EIGHT_TIMES(1, 1, 1, 1, 1, 1, 1, 1),
 };
 
-/* Most instructions are a one-byte opcode, perhaps after REX. Without a branch on their form, none is mispredicted. */
+/*
+ * Most instructions are a one-byte opcode, perhaps after a REX prefix. This code does not branch on their form, so the
+ * CPU has no branch to mispredict.
+ */
 static inline size_t plain_length(const uint8_t *bytes)
 {
 	static const uint8_t immediate_sizes[2][8] = {{0, 1, 2, 3, 4, 4, 4, 8}, {0, 1, 2, 3, 4, 4, 8, 8}};
@@ -41,7 +50,9 @@ size_t x86_plain_length(const uint8_t *bytes)
 	return plain_length(bytes);
 }
 
-/* Beside the plain instructions: conditional branches, and calls that leave the span. */
+/*
+ * Follows plain instructions, conditional branches, and calls to targets outside the span. It stops at anything else.
+ */
 uint32_t x86_follow_fast(struct function_span *span, uint32_t start)
 {
 	const uint8_t *bytes = span->bytes;

@@ -11,13 +11,13 @@ enum form {
 	I3 = 3,
 	ID = 4,
 	IZ = 5, /* an immediate of 2 or 4 bytes, by operand size */
-	IV = 6, /* of 2, 4 or 8 */
+	IV = 6, /* an immediate of 2, 4 or 8 bytes */
 	IA = 7, /* an absolute address */
 	IMMEDIATE = 0x07,
-	RM = 0x08, /* a ModRM byte and what it asks for */
+	RM = 0x08, /* a ModRM byte, with the SIB byte and displacement that it calls for */
 	MB = RM | IB,
 	MZ = RM | IZ,
-	ODD = 0x10, /* see refine_primary() and refine_secondary() */
+	ODD = 0x10, /* needs more than the table: see refine_primary() and refine_secondary() */
 	ON = ODD,
 	OB = ODD | IB,
 	OW = ODD | IW,

@@ -1,12 +1,15 @@
 /*
- * How one site is patched. The two bytes of `syscall` cannot hold a long jump, and no other instruction may lose its
- * start, so there are two ways.
+ * How a site is patched on x86-64. The two bytes of `syscall` cannot hold a five-byte jump, and every other instruction
+ * must stay a valid branch target. So each patch overwrites one longer instruction nearby, the donor, in one of two
+ * ways.
  *
- * A jump: an earlier instruction of five bytes or more becomes the jump. The trampoline repeats it and those up to the
- * site, which all stay as they were, so whatever branches to them still works and meets the trap.
+ * A jump: the donor is an instruction of five bytes or more before the site, and becomes the jump. The trampoline
+ * repeats the donor and the instructions from there to the site. Those instructions and the site stay as they were, so
+ * a branch to one of them still works, and its call meets the trap.
  *
- * A hop: the site becomes a short jump into the tail of a long instruction nearby, the donor, and the long jump stands
- * there. The donor's own first bytes jump past it if it is padding, and otherwise to a copy of it.
+ * A hop: the site becomes a two-byte jump to the last five bytes of the donor, which become the jump to the trampoline.
+ * If the donor is padding, its first bytes jump past it. Otherwise the donor is evicted: its first bytes jump to a copy
+ * of it in the trampoline.
  */
 #pragma once
 
@@ -28,7 +31,7 @@ enum patch_kind {
 	PATCH_JUMP,
 	PATCH_HOP_IN_PADDING,
 	PATCH_HOP_IN_EVICTED,
-	PATCH_HOP_IN_FILL, /* in the int3 bytes between two functions, of which the first stays */
+	PATCH_HOP_IN_FILL, /* the donor is the int3 fill between two functions, whose first byte stays */
 };
 
 /* Offsets are from rewrite->code. */
@@ -39,7 +42,7 @@ struct patch {
 	uint8_t kind;   /* enum patch_kind */
 	uint8_t donor_length;
 	uint8_t moved;      /* how many instructions, from the donor on, the trampoline repeats */
-	uint8_t moved_size; /* their size there */
+	uint8_t moved_size; /* their size in the trampoline */
 };
 
 static inline size_t moved_size(const struct instruction *instruction)
@@ -54,7 +57,7 @@ static inline size_t trampoline_size(const struct patch *patch)
 	return align_up(patch->moved_size + DISPATCH_SIZE + way_back, TRAMPOLINE_ALIGNMENT);
 }
 
-/* Where a hop's long jump stands. */
+/* The offset of a hop's five-byte jump, at the end of the donor. */
 static inline uint32_t hop_offset(const struct patch *patch)
 {
 	return patch->donor + patch->donor_length - JUMP_SIZE;

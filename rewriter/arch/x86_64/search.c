@@ -1,4 +1,7 @@
-/* Searches code for the bytes 0f 05. The runtime is built without vector registers, so each function asks for them. */
+/*
+ * Searches code with SSE2 or AVX2. The runtime is compiled without vector registers, so each function here enables them
+ * with a target attribute.
+ */
 #include "rewriter/arch/x86_64/search.h"
 
 #include <cpuid.h>
@@ -8,7 +11,7 @@ enum {
 	BLOCK = 64
 };
 
-/* A hypervisor intercepts cpuid, and below this size asking costs more than AVX2 saves. */
+/* The smallest code for which AVX2 is worth detecting: a hypervisor intercepts cpuid, which makes it slow. */
 #define WORTH_ASKING ((size_t)512 << 10)
 
 struct matches {
@@ -107,7 +110,7 @@ size_t x86_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint3
 	return (has_avx2 ? search_with_avx2 : search_with_sse2)(code, size, offsets, limit);
 }
 
-/* Calls are e8 and jumps e9. One in the last few bytes is missed, which only proves less. */
+/* Far calls are e8 and far jumps e9. One in the last few bytes is missed, which only means that less code is proven. */
 __attribute__((target("sse2"))) void x86_mark_far_targets(const struct cpu *cpu, const uint8_t *code, size_t size,
                                                           uint8_t *bitmap)
 {

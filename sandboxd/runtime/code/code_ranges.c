@@ -1,6 +1,9 @@
 /*
- * A treap: a search tree by address, which a hash of the address keeps balanced. Its nodes are never used for anything
- * else, so a reader without the lock follows only pointers to nodes, and `version` tells it whether to believe them.
+ * The map is a treap: a binary search tree by address, kept balanced by ranking the nodes by a hash of the address.
+ *
+ * A reader without the lock may race with a writer. Nodes are reused but never freed, so such a reader only ever
+ * follows pointers to nodes. `version` works as a sequence lock: it tells the reader afterwards whether what it read
+ * was consistent.
  */
 #include "sandboxd/runtime/code/code_ranges.h"
 
@@ -28,7 +31,7 @@ static bool is_unchanged(uint64_t since)
 	return since % 2 == 0 && __atomic_load_n(&version, __ATOMIC_RELAXED) == since;
 }
 
-/* Gives up at a change, in the middle of which the links may form a loop. */
+/* Stops as soon as `version` changes, because in the middle of another thread's change the links may form a loop. */
 static struct code_range *search(uintptr_t address, uint64_t since)
 {
 	struct code_range *found = NULL;
@@ -48,6 +51,13 @@ struct code_range *code_ranges_from(uintptr_t address)
 	return search(address, version);
 }
 
+const struct code_range *code_ranges_at(uintptr_t address)
+{
+	const struct code_range *range = code_ranges_from(address);
+
+	return range && range->start <= address ? range : NULL;
+}
+
 bool code_ranges_peek(uintptr_t address, struct code_range *found)
 {
 	uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
@@ -64,7 +74,7 @@ bool code_ranges_surely_miss(uintptr_t start, size_t size)
 	return code_ranges_peek(start, &next) && (!next.end || (next.start > start && next.start - start >= size));
 }
 
-/* No node ranks higher than its parent. */
+/* The treap's invariant is that no node ranks higher than its parent. */
 static uint64_t rank(const struct node *node)
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -78,7 +88,7 @@ static struct node **link_towards(struct node *node, uintptr_t start)
 	return start < node->range.start ? &node->below : &node->above;
 }
 
-/* Puts the node in the place of a subtree, which is split between its two sides. */
+/* Puts the node in the place of the subtree at `link`, which is split by address into the node's two children. */
 static void insert_at(struct node **link, struct node *node)
 {
 	struct node **below = &node->below, **above = &node->above;
@@ -111,7 +121,7 @@ bool code_ranges_add(struct code_range range)
 	return true;
 }
 
-/* Puts the two sides of the node there, joined, in its place. */
+/* Replaces the node at `link` with the merger of its two children. */
 static void remove_at(struct node **link)
 {
 	struct node *below = (*link)->below, *above = (*link)->above;

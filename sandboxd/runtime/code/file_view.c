@@ -36,7 +36,9 @@ const struct elf_file *object_file(struct object *object)
 
 	if (loaded->file.bytes)
 		return &loaded->file;
-	/* Closing it drops the program's POSIX locks on a file that it has mapped as code: a price of naming a symbol.
+	/*
+	 * Closing this descriptor drops any POSIX locks that the program holds on the file. That is accepted, since it
+	 * affects only a file that is mapped as code, and only when a symbol in it must be named.
 	 */
 	CLEANUP(raw_close) int fd = (int)RAW(openat, AT_FDCWD, object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 

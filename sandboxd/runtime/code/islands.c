@@ -13,7 +13,7 @@
 #define RANDOM_TRIES 4
 #define SPREAD (256UL << 20)
 
-/* A low address is only hinted at, so that vm.mmap_min_addr holds for a privileged process too. */
+/* A low address is passed only as a hint. With a fixed one, a privileged process could map below vm.mmap_min_addr. */
 static bool map_at(uintptr_t start, size_t size)
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (start < LOWEST_ADDRESS ? 0 : MAP_FIXED_NOREPLACE);
@@ -24,8 +24,11 @@ static bool map_at(uintptr_t start, size_t size)
 	return (uintptr_t)result == start;
 }
 
-/* At random. Where the reach is short, what is free lies at an end of the range, so those are tried last. */
-static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_t high, const uint32_t *dice)
+/*
+ * Tries random addresses between the bounds, and then the two ends. Where jumps have a short reach, the only free
+ * addresses may be at an end.
+ */
+static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_t high, const uint32_t *randoms)
 {
 	uintptr_t lowest = island->high > LOWEST_ADDRESS ? LOWEST_ADDRESS : page_size;
 
@@ -37,7 +40,7 @@ static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_
 	size_t last = (high - low - island->size) / page_size;
 
 	for (unsigned try = 0; try < TRIES; try++) {
-		size_t page = try < RANDOM_TRIES ? dice[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
+		size_t page = try < RANDOM_TRIES ? randoms[try] % (last + 1) : try == RANDOM_TRIES ? last : 0;
 		uintptr_t start = low + page * page_size;
 
 		if (caller_bitmap_reaches(start + island->size - 1) && !memory_overlaps_zone(start, island->size) &&
@@ -51,15 +54,15 @@ static uint8_t *map_between(const struct island *island, uintptr_t low, uintptr_
 static uint8_t *place(struct loaded *loaded, const struct island *island)
 {
 	const struct object *object = &loaded->object;
-	uint32_t dice[RANDOM_TRIES];
+	uint32_t randoms[RANDOM_TRIES];
 
-	if (RAW(getrandom, dice, sizeof dice) != sizeof dice)
+	if (RAW(getrandom, randoms, sizeof randoms) != sizeof randoms)
 		return NULL;
 
-	uint8_t *start = map_between(island, larger(object->start, SPREAD) - SPREAD, object->start, dice);
+	uint8_t *start = map_between(island, larger(object->start, SPREAD) - SPREAD, object->start, randoms);
 
 	if (!start)
-		start = map_between(island, object->end, island->high, dice);
+		start = map_between(island, object->end, island->high, randoms);
 	if (!start ||
 	    code_ranges_add((struct code_range){(uintptr_t)start, (uintptr_t)start + island->size, loaded, true}))
 		return start;

@@ -1,12 +1,15 @@
-/* The memory of an object's trampolines. Needs objects_lock(). */
+/* Maps, protects and unmaps an object's islands: the memory that holds its trampolines. Hold objects_lock(). */
 #pragma once
 
 #include "sandboxd/runtime/code/code.h"
 
-/* Maps, writable, each of the rewrite's islands that it finds a place for. */
+/*
+ * Maps each island that the patch list needs, writable and at a random address within reach. One that finds no place
+ * keeps a NULL `start`.
+ */
 void islands_place(struct loaded *loaded, struct rewrite *rewrite);
 
-/* Makes them executable, and execute-only where the CPU can. 0 or a negative errno. */
+/* Makes the islands executable, and execute-only where the CPU supports that. Returns 0 or a negative errno. */
 MUST_CHECK long islands_protect(const struct loaded *loaded);
 
 void islands_release(struct loaded *loaded);

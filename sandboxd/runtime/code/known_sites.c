@@ -18,7 +18,7 @@ struct key {
 
 struct entry {
 	struct key key;
-	size_t size; /* with its plan */
+	size_t size; /* of the entry, with its patch list */
 	uint64_t patch_list[];
 };
 
@@ -53,12 +53,14 @@ size_t known_sites_state(const void **state)
 	struct rlimit stack;
 
 	*state = entries;
-	/* Plans travel on the next program's stack, and the room that they took there counts against its limit. */
+	/* The cache travels on the next program's stack and counts against RLIMIT_STACK, so a small stack gets none. */
 	return size && RAW(prlimit64, 0, RLIMIT_STACK, NULL, &stack) == 0 && stack.rlim_cur >= SMALL_STACK ? size : 0;
 }
 
-/* Change times move in ticks of the kernel's clock, and on some file systems of seconds. Within one, a file could be
- * written again unnoticed. */
+/*
+ * Whether the file's last change is old enough for its change time to identify it. Change times advance in ticks of the
+ * kernel's clock, and on some file systems in seconds. A second write within the same tick would go unnoticed.
+ */
 static bool has_settled(const struct stat *file)
 {
 	struct timespec now;

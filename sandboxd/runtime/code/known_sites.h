@@ -1,6 +1,7 @@
 /*
- * Finding and planning the C library's sites is half of what the sandbox adds to an exec, so a process remembers its
- * plans and hands them to the next. They never leave the sandbox's own memory, which is read-only between additions.
+ * Known sites: a cache of patch lists that a process hands on across exec. Without it, finding the C library's sites is
+ * half of the time that the sandbox adds to an exec. The cache is never written to a file, and its memory is read-only
+ * except while an entry is added.
  */
 #pragma once
 
@@ -8,13 +9,19 @@
 
 #include <sys/stat.h>
 
-/* Room for the C library, its loader and a program or two. It comes out of the room for an exec's arguments. */
+/* Enough for the C library, its loader and a program or two. It counts against the limit on an exec's arguments. */
 #define KNOWN_SITES_SIZE (16UL << 10)
 
-/* Gives the same as rewrite_list_patches(), but for `sites`. Needs objects_lock(). */
+/*
+ * Like rewrite_list_patches(), but answers from the cache if it can, and then leaves rewrite->sites unset. Hold
+ * objects_lock().
+ */
 MUST_CHECK int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file,
                                struct arena *scratch);
 
-/* What must survive an exec. Plans are only ever added, so the bytes stay valid without a lock. */
+/*
+ * known_sites_state() gives the bytes to hand on at an exec, and known_sites_start() takes them in the next program.
+ * Entries are only appended, so the bytes stay valid without a lock while another thread adds one.
+ */
 size_t known_sites_state(const void **state);
 void known_sites_start(const void *state, size_t size);

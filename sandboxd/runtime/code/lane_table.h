@@ -3,7 +3,7 @@
 
 #include "policy/core/tables/calls.h"
 
-/* Zero is the lane that checks everything. */
+/* The slow lane checks everything. It is zero, so that it is the default for an entry that was never filled. */
 enum lane_kind {
 	LANE_SLOW,
 	LANE_FORWARD,
@@ -18,8 +18,8 @@ struct lane {
 /* By call number. */
 extern struct lane lanes[CALL_NUMBER_LIMIT];
 
-/* Whether the fast lane would only pass this call on. */
+/* Whether the fast lane would simply forward this call to the kernel. */
 bool lane_forwards(uint32_t number);
 
-/* True if this number always gives *result, and nobody wants to hear of it. */
+/* True if the call always returns *result and --stats need not count it, so that a trampoline can answer it. */
 bool lane_is_constant(uint32_t number, int64_t *result);

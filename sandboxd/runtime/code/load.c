@@ -41,7 +41,7 @@ static struct extent extent_of(const struct elf_layout *layout)
 	return extent;
 }
 
-/* The lowest pages from `from` up that one segment takes. Empty, and at the extent's end, if there are none. */
+/* The pages of the lowest segment at or above `from`. If there is none, an empty extent at the end of `whole`. */
 static struct extent next_pages(const struct elf_layout *layout, struct extent whole, uintptr_t from)
 {
 	struct extent next = {.start = whole.end, .end = whole.end};
@@ -64,7 +64,7 @@ static void reserve_at(uintptr_t start, size_t size)
 	map(start, size, PROT_NONE, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 }
 
-/* Finds room for the whole of a position-independent file. Returns the bias. */
+/* Reserves addresses for the whole of a position-independent file. Returns the load bias. */
 static uintptr_t reserve_whole(struct extent extent, uintptr_t base)
 {
 	size_t size = extent.end - extent.start;
@@ -87,8 +87,9 @@ static uintptr_t reserve_whole(struct extent extent, uintptr_t base)
 }
 
 /*
- * Takes the addresses of all segments before any is mapped, so that no trampoline lands there. Returns the bias. The
- * gaps are left free: those of a fixed file may span the address space, with the runtime in them.
+ * Reserves the addresses of all segments before any is mapped, so that no island lands there. Returns the load bias.
+ * The gaps between segments are left free: in a file with fixed addresses they may span the address space, and the
+ * runtime may lie in one.
  */
 static uintptr_t reserve(const struct elf_layout *layout, struct extent extent, uintptr_t base)
 {
@@ -107,7 +108,10 @@ static uintptr_t reserve(const struct elf_layout *layout, struct extent extent, 
 	return bias;
 }
 
-/* The kernel leaves this to the loader, where there is one. */
+/*
+ * The extra protection flags that the file's PT_GNU_PROPERTY note asks for, such as PROT_BTI. Like the kernel, this
+ * leaves them to the dynamic loader if the file has one.
+ */
 static int code_protections(const struct elf_layout *layout, int fd)
 {
 	if (!CPU_CODE_PROTECTIONS || elf_layout_find(layout, PT_INTERP))
@@ -138,7 +142,7 @@ static void map_segment(struct load_info *info, int fd, const Elf64_Phdr *segmen
 		info->code = code_add(fd, start, zeroes - start, offset, protection, true);
 		info->code_start = info->code_start ? smaller(info->code_start, address) : address;
 		info->code_end = larger(info->code_end, file_end);
-		/* The heap starts past the end, and must not run into trampolines that had to lie there. */
+		/* The heap starts after info->end, and must not grow into an island that had to go above the file. */
 		for (size_t i = ABOVE_FILE; info->code && i < ISLAND_LIMIT; i++)
 			if ((uintptr_t)info->code->islands[i].start > start)
 				info->end = larger(info->end, align_up(info->code->islands[i].high, page_size));
@@ -152,7 +156,7 @@ void load_object(struct load_info *info, int fd, uintptr_t base)
 	struct elf_layout layout;
 	const Elf64_Ehdr *header = &layout.header;
 
-	/* It was checked before the exec, but may have changed since. */
+	/* The file was checked before the exec, but may have changed since. */
 	if (elf_layout_read(&layout, fd))
 		sandbox_fail("cannot load the program", -ENOEXEC);
 
@@ -171,7 +175,7 @@ void load_object(struct load_info *info, int fd, uintptr_t base)
 	        .is_fixed = header->e_type == ET_EXEC,
 	};
 	for (const Elf64_Phdr *segment = layout.segments; segment < layout.segments + header->e_phnum; segment++) {
-		/* Of several, the kernel obeys the last. */
+		/* If there are several PT_GNU_STACK headers, the kernel obeys the last. */
 		if (segment->p_type == PT_GNU_STACK)
 			info->wants_executable_stack = segment->p_flags & PF_X;
 		if (segment->p_type != PT_LOAD)

@@ -1,2 +1,2 @@
-runtime_sources += files('islands.c', 'lane_table.c', 'load.c', 'objects.c', 'patch.c', 'known_sites.c', 'code_ranges.c',
-  'vdso.c', 'file_view.c')
+runtime_sources += files('code_ranges.c', 'file_view.c', 'islands.c', 'known_sites.c', 'lane_table.c', 'load.c',
+  'mapping_changes.c', 'objects.c', 'patch.c', 'unpatch.c', 'vdso.c')

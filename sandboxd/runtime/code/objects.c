@@ -1,4 +1,4 @@
-#include "policy/core/eval/handlers.h"
+/* Creates and destroys the objects, and finds the object or the translation for an address. */
 #include "policy/core/paths/naming.h"
 #include "rewriter/cpu.h"
 #include "runtime_arch.h"
@@ -37,6 +37,11 @@ uint64_t objects_generation(void)
 	return __atomic_load_n(&generation, __ATOMIC_ACQUIRE);
 }
 
+void code_next_generation(void)
+{
+	__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
+}
+
 void code_set_loader(struct loaded *loaded, uintptr_t until)
 {
 	loaded->object.is_loader = true;
@@ -56,16 +61,9 @@ bool objects_in_loader(uintptr_t site)
 	return site - loader_start < loader_size && !loader_is_done;
 }
 
-static const struct code_range *range_at(uintptr_t address)
-{
-	const struct code_range *range = code_ranges_from(address);
-
-	return range && range->start <= address ? range : NULL;
-}
-
 struct object *object_at(uintptr_t address)
 {
-	const struct code_range *range = range_at(address);
+	const struct code_range *range = code_ranges_at(address);
 
 	return range && !range->is_island ? &range->owner->object : NULL;
 }
@@ -89,14 +87,16 @@ static struct translation translation_in(const struct code_range *range, uintptr
 
 struct translation code_translation(uintptr_t address)
 {
-	return translation_in(range_at(address), address);
+	return translation_in(code_ranges_at(address), address);
 }
 
 uintptr_t objects_native_address(uintptr_t address)
 {
 	struct code_range range;
 
-	/* The thread stands in this island, so its translations are whole, and go only when it could not run on anyway.
+	/*
+	 * This path needs no lock. The calling thread was running in this island, so the island's translations are
+	 * complete, and another thread frees them only along with the code that this one would return to.
 	 */
 	if (code_ranges_peek(address, &range) && range.is_island && range.start <= address)
 		return translation_in(&range, address).native;
@@ -139,7 +139,7 @@ static struct loaded *create(const char *path, const struct elf_file *file, int 
 	        .range_count = 1,
 	        .file = *file,
 	};
-	__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
+	code_next_generation();
 	return loaded;
 }
 
@@ -157,7 +157,10 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 	uint8_t head[VIEW_HEAD_SIZE];
 	struct elf_file file = {0};
 	struct stat status;
-	/* A second mapping of a library misleads those who look for it in /proc/self/maps, so keep it only for need. */
+	/*
+	 * A second mapping of a library misleads programs that look for the library in /proc/self/maps, so the view is
+	 * kept only if stacks will be walked.
+	 */
 	bool keeps_view = sandbox.settings->walks_stacks;
 
 	if (RAW(fstat, fd, &status) < 0 || !S_ISREG(status.st_mode))
@@ -188,132 +191,11 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 	return loaded;
 }
 
-enum overlap code_overlap(uintptr_t start, size_t size)
-{
-	enum overlap overlap = OVERLAP_NOTHING;
-
-	for (const struct code_range *range = code_ranges_from(start); size && range;
-	     range = code_ranges_from(range->end)) {
-		if (range->start > start && range->start - start >= size)
-			break;
-		if (range->is_island)
-			return OVERLAP_ISLAND;
-		overlap = OVERLAP_CODE;
-	}
-	return overlap;
-}
-
-bool code_covers(uintptr_t start, size_t size)
-{
-	for (uintptr_t at = start; at - start < size;) {
-		const struct code_range *range = range_at(at);
-
-		if (!range || range->is_island)
-			return false;
-		at = range->end;
-	}
-	return true;
-}
-
-uintptr_t code_relay_page(uintptr_t start, size_t size)
-{
-	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
-
-	for (const struct code_range *range = code_ranges_from(start); range && range->start < end;
-	     range = code_ranges_from(range->end)) {
-		const struct loaded *owner = range->owner;
-
-		/* Where there are relays, they have the only translations in the code. */
-		for (size_t i = 0; owner->relayed.end && !range->is_island && i < owner->translation_count; i++) {
-			const struct translation *each = &owner->translations[i];
-			uintptr_t page = larger(align_down(each->start, page_size), larger(start, range->start));
-
-			if (page < each->start + each->size && page < smaller(end, range->end))
-				return page;
-		}
-	}
-	return 0;
-}
-
-/* A relay and its site lie in different pages, and the one must not outlive the other. */
-void code_will_change(uintptr_t start, size_t size)
-{
-	uintptr_t end = start + smaller(size, UINTPTR_MAX - start);
-
-	for (struct code_range *range = code_ranges_from(start); range && range->start < end;
-	     range = code_ranges_from(range->end))
-		if (start < range->owner->relayed.end && end > range->owner->relayed.start)
-			patch_retire_relays(range->owner);
-}
-
-static void destroy(struct loaded *loaded)
+void code_destroy(struct loaded *loaded)
 {
 	FOR_EACH_ADDON (addon, code_removed)
 		addon->code_removed(loaded);
 	patch_release(loaded);
 	view_drop(loaded);
 	memory_give(loaded, sizeof *loaded + loaded->names_size);
-}
-
-/* Cuts the range out of one range. Should memory be short for a second piece, that piece is unknown code. */
-static void cut(struct code_range *range, uintptr_t start, uintptr_t end)
-{
-	struct code_range whole = *range;
-
-	patch_forget_sites(whole.owner, larger(start, whole.start), smaller(end, whole.end));
-	code_ranges_delete(range);
-	whole.owner->range_count--;
-	if (whole.start < start)
-		whole.owner->range_count +=
-		        code_ranges_add((struct code_range){whole.start, start, whole.owner, false});
-	if (end < whole.end)
-		whole.owner->range_count += code_ranges_add((struct code_range){end, whole.end, whole.owner, false});
-	if (!whole.owner->range_count)
-		destroy(whole.owner);
-}
-
-void code_remove(uintptr_t start, size_t size)
-{
-	uintptr_t end = start + align_up(size, page_size);
-
-	for (struct code_range *range = code_ranges_from(start); range && range->start < end;) {
-		uintptr_t next = range->end;
-
-		if (!range->is_island) {
-			cut(range, start, end);
-			__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
-		}
-		range = next < end ? code_ranges_from(next) : NULL;
-	}
-}
-
-static void undo(uintptr_t start, size_t size, bool is_copy)
-{
-	uintptr_t end = start + align_up(size, page_size);
-
-	for (struct code_range *range = code_ranges_from(start); range && range->start < end;
-	     range = code_ranges_from(range->end)) {
-		uintptr_t from = larger(start, range->start), to = smaller(end, range->end);
-
-		if (range->is_island)
-			continue;
-		/* A site may end in the page after its patch's. That page stays as it is if a hook could go with it. */
-		if (!is_copy && from > range->start && patch_is_site(from + 1) && !image_hook_count(sandbox.policy))
-			from -= page_size;
-		patch_undo(range->owner, from, to, is_copy);
-	}
-}
-
-void code_restore(uintptr_t start, size_t size)
-{
-	undo(start, size, false);
-}
-
-void code_give_up(uintptr_t start, size_t size)
-{
-	/* Under guard exec such pages must not pass for code, and so can never run. */
-	if (sandbox.settings->guard_exec && !sandbox.settings->audit)
-		code_remove(start, size);
-	else
-		undo(start, size, true);
 }

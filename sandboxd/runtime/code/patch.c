@@ -1,4 +1,7 @@
-/* Gives the rewriter its memory, and switches a mapping over to the trampolines. Any failure leaves it on the trap. */
+/*
+ * Runs the rewriter on a new mapping: gives it memory, enters the sites in the caller bitmap, and applies the patches.
+ * After any failure the sites stay on the trap. unpatch.c takes patches back.
+ */
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
@@ -17,15 +20,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define MADVISE_DONTNEED_LOCKED 24
-#define UNDONE (1UL << 63) /* marks a resume address whose page has the file's bytes again */
-
-FROZEN uint32_t *caller_bitmap; /* the fast lane reads it */
+FROZEN uint32_t *caller_bitmap;
 struct site_counts code_sites;
 
 static bool host_refuses;
 
-/* A later program of the sandbox may have lost the right to page zero. It gets trampolines, which protect no less. */
+/*
+ * Only the sandbox's first program fails if it cannot map page zero. A later one may have lost the privilege, and then
+ * gets trampolines, which enforce the same policy.
+ */
 static void start_zpoline(void)
 {
 	int error = cpu_zpoline_start();
@@ -186,15 +189,16 @@ static long run_job(void *context)
 }
 
 /*
- * What a dynamic loader maps, the CPU will run. Code that a program maps by itself may be input for a translator such
- * as valgrind, which could not follow a jump into a trampoline. The runtime maps the program before there is a site.
+ * Only code that the runtime or a dynamic loader maps is rewritten, since the CPU will run it directly. Code that a
+ * program maps by itself may be input for a translator such as valgrind, which could not follow a jump into a
+ * trampoline. While the runtime maps the program, no call is in progress and `resume` is 0.
  */
 static bool is_mapped_by_loader(void)
 {
 	uintptr_t resume = registers_pc(&thread_self()->registers);
 	const struct object *caller = resume ? object_at(resume - CPU_CALL_SIZE) : NULL;
 
-	/* The name tells a loader that was run as a program. */
+	/* A loader that was run as a program is not marked as one, so it is recognised by its soname. */
 	return !resume || (caller && (caller->is_loader || strncmp(caller->soname, "ld-", 3) == 0));
 }
 
@@ -209,70 +213,4 @@ void patch_object(struct loaded *loaded, const struct code *code, const struct s
 	if (job.scratch.base)
 		foreign_call(run_job, &job);
 	memory_unmap(job.scratch.base, size);
-}
-
-static uintptr_t site_of(const struct loaded *loaded, size_t index)
-{
-	return (loaded->resumes[index] & ~UNDONE) - CPU_CALL_SIZE;
-}
-
-void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end)
-{
-	size_t first = 0, count = 0;
-
-	while (first < loaded->resume_count && site_of(loaded, first) < start)
-		first++;
-	while (first + count < loaded->resume_count && site_of(loaded, first + count) < end)
-		count++;
-
-	long error = count ? caller_bitmap_remove(caller_bitmap, loaded->returns + first, count) : 0;
-
-	if (error)
-		sandbox_fail("cannot update the caller bitmap", error);
-}
-
-/* Each page only once: after that, what differs from the file is the program's own work. The sites keep their bits,
- * since a thread may be in their trampolines. */
-void patch_undo(struct loaded *loaded, uintptr_t start, uintptr_t end, bool is_copy)
-{
-	uintptr_t undone = 0;
-
-	for (size_t i = 0; i < loaded->resume_count; i++) {
-		uintptr_t page = align_down(site_of(loaded, i), page_size);
-
-		if (page < start || page >= end || loaded->resumes[i] & UNDONE)
-			continue;
-		if (!is_copy && page != undone && RAW(madvise, page, page_size, MADV_DONTNEED) < 0)
-			RAW(madvise, page, page_size, MADVISE_DONTNEED_LOCKED);
-		undone = page;
-		loaded->resumes[i] |= UNDONE;
-	}
-}
-
-/* A thread that is in such a call must not return by the relay. It faults in the island, and is sent on from there. */
-void patch_retire_relays(struct loaded *loaded)
-{
-	const struct island *island = &loaded->islands[FOR_RELAYS];
-
-	if (!loaded->relayed.end)
-		return;
-	loaded->relayed = (struct bounds){0};
-	for (size_t i = 0; i < loaded->resume_count; i++) {
-		uintptr_t page = align_down(site_of(loaded, i), page_size);
-
-		if (loaded->returns[i] - (uintptr_t)island->start < island->size)
-			patch_undo(loaded, page, page + page_size, false);
-	}
-	RAW(mprotect, island->start, island->size, PROT_NONE);
-}
-
-void patch_release(struct loaded *loaded)
-{
-	islands_release(loaded);
-	memory_give(loaded->translations, loaded->translations_size);
-	memory_give(loaded->resumes, loaded->resume_count * sizeof *loaded->resumes);
-	memory_give(loaded->returns, loaded->resume_count * sizeof *loaded->returns);
-	loaded->translations = NULL;
-	loaded->resumes = loaded->returns = NULL;
-	loaded->translation_count = loaded->resume_count = 0;
 }

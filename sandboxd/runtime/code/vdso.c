@@ -16,7 +16,7 @@ bool vdso_stub_at(uintptr_t address)
 	return address >= (uintptr_t)vdso_stubs_start && address <= (uintptr_t)vdso_stubs_resume;
 }
 
-static bool is_ruled(long number)
+static bool must_see(long number)
 {
 	enum call_id call = call_from_number((uint64_t)number);
 	const struct plan *plan = policy_plan(sandbox.policy, call);
@@ -24,15 +24,15 @@ static bool is_ruled(long number)
 	return !plan->settled || plan->verdict.action != ACTION_ALLOW || sandbox.traps_counter || addons_want(call);
 }
 
-static bool any_is_ruled(void)
+static bool must_see_any(void)
 {
 	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
-		if (is_ruled(stub->number))
+		if (must_see(stub->number))
 			return true;
-	return is_ruled(__NR_getrandom);
+	return must_see(__NR_getrandom);
 }
 
-/* A function goes by the name of its call, with or without a prefix. */
+/* Whether the vDSO's symbol implements this call. It has the call's name, perhaps after a prefix such as __vdso_. */
 static bool serves(const char *symbol, long number)
 {
 	const char *name = call_spelling(call_from_number((uint64_t)number))->name;
@@ -43,19 +43,24 @@ static bool serves(const char *symbol, long number)
 	        strcmp(symbol + length - name_length, name) == 0);
 }
 
-/* Values are distances from the copy, and wrap around. */
+/*
+ * Points the symbol at its stub, or back into the original vDSO. A symbol's value is an offset from the copy, modulo
+ * 2^64.
+ */
 static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t original, uintptr_t copy)
 {
 	symbol->st_value += original - copy;
 	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
-		if (serves(name, stub->number) && is_ruled(stub->number))
+		if (serves(name, stub->number) && must_see(stub->number))
 			symbol->st_value = (uintptr_t)stub->function - copy;
-	/* This one has a protocol of its own. Without it, the C library makes the call. */
-	if (serves(name, __NR_getrandom) && is_ruled(__NR_getrandom))
+	/*
+	 * The vDSO's getrandom takes other arguments than the call, so it is hidden. The C library then makes the call.
+	 */
+	if (serves(name, __NR_getrandom) && must_see(__NR_getrandom))
 		*symbol = (Elf64_Sym){.st_name = symbol->st_name};
 }
 
-/* The kernel's original is trusted, is linked at zero, and ends with its section headers. */
+/* The vDSO comes from the kernel, so it is trusted. It is linked at address zero, and ends with its section headers. */
 static void redirect_symbols(uintptr_t original, char *copy)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)copy;
@@ -80,7 +85,7 @@ uintptr_t vdso_start(uintptr_t original)
 	size_t size = align_up(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), page_size);
 
 	code_add_vdso("[vdso]", header, size);
-	if (!any_is_ruled())
+	if (!must_see_any())
 		return original;
 
 	long copy = RAW(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
