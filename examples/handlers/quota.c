@@ -25,7 +25,10 @@ const char *detox_init(const char *function, int count, const char *const *argum
 	return count == 1 && read_number(arguments[0], &quota) && quota >= 0 ? NULL : "give the quota in bytes";
 }
 
-/* Bytes are taken before the write and given back after, so that writers side by side cannot overdraw. */
+/*
+ * Bytes are reserved before the write, and the unused ones returned after it, so that concurrent writers cannot exceed
+ * the quota together.
+ */
 static size_t take(size_t wanted)
 {
 	unsigned long before = atomic_load(spent), taken;

@@ -1,4 +1,4 @@
-/* Shows one folder in the place of another: handler("redirect.so", "redirect", FROM, TO). FROM need not exist. */
+/* Shows one directory in the place of another: handler("redirect.so", "redirect", FROM, TO). FROM need not exist. */
 #include <detox/handler.h>
 #include <errno.h>
 #include <linux/limits.h>
@@ -17,7 +17,10 @@ const char *detox_init(const char *function, int count, const char *const *argum
 	return NULL;
 }
 
-/* Resolving drops a final "/" or "/.", which asks for a folder, and for a link to be followed. */
+/*
+ * Resolving a path drops a final "/" or "/.". That ending must be put back: it makes the kernel demand a directory, and
+ * follow a symbolic link.
+ */
 static const char *ending_of(const char *given)
 {
 	const char *last = given ? strrchr(given, '/') : NULL;
@@ -25,7 +28,7 @@ static const char *ending_of(const char *given)
 	return last && (strcmp(last, "/") == 0 || strcmp(last, "/.") == 0) ? last : "";
 }
 
-/* The path is resolved, so a relative name or a link that leads into FROM is found too. */
+/* The path is resolved, so a relative name or a symbolic link that leads into FROM is found too. */
 static int move(struct detox_call *call, int index, const char *from, const char *to)
 {
 	const char *path = detox_path(call, index);
@@ -52,10 +55,10 @@ static int move(struct detox_call *call, int index, const char *from, const char
 
 long redirect(struct detox_call *call, void *state)
 {
-	const char *const *folders = state;
+	const char *const *directories = state;
 
 	for (int index = 0; index < 2; index++) {
-		int error = move(call, index, folders[0], folders[1]);
+		int error = move(call, index, directories[0], directories[1]);
 
 		if (error)
 			return error;

@@ -19,7 +19,7 @@ const char *detox_init(const char *function, int count, const char *const *argum
 	return count ? "it takes no arguments" : NULL;
 }
 
-/* The mark comes before the descriptor, which another thread could use at once. */
+/* The sandbox is marked before the file is opened, because another thread could use the new descriptor at once. */
 long opening(struct detox_call *call, void *state)
 {
 	(void)state;

@@ -1,3 +1,4 @@
+/* Prints a socket address as strace does, and takes one apart for other printers. Freestanding. */
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 

@@ -1,3 +1,4 @@
+/* Prints a system call and its arguments, for messages and logs. Freestanding. */
 #include "policy/describe/call.h"
 #include "policy/core/request/kernel_flags.h"
 #include "policy/describe/families.h"
@@ -89,7 +90,7 @@ void open_how_print(struct text *text, const struct open_how *how)
 	text_char(text, '}');
 }
 
-/* Returns false if the argument is no structure that the request copied. */
+/* Returns false unless the argument points to a structure that the request has copied. */
 static bool print_struct(struct text *text, const struct request *request, unsigned index)
 {
 	if (!request->has_struct)

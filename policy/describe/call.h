@@ -9,7 +9,7 @@ void request_print(struct text *text, const struct request *request);
 /* Writes the narrowest sensible rule that allows one act of a resolved request: open("/etc/shadow", readonly):allow. */
 void request_suggest(struct text *text, const struct request *request, const struct act *act);
 
-/* The rest is for those who lay a call out in another way. */
+/* The rest is for printers with a format of their own, such as the JSON log and the trace. */
 
 /* An argument as the kernel reads it, with what the request copied for it. */
 struct argument {
@@ -25,9 +25,9 @@ struct argument {
 struct argument request_argument(const struct request *request, unsigned index);
 void request_print_argument(struct text *text, const struct request *request, unsigned index);
 
-/* The same without any copy, for a call of which act_fill() made this act. */
+/* Like request_argument(), but without copied strings or addresses. `act` is what act_fill() made of the call. */
 struct argument act_argument(const struct act *act, enum call_id call, const uint64_t *arguments, unsigned index);
-/* Its value, even if that is a pointer. */
+/* Prints the argument's numeric value, even if that is a pointer. */
 void argument_print_number(struct text *text, const struct argument *argument);
 
 void open_how_print(struct text *text, const struct open_how *how);
@@ -35,7 +35,7 @@ void open_how_print(struct text *text, const struct open_how *how);
 /* Writes bytes so that a pattern takes them literally. */
 void print_literal(struct text *text, const char *bytes, size_t length);
 
-/* The names that a field of this act goes by. */
+/* The family of constants that names this parameter's values. It can depend on the act's other fields. */
 enum constant_family act_family(const struct act *act, const struct parameter *parameter);
 
 /* {sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("127.0.0.1")} */

@@ -1,4 +1,7 @@
-/* Writes values by their names. Freestanding. */
+/*
+ * Prints integers as the names of their constants. A family is the set of constants that one kind of argument takes,
+ * such as the flags of open. Freestanding.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /*
- * The rule that would allow a request. It states what tells one use of a call from another and stays the same from run
- * to run: files, strings, addresses and named values. Descriptors, pointers, sizes and PIDs are left open, and so
- * are the parts of a path that the kernel or mkstemp() chose.
+ * Writes the rule that would allow a request. The rule states what tells one use of a call from another and stays the
+ * same from run to run: files, strings, addresses and named values. Descriptors, pointers, sizes and PIDs become
+ * wildcards, and so do the parts of a path that the kernel or mkstemp() chose.
  */
 #include "policy/core/request/kernel_flags.h"
 #include "policy/describe/call.h"
@@ -69,7 +69,10 @@ static bool ends_with(const struct path *path, size_t length, const char *end)
 	return length >= strlen(end) && memcmp(path->resolved + length - strlen(end), end, strlen(end)) == 0;
 }
 
-/* The length of the PID, TID, descriptor or terminal number at an offset, or 0. Init and the standard streams stay. */
+/*
+ * The length of the PID, TID, descriptor or terminal number at offset `at`, or 0 if none is there. PID 1 and
+ * descriptors 0 to 2 do not count, since they are the same in every run.
+ */
 static size_t kernel_number(const struct path *path, size_t at)
 {
 	size_t length = span(path->resolved + at, path->length - at, is_digit);
@@ -86,7 +89,10 @@ static size_t kernel_number(const struct path *path, size_t at)
 	return ends_with(path, at, "/task/") ? length : 0;
 }
 
-/* Where the name starts, if the call makes it as mkstemp() or mkdtemp() would in a temporary directory; or 0. */
+/*
+ * The offset of the path's last component, if the call creates it in a temporary directory as mkstemp() or mkdtemp()
+ * would; otherwise 0.
+ */
 static size_t temporary_name(const struct act *act, const struct path *path)
 {
 	static const char directories[][10] = {"/tmp/", "/var/tmp/", "/dev/shm/"};
@@ -184,7 +190,7 @@ static void suggest_integer(struct text *text, const struct act *act, const stru
 	enum constant_family family = act_family(act, parameter);
 	uint64_t value = act->fields[parameter->field];
 
-	/* Exact flags ignore the bits that are taken out here. */
+	/* A rule with exact flags ignores these bits, so the suggestion leaves them out. */
 	if (family == FAMILY_OPEN)
 		value &= ~(uint64_t)(O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	else if (family == FAMILY_SOCKET_TYPE)
@@ -201,7 +207,7 @@ static void suggest_integer(struct text *text, const struct act *act, const stru
 		family_print(text, family, (int64_t)value);
 }
 
-/* Writes nothing for an argument that is left open. */
+/* Writes nothing for an argument that the rule should not test. */
 static void suggest_argument(struct text *text, const struct request *request, const struct act *act,
                              const struct parameter *parameter)
 {

@@ -49,7 +49,7 @@ static bool clause_reaches(const struct policy_image *image, const struct clause
 	return false;
 }
 
-/* The calls of this CPU that the rule has a say in. */
+/* Prints the system calls of this CPU that the rule can decide. */
 static void print_calls(const struct listed_rule *listed, const char *before, const char *between, const char *quote)
 {
 	const struct policy_image *image = listed->compiler->image;
@@ -197,6 +197,7 @@ static int check(int argc, char **argv)
 }
 
 COMMAND("check", "FILE [--expand] [--floor[=strict]] [--json] [-D NAME=VALUE]... [-r RULE]...",
-        "Report a policy's errors and warnings; with --expand, print the rules in force; with --floor, "
-        "what the kernel holds of each",
+        "Report a policy's errors and warnings.\n\n"
+        "  --expand  also print the rules in force, with those of the includes\n"
+        "  --floor   also print how much of each rule this host's kernel enforces",
         check);

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Lists, as lines under a heading or as arrays in a JSON object. */
+/* The state of a list that is being printed, as lines under a heading or as an array in a JSON object. */
 struct listing {
 	bool json;
 	unsigned items;

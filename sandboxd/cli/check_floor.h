@@ -1,4 +1,4 @@
-/* detox check --floor: what the kernel of this host would hold of a policy. */
+/* detox check --floor: how much of a policy this host's kernel would enforce. */
 #pragma once
 
 #include "guards/floor/floor.h"

@@ -1,4 +1,4 @@
-/* The subcommands: one file each. */
+/* The subcommands. Each is one file, which registers itself with COMMAND(). */
 #pragma once
 
 #include "base/common.h"
@@ -12,7 +12,7 @@ enum {
 struct command {
 	const char *name;
 	const char *usage;                 /* what follows the name */
-	const char *summary;               /* one line */
+	const char *summary;               /* what --help prints */
 	int (*run)(int argc, char **argv); /* argv[0] is the name */
 };
 

@@ -1,4 +1,6 @@
-/* detox doctor: what this kernel and CPU give. Each thing is tried, in a child, since an outer filter may kill for it.
+/*
+ * detox doctor: which features this kernel and CPU offer. Each is tried in a child process, since an outer seccomp
+ * filter may kill the process that tries.
  */
 #include "base/kernel.h"
 #include "base/raw.h"
@@ -19,7 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What a probe gives besides 0 and an errno. */
+/* What a try_ function can return besides 0 and an errno. */
 enum {
 	NOT_GIVEN = 200,
 	KILLED,
@@ -44,7 +46,7 @@ static int try_seccomp(void)
 	                               (&(struct sock_fprog){1, &allow})));
 }
 
-/* An empty file that may be executed fails for its format alone. */
+/* Executes an empty memfd. ENOEXEC means that only its format was wrong, so executing it was permitted. */
 static int try_memfd(void)
 {
 	long fd = RAW(memfd_create, "probe", MFD_EXEC);
@@ -134,7 +136,7 @@ static int try_openat2(void)
 static const struct feature {
 	const char *name;
 	int (*try)(void);
-	int landlock_abi; /* the least that has it */
+	int landlock_abi; /* the first Landlock ABI that has the feature */
 	bool is_required;
 	const char *gives, *without;
 } features[] = {
@@ -183,7 +185,7 @@ static int in_child(int (*try)(void))
 static void print_feature(const struct feature *feature, int error, bool json)
 {
 	const char *effect = error ? feature->without : feature->gives;
-	const char *cause = error == KILLED               ? "an outer filter kills for it"
+	const char *cause = error == KILLED               ? "an outer seccomp filter kills the process that tries it"
 	                    : error && error != NOT_GIVEN ? strerror(error)
 	                                                  : "";
 
@@ -219,7 +221,7 @@ static int doctor(int argc, char **argv)
 
 	if (argc > 1 + json)
 		return command_misused(argv[0], "unexpected '%s'", argv[1 + json]);
-	/* If it is ignored, the children cannot be waited for. */
+	/* If SIGCHLD is ignored, the children cannot be waited for. */
 	signal(SIGCHLD, SIG_DFL);
 
 	int abi = in_child(try_landlock) ? 0 : landlock_abi();
@@ -235,4 +237,4 @@ static int doctor(int argc, char **argv)
 	return policy_command_finish(argv[0], can_run);
 }
 
-COMMAND("doctor", "[--json]", "Try what this kernel and CPU give, and say what is missing", doctor);
+COMMAND("doctor", "[--json]", "Test the kernel and CPU features that detox uses, and say which are missing", doctor);

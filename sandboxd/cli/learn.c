@@ -1,4 +1,4 @@
-/* detox learn: audits a run, and writes the policy that would have let it be. */
+/* detox learn: audits a run, and writes a policy that allows what the program did. */
 #include "policy/tools/authoring/draft.h"
 #include "policy/tools/authoring/log_reader.h"
 #include "policy/tools/compile/written_call.h"
@@ -23,8 +23,8 @@
 #define RECORD_LIMIT (1 << 20) /* more than the runtime can write */
 
 /*
- * The audit's log. It comes through a socket and stays in memory, so that neither a full disk nor anyone's
- * RLIMIT_FSIZE costs a record. Each is one packet, so those of many processes do not mix.
+ * The log comes through a socket and stays in memory, so that neither a full disk nor anyone's RLIMIT_FSIZE loses a
+ * record. Each record is one packet, so those of many processes do not mix.
  */
 struct collector {
 	int ours, theirs;
@@ -128,7 +128,7 @@ static void tell_of_gaps(struct draft *draft)
 		fputs("detox learn: there are more; --audit lists them\n", stderr);
 }
 
-/* An `expect` line is a person's word on what the policy must not come to allow. */
+/* An `expect` line states what the policy must never allow, so a learned rule that breaks one is reported. */
 static void tell_of_expectations(const struct compiler *compiler)
 {
 	for (uint32_t i = 0; i < compiler->expectations.count; i++) {
@@ -198,7 +198,7 @@ static void start_collecting(struct collector *self)
 	self->ours = pair[0];
 	self->theirs = pair[1];
 
-	/* Signals are for process_tree_run(). */
+	/* The thread blocks every signal, so that process_tree_run() receives them. */
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	errno = pthread_attr_setsigmask_np(&attributes, &all)
@@ -208,7 +208,7 @@ static void start_collecting(struct collector *self)
 	pthread_attr_destroy(&attributes);
 }
 
-/* What has been sent is still read. */
+/* Records that were sent before the shutdown are still read. */
 static FILE *finish_collecting(struct collector *self)
 {
 	shutdown(self->ours, SHUT_RD);

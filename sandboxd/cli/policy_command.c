@@ -1,3 +1,4 @@
+/* Parses the options that the subcommands on a policy share, and compiles that policy. */
 #include "sandboxd/cli/policy_command.h"
 
 #include "policy/describe/families.h"

@@ -1,4 +1,4 @@
-/* What the subcommands that read a policy share: their options, and how they print. */
+/* What the subcommands that read a policy share: their options, compiling the policy, and their exit status. */
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
@@ -27,7 +27,7 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 bool policy_command_compile(struct policy_command *command, unsigned options);
 void policy_command_free(struct policy_command *command);
 
-/* Writes what `print` gives, however long that is. */
+/* Writes to stdout what `print` makes of the item, however long that is. */
 typedef void printer(struct text *text, const void *item);
 void print_whole(printer *print, const void *item, bool as_json);
 void print_json_string(const char *string);

@@ -12,7 +12,9 @@ struct replay {
 	unsigned long refused, answered, doubted, printed;
 };
 
-/* A shipped include's answer, or a probe's, is one that programs take in their stride. So is the one that the call got.
+/*
+ * Whether an errno or a return value could change what the program does. The answers of a shipped include and those to
+ * a probe do not count, since programs expect them. Nor does the answer that the call got in the logged run.
  */
 static bool is_new_answer(const struct policy_image *image, struct verdict verdict, const struct log_record *record,
                           const char *action)
@@ -116,7 +118,7 @@ static int run(struct replay *self, int argc, char **argv)
 	if (misuse || !log_open(&self->reader, self->command.operand))
 		return EXIT_MISUSE;
 
-	/* The base depends on the program. */
+	/* The base's library directories depend on the program, which the first record names. */
 	bool more = log_next(&self->reader, &record);
 	self->command.input.program = more ? record.call.program : NULL;
 	if (!policy_command_compile(&self->command, 0))

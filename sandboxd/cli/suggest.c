@@ -1,4 +1,4 @@
-/* detox suggest: the rules that a log asks for. */
+/* detox suggest: prints the rules that would allow the refused calls of a log. */
 #include "policy/tools/authoring/draft.h"
 #include "policy/tools/authoring/log_reader.h"
 #include "policy/tools/authoring/pattern_text.h"
@@ -36,7 +36,7 @@ static int parse_options(struct suggestion *self, int argc, char **argv)
 	return 0;
 }
 
-/* An include stands for the policy, whichever syntax and encoding that has. */
+/* The draft starts with an include of the policy, which works whatever syntax and encoding that has. */
 static bool start(struct suggestion *self, const char *program)
 {
 	struct draft *draft = &self->draft;
@@ -81,7 +81,7 @@ static int run(struct suggestion *self, int argc, char **argv)
 	if (misuse || !log_open(&reader, self->log))
 		return EXIT_MISUSE;
 
-	/* The base depends on the program. */
+	/* The base's library directories depend on the program, which the first record names. */
 	bool more = log_next(&reader, &record);
 	if (!start(self, more ? record.call.program : ""))
 		return EXIT_FINDINGS;
@@ -112,4 +112,4 @@ static int suggest(int argc, char **argv)
 }
 
 COMMAND("suggest", "LOG [--policy FILE] [--json] [-D NAME=VALUE]...",
-        "Print the rules that a log asks for; with a policy, those that it still lacks", suggest);
+        "Print rules that allow the calls refused in LOG; with --policy, only the rules that FILE lacks", suggest);

@@ -1,4 +1,4 @@
-/* detox test: holds a policy to its `expect` lines. */
+/* detox test: checks that a policy gives the verdicts that its `expect` lines state. */
 #include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
@@ -63,4 +63,5 @@ static int test(int argc, char **argv)
 	return policy_command_finish(argv[0], passed == expectations->count);
 }
 
-COMMAND("test", "FILE [--json] [-D NAME=VALUE]... [-r RULE]...", "Run a policy's expect lines", test);
+COMMAND("test", "FILE [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Check that a policy gives the verdicts that its expect lines state", test);

@@ -1,4 +1,4 @@
-/* detox trace: the options. */
+/* detox trace: parses the options, and starts the reader of sandboxd/trace_reader/. */
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
 #include "sandboxd/trace_reader/run_traced.h"
@@ -92,7 +92,7 @@ static void give_orders(struct reader *reader, const struct choices *choices)
 	}
 }
 
-/* Keeps a file of ours from passing for a standard descriptor that was closed. */
+/* Moves a descriptor above 2. If a standard descriptor was closed, one of ours could otherwise be taken for it. */
 static int above_standard(int fd, int command)
 {
 	if (fd < 0 || fd > STDERR_FILENO)
@@ -118,7 +118,7 @@ static int run_trace(int argc, char **argv)
 		return command_misused("trace", "no program to run");
 	if (choices.counts && choices.wants_stacks)
 		return command_misused("trace", "-c shows no single call, so -k has no stack to show");
-	/* A trace holds what the program read and wrote. */
+	/* Mode 0600, because a trace holds what the program read and wrote. */
 	if (choices.file)
 		output = above_standard(open(choices.file, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0600),
 		                        F_DUPFD_CLOEXEC);

@@ -1,3 +1,4 @@
+/* Builds the seccomp filter and the Landlock ruleset, checks them for --floor strict, and drops privileges. */
 #include "sandboxd/launch/confine.h"
 
 #include "guards/floor/landlock.h"
@@ -73,7 +74,7 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 
 	if (!landlock)
 		out_of_memory();
-	/* The runtime reads them again for their symbols, and when the program executes itself. */
+	/* The runtime reads both files again for their symbols, and when the program executes itself. */
 	landlock_grant_reading(landlock, executable->program);
 	landlock_grant_reading(landlock, executable->loader);
 	errno = -landlock_error(landlock);
@@ -87,7 +88,7 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 int confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
                     const struct executable *executable)
 {
-	/* It lasts until the exec. */
+	/* Static, since it must last until the exec. */
 	static struct sock_filter filter[BPF_MAXINSNS];
 
 	settings->filter.filter = filter;
@@ -123,7 +124,7 @@ static void drop_privileges(const struct launch *launch, const struct settings *
 	}
 	if (failed)
 		launch_fail("%s", failed);
-	/* The program was opened with the rights that detox started with. */
+	/* The program was opened before the change of user, so the new user's right to execute it is checked here. */
 	if (launch->user && faccessat(AT_FDCWD, executable->name, X_OK, AT_EACCESS) < 0 && errno == EACCES) {
 		fprintf(stderr, "detox: %s: %s may not execute it\n", launch->argv[0], launch->user);
 		exit(EXIT_CANNOT_EXECUTE);
@@ -139,7 +140,10 @@ void confine_enter(const struct launch *launch, const struct settings *settings,
 	if (ruleset < 0)
 		return;
 	errno = -landlock_enforce(ruleset);
-	/* An outer filter may let the probe pass and refuse this; and sixteen domains are the most that nest. */
+	/*
+	 * Landlock can be available and still fail here: an outer seccomp filter may refuse only this call (EPERM,
+	 * ENOSYS), and at most sixteen domains nest (E2BIG). Only a strict floor treats those as fatal.
+	 */
 	if (errno && (launch->floor == FLOOR_STRICT || (errno != EPERM && errno != ENOSYS && errno != E2BIG)))
 		launch_fail("cannot enforce Landlock");
 	if (errno)

@@ -1,4 +1,7 @@
-/* Puts the kernel's floor beneath the launch. Whatever fails here ends it, with a message. */
+/*
+ * Sets up the floor for a launch: the seccomp filter, Landlock, the user and the capabilities. Any failure ends the
+ * launch, with a message.
+ */
 #pragma once
 
 #include "sandboxd/executable/executable.h"

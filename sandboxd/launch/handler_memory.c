@@ -17,7 +17,7 @@ int handlers_open_shared(const struct policy_image *policy)
 
 	if (!size)
 		return -1;
-	/* Said here, since the kernel would say it with SIGXFSZ. */
+	/* Checked here, since ftruncate() would kill us with SIGXFSZ. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
 		errno = EFBIG;
 		launch_fail("RLIMIT_FSIZE is below the %zu bytes that the handlers share", size);

@@ -1,7 +1,7 @@
-/* What the launcher makes for the policy's handlers. */
+/* Creates the memory that a policy's handlers share among all the processes of a sandbox. */
 #pragma once
 
 #include "policy/core/eval/eval.h"
 
-/* The memory behind detox_shared(), or -1 if there is no handler. */
+/* Returns the memfd behind detox_shared(), or -1 if the policy has no handler. */
 int handlers_open_shared(const struct policy_image *policy);

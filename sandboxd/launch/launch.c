@@ -1,3 +1,7 @@
+/*
+ * The launch, in order: open the program, compile the policy, build the floor and the runtime's image, drop privileges,
+ * and execute the runtime.
+ */
 #include "sandboxd/launch/launch.h"
 
 #include "base_arch.h"
@@ -34,8 +38,9 @@ void launch_fail(const char *format, ...)
 }
 
 /*
- * A host may spread programs wider than the kernel's default, by vm.mmap_rnd_bits, which only root can read. The high
- * bits of detox's own address are a sample of that spread. The runtime draws the low bits anew for each program.
+ * A host may randomize addresses more widely than the kernel's default, by vm.mmap_rnd_bits, which only root can read.
+ * The high bits of detox's own address were drawn from that wider range, so programs reuse them. The runtime draws the
+ * low bits anew for each program.
  */
 static uint64_t pie_shift(void)
 {
@@ -148,7 +153,7 @@ int launch_program(struct launch *launch)
 	int status = program_open(&executable, launch->argv);
 	size_t policy_size;
 
-	/* A bad policy is worth knowing of even if the program is missing too. */
+	/* The policy is compiled even if the program is missing, so that both errors are reported. */
 	launch->policy.program = status ? NULL : program_path(executable.program);
 	settings.policy = policy_load(&launch->policy, &policy_size);
 	if (!settings.policy || status)

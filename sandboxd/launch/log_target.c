@@ -24,7 +24,7 @@ static void choose_socket(char name[SOCKET_NAME_SIZE], const char *variable, con
 	}
 }
 
-/* systemd names the stream that it connects to a service's output. */
+/* systemd puts the device and inode of the journal's stream into $JOURNAL_STREAM. */
 static bool is_journal_stream(const struct stat *status)
 {
 	const char *stream = getenv("JOURNAL_STREAM");
@@ -57,7 +57,10 @@ void log_target_choose(struct settings *settings, const struct launch *launch)
 	choose_socket(settings->journal_socket, "DETOX_JOURNAL", "/run/systemd/journal/socket");
 }
 
-/* A connection outlasts a chroot. A journal that is down does not stop the program, and may come back. */
+/*
+ * The socket is connected now, since a connection outlasts a chroot. A journal that is down does not stop the program,
+ * and may come back.
+ */
 static int connect_journal(const struct settings *settings)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};

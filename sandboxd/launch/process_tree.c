@@ -28,7 +28,10 @@ static pid_t parent_of(pid_t pid)
 	return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
 }
 
-/* A child keeps its PID until we wait for it, so this reaches no stranger. The terminal has signalled our own group. */
+/*
+ * Forwards a signal to our children. A child keeps its PID until we wait for it, so no other process can be hit. A
+ * signal from the terminal has reached our process group already, and is not sent there again.
+ */
 static void pass_on(const siginfo_t *signal)
 {
 	DIR *processes = opendir("/proc");
@@ -92,7 +95,10 @@ struct process_tree_end process_tree_run(struct launch *launch)
 		sigaddset(&watched, signals[i]);
 	sigprocmask(SIG_BLOCK, &watched, &original);
 
-	/* Were SIGCHLD ignored, none would come. A daemon's parent exits, and it then becomes our child. */
+	/*
+	 * If SIGCHLD were ignored, we could not wait for children. As a subreaper we inherit a daemon when its parent
+	 * exits.
+	 */
 	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 	pid_t first = prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ? -1 : fork();
 

@@ -5,10 +5,12 @@
 
 struct process_tree_end {
 	int status;    /* the first process's, as wait() gives it; 0 if it still runs */
-	int signal;    /* that asked us to stop, or 0 */
+	int signal;    /* the signal that asked us to stop, or 0 */
 	bool lives_on; /* some process did not end when it was asked to */
 };
 
-/* SIGINT, SIGTERM, SIGHUP and SIGQUIT go on to the job, which gets a few seconds to end. They stay blocked afterwards.
+/*
+ * SIGINT, SIGTERM, SIGHUP and SIGQUIT are forwarded to the children, which get a few seconds to end. Those signals stay
+ * blocked afterwards.
  */
 struct process_tree_end process_tree_run(struct launch *launch);

@@ -80,7 +80,7 @@ static int complain(const struct executable *executable, int error)
 	if (in_interpreter)
 		print_name("its interpreter ", executable->culprit);
 	fprintf(stderr, "%s\n", executable->problem ? executable->problem : strerror(error));
-	/* detox ran short, which says nothing of the program. */
+	/* detox itself ran out of descriptors or memory, which is not the program's fault. */
 	if (error == EMFILE || error == ENFILE || error == ENOMEM)
 		return EXIT_SANDBOX_FAILED;
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;

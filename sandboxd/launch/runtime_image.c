@@ -19,7 +19,7 @@
 #define MOST_HEADERS 8
 #define LARGEST_POLICY (1UL << 30)
 
-/* Our own build's output, and so trusted. runtime.ld says how it is laid out. */
+/* The runtime's ELF file. It comes from our own build, and so is trusted. runtime.ld says how it is laid out. */
 extern const char embedded_runtime[];
 
 struct headers {
@@ -103,7 +103,10 @@ static int create_memfd(void)
 	return fd;
 }
 
-/* A part without bytes stays a hole. RLIMIT_FSIZE is meant for the program's files, but counts for a memfd too. */
+/*
+ * Writes the parts in order; one with a NULL base stays a hole. RLIMIT_FSIZE is meant for the program's files but
+ * applies to a memfd too, so it is raised meanwhile if need be.
+ */
 static void write_whole(int fd, const struct iovec *parts, size_t count)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -170,7 +173,10 @@ static struct iovec fixed_part(size_t *start, size_t end)
 
 int runtime_image_write(const struct runtime_image *image, const struct settings *settings, size_t policy_size)
 {
-	/* The payload follows the runtime in the file, and lies just below it in memory. */
+	/*
+	 * The payload is the settings, the filter and the policy image. It follows the runtime in the file, and lies
+	 * just below it in memory.
+	 */
 	size_t payload_offset = align_up(loaded_size(), page());
 	size_t filter_size = settings->filter.len * sizeof *settings->filter.filter;
 	size_t policy_offset =

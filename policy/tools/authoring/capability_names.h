@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "policy/tools/tables/names.h"
 
-/* As "CAP_CHOWN", less the first `skipped` letters. */
+/* Writes names such as "CAP_CHOWN", without their first `skipped` letters. */
 static inline void print_capabilities(struct text *text, uint64_t set, size_t skipped, const char *separator)
 {
 	const char *before = "";

@@ -1,4 +1,4 @@
-/* Lets a directory stand for the files in it, where that gives little away. */
+/* Decides when one rule on a directory replaces the rules on its files: when that grants little else. */
 #include "policy/tools/authoring/draft_steps.h"
 
 #include <fts.h>
@@ -37,7 +37,7 @@ bool is_shared_directory(const char *path)
 	       (home && strcmp(home, path) == 0);
 }
 
-/* Whether it holds what one package installs for all to read. */
+/* Whether the directory holds what one package installs for everyone to read. */
 static bool is_package(const char *path)
 {
 	static const char *const whole[] = {"/usr/include", "/usr/local/include", "*/lib/python3*", "*/node_modules",
@@ -64,7 +64,7 @@ static bool looks_private(const FTSENT *entry)
 	       !(entry->fts_statp->st_mode & S_IROTH);
 }
 
-/* Whether the directory holds at most `spare` files that the job left alone, and none that looks private. */
+/* Whether the directory holds at most `spare` files that the program did not use, and none that looks private. */
 static bool holds_little_else(struct file_grouping *grouping, char *directory, long spare)
 {
 	FTS *tree = fts_open((char *[]){directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -97,14 +97,17 @@ static bool may_grant_whole(struct file_grouping *grouping, char *directory, uin
 	if (grouping->access == ACCESS_WRITE && grouping->policy && starts_with(grouping->policy, directory) &&
 	    grouping->policy[strlen(directory)] == '/')
 		return false;
-	/* A write could destroy what a read would only show, and a look-up shows less still. */
+	/*
+	 * The more harm an access can do, the fewer unused files may be granted with it: none for writing, a third as
+	 * many as were used for reading, and as many for looking up.
+	 */
 	return holds_little_else(grouping, directory,
 	                         grouping->access == ACCESS_WRITE  ? 0
 	                         : grouping->access == ACCESS_READ ? count / 3
 	                                                           : count);
 }
 
-/* A directory above the one that holds all the files would add nothing but reach. */
+/* Whether all the used files lie in one subdirectory. Granting the directory above it would only grant more. */
 static bool has_one_used_child(struct file_grouping *grouping, const char *path, const char *slash, uint32_t count)
 {
 	const char *next = *slash ? strchr(slash + 1, '/') : NULL;
@@ -116,7 +119,7 @@ size_t grouping_find(struct file_grouping *grouping, const char *path)
 {
 	char directory[PATH_MAX];
 
-	/* The path itself may be a directory that stands for others. */
+	/* The last round tries the path itself, which may be a directory with used files in it. */
 	for (const char *end = path; *end;) {
 		end = strchrnul(end + 1, '/');
 		size_t length = end - path;

@@ -1,3 +1,4 @@
+/* Collects the refused calls of a log, and runs the steps that draft rules for them. */
 #include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
 #include "policy/describe/verdict.h"
@@ -44,7 +45,7 @@ static bool is_first(struct draft *draft, const struct resolved_call *call, cons
 	return (*trie_value(&draft->workspace, &draft->seen, buffer, key.length))++ == 0;
 }
 
-/* A rule that somebody wrote refuses the call, and an addition at the end would not get past it. */
+/* For a call that a written rule refuses: an allow at the end of the policy would never be reached. */
 static void note_deliberate_refusal(struct draft *draft, const struct resolved_call *call,
                                     const struct request *request, const char *rule)
 {
@@ -74,7 +75,9 @@ static bool was_refused(const struct log_record *record)
 	       matches_any(record->verdict, refusals);
 }
 
-/* A call that the job has not made, but will in its next run. It gets no rule that somebody's refusal stands against.
+/*
+ * Adds a call that the program has not made, but will make in its next run. The call is left out if a written rule
+ * refuses it.
  */
 static void foresee(struct draft *draft, struct resolved_call call, const char *path)
 {
@@ -92,7 +95,10 @@ static void foresee(struct draft *draft, struct resolved_call call, const char *
 	}
 }
 
-/* That run finds what this one leaves behind: a socket's file, which it has to remove, and the policy. */
+/*
+ * The next run finds files that this one leaves behind: a socket's file, which it has to remove, and the new policy,
+ * which it sees if it lists that directory.
+ */
 static void foresee_leftovers(struct draft *draft, const struct resolved_call *call, const struct request *request)
 {
 	const char *path = call->files[0].path, *policy = draft->new_file;
@@ -163,7 +169,7 @@ static bool keep_refused(struct draft *draft)
 
 bool draft_finish(struct draft *draft)
 {
-	/* Each of these permits the later ones too. */
+	/* In this order, since a rule for one kind of access can permit the later kinds too. */
 	static const unsigned kinds[] = {ACCESS_WRITE, ACCESS_EXEC, ACCESS_READ, ACCESS_LOOKUP};
 
 	grant_capabilities(draft);

@@ -1,15 +1,15 @@
 /*
- * Turns the calls that a policy refuses into statements to add to it, for `detox learn` and `detox suggest`.
+ * A draft turns the calls that a policy refuses into statements to add to it, for `detox learn` and `detox suggest`.
  *
  * It goes from the general to the particular: includes, files that are written, run and read, and then the rest. After
- * each step the text so far is compiled and the calls are judged again, so only what is still refused gets a rule, and
- * the evaluator has the last word on whether the result serves.
+ * each step the text so far is compiled and the calls are judged again. So only what is still refused gets a rule, and
+ * the evaluator itself confirms that the result works.
  */
 #pragma once
 
 #include "policy/tools/authoring/log_record.h"
 
-/* In the order in which they are written. */
+/* The sections of a drafted policy, in the order in which they are written. */
 enum topic {
 	TOPIC_OVERRIDES,
 	TOPIC_CAPABILITIES,
@@ -23,7 +23,7 @@ enum topic {
 	TOPIC_COUNT,
 };
 
-/* Those that differ only in their item make one statement. */
+/* One thing to allow. Grants that differ only in their item are joined into one statement. */
 struct drafted_grant {
 	enum topic topic;
 	const char *head; /* "@path-read(" or "ioctl(*, "; "" in a list of calls; NULL if the item is a statement */
@@ -45,12 +45,12 @@ struct draft {
 	bool trusts_log; /* there is no policy, so the log's own verdicts say what is refused */
 	bool overrides;  /* also allow what a rule refuses on purpose */
 
-	struct vector needs;               /* of struct recorded pointers: the calls that are still refused */
+	struct vector needs;               /* of struct resolved_call pointers: the calls that are still refused */
 	struct vector grants;              /* of struct drafted_grant */
 	struct vector deliberate_refusals; /* of strings: calls that a rule refuses on purpose, each with that rule */
 	struct trie seen;
 
-	/* What the job did that differs from run to run. */
+	/* What the program was seen to do, from which the names that differ between runs are found. */
 	struct trie pids, made;
 	struct trie templates; /* by PID: what the arguments would mean to mktemp(1) */
 	struct trie listed;    /* directories */
@@ -67,7 +67,7 @@ void draft_add(struct draft *draft, const struct log_record *record);
  */
 MUST_CHECK bool draft_finish(struct draft *draft);
 
-/* render.c: the statements, ending with one whose text is NULL; and the same as a commented policy. */
+/* draft_text.c: the statements, ending with one whose text is NULL; and the same as a commented policy. */
 const struct statement_text *draft_statements(struct draft *draft);
 const char *draft_text(struct draft *draft);
 

@@ -1,4 +1,4 @@
-/* From grants to statements, grouped by topic and wrapped. */
+/* Joins a draft's grants into statements, grouped by topic and wrapped into lines. */
 #include "policy/tools/authoring/draft_steps.h"
 
 #include <stdlib.h>

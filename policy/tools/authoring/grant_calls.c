@@ -1,4 +1,4 @@
-/* The rules on calls other than those on files. Arguments are kept where they choose what the call does. */
+/* Drafts the rules on calls that no @path group covers. A rule tests the arguments that choose what the call does. */
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 #include "policy/tools/authoring/draft_steps.h"
@@ -11,7 +11,7 @@
 	 CLONE_NEWTIME)
 
 /* clang-format off */
-/* The one argument that is kept, from 1. */
+/* The position, from 1, of the one argument that the rule tests. */
 static const uint8_t deciding_argument[OP_COUNT] = {
 	[OP_ioctl] = 2, [OP_fcntl] = 2, [OP_prctl] = 1, [OP_arch_prctl] = 1, [OP_ptrace] = 1, [OP_keyctl] = 1,
 	[OP_bpf] = 1, [OP_seccomp] = 1, [OP_setrlimit] = 1, [OP_madvise] = 3, [OP_mprotect] = 3, [OP_mmap] = 3,

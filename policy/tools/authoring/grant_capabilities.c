@@ -1,4 +1,7 @@
-/* A whitelist keeps no capability unless it says so. No call shows that it used one, so this goes by what calls do. */
+/*
+ * Drafts the `capabilities` statement, since a whitelist keeps none without it. A log does not show which capabilities
+ * a call used, so they are inferred from what the call does.
+ */
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/capability_names.h"
 #include "policy/tools/authoring/draft_steps.h"
@@ -11,7 +14,7 @@
 #define SOCKET_TYPE_BITS 0xf
 #define KEEP(name) (UINT64_C(1) << CAP_##name)
 
-/* Whether the file's mode alone gives root these rights, which are the bits of S_IRWXO. */
+/* Whether the file's mode gives root these rights without any capability. `rights` are bits of S_IRWXO. */
 static bool mode_permits(const char *path, unsigned rights)
 {
 	struct stat status;
@@ -43,7 +46,7 @@ static uint64_t for_file(const struct path *path, enum operation_id operation)
 	       (sets_owners_part && stat(path->resolved, &status) == 0 && status.st_uid ? KEEP(FOWNER) : 0);
 }
 
-/* SQLite and tar, as root, give the files that they have made to root. */
+/* A chown to root of a file that the program created needs no capability. SQLite and tar do that when run as root. */
 static bool changes_owner(struct draft *draft, const struct request *request)
 {
 	uint32_t user = request->acts[0].fields[FIELD_chown_uid], group = request->acts[0].fields[FIELD_chown_gid];
@@ -86,7 +89,7 @@ static uint64_t for_root(struct draft *draft, const struct request *request)
 	}
 }
 
-/* Any user may have been given these. */
+/* The capabilities for sockets, which a user other than root may have been given too. */
 static uint64_t for_socket(const struct request *request)
 {
 	const uint64_t *fields = request->acts[0].fields;

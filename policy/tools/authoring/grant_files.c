@@ -1,4 +1,4 @@
-/* The rules on files, for one kind of access at a time. */
+/* Drafts the rules on files, for one kind of access at a time. */
 #include "policy/tools/authoring/draft_steps.h"
 
 #include <sys/stat.h>
@@ -19,7 +19,7 @@ static unsigned kind_of(const struct request *request, const struct path *path)
 	return operation == OP_open || operation == OP_getdents ? ACCESS_READ : ACCESS_LOOKUP;
 }
 
-/* A look-up gets a rule on its own call, which does not open the file to reading. */
+/* A look-up, such as stat, gets a rule on that call alone, because @path-read would also permit reading the file. */
 static struct drafted_grant grant_for(struct draft *draft, const struct request *request, const struct path *path,
                                       unsigned kind)
 {
@@ -37,7 +37,10 @@ static struct drafted_grant grant_for(struct draft *draft, const struct request 
 	return (struct drafted_grant){.topic = TOPIC_READ, .head = "@path-read(", .review = review};
 }
 
-/* A pattern is resolved at launch. Where the program has left a link, it must not be a grant of what that points to. */
+/*
+ * Whether a symbolic link lies on the path. A pattern is resolved at launch, so one that names a link which the program
+ * left behind would grant the link's target.
+ */
 static bool has_link(const char *path, size_t length, bool with_last)
 {
 	char start[PATH_MAX];
@@ -63,8 +66,9 @@ const char *socket_pattern(struct draft *draft, const char *path)
 }
 
 /*
- * A directory cannot be renamed if only a regular expression permits reading what it holds. So a staging directory gets
- * a wildcard as well, for reading alone, if enough of its name is fixed.
+ * A staging directory is filled under a random name and then renamed into place. That rename is refused if only a
+ * regular expression permits reading its contents. So it also gets a wildcard pattern, for reading alone, if enough of
+ * its name is fixed.
  */
 static void grant_staging(struct draft *draft, struct shape *shape)
 {
@@ -94,7 +98,7 @@ static void grant_file(struct draft *draft, struct file_grouping *grouping, cons
 		shape.is_tree = true;
 	}
 
-	/* The next run will list other names. */
+	/* The next run may find other names in a directory that it lists, so the pattern covers them all. */
 	size_t listed = shape.is_tree ? 0 : listed_directory(draft, request);
 	if (listed) {
 		shape.length = listed;
@@ -105,7 +109,9 @@ static void grant_file(struct draft *draft, struct file_grouping *grouping, cons
 
 	bool is_lookup = grant.topic == TOPIC_LOOKUP, is_link = S_ISLNK(path->type) && !shape.is_tree;
 	bool never_follow = (is_link && !is_lookup) || has_link(shape.path, shape.length, !is_lookup || shape.is_tree);
-	/* The floor ties a tree to its directory's inode, and a regular expression to the directory above, which stays.
+	/*
+	 * Landlock ties a directory's rule to its inode, which is lost if the program creates the directory again. For
+	 * a regular expression it uses the parent directory, which stays.
 	 */
 	bool is_made_again = shape.is_tree && grouping->access == ACCESS_WRITE &&
 	                     !memchr(shape.open, true, shape.length) &&
@@ -119,7 +125,7 @@ static void grant_file(struct draft *draft, struct file_grouping *grouping, cons
 
 void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
 {
-	/* A trie has to stay where it is. */
+	/* Not on the stack: the workspace keeps pointers to the tries' vectors until it is freed. */
 	struct file_grouping *grouping = NEW(&draft->workspace, struct file_grouping);
 	struct request request;
 

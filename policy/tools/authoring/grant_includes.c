@@ -1,9 +1,12 @@
-/* Chooses shipped includes. Each is taken only for a call that is its very purpose, not for one that it also allows. */
+/*
+ * Drafts the `include` statements. A shipped include is chosen only for a call that is its main purpose, not for one
+ * that it happens to allow too.
+ */
 #include "policy/tools/authoring/draft_steps.h"
 
 static const struct {
 	const char *name;
-	const char *triggers; /* the calls that ask for it */
+	const char *triggers; /* the calls for which the include is chosen */
 	const char *review;
 } includes[] = {
         {"dns", "connect(*, inet(\"*\", 53))", "it may send to port 53 of any host."},

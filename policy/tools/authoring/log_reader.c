@@ -1,3 +1,4 @@
+/* Splits a log into lines, and recovers the record that follows a cut-off one. */
 #include "policy/tools/authoring/log_reader.h"
 
 #include <stdlib.h>
@@ -56,7 +57,9 @@ static bool parse(struct log_reader *reader, char *line, size_t length, struct l
 	return !problem;
 }
 
-/* Where a write was cut off, another process's record follows on the same line. A string would have its quotes escaped.
+/*
+ * Where a write was cut off, another process's record follows on the same line. RECORD_START cannot occur inside a JSON
+ * string, where its quotes would be escaped.
  */
 static char *last_record(char *line, size_t length)
 {

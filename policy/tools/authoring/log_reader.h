@@ -1,4 +1,4 @@
-/* Reads a log line by line. A line that cannot be used gets a message on stderr, and costs only itself. */
+/* Reads a log line by line. A line that cannot be used is skipped with a message on stderr, and reading goes on. */
 #pragma once
 
 #include "policy/tools/authoring/log_record.h"
@@ -15,11 +15,11 @@ struct log_reader {
 
 /* "-" is stdin. Says why if it returns false. */
 MUST_CHECK bool log_open(struct log_reader *reader, const char *name);
-/* The entry lasts until the next call. */
+/* The record is valid until the next call. */
 MUST_CHECK bool log_next(struct log_reader *reader, struct log_record *record);
 void log_close(struct log_reader *reader);
 
-/* Whether there was something to read, and none of it was of use. */
+/* Whether the log had lines, but not one usable record. */
 static inline bool log_is_useless(const struct log_reader *reader)
 {
 	return reader->damaged && !reader->records;

@@ -1,3 +1,4 @@
+/* Turns one JSON record into the call that it describes. Every field is checked, since the log is untrusted. */
 #include "policy/tools/authoring/log_record.h"
 
 #include "policy/tools/tables/names.h"
@@ -8,7 +9,9 @@
 
 #define LOG_VERSION "1"
 
-/* Undoes the log's escape for a byte that is no UTF-8: U+EF80 to U+EFFF are EE BE 80 to EE BF BF. NULL for no string.
+/*
+ * The bytes of a JSON string, or NULL if the node is not a string. The log writes a byte that is not valid UTF-8 as one
+ * of U+EF80 to U+EFFF (EE BE 80 to EE BF BF), which is undone here.
  */
 static char *bytes_of(struct workspace *workspace, json_object *node)
 {

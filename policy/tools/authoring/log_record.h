@@ -1,4 +1,4 @@
-/* One line of a log or trace, as docs/running/logging.md has it. A log is no more trusted than its program. */
+/* One record of a log or of a trace, as read back from its JSON line. A log is no more trusted than its program. */
 #pragma once
 
 #include "policy/tools/authoring/json.h"
@@ -13,5 +13,5 @@ struct log_record {
 	uint64_t dropped;
 };
 
-/* Returns what is wrong with the record, or NULL. The entry points into both the record and the workspace. */
+/* Returns what is wrong with the record, or NULL. The result points into both `root` and the workspace. */
 const char *log_record_read(struct workspace *workspace, json_object *root, struct log_record *record);

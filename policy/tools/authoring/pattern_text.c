@@ -1,3 +1,4 @@
+/* Writes a name as a pattern: with wildcards where those match no more than is meant, else as a regular expression. */
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/draft_steps.h"
 
@@ -32,8 +33,9 @@ static size_t open_length(const struct shape *shape, size_t at)
 }
 
 /*
- * A wildcard in the place of a whole name would take in all of its directory, and a final one takes in directories too.
- * That is meant only where the kernel gives the numbers.
+ * Whether wildcards can stand for the varying parts. One in place of a whole component would match everything in its
+ * directory, and a final one matches subdirectories too. That is acceptable only where the kernel numbers the names, in
+ * /proc and /dev/pts.
  */
 static bool wildcards_fit(const struct shape *shape)
 {

@@ -3,5 +3,5 @@
 
 #include "policy/tools/syntax/workspace.h"
 
-/* It matches these bytes after the prefix, and nothing else. */
+/* A pattern that matches the prefix followed by exactly these bytes. */
 const char *literal_pattern(struct workspace *workspace, const char *prefix, const char *bytes, size_t length);

@@ -1,3 +1,4 @@
+/* Rebuilds a request from a resolved call, and answers the evaluator's questions about its caller. */
 #include "policy/tools/authoring/resolved_call.h"
 
 #include "policy/core/eval/regex.h"
@@ -19,7 +20,10 @@ static void point_at(uint64_t *arguments, const struct spelling *spelling, const
 	arguments[spelling->count - 1] = size;
 }
 
-/* request_read() follows pointers, so each that it would follow is ours or null, whatever the record says. */
+/*
+ * request_read() follows pointers, so each that it would follow must point into our memory or be null, whatever number
+ * the log has for it.
+ */
 static void lay_out(const struct resolved_call *call, uint64_t *arguments, union structure *structure)
 {
 	const struct spelling *spelling = call_spelling(call->call);
@@ -110,7 +114,10 @@ static uint32_t user_of(struct witness *witness)
 	return ((struct resolved_witness *)witness)->call->user;
 }
 
-/* A log names an object without its directory, and a frame by its symbol or its offset but not both. */
+/*
+ * Whether the frame is the policy's place `number`. That may be unknown: a log names an object without its directory,
+ * and a frame by its symbol or its offset but not both.
+ */
 static enum answer frame_is(const struct resolved_witness *self, const struct resolved_frame *frame, uint32_t number)
 {
 	const struct policy_image *image = self->compiler->image;

@@ -1,6 +1,6 @@
 /*
- * A call that is known with its files already resolved: from a log, or made up to compare two policies. It is judged by
- * the evaluator of a run, and this host's files have no say.
+ * A resolved call: a system call whose paths are already resolved. It comes from a log, or is made up to compare two
+ * policies. The evaluator judges it as in a run, but without looking at this host's files.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct resolved_call {
 	const char *strings[CALL_ARGUMENTS]; /* for the arguments that are paths and strings */
 	const struct address *address;
 	const char *const *argv;
-	uint64_t flags, mode, resolve; /* those that travel in a structure */
+	uint64_t flags, mode, resolve; /* those that are passed in a structure */
 	struct resolved_file files[RESOLVED_FILES];
 	unsigned file_count;
 
@@ -38,7 +38,7 @@ struct resolved_call {
 	bool has_whole_stack;  /* no other frame was on it */
 	bool has_exact_frames; /* objects go by their paths, and a place that lacks a symbol or an offset has none */
 
-	/* Answers in the stead of the policy's regular expressions, if `assumed` is not NULL. */
+	/* If not NULL, the enum answer to assume for each regular expression of the policy, in place of running it. */
 	const uint8_t *assumed;
 };
 

@@ -1,4 +1,7 @@
-/* The grants that a reviewer should see first. The lists are a help, and never a reason to skip the review. */
+/*
+ * Decides which drafted rules get a REVIEW comment, and with what reason. The lists point a reviewer to the dangerous
+ * rules first; they are not complete, and do not replace the review.
+ */
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/draft_steps.h"
 

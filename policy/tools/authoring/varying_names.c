@@ -1,4 +1,4 @@
-/* Finds what will be different in the next run: PIDs, temporary names and ephemeral ports. */
+/* Finds the parts of a name that will differ in the next run: PIDs, random letters, hashes, dates and UUIDs. */
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/draft_steps.h"
 
@@ -19,10 +19,10 @@
 #define MKTEMP_LENGTH 10
 #define AUTOBIND_LENGTH 5
 
-/* What is known of a name in `made`. The low byte is the length of its random part. */
+/* What draft->made says of a name that the program created. The low byte is the length of the name's random part. */
 enum {
 	MADE_FILE = 1 << 8,
-	MADE_TREE = 1 << 9,     /* all below it is the job's */
+	MADE_TREE = 1 << 9,     /* a directory: all below it is the program's */
 	MADE_EXACTLY = 1 << 10, /* the random part is known to end where the suffix starts */
 	MADE_STAGED = 1 << 11,  /* it was made under this name, and then given its final one */
 	SUFFIX_SHIFT = 16,      /* of the suffix's length */
@@ -57,7 +57,10 @@ static uint32_t read_template(const char *const *argv)
 	return smaller(random, NAME_MAX) | MADE_EXACTLY | smaller(suffix, NAME_MAX) << SUFFIX_SHIFT;
 }
 
-/* mkstemp() and its kin make a private file, which lies in a temporary directory or is gone by the end. */
+/*
+ * The length of the name's random part, or 0. mkstemp() and the like create a private file, which lies in a temporary
+ * directory or is gone by the end of the run.
+ */
 static unsigned random_length(const struct resolved_call *call, const struct act *act, const char *path)
 {
 	static const char *const temporary[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
@@ -137,7 +140,10 @@ static bool is_word_byte(char byte)
 	return isalnum((uint8_t)byte) || byte == '_';
 }
 
-/* Next to the final name or "tmp", any long word may be random but the usual ones. Alone, it has to look the part. */
+/*
+ * Whether a word of a name may be random. With `is_likely`, the name also holds the final name or "tmp", and any long
+ * word counts but the usual ones. Otherwise the word needs a digit or a capital after its first letter.
+ */
 static bool may_be_random(const char *word, size_t length, bool is_likely)
 {
 	static const char *const usual[] = {"backup", "partial", "staging", "pending", "download", "incomplete", NULL};
@@ -223,7 +229,9 @@ static bool has_bound(const struct draft *draft, unsigned port)
 	return draft->bound_ports[port / 8] >> port % 8 & 1;
 }
 
-/* The kernel chose it if the job asked for any port, or if a server answers to it. A client's target is meant as it is.
+/*
+ * Whether the kernel chose the port: it is ephemeral, and the program either bound port 0, or is a server that answers
+ * a client there. The port that a client connects to is kept as it is.
  */
 bool port_varies(const struct draft *draft, unsigned port)
 {
@@ -236,7 +244,7 @@ static void open_up(struct shape *shape, size_t start, size_t length)
 	memset(shape->open + start, true, length);
 }
 
-/* The random part ends the last word that is long enough. A word of its own is random throughout. */
+/* Marks the end of the last word that is long enough as varying. A short word after a separator varies as a whole. */
 static void open_random_part(struct shape *shape, size_t name, size_t end, size_t random)
 {
 	for (size_t start; end > name; end = start > name ? start - 1 : name) {
@@ -252,7 +260,10 @@ static void open_random_part(struct shape *shape, size_t name, size_t end, size_
 	}
 }
 
-/* How much of the text has the form, in which 9 is a digit, f a hexadecimal one and ? a separator. All of it, or 0. */
+/*
+ * The length of `form` if the text starts with that form, or 0. In a form, 9 is a digit, f a hexadecimal digit and ? a
+ * separator.
+ */
 static size_t form_length(const char *text, const char *form)
 {
 	for (size_t i = 0; form[i]; i++) {

@@ -1,4 +1,4 @@
-/* inet(), unix() and family(). */
+/* Compiles the tests on a socket address: inet(), unix() and family(). */
 #include "policy/tools/compile/arguments.h"
 
 #include <arpa/inet.h>
@@ -72,7 +72,7 @@ static uint32_t compile_inet(struct compiler *compiler, struct term *host)
 {
 	struct chain all = {0};
 
-	/* Every port, and so every IP address and no other. */
+	/* A test that every port passes. It holds for every IP address, and for no address of another family. */
 	chain_add(compiler, &all, add_test(compiler, (struct test){.kind = TEST_PORT, .span = UINT16_MAX}));
 	chain_add(compiler, &all, compile_logic(compiler, host, compile_network, NULL));
 	if (host->next)

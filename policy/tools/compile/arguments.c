@@ -1,3 +1,4 @@
+/* Compiles any(), not() and argv(), and hands every other argument to the file for its type. */
 #include "policy/tools/compile/arguments.h"
 
 bool check_count(struct compiler *compiler, const struct term *form, size_t least, size_t most)

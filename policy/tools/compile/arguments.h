@@ -1,4 +1,7 @@
-/* From an argument of a rule to a test. Each returns 0 for one that always holds, and after an error. */
+/*
+ * Compiles an argument of a rule into a test. Each function returns the test's index, or 0 for a test that always
+ * holds, and after an error.
+ */
 #pragma once
 
 #include "policy/tools/compile/values.h"
@@ -17,7 +20,10 @@ uint32_t compile_integer(struct compiler *compiler, struct term *term, const str
 /* The kinds of access that an open could make and still pass these tests. */
 unsigned open_access(const struct compiler *compiler, uint32_t chain);
 
-/* patterns.c. `test` brings the field and its type. A path is given every spelling, as a chain. */
+/*
+ * patterns.c. `test` has the field and its type filled in. A path gives a chain, with a test for each of its names: as
+ * written, and with symbolic links resolved.
+ */
 uint32_t compile_pattern(struct compiler *compiler, const struct term *term, struct units units, struct test test);
 struct chain compile_path(struct compiler *compiler, const struct term *term, struct units units, struct test test);
 

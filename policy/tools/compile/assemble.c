@@ -10,14 +10,17 @@ static void add_guarded(struct compiler *compiler, enum operation_id operation, 
 	*VECTOR_ADD(&compiler->workspace, &compiler->guarded, struct guarded) = (struct guarded){operation, access};
 }
 
-/* A rule on making a name says nothing of the file that has it. */
+/* Whether the operation creates a name. A rule on that does not protect the file that has the name. */
 static bool makes_name(enum operation_id operation)
 {
 	return operation == OP_link || operation == OP_rename || operation == OP_mkdir || operation == OP_mknod ||
 	       operation == OP_symlink || operation == OP_bind;
 }
 
-/* Lists what a link or a rename has to be checked for. Three operations stand for all that @path-any covers. */
+/*
+ * Lists the operations that a rule refuses by path. A link or a rename is checked against them, so that a new name
+ * cannot bypass such a rule. open, execve and unlink stand for all that @path-any covers.
+ */
 static void choose_guarded(struct compiler *compiler)
 {
 	const struct tally *groups = &compiler->tallies[OP_ANY_PATH];
@@ -38,7 +41,7 @@ static void choose_guarded(struct compiler *compiler)
 	}
 }
 
-/* A denial and a log line name their rule, so no two of those are alike. */
+/* Whether two clauses give verdicts that cannot be told apart. A deny and a log name their rule, so they always can. */
 static bool are_alike(const struct compiler *compiler, const struct clause *a, const struct clause *b)
 {
 	const struct rule *rules = compiler->rules.items, *one = &rules[a->rule], *other = &rules[b->rule];

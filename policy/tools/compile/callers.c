@@ -1,4 +1,4 @@
-/* The conditions on who calls: at, from, via, in and as. */
+/* Compiles the conditions on who makes a call: at, from, via, in and as. */
 #include "policy/tools/compile/arguments.h"
 
 #include <pwd.h>
@@ -30,7 +30,10 @@ static bool has_slash(struct units units)
 	return false;
 }
 
-/* A name, or with a slash a path. Naming a caller grants nothing, so no directory leads to it. */
+/*
+ * Compiles a file's name, or its path if there is a slash. It is compiled as if negated, because naming a caller grants
+ * nothing: the directories above it must not be marked as leading to a permitted path.
+ */
 static struct chain compile_object(struct compiler *compiler, const struct term *term, struct units units)
 {
 	bool negated = compiler->negated;

@@ -1,4 +1,10 @@
-/* The compiler gives a tree its meaning, and builds the image of policy/core/eval/image.h. One file does each step. */
+/*
+ * The compiler gives a syntax tree its meaning, and builds the policy image of policy/core/eval/image.h.
+ *
+ * A rule becomes clauses, one for each pair of an operation and a path pattern, and each clause has a chain of tests on
+ * the arguments. This header has the state that the steps share, and names the file of each step. load.c runs them in
+ * order.
+ */
 #pragma once
 
 #include "policy/core/eval/image.h"
@@ -7,23 +13,23 @@
 #include "policy/tools/syntax/tree.h"
 #include "policy/tools/syntax/trie.h"
 
-/* What takes time to compile, so that a policy within the other limits cannot take for ever. */
+/* Limits on what takes time to compile, so that a policy within the limits on size cannot take for ever. */
 #define CLAUSE_LIMIT 1000000
 #define PATTERN_LIMIT 200000
 #define GROUP_LIMIT 100000
 #define INCLUDE_LIMIT 10000
 
-/* Of two statements of one setting, the one nearer to the command line holds. */
+/* If a setting is stated twice, the statement with the lower `depth`, the one nearer to the command line, holds. */
 struct setting {
 	const struct statement *statement; /* NULL if it was never stated */
 	unsigned depth;
 	int64_t value, result;
 };
 
-/* What the clauses of one operation have been so far. */
+/* A summary of the clauses that one operation has so far. */
 struct tally {
-	uint32_t closed_by, closed_by_group; /* rules that match whatever is left */
-	bool tests_path, tests_place;        /* a place is a path or an address */
+	uint32_t closed_by, closed_by_group; /* rules that match every remaining call, by name or by group */
+	bool tests_path, tests_place;        /* tests_place: some clause tests a path or an address */
 	bool refuses;
 };
 
@@ -31,8 +37,8 @@ struct tally {
 struct written_rule {
 	const struct statement *statement;
 	uint32_t shadowed_by;       /* a rule that made some of its clauses needless */
-	bool is_shadowed;           /* it refuses, and has been warned of for an earlier permit */
-	const struct term *include; /* that brought it in, if it is a rule of <no-network> or <escapes> */
+	bool is_shadowed;           /* it refuses, and a warning has said that an earlier rule permits first */
+	const struct term *include; /* the include that brought it in, if that is <no-network> or <escapes> */
 };
 
 struct compiler {
@@ -74,7 +80,7 @@ struct compiler {
 	const char *working_directory;
 	struct tally tallies[OP_COUNT];
 
-	/* About the rule at hand. */
+	/* About the rule that is being compiled. */
 	enum origin origin;
 	const struct term *include;  /* as in struct written_rule */
 	enum operation_id operation; /* whose arguments are being compiled */
@@ -92,7 +98,7 @@ enum compile_option {
 
 /* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
 struct compiler *compile(const struct policy_input *input, unsigned options);
-/* The same for a file's bytes that are at hand; request->file is its name. */
+/* The same for a file that has been read already. input->file is its name. */
 struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length);
 void compiler_free(struct compiler **compiler);
 
@@ -136,7 +142,7 @@ static inline uint32_t chain_close(struct compiler *compiler, struct chain chain
 #define ERROR(compiler, where, ...) error_at(&(compiler)->workspace, (where)->location, __VA_ARGS__)
 /* A warning that a run prints too. */
 #define WARN_ALWAYS(compiler, location, ...) warning_at(&(compiler)->workspace, location, __VA_ARGS__)
-/* One that only `check` prints, unless it means that a refusal protects nothing. */
+/* A warning that only `check` prints, unless `voids_refusal` says that the mistake makes a refusal protect nothing. */
 #define WARN_OF_MISTAKE(compiler, voids_refusal, where, ...)                                                           \
 	((voids_refusal) || (compiler)->wants_advice ? WARN_ALWAYS(compiler, (where)->location, __VA_ARGS__) : (void)0)
 #define WARN(compiler, where, ...) WARN_OF_MISTAKE(compiler, false, where, __VA_ARGS__)
@@ -162,7 +168,7 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 /* Checks them against each other, and fills in those that were not stated. */
 struct policy_settings settle_settings(struct compiler *compiler);
 
-/* rules.c */
+/* actions.c and rules.c */
 void compile_rule(struct compiler *compiler, const struct statement *statement);
 /* Only the action and the result are set. */
 struct verdict compile_action(struct compiler *compiler, struct term *term);
@@ -170,14 +176,14 @@ struct verdict compile_action(struct compiler *compiler, struct term *term);
 /* handlers.c */
 /* Returns the handler's number. */
 uint32_t compile_handler(struct compiler *compiler, struct term *term);
-/* A handler's rule steps aside for a call that has been through it. Adds that to the chain of a rule's conditions. */
+/* A handler's rule must not match a call that the handler has already seen. Adds that test to the rule's conditions. */
 uint32_t unless_handled(struct compiler *compiler, struct verdict verdict, uint32_t conditions);
-/* In a whitelist, a handler's rule also lists its calls: it stands once more, as an allow, after all the others. */
+/* In a whitelist, a handler's rule also permits its calls: it is repeated as an allow after all the other rules. */
 void permit_handled(struct compiler *compiler);
 
 /* hooks.c */
 bool is_hook(const struct statement *rule);
-/* Gives a function's OBJECT and SYMBOL, or a NULL object for the counter. False after an error. */
+/* Gives a hooked function's OBJECT and SYMBOL, or a NULL object for rdtsc. Returns false after an error. */
 bool hook_subject(struct compiler *compiler, const struct statement *rule, char **object, const char **symbol);
 void compile_hook(struct compiler *compiler, const struct statement *rule, uint32_t number);
 
@@ -188,7 +194,7 @@ struct place split_place(char *string);
 uint32_t compile_place_number(struct compiler *compiler, struct term *term);
 bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
 
-/* libraries.c: a rule that lets the loader read the library directories. */
+/* library_directories.c: a rule that lets the loader read the library directories. */
 const char *library_rule(struct compiler *compiler);
 
 /* regexes.c */
@@ -196,7 +202,7 @@ uint32_t compile_regex(struct compiler *compiler, struct term *term, struct test
 void serialize_regexes(struct compiler *compiler);
 void free_regexes(struct compiler *compiler);
 
-/* assemble.c, plans.c, lint.c */
+/* assemble.c, plans.c and warnings/warnings.c: the last three steps. */
 void assemble_image(struct compiler *compiler, struct policy_settings settings);
 void plan_calls(struct policy_image *image);
 void lint_rules(struct compiler *compiler);

@@ -1,3 +1,7 @@
+/*
+ * Checks a handler's ELF file, and copies its segments and relocations into the policy image, so that the runtime needs
+ * no ELF loader for it.
+ */
 #include "policy/tools/compile/handler_file.h"
 
 #include "base/elf/symbols.h"
@@ -113,7 +117,7 @@ static bool check_version(struct loading *loading)
 	return true;
 }
 
-/* Zeroed room at the end of the section. Returns its offset from the file's header. */
+/* Appends zeroed bytes to the image's section of handler files. Returns their offset from this file's header. */
 static uint32_t append(struct loading *loading, size_t size, size_t alignment)
 {
 	struct vector *bytes = &loading->compiler->handler_bytes;

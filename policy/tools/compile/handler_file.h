@@ -1,4 +1,4 @@
-/* Checks a handler's shared object, and digests it into the image. Each function reports its own errors at `term`. */
+/* Checks a handler's shared object, and copies it into the policy image. Each function reports its errors at `term`. */
 #pragma once
 
 #include "base/elf/elf_file.h"
@@ -11,7 +11,7 @@ struct handler_object {
 	bool is_sound;
 };
 
-/* Reads each file once. NULL if it is no handler. */
+/* Reads each file only once. Returns NULL if the file cannot be a handler. */
 const struct handler_object *handler_object_read(struct compiler *compiler, const struct term *term, const char *name);
 
 /* The address of an exported function, or 0. */

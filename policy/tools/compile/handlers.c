@@ -1,4 +1,4 @@
-/* The action handler(FILE, FUNCTION, ARGUMENT...). */
+/* Compiles the action handler(FILE, FUNCTION, ARGUMENT...). */
 #include "policy/core/eval/handlers.h"
 
 #include "policy/tools/compile/arguments.h"
@@ -85,7 +85,7 @@ uint32_t unless_handled(struct compiler *compiler, struct verdict verdict, uint3
 	return add_test(compiler, (struct test){.kind = TEST_UNHANDLED, .operand = verdict.result, .next = conditions});
 }
 
-/* Conditions that count calls would say something else the second time. */
+/* A rule with chance, nth or after cannot be repeated, since its copy would count and draw separately. */
 static bool is_repeatable(const struct statement *rule)
 {
 	for (const struct term *condition = rule->conditions; condition; condition = condition->next)
@@ -96,7 +96,7 @@ static bool is_repeatable(const struct statement *rule)
 	return true;
 }
 
-/* The copy counts as shipped, which keeps the linter from speaking of it. */
+/* The copy is marked as shipped, so that it gets no warnings. */
 static void compile_as_allow(struct compiler *compiler, const struct statement *rule)
 {
 	struct workspace *workspace = &compiler->workspace;

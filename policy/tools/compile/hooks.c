@@ -1,4 +1,4 @@
-/* Rules on a function or on the counter. */
+/* Compiles the rules that hook a function, or rdtsc, the instruction that reads the time-stamp counter. */
 #include "policy/core/eval/handlers.h"
 #include "policy/tools/compile/arguments.h"
 

@@ -1,4 +1,4 @@
-/* Tests on integers. All come down to masks and ranges, which is also what seccomp can hold. */
+/* Compiles the tests on integer arguments. All come down to masks and ranges, which a seccomp filter can test too. */
 #include "policy/describe/families.h"
 #include "policy/tools/compile/arguments.h"
 
@@ -20,7 +20,9 @@ static uint32_t mask_test(struct compiler *compiler, const struct parameter *par
 	                                        .value = value & mask});
 }
 
-/* The bits that grant nothing, and that one C library sets where another does not. */
+/*
+ * The flags that an exact comparison ignores: they grant nothing, and one C library sets them where another does not.
+ */
 static uint64_t ignored_bits(const struct parameter *parameter)
 {
 	switch (parameter->family) {
@@ -46,8 +48,10 @@ static const struct constant *named_value(const struct term *term)
 }
 
 /*
- * The bits in which a term is a value to compare, like an open's access mode, and no set of flags. 0 if it is flags
- * alone. A number has only the family's `field`, since a converted seccomp mask is written in numbers and means bits.
+ * Some arguments hold a value beside their flags, such as an open's access mode. Returns the bits of that value if the
+ * term names one, or 0 if the term is only flags.
+ *
+ * A plain number gets only the family's `field`, because a converted seccomp mask is written in numbers and means bits.
  */
 static uint64_t value_bits(const struct compiler *compiler, const struct parameter *parameter, const struct term *term,
                            uint64_t value)
@@ -197,12 +201,12 @@ uint32_t compile_integer(struct compiler *compiler, struct term *term, const str
 	}
 	if (!value_for(compiler, term, parameter, &value))
 		return 0;
-	/* Apart from its idle bits, a socket's type is one value. */
+	/* Apart from the ignored bits, a socket's type is one value, so no further flag can get past the rule. */
 	if (family_table[parameter->family].style == STYLE_FLAGS && parameter->family != FAMILY_SOCKET_TYPE &&
 	    !compiler->permits && !compiler->negated)
 		WARN(compiler, term,
 		     "exact flags under a refusing action: one more flag gets past this rule; has(...) "
-		     "refuses them in any company");
+		     "refuses them whatever other flags are set");
 	return mask_test(compiler, parameter, ~ignored_bits(parameter), value);
 }
 

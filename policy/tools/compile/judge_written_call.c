@@ -1,4 +1,4 @@
-/* Stands in for the runtime: the witness of a call that is only written down. */
+/* Judges a written call. There is no running program, so the witness answers from the conditions written with it. */
 #include "base/kernel.h"
 #include "base/raw.h"
 #include "policy/core/eval/handlers.h"
@@ -61,7 +61,7 @@ static struct verdict judge_hook(const struct policy_image *image, const struct 
 	return policy_judge_hooks(image, &hooks, witness, &hook);
 }
 
-/* Only a chance of 1 comes true. */
+/* The die always shows its highest face, so only `chance 1` matches. */
 static struct turn turn_of(struct witness *witness, uint32_t counter)
 {
 	(void)counter;
@@ -98,7 +98,10 @@ static int judge_call(const struct compiler *compiler, const struct written_call
 	request.argv = written->argv;
 	if (!error)
 		error = request_resolve(&request);
-	/* A run does not look at the arguments of a settled call. They are read here to find the very rule. */
+	/*
+	 * If the call's number alone decides, a run never reads its arguments, so an error in them does not count. They
+	 * are read here only to find the deciding rule.
+	 */
 	*verdict = error ? plan->verdict : policy_judge(compiler->image, &request, &self.witness);
 	return plan->settled ? 0 : error;
 }
@@ -121,7 +124,7 @@ static char *read_script_line(const char *path, char line[SCRIPT_LINE])
 	return *line ? line : NULL;
 }
 
-/* A script's interpreter is judged as an exec of its own, with the arguments that the kernel would give it. */
+/* A script's interpreter is judged as a separate exec, with the arguments that the kernel would give it. */
 static int judge_interpreters(const struct compiler *compiler, const struct written_call *script, unsigned depth,
                               struct verdict *strictest)
 {

@@ -1,3 +1,4 @@
+/* Resolves a path one component at a time, from a cache of the directories that are resolved already. */
 #include "policy/tools/compile/literal_paths.h"
 
 #include "base/kernel.h"
@@ -10,7 +11,7 @@
 struct found {
 	struct path_names names;
 	bool opaque; /* nothing below it can be looked at: it is missing, or is another thing in each process */
-	bool marked; /* its links have been marked as leading */
+	bool marked; /* its symbolic links have been marked as leading to a permitted path */
 };
 
 struct search {
@@ -43,7 +44,7 @@ static struct bytes parent_of(struct bytes path)
 	return (struct bytes){path.start, slash ? slash - path.start : 0};
 }
 
-/* Kept out of the recursion, for the sake of its buffer. */
+/* Not inlined, so that its large buffer is not in every frame of the recursion. */
 static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes directory,
                                                         const char *link)
 {

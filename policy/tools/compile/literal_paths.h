@@ -1,4 +1,6 @@
-/* Resolves the literal part of a pattern, once, at launch. Directories that patterns share are looked at only once. */
+/*
+ * Resolves the literal start of a path pattern, once, at launch. A directory that patterns share is resolved only once.
+ */
 #pragma once
 
 #include "policy/core/eval/pattern.h"
@@ -6,14 +8,14 @@
 
 /* Paths are absolute here and have no final slash, so the root's is empty. */
 struct path_names {
-	struct bytes entry;  /* with its directory resolved: where a final link itself lies */
-	struct bytes target; /* with a final link resolved too */
+	struct bytes entry;  /* with its directory resolved: where a final symbolic link itself lies */
+	struct bytes target; /* with a final symbolic link resolved too */
 };
 
-/* Under `leads`, each link on the way is marked in the index as leading to a permitted path. */
+/* With `leads`, each symbolic link on the way is marked in the index as leading to a permitted path. */
 struct path_names resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads);
 
-/* Marks a directory or a link, and so the directories above it. */
+/* Marks a directory or a symbolic link, and the directories above it, as leading to a permitted path. */
 void mark_leading(struct compiler *compiler, struct bytes path);
 
 struct bytes join_path(struct compiler *compiler, struct bytes directory, struct bytes name);

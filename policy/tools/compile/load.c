@@ -1,4 +1,7 @@
-/* The order in which a policy is put together. */
+/*
+ * Runs the compiler's steps. Rules are tried in the order in which they are added here: guard exec, --rule, the file,
+ * and then the implied includes.
+ */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/syntax/parse.h"
 
@@ -19,7 +22,7 @@ static void start(struct compiler *compiler)
 	trie_insert(workspace, &compiler->index, "", 0, false);
 	compiler->origin = ORIGIN_POLICY;
 
-	/* These come first, and whether they hold is known only at the end. */
+	/* The rules of `guard exec` are tried first. Whether the guard is on is known only later, in link_clauses(). */
 	compile_shipped(compiler, "<guard-exec>", ORIGIN_EXEC_GUARD);
 }
 
@@ -87,7 +90,7 @@ static void run(struct compiler *compiler, const char *bytes, size_t length)
 		lint_rules(compiler);
 }
 
-/* Says so without taking any more memory. */
+/* Frees the workspace and reports that it ran out, without allocating. */
 static void report_exhaustion(struct compiler *compiler)
 {
 	static struct source source;

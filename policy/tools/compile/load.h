@@ -1,8 +1,9 @@
-/* From a policy's text to its image, in one step. */
+/* Compiles a policy into its image in one call, for the launcher. */
 #pragma once
 
 #include "policy/core/eval/eval.h"
 
+/* Where a policy comes from: the options of the command line. */
 struct policy_input {
 	const char *file;         /* or NULL: the rules alone, as a blacklist */
 	const char *const *rules; /* --rule */

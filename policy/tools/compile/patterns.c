@@ -1,4 +1,7 @@
-/* From a pattern to its literal start and its tail; and for a path, to each spelling of that start. */
+/*
+ * Compiles a pattern into its literal start and its tail of wildcard steps. A path gets one pattern for each name of
+ * its start: as written, and with symbolic links resolved.
+ */
 #include "policy/tools/compile/arguments.h"
 #include "policy/tools/compile/literal_paths.h"
 
@@ -107,7 +110,7 @@ static bool make_absolute(struct compiler *compiler, const struct term *term, st
 	return true;
 }
 
-/* Drops empty names and ".", which no resolved path has. The root ends up empty. */
+/* Drops empty components and ".", which no resolved path has. The root directory becomes the empty string. */
 static bool tidy(struct compiler *compiler, const struct term *term, struct units *units)
 {
 	uint16_t *items = units->items;
@@ -153,7 +156,7 @@ static bool check_start(struct compiler *compiler, const struct term *term, stru
 	return units.count;
 }
 
-/* /proc/self/exe and /proc/self/fd/N, by whatever name. */
+/* Whether the resolved literal is /proc/self/exe, or starts with /proc/self/fd. */
 static bool names_process_link(struct bytes literal)
 {
 	struct bytes descriptors = BYTES("/proc/self/fd");
@@ -222,7 +225,9 @@ static bool starts_with(struct units units, const char *start)
 	return true;
 }
 
-/* The caller's own /proc/PID/task/TID is judged as /proc/thread-self, so a pattern that holds it needs that name too.
+/*
+ * A thread's /proc/PID/task/TID is judged as /proc/thread-self, so a pattern that covers it needs that name too.
+ * Returns the pattern under that name, or an empty one.
  */
 static struct units thread_self_alias(struct compiler *compiler, struct units units)
 {

@@ -1,6 +1,6 @@
 /*
- * The checks that a refusing rule protects what it names. They run on the finished image, for `check` and also at every
- * launch, so each bounds its work.
+ * What the compiler notes of each refusing rule, so that the checks in warnings/ can say where it fails to protect what
+ * it names.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct refusal {
 	const struct term *subject;
 	uint16_t call;  /* the call that the subject names, or CALL_UNKNOWN */
 	uint8_t access; /* the kinds that a @path group names, without those that it implies */
-	bool is_part;   /* its subject covers other operations too */
+	bool is_part;   /* the rule's subject covers other operations too */
 };
 
 static inline const struct refusal *refusal_at(const struct compiler *compiler, uint32_t index)
@@ -26,7 +26,10 @@ static inline struct written_rule *written_rule(const struct compiler *compiler,
 	return (struct written_rule *)compiler->written_rules.items + rule;
 }
 
-/* The pattern that was written for a key. NULL for its other spellings, which name links on the way to the file. */
+/*
+ * The written pattern behind a clause's key. NULL if the key is one of the pattern's other names, which have symbolic
+ * links in them.
+ */
 static inline const struct term *key_term(const struct compiler *compiler, uint32_t key)
 {
 	return key < compiler->pattern_terms.count ? ((const struct term **)compiler->pattern_terms.items)[key] : NULL;
@@ -36,9 +39,9 @@ static inline const struct term *key_term(const struct compiler *compiler, uint3
 const char *quote_statement(struct compiler *compiler, const struct statement *statement, size_t limit);
 
 /* The next two need at least one refusal. */
-/* shadowed.c: an earlier permit decides what the refusal names. */
+/* shadowed_refusals.c: an earlier rule permits what the refusal names. */
 void lint_shadowed(struct compiler *compiler);
 /* refused_paths.c: what is on disk at a refused path makes the rule refuse less than it seems to. */
 void lint_refused_paths(struct compiler *compiler);
-/* other_calls.c: another call has the effect that is refused. */
+/* bypasses.c: another call has the effect that is refused. */
 void lint_bypasses(struct compiler *compiler);

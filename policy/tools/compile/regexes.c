@@ -4,7 +4,7 @@
 
 #define REGEX_BYTES_LIMIT (16 << 20)
 
-/* Subjects are bytes, so a pattern may not ask for Unicode. */
+/* Paths and strings are matched as bytes, so an expression may not ask for Unicode. */
 #define OPTIONS (PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_UTF | PCRE2_NEVER_UCP)
 
 static void report(struct compiler *compiler, const struct term *term, int error, size_t offset)
@@ -18,7 +18,10 @@ static void report(struct compiler *compiler, const struct term *term, int error
 	error_at(&compiler->workspace, location, "bad regular expression: %s", (const char *)message);
 }
 
-/* In doubt it answers yes: after a class, an escape or a comment, a parenthesis may not be one. */
+/*
+ * Whether there is a | outside all parentheses. In doubt the answer is yes: after a character class, an escape or a
+ * comment, a parenthesis may be a plain character.
+ */
 static bool has_outer_alternative(const char *text)
 {
 	bool is_sure = true;
@@ -32,7 +35,7 @@ static bool has_outer_alternative(const char *text)
 	return false;
 }
 
-/* How many bytes after the ^ stand for themselves and must all be there. */
+/* How many bytes after the ^ are literal, so that every match starts with them. */
 static size_t literal_start(const char *text)
 {
 	if (text[0] != '^' || has_outer_alternative(text))
@@ -40,7 +43,7 @@ static size_t literal_start(const char *text)
 
 	size_t length = strcspn(text + 1, "\\^$.[|()?*+{");
 	const char *rest = text + 1 + length;
-	/* A quantifier takes the last of them, also from behind a comment or an empty quotation. */
+	/* A quantifier applies to the last of those bytes, even across a comment or an empty \Q\E. */
 	bool is_optional = *rest == '?' || *rest == '*' || *rest == '{' || strstr(rest, "(?#") || strstr(rest, "(?x") ||
 	                   strstr(rest, "\\E");
 

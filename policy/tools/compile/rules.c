@@ -1,4 +1,7 @@
-/* From a rule to its clauses. */
+/*
+ * Compiles a rule into clauses. A rule's subjects are the calls and groups that it starts with; each gives a clause for
+ * every operation that it covers and every path pattern.
+ */
 #include "policy/tools/compile/arguments.h"
 #include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/subjects.h"
@@ -45,14 +48,14 @@ struct verdict compile_action(struct compiler *compiler, struct term *term)
 	return verdict;
 }
 
-/* The rule at hand. */
+/* The rule that is being compiled. */
 struct current_rule {
 	const struct statement *statement;
 	uint32_t rule;
 	bool conditional;
-	bool is_timed; /* so its refusals are faults, which nobody needs a way round */
+	bool is_timed; /* it has chance, nth or after: its refusals are injected faults, and protect nothing */
 	struct operations excepted;
-	struct refusal subject; /* what the clauses of the subject at hand have in common */
+	struct refusal subject; /* what the clauses of the current subject have in common */
 };
 
 static void note_refusal(struct compiler *compiler, const struct current_rule *current, struct clause clause)
@@ -157,8 +160,10 @@ static void compile_path_group(struct compiler *compiler, const struct current_r
 			add_alternatives(compiler, current, clause, path);
 }
 
-/* systemd lists open_tree for its use as an O_PATH open. With other flags it makes a mount, which gives files new
- * names. */
+/*
+ * systemd's @file-system lists open_tree for its use as an O_PATH open. With other flags it makes a mount, which gives
+ * files new names, so the group does not permit those.
+ */
 static void add_open_tree(struct compiler *compiler, const struct current_rule *current)
 {
 	struct test only_opens = {
@@ -186,7 +191,7 @@ static void compile_group(struct compiler *compiler, const struct current_rule *
 		add_open_tree(compiler, current);
 }
 
-/* An argument that the operation's other spellings lack can be tested on the raw call alone. */
+/* Compiles an argument that the operation's other calls lack. It can be tested only under raw.NAME. */
 static uint32_t compile_lone_argument(struct compiler *compiler, const struct signature *signature, unsigned position,
                                       struct term *argument)
 {
@@ -201,7 +206,8 @@ static uint32_t compile_lone_argument(struct compiler *compiler, const struct si
 		ERROR(compiler, argument, "only %s itself has '%s'; write raw.%s to test it", name, parameter.name,
 		      name);
 	else if (!term_is(argument, TERM_NUMBER, "0"))
-		WARN(compiler, argument, "today's calls have no '%s', so it is not tested", parameter.name);
+		WARN(compiler, argument, "the system calls of this CPU have no '%s', so it is not tested",
+		     parameter.name);
 	return 0;
 }
 
@@ -228,7 +234,7 @@ static uint32_t compile_arguments(struct compiler *compiler, const struct signat
 	return path;
 }
 
-/* IA-32's calls have arguments that today's lack, so wildcards may run on to the sixth. */
+/* IA-32's calls have arguments that those of 64-bit CPUs lack, so extra wildcards are accepted up to the sixth. */
 static bool check_arguments(struct compiler *compiler, const struct term *subject, size_t count)
 {
 	size_t position = 0;
@@ -306,7 +312,10 @@ static void compile_call(struct compiler *compiler, struct current_rule *current
 		     "address");
 
 	for (size_t i = 0; covers[i]; i++) {
-		/* Its arguments are those of the first operation. Permitting that one permits the rest outright. */
+		/*
+		 * socketcall's arguments are those of socket, its first operation. A rule that permits it permits the
+		 * other operations whatever their arguments.
+		 */
 		if (i && is_multiplexer && compiler->permits)
 			clause.tests = 0;
 		if (i && is_multiplexer && clause.tests)
@@ -354,7 +363,7 @@ const char *quote_statement(struct compiler *compiler, const struct statement *s
 	return workspace_copy(&compiler->workspace, buffer, text.length);
 }
 
-/* For the message of a refusal. */
+/* Stores the rule's text in the image, for the message that a refusal prints. */
 static void keep_text(struct compiler *compiler, const struct current_rule *current)
 {
 	const char *text = quote_statement(compiler, current->statement, RULE_TEXT_SIZE);
@@ -399,7 +408,8 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 		if (!is_group && subject->kind == TERM_NAME && subject->next && subject->next->children &&
 		    !subject->next->next && subject->next->children->kind == TERM_STRING)
 			WARN(compiler, subject,
-			     "%s has no arguments here, so it matches every call; those of %s are its own",
+			     "%s has no arguments here, so it matches every call; the arguments of %s apply to that "
+			     "name alone",
 			     subject->text, subject->next->text);
 	}
 	if (verdict.action != ACTION_ALLOW)

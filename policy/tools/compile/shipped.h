@@ -7,7 +7,7 @@ struct shipped {
 	const char *name; /* "<stdio>" */
 	const char *text;
 	size_t length;
-	bool implied; /* detox adds it by itself, and it cannot be included */
+	bool implied; /* detox adds it automatically, and a policy cannot include it */
 };
 
 /* Ends with a NULL name. */

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A second inclusion could decide nothing that the first has not, so it is passed over. */
+/* Including a file a second time could decide nothing new, so it is skipped. */
 enum inclusion {
 	NOT_INCLUDED,
 	BEING_INCLUDED,
@@ -119,7 +119,10 @@ static void include_by_name(struct compiler *compiler, const struct term *term, 
 		bool is_escapes = strcmp(shipped->name, "<escapes>") == 0;
 
 		compiler->includes_escapes |= is_escapes;
-		/* The refusals of the other includes only answer probes, and are there to be overridden. */
+		/*
+		 * Only these two are checked for being shadowed. The other includes refuse only to answer a program's
+		 * probes, and a policy is meant to override that.
+		 */
 		compiler->include = is_escapes || strcmp(shipped->name, "<no-network>") == 0 ? term : NULL;
 		include_shipped(compiler, shipped, is_escapes ? ORIGIN_ESCAPES : ORIGIN_POLICY, depth);
 		compiler->include = NULL;
@@ -166,7 +169,10 @@ static void count_terms(struct compiler *compiler, const struct term *term)
 
 void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth)
 {
-	/* Counting is quick and compiling is not, so a file that holds too much is refused before any of it is. */
+	/*
+	 * Counting is quick and compiling is not, so the limits are checked for the whole file before any of it is
+	 * compiled.
+	 */
 	for (const struct statement *statement = statements; statement; statement = statement->next) {
 		count_terms(compiler, statement->subjects);
 		count_terms(compiler, statement->exceptions);

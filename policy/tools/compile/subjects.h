@@ -1,4 +1,4 @@
-/* The names that a rule starts with: calls, systemd's groups, and @path-read and its kin. */
+/* Looks up a rule's subjects, the names that it starts with: calls, systemd's groups, and the @path groups. */
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
@@ -9,7 +9,7 @@ struct operations {
 	bool has_open_tree; /* a spelling of mount, which @file-system lists without the others */
 };
 
-/* The kinds of access that @path-read or one of its kin names; 0 for any other name. */
+/* The kinds of access that a @path group names; 0 for any other name. */
 unsigned path_group_access(const char *name);
 
 /* Its `name` is NULL after an error. */

@@ -1,4 +1,4 @@
-/* The conditions on when a rule decides: chance, nth and after. */
+/* Compiles the conditions on when a rule decides: chance, nth and after. */
 #include "policy/tools/compile/arguments.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Replaces variables, decodes escapes, and reads numbers and constants. */
 #include "policy/tools/compile/values.h"
 
 #include "base/text.h"
@@ -171,7 +172,7 @@ static bool read_constant(struct compiler *compiler, const struct term *term, en
 		return false;
 	}
 
-	/* Of two that are as near, the first that is offered stays. */
+	/* The argument's own family goes first, because the first of two equally near names is the one suggested. */
 	for (size_t i = 0; i < constant_count; i++)
 		if (constants[i].family == family)
 			nearest_offer(&nearest, constants[i].name);

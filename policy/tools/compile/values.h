@@ -1,13 +1,13 @@
-/* What a term is worth as a number or a string, with its variables replaced. Each reports its own errors. */
+/* Evaluates a term as a number or a string, with its variables replaced. Each function reports its errors. */
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/tables/names.h"
 
-/* A number, a constant or a variable; or several, joined by |. `family` only helps to name what was meant. */
+/* A number, a constant or a variable; or several, joined by |. `family` only improves the hint for a misspelt name. */
 MUST_CHECK bool value_integer(struct compiler *compiler, struct term *term, enum constant_family family,
                               int64_t *value);
-/* The same, held to what the kernel reads of the parameter, and cut to that width. */
+/* The same, cut to the width that the kernel reads of the parameter. A value that does not fit is an error. */
 MUST_CHECK bool value_for(struct compiler *compiler, struct term *term, const struct parameter *parameter,
                           uint64_t *value);
 
@@ -22,6 +22,7 @@ const char *value_expanded(struct compiler *compiler, struct term *term);
 /* In a decoded string: a star that was not escaped. */
 #define UNIT_STAR 256
 
+/* A decoded string, in which a wildcard differs from an escaped star. */
 struct units {
 	uint16_t *items; /* each a byte, or UNIT_STAR; NULL after an error */
 	size_t count;

@@ -1,3 +1,4 @@
+/* Reads a written call, and lays its arguments out in memory as a program would. */
 #include "policy/tools/compile/written_call.h"
 
 #include "policy/describe/families.h"
@@ -19,7 +20,7 @@ struct layout {
 	struct compiler *compiler;
 	struct written_call *written;
 	const struct spelling *spelling;
-	uint64_t flags; /* that travel in a structure */
+	uint64_t flags; /* flags that are passed in a structure */
 	struct address *address;
 };
 
@@ -120,7 +121,7 @@ static uint64_t read_value(struct layout *layout, struct term *term, const struc
 	return value_for(layout->compiler, term, parameter, &value) ? parameter_value(parameter, value) : 0;
 }
 
-/* The real call may be another spelling, or take its arguments in another order on this CPU. */
+/* Stores an argument where the real call takes it, which may differ from the written order on this CPU. */
 static void place_value(struct layout *layout, const struct signature *signature, unsigned position, uint64_t value)
 {
 	uint8_t field = signature->parameters[position].field;
@@ -143,7 +144,7 @@ static bool is_directory(const struct parameter *parameters, unsigned count, uns
 	       parameters[position + 1].kind == VALUE_PATH;
 }
 
-/* What is left open is 0, save that a path is the root and a directory the working one. */
+/* An argument that is not given is 0, except that a path is "/" and a directory descriptor is AT_FDCWD. */
 static void read_arguments(struct layout *layout, const struct signature *signature, struct term *term)
 {
 	const struct spelling *spelling = layout->spelling;
@@ -176,7 +177,7 @@ static void *point_at_structure(struct layout *layout, size_t size)
 	return structure;
 }
 
-/* Every pointer that request_read() follows has to be one of ours. */
+/* Every pointer that request_read() follows must point into our memory. */
 static void lay_out_structures(struct layout *layout)
 {
 	uint64_t *arguments = layout->written->arguments;

@@ -1,6 +1,7 @@
 /*
- * A call that is written down rather than made, for `detox explain` and `expect`. Its arguments are laid out in our own
- * memory, and from there it takes the same way as a live call: request_read(), request_resolve(), policy_judge().
+ * A written call: a system call that is written in the policy's syntax rather than made, for `detox explain`, `expect`
+ * and the warnings. Its arguments are laid out in our memory, and from there it takes the same way as a live call:
+ * request_read(), request_resolve(), policy_judge().
  */
 #pragma once
 
@@ -16,8 +17,8 @@ struct written_call {
 	const char *program;
 	uint32_t user;
 	bool in_loader, in_handler;
-	int64_t ordinal; /* at every rule that counts */
-	bool is_hook;    /* the next two say which; no object means the counter */
+	int64_t ordinal; /* which call this is, for rules with nth or after */
+	bool is_hook;    /* then the next two name the function; no object means rdtsc */
 	const char *object, *symbol;
 };
 

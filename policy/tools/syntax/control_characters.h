@@ -1,4 +1,6 @@
-/* A policy or a file name may come from anyone, and must not steer the terminal. Control characters are shown as \xNN.
+/*
+ * Shows control characters as \xNN. A policy or a file name may come from anyone, and must not be able to send escape
+ * sequences to the terminal.
  */
 #pragma once
 

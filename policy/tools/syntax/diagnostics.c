@@ -169,7 +169,7 @@ void diagnostics_sort(struct workspace *workspace)
 		qsort(workspace->diagnostics.items, workspace->diagnostics.count, sizeof(struct diagnostic), compare);
 }
 
-/* One character for each, which keeps the caret in its place. */
+/* Prints source text with one character in place of each control character, so that the caret lines up. */
 static void put_quoted(FILE *stream, const char *bytes, size_t length)
 {
 	for (size_t at = 0, plain; at < length; at += plain + control_length(bytes, length, at + plain)) {
@@ -181,7 +181,7 @@ static void put_quoted(FILE *stream, const char *bytes, size_t length)
 	}
 }
 
-/* The stream escapes whatever could steer a terminal, so the colours go round it. */
+/* stderr escapes control characters, so a colour is written straight to its file descriptor. */
 static void set_colour(FILE *stream, const char *sequence)
 {
 	fflush(stream);

@@ -1,4 +1,4 @@
-/* Errors and warnings, each with its place. They are gathered so that one pass reports them all. */
+/* Errors and warnings, each with its file, line and column. They are gathered so that one pass reports them all. */
 #pragma once
 
 #include "policy/tools/syntax/source.h"

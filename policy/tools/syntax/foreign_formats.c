@@ -7,7 +7,7 @@
 #define LINE "^[ \t]*"
 #define REWRITE "; detox learn can write a policy for the program"
 
-/* A line that only a policy has. */
+/* Matches a line that only a detox policy has. */
 static const char detox_line[] = LINE "\"?(mode\"?[ \t]*:[ \t\"]*[a-z]+list|rules\"?[ \t]*:)|"
                                       "^[^#]*[a-z)]:(allow|deny|log|errno\\([A-Z0-9]+\\))[ \t]*$";
 

@@ -52,7 +52,7 @@ static bool skip_block_comment(struct lexer *lexer)
 	return lexer->location.line != line && !lexer->open_parentheses;
 }
 
-/* Returns whether a line ended. A line goes on after a backslash, and after a mark that needs something to follow. */
+/* Returns whether a line ended. A line continues after a backslash, a comma, a | or an opening parenthesis. */
 static bool skip_space(struct lexer *lexer)
 {
 	int last = lexer->token.kind;
@@ -85,7 +85,7 @@ static bool is_word_character(char c)
 	return isalnum((uint8_t)c) || c == '_';
 }
 
-/* Takes in raw.open and @basic-io, but not the dots of A..B. */
+/* A word may hold a dot or a hyphen, as raw.open and @basic-io do, but not the two dots of A..B. */
 static const char *word_end(const char *at)
 {
 	while (is_word_character(*at) || ((*at == '-' || *at == '.') && is_word_character(at[1])))

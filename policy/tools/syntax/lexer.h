@@ -1,4 +1,4 @@
-/* Cuts .pol text into tokens. */
+/* Cuts .pol text into tokens. Comments and continued lines end here, and the parser never sees them. */
 #pragma once
 
 #include "policy/tools/syntax/source.h"

@@ -1,4 +1,4 @@
-/* From text to a tree. What cannot be parsed is reported and left out. */
+/* Parses .pol or YAML into the syntax tree of tree.h. What cannot be parsed is reported and left out. */
 #pragma once
 
 #include "policy/tools/syntax/tree.h"
@@ -15,5 +15,5 @@ struct statement *parse_call(struct workspace *workspace, const char *text, stru
 
 /* The words that start a condition, ending with NULL. */
 extern const char *const condition_names[];
-/* Holds a statement to the limit on rules. */
+/* Counts a statement against the limit on rules. */
 void count_statement(struct workspace *workspace, const struct statement *statement);

@@ -1,4 +1,7 @@
-/* Writes a tree as YAML. What has no key of its own, or would not keep its place, goes among the rules as .pol. */
+/*
+ * Writes a tree as YAML. A statement that has no YAML key, or whose order a key would lose, is written among the rules
+ * as a .pol string.
+ */
 #include "policy/tools/syntax/parse.h"
 #include "policy/tools/syntax/print.h"
 #include "policy/tools/syntax/yaml_arguments.h"
@@ -29,7 +32,7 @@ static void quote_since(struct text *text, size_t start)
 	text->bytes[start] = '\'';
 }
 
-/* Whether YAML's quotes alone are enough to make this a string again. */
+/* Whether the string can be written without .pol's quotes, and still be read back as the same string. */
 static bool reads_as_text(const struct term *term)
 {
 	if (term->kind != TERM_STRING || yaml_is_expression(term->text) || strcasecmp(term->text, "loader") == 0 ||
@@ -62,7 +65,10 @@ static void print_list(struct text *text, const struct term *list, const struct 
 	text_string(text, "]\n");
 }
 
-/* A mapping holds each condition once, and where it takes text it cannot hold a bare name or number. */
+/*
+ * Whether the rule can be written as a mapping. That holds each condition once, and would read a variable or a number
+ * back as a string where it expects text.
+ */
 static bool fits_mapping(const struct statement *rule)
 {
 	unsigned position = 0;
@@ -122,7 +128,10 @@ static bool is_setting(const struct statement *statement)
 	       statement->kind != STATEMENT_INCLUDE;
 }
 
-/* A setting that is stated again says the same again, save for capabilities, which add up. */
+/*
+ * Prints only the first statement of each setting, since a repeat must agree with it. Further `capabilities` statements
+ * add up, and print_yaml() puts them among the rules.
+ */
 static void print_settings(struct text *text, const struct statement *statements, enum statement_kind kind,
                            const char *key)
 {

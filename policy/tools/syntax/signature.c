@@ -24,7 +24,7 @@ struct signature signature_of(const char *name)
 			parameter->bits = fields[parameter->field].bits;
 	}
 
-	/* Nobody wants to test the address of these structures, so their flags take its place. */
+	/* openat2 and clone3 pass their flags in a structure. A rule tests those flags in place of its address. */
 	if (found->call == CALL_openat2)
 		signature.parameters[2] = fields[FIELD_open_flags];
 	if (found->call == CALL_clone3)

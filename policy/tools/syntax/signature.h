@@ -1,4 +1,4 @@
-/* The arguments of a call's name, as a policy writes them. */
+/* A call's signature: the arguments that its name takes in a policy, which may differ from the kernel's. */
 #pragma once
 
 #include "policy/tools/tables/names.h"

@@ -1,4 +1,4 @@
-/* A policy's text, made plain: UTF-8, without a byte order mark, and with \n alone ending each line. */
+/* Reads a policy's text and normalizes it: UTF-8, without a byte order mark, and with \n alone ending each line. */
 #pragma once
 
 #include "policy/tools/syntax/workspace.h"
@@ -18,7 +18,7 @@ struct location {
 	uint32_t line, column; /* from 1, in characters; line 0 is the whole source */
 };
 
-/* Text that is plain already, and stays where it is. */
+/* For text that is normalized already. It is not copied. */
 struct source *source_of_text(struct workspace *workspace, const char *name, const char *text, size_t length);
 
 /* The bytes of a file, however they were saved. NULL after reporting why not. */

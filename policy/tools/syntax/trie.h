@@ -1,5 +1,7 @@
-/* Builds the radix tree of policy/core/eval/index.h. Besides a policy's index, it serves wherever strings are looked
- * up. */
+/*
+ * Builds the radix tree of policy/core/eval/index.h. It is a policy's index of paths, and also the tools' general map
+ * from strings to numbers.
+ */
 #pragma once
 
 #include "policy/core/eval/index.h"

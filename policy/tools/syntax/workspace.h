@@ -1,4 +1,7 @@
-/* The memory of one compilation. It is all freed together, and has a budget so that no policy can exhaust the host. */
+/*
+ * A workspace holds the memory and the diagnostics of one compilation. The memory is all freed together, and has a
+ * budget so that no policy can exhaust the host.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -18,7 +21,7 @@ struct vector {
 };
 
 struct workspace {
-	jmp_buf exhausted; /* where an allocation goes that cannot be met */
+	jmp_buf exhausted; /* where a failed allocation jumps to */
 	size_t spent;
 	void *blocks;
 	char *free;

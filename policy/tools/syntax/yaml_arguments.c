@@ -40,7 +40,7 @@ struct term *yaml_value(struct workspace *workspace, const struct node *node, bo
 		error_at(workspace, node->location, "expected a value");
 		return NULL;
 	}
-	/* A path where none belongs is left for the compiler, which knows what to say. */
+	/* A path where none belongs becomes a string too, since the compiler gives a better error than the parser. */
 	if (is_text ? !yaml_is_expression(node->text) : *node->text == '/') {
 		struct term *string = term_new(workspace, TERM_STRING, node->location, node->text);
 

@@ -1,4 +1,4 @@
-/* A YAML rule's `args`, and the other values in which YAML's quotes stand in for those of .pol. */
+/* Reads a YAML rule's `args`, and the other values in which YAML's quotes replace those of .pol. */
 #pragma once
 
 #include "policy/tools/syntax/tree.h"
@@ -13,6 +13,8 @@ bool yaml_is_expression(const char *text);
 /* Whether the argument at this position is a path or a string. */
 bool yaml_takes_text(const struct term *subject, unsigned position);
 
-/* The keys of a mapping, those that it merges with << included, go to their places among `names`. */
+/*
+ * Stores the value of each key of a mapping in `values`, at the key's index in `names`. Keys merged with << count too.
+ */
 bool yaml_keys(struct workspace *workspace, const struct node *mapping, const char *what, const char *const *names,
                const struct node **values);

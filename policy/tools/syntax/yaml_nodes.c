@@ -24,7 +24,7 @@ static struct location location_of(const struct reader *reader, yaml_mark_t mark
 	return (struct location){reader->source, mark.line + 1, mark.column + 1};
 }
 
-/* libyaml places a bad byte by its offset alone. */
+/* For an invalid byte, libyaml gives only an offset, not a line and a column. */
 static yaml_mark_t mark_at(const struct source *source, size_t offset)
 {
 	yaml_mark_t mark = {0};

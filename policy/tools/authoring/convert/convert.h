@@ -1,4 +1,7 @@
-/* Between policies and what other sandboxes read. Each function may jump to workspace->exhausted. */
+/*
+ * Converts between policies and the formats of other sandboxes: OCI seccomp profiles and systemd units. Each function
+ * may jump to workspace->exhausted.
+ */
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
@@ -35,18 +38,19 @@ struct case_list {
 struct filter {
 	struct workspace *workspace;
 	const struct policy_image *image;
-	bool has_arguments; /* the target can test them */
+	bool has_arguments; /* the target format can test arguments */
 
 	struct verdict otherwise;
-	struct filter_case *cases[CALL_COUNT]; /* where a call's verdict is another; those that overlap agree */
+	struct filter_case *cases[CALL_COUNT]; /* for calls whose verdict is not `otherwise`; overlapping cases agree */
 	unsigned comparison_count;
 	struct vector losses; /* of strings: what the target cannot express */
-	struct trie told;
+	struct trie told;     /* the losses that are listed already */
 };
 
 void filter_build(struct filter *filter);
+/* Notes something that the target format cannot express. */
 void filter_lose(struct filter *filter, const char *loss);
-/* The same of one rule; rule 0, the mode, is passed over. */
+/* Notes such a loss for one rule. Rule 0, the mode, is ignored. */
 void filter_lose_at(struct filter *filter, uint32_t number, const char *loss);
 /* Says that the rule is widened if it permits, and dropped if it refuses. */
 void filter_lose_rule(struct filter *filter, uint32_t number);

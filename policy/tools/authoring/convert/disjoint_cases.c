@@ -1,6 +1,8 @@
 /*
- * Takes the order out of a call's cases. A profile's entries have none: libseccomp refuses some that overlap with
- * different actions, and sorts the rest by a rule of its own. So each case gives up what the earlier ones decide.
+ * Turns the ordered cases of a call, where the first match decides, into cases whose order does not matter.
+ *
+ * A seccomp profile's entries have no order: libseccomp rejects some that overlap with different actions, and sorts the
+ * rest in its own way. So from each case, what the earlier ones decide is subtracted.
  */
 #include "policy/tools/authoring/convert/convert.h"
 
@@ -104,7 +106,9 @@ static bool separate(struct filter *filter, const struct case_list *ordered, str
 	return true;
 }
 
-/* Gives every refusal the mildest action among them, after which none has to give way to another. False if all had it.
+/*
+ * Gives every refusal the mildest action among them, so that no refusal needs to be subtracted from another. Returns
+ * false if they all had that action already.
  */
 static bool unify_refusals(struct filter *filter, struct case_list *ordered)
 {
@@ -133,7 +137,7 @@ static void simplify(struct filter *filter, struct case_list *ordered)
 {
 	unsigned last = ordered->count, kept = 0;
 
-	/* These say no more than the default does. */
+	/* Trailing cases with the default's action are redundant. */
 	while (last && same_action(ordered->items[last - 1].verdict, filter->otherwise))
 		ordered->count = --last;
 	while (last && action_permits(ordered->items[last - 1].verdict.action))

@@ -38,7 +38,10 @@ static void print_oci_conditions(const struct conjunction *when, FILE *out)
 	fputc(']', out);
 }
 
-/* Lists this call and, by taking them out of the filter, the later ones that get the same verdict outright. */
+/*
+ * Prints this call's name, and those of the later calls that get the same verdict unconditionally. The later ones are
+ * removed from the filter, so that they are printed only once.
+ */
 static void print_oci_names(struct filter *filter, unsigned first, struct verdict verdict, FILE *out)
 {
 	int column = fprintf(out, "\"%s\"", call_spelling(first)->name);
@@ -54,13 +57,18 @@ static void print_oci_names(struct filter *filter, unsigned first, struct verdic
 	}
 }
 
-/* runc answers the calls above the highest that a profile names with ENOSYS, so those are given the default by name. */
+/*
+ * runc answers ENOSYS to every call whose number is above the highest that a profile names. To give those calls the
+ * default action, the profile has to name them.
+ */
 static void name_newer_calls(struct filter *filter)
 {
 	if (action_permits(filter->otherwise.action) ||
 	    same_action(filter->otherwise, (struct verdict){.action = ACTION_ERRNO, .result = -ENOSYS}))
 		return;
-	/* Every such profile names openat2, for runc's sake. Of the later calls, runc's libseccomp may know only some.
+	/*
+	 * Every such profile names openat2, which runc needs. All later calls are named, since runc's libseccomp may
+	 * know only some of them.
 	 */
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		if (call_number(call) > call_number(CALL_openat2) && !filter->cases[call]) {
@@ -156,7 +164,7 @@ void export_systemd(struct filter *filter, FILE *out)
 		fprintf(out, "SystemCallErrorNumber=%ld\n", -filter->otherwise.result);
 	else if (is_whitelist)
 		fputs("SystemCallErrorNumber=\n", out);
-	/* The unit's own lines would otherwise add to a whitelist, or turn it round. */
+	/* Without the empty assignment, the unit's own lines would add to the whitelist, or make it a blacklist. */
 	if (is_whitelist) {
 		fputs("SystemCallFilter=\n", out);
 		print_unit_calls(filter, true, out);

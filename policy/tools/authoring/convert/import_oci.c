@@ -39,7 +39,10 @@ static const char *action_text(struct import *self, struct profile_action action
 	return FORMAT("errno(%s)", family_name(FAMILY_ERRNO, action.error) ?: FORMAT("%u", action.error));
 }
 
-/* A narrow argument's register is extended with zeros or with its sign, so no other value is ever found there. */
+/*
+ * Whether the argument's register can hold the value. A narrow argument is extended with zeros or with its sign, so its
+ * upper bits can be nothing else.
+ */
 static bool can_hold(const struct parameter *parameter, uint64_t mask, uint64_t value)
 {
 	uint64_t upper = ~(UINT64_MAX >> (64 - parameter->bits)), sign = 1UL << (parameter->bits - 1);
@@ -47,7 +50,10 @@ static bool can_hold(const struct parameter *parameter, uint64_t mask, uint64_t 
 	return !(value & upper) || ((value & upper) == (mask & upper) && (value & sign || !(mask & sign)));
 }
 
-/* A policy's exact flags ignore the bits that grant nothing, and a range of one value does not. */
+/*
+ * In a policy, exact flags ignore the bits that grant nothing, such as O_CLOEXEC. seccomp compares every bit, and so
+ * does a range of one value.
+ */
 static const char *exactly(struct import *self, const struct parameter *parameter, uint64_t value)
 {
 	char buffer[1024];
@@ -63,8 +69,10 @@ static const char *exactly(struct import *self, const struct parameter *paramete
 	return FORMAT("%s", buffer);
 }
 
-/* has() and lacks() take the low bits of some flags as one value, so those are spelled out. Both of two is none of
- * their opposites. */
+/*
+ * has() and lacks() treat the low bits of some flags as one value, such as an open's access mode, so each matching
+ * value is listed. A policy has no "and", so "A and B" is written not(not(A), not(B)).
+ */
 static const char *masked(struct import *self, const struct parameter *parameter, uint64_t mask, uint64_t value)
 {
 	uint64_t field = parameter->family == FAMILY_MAP ? 0 : family_table[parameter->family].field;
@@ -120,7 +128,10 @@ static const char *comparison_text(struct import *self, const struct comparison 
 	return kind == COMPARE_NE || kind == COMPARE_GT || kind == COMPARE_GE ? FORMAT("not(%s)", text) : text;
 }
 
-/* A profile's name is one number. The plain name means the same only if its operation has no other. */
+/*
+ * In a profile, a name is one system call. In a policy it is a whole operation, so it needs "raw." unless no other call
+ * has that operation.
+ */
 static const char *subject_for(struct import *self, enum call_id call)
 {
 	const struct call_name *name = call_name_find(call_spelling(call)->name);
@@ -190,7 +201,7 @@ static void end_rule(struct import *self, struct profile_action action)
 	self->column = 0;
 }
 
-/* Gives the action to each chosen call that the profile's rules leave open. */
+/* Gives the action to each chosen call that no rule so far decides unconditionally. */
 static void write_rest(struct import *self, bool (*is_chosen)(const struct profile *, enum call_id),
                        struct profile_action action, const char *comment)
 {
@@ -209,7 +220,10 @@ static bool is_newer(const struct profile *profile, enum call_id call)
 	return profile->last_number && call_number(call) > profile->last_number;
 }
 
-/* Where no rule matches, a whitelist answers io_uring with ENOSYS, and spares harmless probes of a path. */
+/*
+ * The calls to which a whitelist does not always give its default action: io_uring gets ENOSYS, and a harmless probe of
+ * a path gets a plain error.
+ */
 static bool escapes_default(const struct profile *profile, enum call_id call)
 {
 	(void)profile;

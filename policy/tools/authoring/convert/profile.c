@@ -1,3 +1,4 @@
+/* Parses an OCI seccomp profile, and orders its rules as runc and libseccomp would. */
 #include "policy/tools/authoring/convert/profile.h"
 
 #include "policy/tools/authoring/convert/convert.h"
@@ -32,7 +33,7 @@ bool is_oci_profile(const struct source *source)
 	        strstr(source->text, "\"ociVersion\""));
 }
 
-/* Go reads keys in any letter case, and takes U+017F for s and U+212A for k. */
+/* Compares keys as Go's JSON parser, and so runc, does: in any letter case, with U+017F for s and U+212A for k. */
 static bool is_key(const char *written, const char *key)
 {
 	for (; *key; key++)
@@ -112,7 +113,7 @@ static int choose(struct reader *self, json_object *object, const char *key, con
 	return 0;
 }
 
-/* Podman also takes the errno by its name, under `errno_key`. runc takes its number, under that key and "Ret". */
+/* Podman takes the errno by name, under `errno_key`. runc takes it by number, under that key with "Ret" appended. */
 static struct profile_action read_action(struct reader *self, json_object *owner, const char *key,
                                          const char *errno_key)
 {
@@ -217,7 +218,7 @@ static bool applies(struct reader *self, json_object *entry)
 	return false;
 }
 
-/* To libseccomp, a name in another letter case is no call. */
+/* libseccomp's names are case-sensitive, unlike a policy's. */
 static enum call_id call_named(const char *name)
 {
 	const struct call_name *known = call_name_find(name);
@@ -239,7 +240,7 @@ static const uint16_t *read_calls(struct reader *self, json_object *entry)
 
 	if (*single && json_count(names))
 		COMPLAIN("an entry has \"name\" or \"names\", not both");
-	/* runc passes over such an entry, but a misspelt key must not lose a refusal. */
+	/* runc ignores an entry without names. Here it is an error, so that a misspelt key cannot lose a refusal. */
 	if (!*single && !names && !json_object_object_get_ex(entry, "names", NULL))
 		COMPLAIN("this entry has no \"names\"");
 	for (size_t i = 0; i < total; i++) {

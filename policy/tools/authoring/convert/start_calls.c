@@ -54,7 +54,10 @@ static bool satisfies(struct verdict verdict, const struct start_call *need)
 	return action_permits(verdict.action) || (need->may_fail && verdict.action != ACTION_DENY);
 }
 
-/* The need goes before the first case that would take all of it. A narrower refusal, such as of write(1), stays. */
+/*
+ * Inserts a case for the needed call before the first case that would match all of it. A narrower refusal, such as of
+ * write(1), stays in force.
+ */
 static void meet(struct filter *filter, const struct start_call *need, struct case_list *ordered)
 {
 	const char *name = call_spelling(need->call)->name;

@@ -1,3 +1,4 @@
+/* Gathers the tests that two policies make on an operation, and decides which of its calls need a grid. */
 #include "policy/tools/authoring/diff/call_grid.h"
 
 #include "policy/core/eval/pattern.h"
@@ -73,7 +74,10 @@ static bool has_field(enum call_id call, unsigned field)
 	return false;
 }
 
-/* A rule on fchmod is written as chmod, but the call is not. */
+/*
+ * The call that usually performs the operation. A rule on fchmod is written in the form of chmod, but the call to try
+ * is fchmod.
+ */
 static enum call_id usual_spelling(enum operation_id operation)
 {
 	enum call_id usual = operation_info(operation)->classic;
@@ -93,14 +97,14 @@ bool grid_needs_spelling(const struct call_grid *grid, enum call_id call)
 {
 	enum call_id classic = usual_spelling(grid->operation);
 
-	/* Rules on raw calls tell the spellings apart, so none stands for another, or for those of another CPU. */
+	/* Rules on raw calls tell an operation's spellings apart, so each spelling that this CPU has is tried. */
 	if (grid->tests_raw_calls)
 		return call_number(call) >= 0 &&
 		       (call == classic || call_spelling(call)->operation == grid->operation ||
 		        grid_is_rmdir_at(grid, call));
 	if (call == classic || call_spelling(call)->operation != grid->operation)
 		return call == classic;
-	/* Its flags are wider than clone's; and lstat sees a link where stat does not. */
+	/* clone3 has more flag bits than clone, and lstat sees a symbolic link where stat does not. */
 	if (call == CALL_clone3 || (grid->links->count && follows_links(classic) && !follows_links(call)))
 		return true;
 	for (size_t i = 0; i < grid->tests.count; i++) {
@@ -129,12 +133,12 @@ static void add_implied_test(struct call_grid *grid, struct vector *tests, struc
 	VECTOR_ADD(&grid->workspace, tests, struct test_ref)->test = copy;
 }
 
-/* What the evaluator itself makes of an argument, beside the rules' tests on it. */
+/* Adds tests for the distinctions that the evaluator itself makes on an argument, whatever the rules test. */
 static void add_implied_tests(struct call_grid *grid, const struct parameter *parameter, struct vector *tests)
 {
-	/* These choose the kind of access, which @path-read and its kin go by. */
+	/* These flags choose the kind of access, which the @path groups test. */
 	static const uint64_t open_masks[] = {O_ACCMODE, OPEN_CREATES | O_TRUNC, O_PATH};
-	/* Without these, the other arguments count as 0. */
+	/* Unless its flag is set, each of clone's other arguments counts as 0. */
 	static const uint64_t clone_masks[] = {CLONE_PARENT_SETTID, CLONE_SETTLS, CLONE_CHILD_SETTID};
 
 	if (grid->operation == OP_open && parameter->family == FAMILY_OPEN) {
@@ -222,14 +226,14 @@ static void add_words(struct call_grid *grid)
 	}
 }
 
-/* Of the classes under every pattern, one of each that this operation's patterns tell apart. */
+/* `paths` has one path for each class under all patterns. Keeps one for each class under this operation's patterns. */
 static const struct vector *paths_for(struct call_grid *grid, const struct vector *paths)
 {
 	struct test_set tests = grid_tests(grid, TEST_PATTERN, NO_FIELD);
 	struct vector *kept = NEW(&grid->workspace, struct vector), *key = NEW(&grid->workspace, struct vector);
 	struct trie *seen = NEW(&grid->workspace, struct trie);
 
-	/* A new name is judged by the rules of other operations too. */
+	/* A link or a rename is also judged by the rules of other operations, so every class matters. */
 	if (grid->operation == OP_link || grid->operation == OP_rename)
 		return paths;
 	for (const char **path = paths->items; path < (const char **)paths->items + paths->count; path++) {
@@ -294,7 +298,7 @@ bool regexes_equal(const struct compiler *a, uint32_t a_number, const struct com
 	return sizes[0] == sizes[1] && memcmp(codes[0], codes[1], sizes[0]) == 0;
 }
 
-/* An axis's index is twice the expression's number, plus its side. */
+/* Each distinct regular expression gets an axis, whose index is twice the expression's number plus its side. */
 static void add_regexes(struct call_grid *grid)
 {
 	struct test_set tests = grid_tests(grid, TEST_REGEX, NO_FIELD);

@@ -1,4 +1,9 @@
-/* All the calls of one spelling that two policies could tell apart, as a few axes with a few choices each. */
+/*
+ * A grid of calls: all the uses of one system call that two policies could tell apart.
+ *
+ * Each thing that a rule can test, such as an argument or the user, is an axis, with one choice for each class of its
+ * values. Every combination of choices is one call to try: see trial_call.h.
+ */
 #pragma once
 
 #include "policy/tools/authoring/diff/classes.h"
@@ -14,10 +19,10 @@ enum axis_kind {
 	AXIS_INTEGER, /* these three are of argument `index` */
 	AXIS_STRING,
 	AXIS_ADDRESS,
-	AXIS_FLAGS, /* that travel in a structure */
+	AXIS_FLAGS, /* flags that are passed in a structure */
 	AXIS_PATH,  /* file number `index` */
 	AXIS_BLOCK_DEVICE,
-	AXIS_WORD, /* of argv */
+	AXIS_WORD, /* word number `index` of argv */
 	AXIS_PROGRAM,
 	AXIS_USER,
 	AXIS_LOADER,
@@ -39,30 +44,35 @@ struct axis {
 struct call_grid {
 	struct workspace workspace;
 	struct compiler *const *policies;
-	const struct vector *links; /* the members of path classes that are links on this host */
+	const struct vector *links; /* the members of path classes that are symbolic links on this host */
 	enum operation_id operation;
-	struct vector tests; /* of struct test_ref: all but those that join others */
+	struct vector tests; /* of struct test_ref, without TEST_ALL, TEST_ANY and TEST_NOT */
 	bool tests_raw_calls;
 
 	enum call_id call;
 	struct axis axes[AXIS_LIMIT];
 	unsigned axis_count;
 	struct resolved_frame frames[AXIS_LIMIT];
-	const char *doubt; /* why these calls may not be all */
+	const char *doubt; /* why the grid may miss a difference, or NULL */
 };
 
 /* Gathers the tests of the operation. Every function may jump to workspace.exhausted. */
 void grid_start(struct call_grid *grid);
-/* Whether the call can show anything that the operation's usual spelling cannot. */
+/*
+ * Whether this call needs a grid of its own, because it can show a difference that the operation's usual call cannot.
+ */
 bool grid_needs_spelling(const struct call_grid *grid, enum call_id call);
 /* `paths` has a member of each class of paths. Axes of regular expressions come last. */
 void grid_choose_axes(struct call_grid *grid, enum call_id call, const struct vector *paths);
 
-/* The classes of paths under all patterns of both policies, less those that lie behind a link on this host. */
+/*
+ * One path of each class under all patterns of both policies, except for paths that pass through a symbolic link on
+ * this host. Returns false if there were too many classes.
+ */
 bool path_classes(struct workspace *workspace, struct compiler *const *policies, struct vector *members,
                   struct vector *links);
 
-/* For the files that choose axes. Without `choices`, an axis has no and yes. */
+/* The rest is for the files that add axes. Without `choices`, an axis has two: no and yes. */
 void grid_add_axis(struct call_grid *grid, enum axis_kind kind, unsigned index, const struct vector *choices);
 void grid_add_callers(struct call_grid *grid);
 struct vector *grid_strings(struct call_grid *grid, struct test_set tests, bool are_paths);
@@ -73,7 +83,7 @@ struct test_set grid_tests(struct call_grid *grid, enum test_kind kind, unsigned
 /* Whether two regular expressions, each of its own policy, are the same one. */
 bool regexes_equal(const struct compiler *a, uint32_t a_number, const struct compiler *b, uint32_t b_number);
 
-/* unlinkat is an rmdir by a flag, and some CPUs have no other. */
+/* unlinkat with AT_REMOVEDIR is an rmdir, and some CPUs have no other call for it. */
 static inline bool grid_is_rmdir_at(const struct call_grid *grid, enum call_id call)
 {
 	return grid->operation == OP_rmdir && call == CALL_unlinkat;

@@ -1,9 +1,9 @@
-/* The axes of who makes a call: the program, the user and the frames on the stack. */
+/* Adds the axes for who makes a call to a grid: the program, the user, the loader and the frames on the stack. */
 #include "policy/tools/authoring/diff/call_grid.h"
 
 #define UNNAMED_USER 54321
 
-/* A name is tried in the directory of each path too, for rules that go by both. */
+/* Each program name is also tried in the directory of each program path, for rules that test both. */
 static void add_programs(struct call_grid *grid)
 {
 	struct vector *programs = grid_strings(grid, grid_tests(grid, TEST_PATTERN, FIELD_PROGRAM), true);
@@ -63,7 +63,9 @@ static void add_frame(struct call_grid *grid, struct trie *seen, struct resolved
 	grid_add_axis(grid, AXIS_FRAME, grid->axis_count, NULL);
 }
 
-/* A frame for each place, in each class of object that the place names. */
+/*
+ * Adds one axis for each place that a rule names after at, from or via, in each class of object that the place matches.
+ */
 static void add_frames(struct call_grid *grid)
 {
 	struct test_set callers = grid_tests(grid, TEST_CALLER, NO_FIELD);

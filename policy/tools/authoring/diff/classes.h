@@ -7,7 +7,7 @@
 #include "policy/core/eval/image.h"
 #include "policy/tools/syntax/workspace.h"
 
-/* A test of either policy. */
+/* A test, with the image of the policy that it belongs to. */
 struct test_ref {
 	const struct policy_image *image;
 	const struct test *test;

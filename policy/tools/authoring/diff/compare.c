@@ -1,3 +1,4 @@
+/* Judges every call of each operation's grid under both policies, and gathers the differences by pair of rules. */
 #include "policy/tools/authoring/diff/compare.h"
 
 #include "policy/describe/verdict.h"
@@ -38,7 +39,10 @@ static struct difference *difference_for(struct diff *diff, const struct verdict
 	return (struct difference *)diff->differences.items + *index - 1;
 }
 
-/* One example for reading a file and one for changing it say as much as one for each call that can. */
+/*
+ * Adds the call to its difference as an example. For each file, one example of reading and one of changing are enough,
+ * however many calls can do so.
+ */
 static void note(struct diff *diff, const struct trial_call *trial, const struct verdict *verdicts)
 {
 	const struct request *request = &trial->request;
@@ -65,7 +69,7 @@ static void note(struct diff *diff, const struct trial_call *trial, const struct
 		        workspace_copy(&diff->workspace, example, text.length);
 }
 
-/* For each regular expression of a policy, the axis that answers for it. */
+/* For each regular expression of one policy, the axis that holds its assumed answer. */
 static uint8_t *axes_of_regexes(struct call_grid *grid, enum side side, unsigned first)
 {
 	const struct compiler *policy = grid->policies[side];
@@ -82,8 +86,10 @@ static uint8_t *axes_of_regexes(struct call_grid *grid, enum side side, unsigned
 }
 
 /*
- * Judges every call of the space. With `assumes`, the regular expressions give every set of answers, possible or not:
- * if the policies agree even then they are the same, and if not, a difference is only suspected.
+ * Judges every call of the grid under both policies.
+ *
+ * With `assumes`, the regular expressions are not run, but given every combination of answers, possible or not. If the
+ * policies agree on all of those, they are the same; if they do not, a difference is only suspected.
  */
 static void search(struct diff *diff, struct call_grid *grid, unsigned real_axes, bool assumes)
 {
@@ -99,7 +105,7 @@ static void search(struct diff *diff, struct call_grid *grid, unsigned real_axes
 	do {
 		struct verdict verdicts[SIDE_COUNT];
 
-		/* Every space gets a few calls, however costly the earlier ones were. */
+		/* Every grid gets at least 1,000 calls, even if the earlier ones have used up the overall budget. */
 		if (!left-- || (++diff->work > CALLS_IN_ALL && left < CALLS_PER_GRID - 1000)) {
 			grid->doubt = TOO_MANY_CASES;
 			return;
@@ -170,7 +176,10 @@ void diff_policies(struct diff *diff)
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (!has_all_paths && (operation_access(operation) || operation == OP_connect || operation == OP_bind))
 			diff->doubts[operation] = TOO_MANY_CASES;
-	/* The plainest examples come first, and the two that cost most last. */
+	/*
+	 * The order decides which examples are shown: open first, then calls on paths, then calls on descriptors.
+	 * rename and link come last, since their two paths make them the most costly.
+	 */
 	compare_operation(diff, OP_open);
 	for (int by_descriptor = 0; by_descriptor < 2; by_descriptor++)
 		for (unsigned operation = 1; operation < OP_COUNT; operation++)

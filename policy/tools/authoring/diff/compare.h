@@ -1,4 +1,7 @@
-/* Compares two policies by their verdicts, on one call of each kind that either could tell from the others. */
+/*
+ * Compares two policies for `detox diff`. The calls that neither policy can tell apart form a class, and one call of
+ * each class is judged under both.
+ */
 #pragma once
 
 #include "policy/tools/authoring/diff/call_grid.h"
@@ -8,7 +11,7 @@
 enum change {
 	CHANGE_WIDER, /* NEW permits what OLD did not */
 	CHANGE_NARROWER,
-	CHANGE_OTHER, /* another action of the same sort */
+	CHANGE_OTHER, /* both permit or both refuse, with different actions */
 	CHANGE_COUNT,
 };
 

@@ -1,4 +1,7 @@
-/* Reads a value from its highest bit down, and keeps one start for each state that the tests can be in. */
+/*
+ * Finds the classes of an integer argument. Values are built bit by bit, from the highest. Of the prefixes that leave
+ * every test in the same state, only one is kept.
+ */
 #include "policy/tools/authoring/diff/classes.h"
 #include "policy/tools/syntax/trie.h"
 

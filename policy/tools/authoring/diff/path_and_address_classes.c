@@ -1,4 +1,4 @@
-/* The classes of paths and of socket addresses. */
+/* Finds the classes of paths and of socket addresses that two policies' tests can tell apart. */
 #include "policy/tools/authoring/diff/call_grid.h"
 
 #include <netinet/in.h>
@@ -44,7 +44,7 @@ bool path_classes(struct workspace *workspace, struct compiler *const *policies,
 
 	bool is_whole = string_classes(workspace, (struct test_set){tests->items, tests->count}, true, all);
 	const char **paths = all->items;
-	/* Links come last, so that none stands for a class that has a file. */
+	/* Symbolic links come last, so that a class is represented by a file where it has one. */
 	for (int as_link = 0; as_link < 2; as_link++)
 		for (uint32_t i = 0; i < all->count; i++)
 			if (is_link(paths[i]) == as_link && !lies_behind_link(paths[i])) {
@@ -69,7 +69,10 @@ static void step_up(uint8_t ip[IP_SIZE])
 		byte--;
 }
 
-/* Every class starts at a network's first address, or just past its last. The second address makes a better example. */
+/*
+ * Every class of addresses starts at a network's first address, or just past its last. The network's second address is
+ * added too, since it makes a better example.
+ */
 static void add_network(struct call_grid *grid, struct vector *hosts, const struct test *test)
 {
 	uint8_t first[IP_SIZE], next[IP_SIZE];
@@ -98,7 +101,9 @@ static void add_address(struct call_grid *grid, struct vector *members, const vo
 
 static void add_inet(struct call_grid *grid, struct vector *members)
 {
-	/* From the ranges for documentation; and the lowest of each family, which reach this host. */
+	/*
+	 * An IPv4 and an IPv6 address that are reserved for documentation; and 0.0.0.0 and ::, which reach this host.
+	 */
 	static const uint8_t usual[][IP_SIZE] = {
 	        {[10] = 0xff, 0xff, 192, 0, 2, 1}, {0x20, 0x01, 0x0d, 0xb8, [15] = 1}, {[10] = 0xff, 0xff}, {0}};
 	struct test_set networks = grid_tests(grid, TEST_NETWORK, NO_FIELD),

@@ -1,4 +1,7 @@
-/* Runs all the patterns side by side over every string, shortest first, until no string leads to a new state. */
+/*
+ * Finds the classes of strings that a set of patterns can tell apart. The patterns run together as one automaton, which
+ * is explored breadth first until no byte leads to a new state.
+ */
 #include "policy/tools/authoring/diff/classes.h"
 #include "policy/tools/syntax/trie.h"
 
@@ -51,7 +54,7 @@ static unsigned step_at(const struct search *search, struct position at)
 	                                                                : STEP_END;
 }
 
-/* Adds a position in its order, and those that follow it without taking a byte. */
+/* Adds a position to the next state, keeping it sorted, and then the positions that follow without consuming a byte. */
 static void enter(struct search *search, struct position at)
 {
 	struct position *next = search->next.items;
@@ -137,7 +140,9 @@ static const char *spell(const struct search *search, uint32_t index)
 	return string;
 }
 
-/* "/etc/x" shows what "/etc/" and a wildcard means better than "/etc" does, so the first such member replaces another.
+/*
+ * Puts the state's string into its class. The first string that ends with a filler byte replaces an earlier member,
+ * since "/etc/x" is a better example of a pattern for all of /etc than "/etc" is.
  */
 static void classify(struct search *search, uint32_t index, struct vector *members)
 {

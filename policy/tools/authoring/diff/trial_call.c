@@ -1,3 +1,4 @@
+/* Builds the call that one choice on each axis stands for, and prints it as an example. */
 #include "policy/tools/authoring/diff/trial_call.h"
 
 #include "policy/describe/call.h"
@@ -29,7 +30,7 @@ static void choose_address(struct trial_call *trial, const struct address *addre
 	}
 }
 
-/* A call has one site and one nearest frame. */
+/* Returns false for a second `at` or `from` frame: a call has only one site and one nearest caller. */
 static bool add_frame(struct trial_call *trial, struct resolved_frame frame)
 {
 	for (unsigned i = 0; i < trial->call.frame_count; i++)
@@ -86,7 +87,7 @@ static bool choose(struct trial_call *trial, const struct axis *axis, uint32_t c
 	return true;
 }
 
-/* A call that follows a link is never judged on it. */
+/* A call that follows a symbolic link is judged on the target, so no real request has the link as its resolved path. */
 static bool follows_link(const struct trial_call *trial)
 {
 	const struct vector *links = trial->grid->links;

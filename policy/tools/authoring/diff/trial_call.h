@@ -1,4 +1,4 @@
-/* One call of a space: a choice on each of its axes. */
+/* A trial call: one call of a grid, made of one choice on each axis. Both policies are tried on it. */
 #pragma once
 
 #include "policy/tools/authoring/diff/call_grid.h"
@@ -16,8 +16,8 @@ struct trial_call {
 
 /* Makes the call of these choices. Returns false if no program could make it, or it would fail before it is judged. */
 bool trial_build(struct trial_call *trial);
-/* Moves on, through the first `axis_count` axes. Returns false once it is back at the start. */
+/* Moves to the next combination of choices on the first `axis_count` axes. Returns false after the last. */
 bool trial_next(struct trial_call *trial, unsigned axis_count);
 
-/* As `detox explain` reads it. */
+/* Prints the call in the syntax that `detox explain` reads. */
 void trial_print(struct text *text, const struct trial_call *trial);

@@ -1,4 +1,4 @@
-/* Warns where a permitted call has the effect that a rule refuses: io_uring, or another call on the same file. */
+/* Warns where a permitted call bypasses a refusal: io_uring, a raw socket, or another call on the same file. */
 #include "policy/core/eval/pattern.h"
 #include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/written_call.h"
@@ -69,7 +69,10 @@ static const char *permitted_ways(struct compiler *compiler, unsigned ways, cons
 		struct written_call written = {.call = calls[i].call, .program = ""};
 		struct verdict verdict;
 
-		/* Where the call cannot stand for the rule's, any refusal of it may be the one that is needed. */
+		/*
+		 * Unless `file` is an example of what the rule refuses, any refusal of the other call may be the right
+		 * one, so that call is not reported.
+		 */
 		if (!(ways & 1U << i) ||
 		    (!is_example && (compiler->tallies[OP_ANY_PATH].refuses ||
 		                     compiler->tallies[call_spelling(written.call)->operation].refuses)))
@@ -82,7 +85,7 @@ static const char *permitted_ways(struct compiler *compiler, unsigned ways, cons
 	return names;
 }
 
-/* Whether it warned. */
+/* Returns whether it warned. */
 static bool lint_same_effect(struct compiler *compiler, const struct refusal *refusal)
 {
 	const struct clause *clause = &refusal->clause;

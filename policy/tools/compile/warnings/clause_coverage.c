@@ -1,3 +1,6 @@
+/*
+ * Compares the tests of two clauses. Throughout, `wide` is the one that may cover, and `narrow` the one to be covered.
+ */
 #include "policy/tools/compile/warnings/clause_coverage.h"
 
 #include "policy/core/eval/regex.h"
@@ -59,7 +62,7 @@ static bool pattern_covers_regex(const struct policy_image *image, const struct 
 	return slash && pattern_below(image, &wide->pattern, (struct bytes){start.start, slash - start.start}).all;
 }
 
-/* Tries the expression on the pattern with each of two unlike fillings in the place of its wildcards. */
+/* Runs the regular expression on two very different paths that the pattern matches. This is a guess, not a proof. */
 static bool regex_covers_pattern(struct comparison *comparison, const struct test *wide, const struct test *narrow)
 {
 	const struct pattern *pattern = &narrow->pattern;
@@ -78,7 +81,7 @@ static bool regex_covers_pattern(struct comparison *comparison, const struct tes
 				text_string(&path, !odd ? "x" : tail[i] == STEP_ANY ? ".0/ ~" : ".0 ~");
 
 		enum answer answer = regex_match(comparison->regexes, NULL, wide->operand, buffer, path.length);
-		/* One that runs into its match limit is too slow to try again. */
+		/* An expression that hits its match limit is too slow to try again, so no more are run. */
 		if (answer == ANSWER_UNKNOWN)
 			comparison->regexes = NULL;
 		if (answer != ANSWER_YES)
@@ -150,7 +153,7 @@ static bool leaves_exclude(struct comparison *comparison, const struct test *a, 
 	       (!a->pattern.tail_length && !pattern_matches(comparison->image, &b->pattern, one));
 }
 
-/* Whether a test, or each of its alternatives, surely fails wherever a plain one holds. */
+/* Whether `test`, or each of its alternatives, surely fails wherever `plain` holds. */
 static bool excludes(struct comparison *comparison, const struct test *test, const struct test *plain)
 {
 	if (--comparison->steps < 0)

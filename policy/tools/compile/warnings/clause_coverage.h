@@ -1,6 +1,8 @@
 /*
- * Whether one clause matches all that another does. It may say no in error. It says yes in error only of a regular
- * expression, which is tried on a few of the names that a pattern matches.
+ * Decides whether one clause covers another: whether it matches every call that the other does.
+ *
+ * In doubt the answer is no. A yes can be wrong only for a regular expression, which is tried on just a few of the
+ * paths that a pattern matches.
  */
 #pragma once
 
@@ -15,8 +17,8 @@ struct assumption {
 
 struct comparison {
 	const struct policy_image *image;
-	long steps;    /* left to spend; without any, the answer is no */
-	void *regexes; /* the compiled ones; or NULL, and they cover only themselves */
+	long steps;    /* the remaining budget; once it is spent, the answer is no */
+	void *regexes; /* the compiled expressions; if NULL, each covers only itself */
 	struct assumption assumed;
 	uint32_t choice, chosen; /* a TEST_ANY of the narrow clause, and the one alternative that stands for it */
 };

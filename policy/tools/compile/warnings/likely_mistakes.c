@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
-/* Operations with other arguments and so other names, of which one can do the work of another. */
+/* Each row lists operations that can do each other's work. Their arguments differ, so no one name covers them all. */
 static const char *const siblings[][5] = {
         {"read", "readv", "pread64", "preadv"},
         {"write", "writev", "pwrite64", "pwritev"},
@@ -39,7 +39,7 @@ static void lint_siblings(struct compiler *compiler, const struct term *subject,
 	}
 }
 
-/* ioctl(TIOCSTI) is a rule on descriptor 21522. */
+/* Warns of a constant in the wrong position: ioctl(TIOCSTI) is a rule on descriptor 21522. */
 static void lint_constants(struct compiler *compiler, const struct term *term, const struct signature *signature,
                            unsigned position)
 {
@@ -111,7 +111,7 @@ static void lint_path(struct compiler *compiler, const struct term *term)
 			lint_path(compiler, child);
 
 	const char *mistake = term->kind == TERM_STRING ? pattern_mistake(term->text) : NULL;
-	/* A file that has the very name is what was meant. */
+	/* If a file has exactly this name, the pattern is probably meant as written. */
 	if (mistake && !names_file(compiler, term->expanded ?: term->text))
 		WARN_OF_MISTAKE(compiler, compiler->protects, term, "%s", mistake);
 }

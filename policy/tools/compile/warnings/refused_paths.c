@@ -1,4 +1,7 @@
-/* Looks at what a refused path is on this host: a directory without its contents, or one whose links lead out. */
+/*
+ * Looks at each refused path on this host, and warns if the rule refuses a directory but not its contents, or if a
+ * symbolic link in it leads to a file that is permitted.
+ */
 #include "policy/describe/call.h"
 #include "policy/tools/compile/literal_paths.h"
 #include "policy/tools/compile/refusals.h"
@@ -8,7 +11,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* The search for links, over all rules, in units of one directory entry. */
+/* The budget of the search for symbolic links, over all rules. Reading one directory entry costs 1. */
 #define RUN_BUDGET 4000
 #define CHECK_BUDGET 400000
 #define DIRECTORY_COST 20
@@ -26,8 +29,8 @@ struct scan {
 	struct compiler *compiler;
 	struct vector queue; /* of struct pending: breadth first, so that one deep tree cannot use up the budget */
 	struct trie trees;   /* the starts of the refusing patterns that have a wildcard */
-	struct trie targets; /* that have been warned of */
-	uint8_t *warnings;   /* for each refusal */
+	struct trie targets; /* the targets of links that have been warned of */
+	uint8_t *warnings;   /* how many each refusal has had */
 	long budget;
 };
 
@@ -63,7 +66,10 @@ static bool lies_in(struct bytes path, const char *directory)
 	       (path.length == length || path.start[length] == '/');
 }
 
-/* The kernel's links lead nowhere fixed. Those of installed packages are many, and hide no secret. */
+/*
+ * The directories that are not searched. The kernel's symbolic links have no fixed target. Those of installed packages
+ * are many, and lead to no secret.
+ */
 static bool is_passed_over(struct bytes path)
 {
 	return lies_in(path, "/proc") || lies_in(path, "/sys") || lies_in(path, "/dev") || lies_in(path, "/usr");
@@ -159,7 +165,7 @@ static void list_directory(struct scan *scan, struct pending pending)
 		return;
 	scan->budget -= DIRECTORY_COST;
 
-	/* In /tmp and its like, the links are anyone's. */
+	/* In a sticky directory such as /tmp, anyone can make a link, so it says nothing of what the rule protects. */
 	bool is_public = fstat(dirfd(directory), &status) == 0 && status.st_mode & S_ISVTX;
 	for (const struct dirent *entry; !is_public && --scan->budget > 0 && (entry = readdir(directory));) {
 		unsigned type = entry->d_type;
@@ -218,7 +224,7 @@ static void lint_lone_directory(struct scan *scan, const struct refusal *refusal
 
 void lint_refused_paths(struct compiler *compiler)
 {
-	/* Vectors have to stay where they are until the workspace is freed. */
+	/* Not on the stack: the workspace keeps pointers to the vectors until it is freed. */
 	struct scan *scan = NEW(&compiler->workspace, struct scan);
 	const struct refusal *first = refusal_at(compiler, 0), *end = first + compiler->refusals.count;
 

@@ -1,11 +1,13 @@
-/* The warnings that take the whole policy to see. Those about one rule are given where it is compiled. */
+/*
+ * Warns of rules that their order makes useless: an earlier rule decides all their calls, or a later one allows them.
+ */
 #include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/warnings/clause_coverage.h"
 #include "policy/tools/compile/written_call.h"
 
 #include <netinet/in.h>
 
-/* Comparing rules in pairs could take for ever. Beyond this many steps, warnings are left unsaid. */
+/* Comparing all pairs of rules could take too long. After this many steps, no more of these warnings are given. */
 #define STEP_LIMIT 20000000
 
 struct linter {
@@ -35,7 +37,7 @@ static uint32_t earlier_coverer(struct linter *linter, uint32_t index)
 	uint32_t rule = coverer_among(linter, image->clauses[clause->operation].first_without_key, index)
 	                        ?: coverer_among(linter, image->clauses[OP_ANY_PATH].first_without_key, index);
 
-	/* The key is in the index, so the way to it is sure. */
+	/* The key is in the index, so every node on the way to it exists. */
 	for (size_t node = 0, read = 0; clause->key && !rule; read += nodes[node].length) {
 		rule = coverer_among(linter, nodes[node].value, index);
 		if (read == key->literal_length)
@@ -53,7 +55,7 @@ static bool is_escape(const struct policy_image *image, const struct clause *cla
 	return false;
 }
 
-/* For each operation, going backwards: the rule that permits all of it, with no refusal on the way there. */
+/* For each narrow allowing clause, finds a later rule that allows its whole operation, with no other action between. */
 static void find_later_coverers(const struct linter *linter, uint32_t *later)
 {
 	uint32_t broad[OP_COUNT] = {0};
@@ -96,7 +98,10 @@ static void warn_of(struct linter *linter, uint32_t rule, uint32_t coverer)
 		     broad.source->name, broad.line);
 }
 
-/* Such a rule still decides other calls, but it is hardly what its author thinks. */
+/*
+ * Warns of a @path rule that comes after a rule that allows every open. It still decides other calls, but that is
+ * unlikely to be what its author meant.
+ */
 static void lint_path_group(struct linter *linter, uint32_t rule)
 {
 	const struct written_rule *written = linter->compiler->written_rules.items;

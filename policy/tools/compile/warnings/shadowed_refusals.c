@@ -1,8 +1,9 @@
 /*
- * Warns of a refusal from which an earlier permit takes a whole kind of access.
+ * Warns of a refusal that is shadowed: an earlier rule permits a whole kind of access that the refusal names.
  *
- * Each refusing clause is split into the kinds that it names, and for each the first clause that covers it is looked
- * up. A permit that lies within the refusal, and leaves it something to refuse, is the usual way to write an exception.
+ * Each refusing clause is split into its kinds of access, and for each kind the first clause that covers it is looked
+ * up. That clause "takes" the kind. A permitting rule that lies within the refusal, and leaves it something to refuse,
+ * is the usual way to write an exception, and gets no warning.
  */
 #include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/warnings/clause_coverage.h"
@@ -11,7 +12,7 @@
 #include <linux/sched.h>
 #include <signal.h>
 
-/* Every kind may spend a few steps, and all share a reserve. So the cost is linear in the policy's size. */
+/* Each kind of access may spend a few steps, and all share one reserve. So the cost is linear in the policy's size. */
 #define STEPS_PER_KIND 32
 #define RUN_RESERVE 300000
 #define CHECK_RESERVE 20000000
@@ -34,14 +35,14 @@ static const struct kind file_kinds[] = {
         {"executing", OP_execve, ACCESS_EXEC, {0}},
 };
 
-/* These names stand for a whole operation, but whoever writes one means at least the call itself. */
+/* In a rule these names stand for a whole operation, but their author means at least the call with these flags. */
 static const struct kind fixed_calls[CALL_COUNT] = {
         [CALL_fork] = {"fork", OP_clone, 0, {true, FIELD_clone_flags, SIGCHLD}},
         [CALL_vfork] = {"vfork", OP_clone, 0, {true, FIELD_clone_flags, CLONE_VM | CLONE_VFORK | SIGCHLD}},
         [CALL_creat] = {"creat", OP_open, ACCESS_WRITE, {true, FIELD_open_flags, CREAT_FLAGS}},
 };
 
-/* A kind of access that a permit takes. */
+/* A kind of access that the refusal loses to an earlier permitting clause. */
 struct loss {
 	const struct clause *permit;
 	const char *kind;
@@ -53,7 +54,7 @@ struct search {
 	struct comparison comparison;
 	uint32_t *first_permit; /* for each clause: itself or the next of its candidate chain that permits */
 
-	/* About the rule at hand. */
+	/* About the refusing rule that is being examined. */
 	const struct refusal *first, *end;
 	bool decides_some;
 	struct loss exception, mistake;
@@ -64,7 +65,9 @@ static bool permits(const struct search *search, const struct clause *clause)
 	return action_permits(image_rule(search->image, clause->rule)->action);
 }
 
-/* A permit of one raw call lets the operation through, unless that call, like fork, has its arguments fixed. */
+/*
+ * A rule that permits one raw call lets the whole operation through, unless that call has fixed arguments, as fork has.
+ */
 static bool takes_spelling(const struct search *search, const struct clause *wide, const struct refusal *refusal)
 {
 	if (!wide->call || wide->call == refusal->clause.call)
@@ -126,7 +129,7 @@ static uint32_t first_taker(struct search *search, uint32_t best, bool permit, c
 	return first_in_chain(search, image->clauses[OP_ANY_PATH].first_without_key, best, permit, refusal, kind);
 }
 
-/* NULL if the kind is refused after all, be it by an earlier refusal. */
+/* The earlier permitting clause that takes the kind. NULL if the kind is refused, by this rule or an earlier one. */
 static const struct clause *permit_of(struct search *search, const struct refusal *refusal, const struct kind *kind)
 {
 	search->comparison.assumed = kind->flags;
@@ -138,7 +141,7 @@ static const struct clause *permit_of(struct search *search, const struct refusa
 	return decides ? image_clause(search->image, permit) : NULL;
 }
 
-/* Whether the rule at hand matches all that the permit's rule does. */
+/* Whether the refusing rule matches every call that the permitting rule does. */
 static bool holds_rule_of(struct search *search, const struct clause *permit)
 {
 	const struct clause *end = image_clause(search->image, search->image->sections[SECTION_CLAUSES].count);
@@ -191,7 +194,7 @@ static size_t kinds_of(struct search *search, const struct refusal *refusal, str
 	return count;
 }
 
-/* The first any(...) among the arguments that is no set of a path's spellings, or 0. */
+/* The first any(...) among the arguments that is not a list of patterns, or 0. */
 static uint32_t first_choice(const struct policy_image *image, uint32_t chain)
 {
 	for (const struct test *test; chain; chain = test->next) {
@@ -295,7 +298,10 @@ void lint_shadowed(struct compiler *compiler)
 			if (matters(compiler, refusal))
 				examine(&search, refusal);
 
-		/* Exceptions that leave nothing of a rule are a mistake too. An include has its other rules. */
+		/*
+		 * Exceptions that leave a rule nothing to refuse are a mistake too, unless it is one of an include's
+		 * many rules.
+		 */
 		struct loss loss =
 		        search.mistake.permit || search.decides_some || include ? search.mistake : search.exception;
 		if (loss.permit && compiler->workspace.wants_warnings && (!include || include != warned_include)) {
