@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Each is a folder of sandboxd/addons/ and a section of the runtime's image. A call goes through them in this order, so
- * a trace shows an injected fault, and a fault is counted once however often a handler has its call judged.
+ * Each add-on is a folder of sandboxd/addons/ and a section of the runtime's image. A call goes through them in this
+ * order. So a trace shows an injected failure, and injection counts a call once, however often handlers have it judged.
  */
 #define ADDONS(X) X(trace) X(injection) X(hooks) X(handlers) X(stats)
 

@@ -63,8 +63,10 @@ const Elf64_Phdr *elf_layout_find(const struct elf_layout *layout, uint32_t type
 	return NULL;
 }
 
-/* The kernel's answer also knows of noexec mounts. An outer filter may lack faccessat2; the older call asks as the real
- * user, so it serves only while that is the effective one. */
+/*
+ * Asks the kernel whether the file may be executed, which also covers noexec mounts. An outer seccomp filter may refuse
+ * faccessat2. The older faccessat checks for the real user, so it serves only while that is the effective user.
+ */
 static long check_permission(const struct task *task, int pin)
 {
 	long error = RAW(faccessat2, pin, "", X_OK, AT_EACCESS | AT_EMPTY_PATH);
@@ -78,8 +80,11 @@ static long check_permission(const struct task *task, int pin)
 	return RAW(faccessat, link.directory, link.name, X_OK);
 }
 
-/* Only an exec hears of Landlock's and other modules' objections, and of a writer. Since Linux 6.8 the kernel opens
- * the file before it reads the arguments, so one with a bad pointer for them asks without doing anything. */
+/*
+ * Only an exec is told that Landlock or another security module refuses the file, or that it is open for writing. Since
+ * Linux 6.8 the kernel opens the file before it reads the arguments, so an exec with a bad argv pointer gets those
+ * answers and runs nothing.
+ */
 static long check_with_kernel(int pin)
 {
 	long error = RAW(execveat, pin, "", -1L, NULL, AT_EMPTY_PATH);
@@ -237,7 +242,7 @@ static int open_chain(struct executable *executable, int pin)
 		char line[SCRIPT_LINE] = {0};
 
 		executable->program = open_pinned(executable, pin);
-		/* A check needs no right to read the file. */
+		/* AT_EXECVE_CHECK needs no permission to read the file. */
 		if (executable->only_checks && (executable->program >= 0 || executable->is_detox_limit))
 			return 0;
 		if (executable->program < 0)

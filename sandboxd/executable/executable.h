@@ -1,6 +1,7 @@
 /*
- * Finds what an exec would run, and every reason for which the kernel would refuse it. Once the runtime has been
- * executed in the program's place it is too late to return an errno. The launcher and the runtime share this.
+ * Finds what an exec would run, and every reason for which the kernel would refuse it. These checks must come first:
+ * once the runtime has been executed instead of the program, it is too late to return an errno. The launcher and the
+ * runtime share this code.
  */
 #pragma once
 
@@ -24,22 +25,25 @@ struct elf_layout {
 };
 
 struct executable {
-	/* The caller's. */
+	/* Set by the caller. */
 	const struct task *task;
-	const char *name;     /* as a script's interpreter is told it */
-	bool name_is_closing; /* the name is a descriptor that the exec closes */
-	const char **argv;    /* at least one, with ARGV_SPARE places free before them */
+	const char *name;     /* the file's name, as a script's interpreter is given it */
+	bool name_is_closing; /* the name is /dev/fd/N, and the exec closes that descriptor */
+	const char **argv;    /* at least one argument, with ARGV_SPARE free slots before the first */
 	bool only_checks;     /* AT_EXECVE_CHECK: may this one file be executed, whatever its format? */
-	/* An O_PATH descriptor for an interpreter, or a negative errno. A script's is judged as an exec. */
+	/*
+	 * Gives an O_PATH descriptor for a script's interpreter or a dynamic loader, or a negative errno. A script's
+	 * interpreter is judged as an exec.
+	 */
 	int (*pin)(struct executable *executable, const char *path, bool is_script);
 
-	/* The outcome. */
+	/* Set by executable_open(). */
 	int program, loader;      /* open for reading and close-on-exec, or -1 */
 	const char *culprit;      /* the file that `problem` or a failure is about */
-	const char *problem;      /* what its errno would not explain, or NULL */
-	bool is_detox_limit;      /* the kernel might have run it */
+	const char *problem;      /* a message for a failure that its errno would not explain, or NULL */
+	bool is_detox_limit;      /* the failure is detox's: without it, the kernel might have run the file */
 	bool loses_privilege;     /* it is setuid, setgid or has file capabilities */
-	bool violates_guard_exec; /* it or its loader has a segment that guard exec refuses */
+	bool violates_guard_exec; /* it or its loader has code that is writable or in no file */
 
 	char lines[SCRIPT_DEPTH][SCRIPT_LINE];
 	char loader_path[PATH_MAX];
@@ -49,7 +53,7 @@ struct executable {
 MUST_CHECK int executable_open(struct executable *executable, int pin);
 void executable_close(struct executable *executable);
 
-/* Reads and checks an ELF file's headers. NULL, or what is wrong with them. */
+/* Reads and checks an ELF file's headers. Returns NULL, or a message that says what is wrong with them. */
 const char *elf_layout_read(struct elf_layout *layout, int fd);
-/* The first of a type, or NULL. */
+/* The first program header of this type, or NULL. */
 const Elf64_Phdr *elf_layout_find(const struct elf_layout *layout, uint32_t type);

@@ -1,6 +1,7 @@
 /*
  * The runtime's image. The launcher relocates it before it runs, so pointers can lie in read-only pages, and file
- * offsets equal addresses. The first header names the exports; the launcher reuses it for the settings and the policy.
+ * offsets equal addresses. The first program header points to the exports; the launcher reuses it for the settings and
+ * the policy.
  */
 ENTRY(_start)
 

@@ -134,18 +134,17 @@ void detox_describe(uintptr_t address, char *text, size_t size)
 	walk_print(&over, (struct position){address, false});
 }
 
-static bool is_on_runtime_stack(uintptr_t address)
-{
-	return (uintptr_t)thread_self() - address < THREAD_SIZE - sizeof(struct thread);
-}
-
 int detox_set_argument(struct detox_call *call, int position, long value)
 {
 	/* First, since reading the request points the arguments at its copies. */
 	invocation_request(call);
-	if ((unsigned)position >= CALL_ARGUMENTS || (call->yields_stack && is_on_runtime_stack((uintptr_t)value)))
+	if ((unsigned)position >= CALL_ARGUMENTS ||
+	    (call->yields_stack && thread_stack_has(thread_self(), (uintptr_t)value)))
 		return -EINVAL;
-	/* The program's own pointer earns nothing by being set again. */
+	/*
+	 * A pointer into the zone that the program itself passed must not become writable because a handler sets it
+	 * again.
+	 */
 	call->exposes_zone |=
 	        memory_overlaps_zone((uintptr_t)value, 1) && (uint64_t)value != call->call->arguments[position];
 	call->arguments[position] = (uint64_t)value;

@@ -1,5 +1,6 @@
 /*
- * Handlers: the user's code, which a rule hands calls to. This is what the files of this folder share.
+ * Handlers: the user's code, which a rule hands calls to. This header has the add-on's state, and the members of its
+ * table.
  *
  * A call that a handler lets through is judged again from the start, with that handler's rules left out. So whatever
  * the runtime does for a call, it does in the same way for one that has been through a handler.
@@ -9,7 +10,7 @@
 #include "sandboxd/runtime/threads/addon.h"
 
 struct handlers_state {
-	const struct handler *running; /* its code, or a function of the interface, is on this thread's stack */
+	const struct handler *running; /* whose code, or a detox_ function that it called, is running; or NULL */
 	bool holds_lock;
 };
 
@@ -21,7 +22,7 @@ static inline struct handlers_state *handlers_state(void)
 /* Loads the policy's handlers and runs their detox_init(), or ends the process. */
 void handlers_load(void);
 
-/* Names a handler that crashes, and ends the process. */
+/* The signals by which a handler may crash. If one does, the second function names it and ends the process. */
 bool handlers_watch(int signal);
 bool handlers_take_signal(const siginfo_t *info, struct context *context);
 

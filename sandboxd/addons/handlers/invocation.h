@@ -1,4 +1,4 @@
-/* One run of a handler, as the files of this folder see it. */
+/* An invocation: one run of a handler for one call. The handler API knows it as the opaque struct detox_call. */
 #pragma once
 
 #include "include/detox/handler.h"
@@ -22,20 +22,20 @@ struct handler {
 extern const struct handler *handlers;
 
 struct detox_call {
-	struct call *call; /* as it arrived; call->handled is the run of the handler before */
+	struct call *call; /* as it arrived; call->handled is the previous handler's invocation */
 	struct verdict verdict;
 	unsigned depth;
-	uint64_t arguments[CALL_ARGUMENTS]; /* what it goes on with */
-	bool goes_on;                       /* once the handler has returned */
-	bool exposes_zone;                  /* an argument has been pointed at the handler's */
+	uint64_t arguments[CALL_ARGUMENTS]; /* the arguments to go on with */
+	bool goes_on;                       /* make the call once the handler has returned */
+	bool exposes_zone;                  /* an argument has been pointed at the handler's memory, in the zone */
 
-	/* A system call. */
+	/* For a system call. */
 	bool is_system_call;
-	struct copies *copies; /* NULL until someone looks */
-	long error;            /* why there are none */
+	struct copies *copies; /* NULL until invocation_request() is first called */
+	long error;            /* why the copies could not be made */
 	size_t argv_used;
 
-	/* A function or the counter. */
+	/* For a hooked function, or a read of the CPU's counter. */
 	long (*perform)(struct detox_call *invocation);
 	bool yields_stack; /* other code uses the handler's stack while `perform` runs */
 };
@@ -58,7 +58,7 @@ static inline const char *handler_text(const struct handler *handler, const stru
 	return image_string(policy, image_handler(policy, handler->number)->text);
 }
 
-/* Control passes from a handler's code to the runtime's. */
+/* Call this whenever control passes from a handler's code to the runtime's. It releases detox_lock(). */
 static inline void handler_leave(void)
 {
 	if (UNLIKELY(handlers_state()->holds_lock))
@@ -66,7 +66,7 @@ static inline void handler_leave(void)
 	handlers_state()->running = NULL;
 }
 
-/* Calls the handler's function. The caller has put the program's vector state aside if it must be. */
+/* Calls the handler's function. If the handler uses vector registers, the caller has saved the program's. */
 static inline long invocation_enter(void *context)
 {
 	struct detox_call *invocation = context;

@@ -86,7 +86,10 @@ void detox_unlock(void)
 	handlers_state()->holds_lock = false;
 }
 
-/* The compiler lets all of printf's conversions by. After one that we lack, the arguments would be out of step. */
+/*
+ * The C compiler accepts all of printf's conversions, but text_vformat() has only some. After one that it lacks, the
+ * arguments would be out of step.
+ */
 static bool is_known(const char *format)
 {
 	while ((format = strchr(format, '%'))) {
@@ -103,7 +106,7 @@ static bool is_known(const char *format)
 	return true;
 }
 
-/* The line may well hold the program's bytes. */
+/* The line is escaped, since it may hold bytes that the program chose. */
 void detox_log(const char *format, ...)
 {
 	const struct image_handler *stored = image_handler(sandbox.policy, handlers_state()->running->number);

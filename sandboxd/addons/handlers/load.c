@@ -1,4 +1,7 @@
-/* Maps the handlers that the compiler has digested. Their code comes from the runtime's own sealed file. */
+/*
+ * Maps and starts the handlers, and reports one that crashes. The policy compiler has laid their files out in the
+ * policy image, so their code is mapped from the runtime's sealed file.
+ */
 #include "base/raw.h"
 #include "sandboxd/addons/handlers/invocation.h"
 #include "sandboxd/runtime/cpu/cpu.h"

@@ -18,7 +18,7 @@
 
 #define ARGV_ROOM (8UL << 20) /* the kernel takes at most 6 MiB */
 
-/* Each handler that the call goes through has its copy after the last one's. */
+/* Each handler that the call goes through gets a copy of argv, which follows the previous handler's in one arena. */
 static long copy_argv(struct detox_call *invocation, struct request *request)
 {
 	struct arena arena = {ADDON_CACHE(handlers, 1, ARGV_ROOM), ARGV_ROOM, invocation->argv_used};
@@ -74,7 +74,7 @@ static bool has_met(struct witness *witness, uint32_t handler)
 	return false;
 }
 
-/* The same text leads elsewhere if a link, a directory or a descriptor has been swapped since. */
+/* The same path leads to another file if a symbolic link, a directory or a descriptor has been swapped meanwhile. */
 static bool has_moved(const struct path *shown, const struct path *now)
 {
 	return shown->directory == now->directory && shown->follow == now->follow &&
@@ -87,7 +87,9 @@ static bool differs(const struct request *shown, const struct request *now)
 	for (unsigned i = 0; i < smaller(shown->path_count, now->path_count); i++)
 		if (has_moved(&shown->paths[i], &now->paths[i]))
 			return true;
-	/* No other call is given the program's own address again. */
+	/*
+	 * Only sendmmsg goes on with the program's pointer to the address, so only there can the address have changed.
+	 */
 	return now->call == CALL_sendmmsg &&
 	       (shown->address.length != now->address.length ||
 	        memcmp(&shown->address.bytes, &now->address.bytes, now->address.length) != 0);
@@ -107,7 +109,10 @@ static bool judge(struct witness *witness, const struct call *call, const struct
 	return true;
 }
 
-/* A child would start with the handler's vector registers and thread pointer, and a new pointer would be undone. */
+/*
+ * Calls that cannot be made inside foreign_call(). A child would start with the handler's vector registers and thread
+ * pointer, and a thread pointer that arch_prctl sets would be overwritten afterwards.
+ */
 static bool needs_programs_state(enum call_id call)
 {
 	return call_operations(call)[0] == OP_clone || call == CALL_arch_prctl;
@@ -121,12 +126,12 @@ static struct outcome go_on(struct detox_call *invocation)
 	bool could_write = thread->may_write_zone;
 	struct call call = *invocation->call;
 
-	/* The handler could not be shown what a second look might find. */
+	/* The handler was shown no copies. A second reading might succeed, with arguments that it never saw. */
 	if (invocation->error)
 		return returning(invocation->error);
 	memcpy(call.arguments, invocation->arguments, sizeof call.arguments);
 	call.handled = invocation;
-	/* A child does not come back here to take it away. */
+	/* Not for a clone: the child would not return here, and would keep the permission. */
 	if (invocation->exposes_zone && !needs_programs_state(call.id))
 		thread->may_write_zone = true;
 
@@ -159,7 +164,10 @@ long detox_deny(struct detox_call *call)
 	return outcome.kind == OUTCOME_PERMIT ? detox_allow(call) : outcome_carry_out(outcome);
 }
 
-/* The verdict on a call whose first judging led to a handler. */
+/*
+ * Judges the copies that the handler will be shown, after a first judging has led to a handler. If this one permits the
+ * call without a handler, something has changed in between, and the call is refused.
+ */
 static struct verdict judge_copies(struct detox_call *invocation)
 {
 	struct request *request = invocation_request(invocation);
@@ -184,7 +192,7 @@ static struct outcome run(struct detox_call *invocation)
 	if (invocation->verdict.action != ACTION_HANDLER) {
 		struct outcome outcome = monitor_enforce(invocation->call, request, invocation->verdict);
 
-		/* An audit lets a refusal pass, but this call was judged one way and then another. */
+		/* An audit lets a refusal pass, but not this one, since two judgings of the call disagreed. */
 		return outcome.kind == OUTCOME_PERMIT ? returning(invocation->verdict.result) : outcome;
 	}
 	if (runtime_monitor.logs)
@@ -234,7 +242,10 @@ static bool wants(enum call_id call)
 	return policy_plan(sandbox.policy, call)->has_handler;
 }
 
-/* No other thread may hold the lock in the memory that a child gets a copy of. It comes before the runtime's locks. */
+/*
+ * Takes the handlers' lock, so that the child of a fork does not copy it while another thread holds it. In the lock
+ * order it comes before the runtime's locks.
+ */
 static bool before_fork(struct thread *child, uint64_t flags UNUSED)
 {
 	if (!child)

@@ -1,4 +1,6 @@
-/* Rules on the counter. The kernel makes reading it fault, so no code is patched, and code made at run time obeys too.
+/*
+ * Rules on the CPU's time-stamp counter (rdtsc). The kernel makes reading it fault, so no code is patched, and code
+ * made at run time obeys the rules too.
  */
 #include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/runtime/cpu/foreign.h"
@@ -38,7 +40,10 @@ static long perform(struct detox_call *invocation)
 	return cpu_hooks()->read_counter(invocation->call->registers);
 }
 
-/* A fault that is blocked would end the process without a word. The return from the signal undoes this. */
+/*
+ * Unblocks the signals of a crash, since a blocked fault would end the process with no message. The return from the
+ * runtime's signal handler restores the mask.
+ */
 static long run_handler(struct reading *reading)
 {
 	signals_resume(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
@@ -54,7 +59,7 @@ bool counter_give_true_count(struct registers *registers)
 	return true;
 }
 
-/* This runs in the signal handler, where the program's signals are blocked. */
+/* This runs in the runtime's signal handler, where the program's signals are blocked. */
 bool counter_take_fault(struct registers *registers)
 {
 	if (!sandbox.traps_counter || !cpu_hooks()->is_at_counter(registers))

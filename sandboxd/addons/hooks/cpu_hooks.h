@@ -3,12 +3,15 @@
 
 #include "runtime_arch.h"
 
-/* A jump from a trampoline that is too far for the CPU, and so is an instruction that faults. */
+/*
+ * A jump from a trampoline that is too far for the CPU. It is an instruction that faults, and the runtime's signal
+ * handler moves the thread on to the target.
+ */
 struct trampoline_exit {
 	uintptr_t at, target;
 };
 
-/* A function's way into the slow lane. */
+/* A hooked function's trampoline, by which it enters the slow lane. */
 struct trampoline {
 	uint8_t *start;
 	uintptr_t resume;   /* the program counter that the slow lane sees */
@@ -21,8 +24,9 @@ struct trampoline {
 
 struct cpu_hooks {
 	/*
-	 * A place for a trampoline, to which the instruction at `entry` can jump without a change to any other; or 0.
-	 * The first `room` bytes there are the function's, and lie in one page. `dice` chooses among the places.
+	 * An address for a trampoline that the instruction at `entry` can jump to without a change to any other
+	 * instruction; or 0. The first `room` bytes at `entry` are the function's, and lie in one page. `entropy`
+	 * chooses among the possible addresses.
 	 */
 	uintptr_t (*aim)(const uint8_t *entry, size_t room, uint32_t entropy);
 	/*
@@ -31,13 +35,10 @@ struct cpu_hooks {
 	 * be moved.
 	 */
 	bool (*emit)(struct trampoline *trampoline, long number, const uint8_t *entry, size_t size);
-	/* Makes the instruction jump to a place that aim() gave; or with NULL, raise SIGSEGV. */
+	/* Makes the instruction jump to an address that aim() gave; or with NULL, raise SIGSEGV. */
 	void (*patch)(uint8_t *entry, const uint8_t *trampoline);
 	/* Gives back the registers that a trampoline has borrowed. False if the stack cannot be read. */
 	bool (*restore)(struct registers *registers);
-
-	/* A trampoline that makes the call HOOK_FIRST_NUMBER + HOOK_POINT_LIMIT, for a function to return to. */
-	const char *returned, *returned_resume;
 
 	/* These take the registers as they are at a function's first instruction. */
 	void (*get_arguments)(const struct registers *registers, uint64_t arguments[6]);
@@ -45,20 +46,23 @@ struct cpu_hooks {
 	bool (*set_return_address)(struct registers *registers, uintptr_t address);
 	bool (*return_at_once)(struct registers *registers);
 
-	/*
-	 * Saves what a C function must keep, and puts the stack pointer in *from. Then switch_stack() returns from the
-	 * call that gave `to`, and start_stack() calls a function that never returns, with `top` as its stack.
-	 */
-	void (*switch_stack)(uintptr_t *from, uintptr_t to);
-	void (*start_stack)(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);
-
 	/* NULL if the CPU has no counter that can be trapped. */
 	long (*trap_counter)(void);
 	bool (*is_at_counter)(const struct registers *registers);
 	/* Does what that instruction does, and gives the count. */
 	long (*read_counter)(struct registers *registers);
-	/* Steps over it, as if it had given this count. */
+	/* Steps over that instruction, as if it had given this count. */
 	void (*finish_counter)(struct registers *registers, long count, bool was_read);
 };
 
 const struct cpu_hooks *cpu_hooks(void);
+
+/* The rest is in each CPU's stubs.S. This is the trampoline for a function to return to, and its `resume`. */
+extern const char hook_returned[], hook_returned_resume[];
+
+/*
+ * Both save the registers that a C function must keep, and put the stack pointer in *from. Then the first returns from
+ * the call that saved `to`. The second calls a function that never returns, with `top` as its stack.
+ */
+void hook_switch_stack(uintptr_t *from, uintptr_t to);
+void hook_start_stack(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);

@@ -1,4 +1,7 @@
-/* Finds the functions that the policy names in each object, and detours them. Whatever cannot be hooked is fatal. */
+/*
+ * Finds the functions that the policy names in each object, and patches them to enter their trampolines. Whatever
+ * cannot be hooked is fatal.
+ */
 #include "sandboxd/addons/hooks/hook_points.h"
 
 #include "base/elf/symbols.h"
@@ -35,7 +38,7 @@ static void set_writable(bool is_writable)
 void hooks_start(const struct start_stack *stack UNUSED)
 {
 	points = memory_map(HOOK_POINT_LIMIT * sizeof *points);
-	if (!points || patch_admit((uintptr_t)cpu_hooks()->returned_resume) < 0)
+	if (!points || patch_admit((uintptr_t)hook_returned_resume) < 0)
 		sandbox_fail("cannot set up the policy's hooks", -ENOMEM);
 	set_writable(false);
 	counter_start();
@@ -61,7 +64,7 @@ static _Noreturn void refuse(const struct hook_point *point, const char *why)
 		RAW(exit_group, EXIT_SANDBOX_FAILED);
 }
 
-/* Finds the like of `wanted`, or adds it. */
+/* Finds the hook point that is equivalent to `wanted`, or adds it. */
 static struct hook_point *point_like(const struct hook_point *wanted)
 {
 	struct hook_point *vacant = NULL;
@@ -92,7 +95,10 @@ static bool map_trampoline(struct hook_point *point, uintptr_t start)
 {
 	struct code_range pages = pages_of(point, start);
 	size_t size = pages.end - pages.start;
-	/* The stack cannot grow past the function, however close that lies. */
+	/*
+	 * A trampoline must not block the first thread's stack from growing. One below the function is harmless, since
+	 * the stack cannot grow past the function either.
+	 */
 	bool cramps_stack = start > point->entry && thread_self()->stack.top - start < STACK_ROOM;
 
 	if (start < LOWEST_ADDRESS || memory_overlaps_zone(pages.start, size) || cramps_stack ||
@@ -186,7 +192,10 @@ static void find_functions(struct loaded *loaded, uint32_t hook, bool is_private
 		say(loaded, "there is no function", name, " to hook");
 }
 
-/* From the top down, since a jump may borrow the bytes that follow it, which must then stay as they are. */
+/*
+ * From the highest address down, since a jump may use the bytes that follow it as its operand, and those must not
+ * change afterwards.
+ */
 static struct hook_point *next_to_detour(const struct loaded *loaded)
 {
 	struct hook_point *highest = NULL;
@@ -210,7 +219,7 @@ void hooks_add(struct loaded *loaded, bool is_private)
 			find_functions(loaded, hook, is_private);
 	}
 	for (struct hook_point *point; (point = next_to_detour(loaded));) {
-		patch_retire_relays(loaded); /* to do so later would undo the hooks in their sites' pages */
+		patch_retire_relays(loaded); /* doing so later would undo the hooks in the same pages */
 		detour(point);
 	}
 	set_writable(false);

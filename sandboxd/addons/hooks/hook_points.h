@@ -1,4 +1,4 @@
-/* The hooked functions of this process, and what the files of this folder share. */
+/* The hook points, or hooked functions, of this process. It also declares what verdict.c and counter.c offer. */
 #pragma once
 
 #include "sandboxd/addons/handlers/invocation.h"
@@ -6,7 +6,7 @@
 #include "sandboxd/addons/hooks/hooks.h"
 
 struct hook_point {
-	struct loaded *owner; /* NULL if the place is free */
+	struct loaded *owner; /* NULL if this entry is free */
 	uintptr_t entry;
 	size_t size;
 	struct hook_set hooks;
@@ -15,11 +15,14 @@ struct hook_point {
 	struct trampoline trampoline;
 };
 
-/* points.c. These need no lock: a point goes only with its object, whose code no thread may then be running. */
+/*
+ * hook_points.c. These need no lock: a hook point is removed only with its object, whose code no thread may then be
+ * running.
+ */
 const struct hook_point *hook_point_numbered(long number);
-/* Where a thread goes on that has faulted at this address, or 0 if it is no trap of a hook. */
+/* Where a thread that has faulted at this address goes on, or 0 if no hook has put a faulting instruction there. */
 uintptr_t hook_point_after_trap(uintptr_t address);
-/* The address to give in the stead of the one that an IFUNC's resolver has returned. */
+/* The address to give the program instead of the one that an IFUNC's resolver has returned. */
 uintptr_t hook_point_for_resolved(const struct hook_point *resolver, uintptr_t function);
 
 /* verdict.c */
@@ -30,6 +33,9 @@ struct verdict hook_judge(struct call *call, const struct hook_set *hooks, struc
 
 /* counter.c */
 void counter_start(void);
-/* For a fault in the program, and for one in a handler, from which no rule keeps the true count. */
+/*
+ * For a read of the counter: the first judges one in the program, and the second gives a handler the true count, to
+ * which no rule applies. Both return false if the fault is something else.
+ */
 bool counter_take_fault(struct registers *registers);
 bool counter_give_true_count(struct registers *registers);

@@ -1,19 +1,16 @@
 /*
- * Hooks: rules on a function or on the counter. These are the members of the add-on's table.
+ * Hooks: rules on a function or on the CPU's counter. These are the members of the add-on's table.
  *
  * A hooked function's first instruction leads to a trampoline, which enters the slow lane as a call with a number that
  * no kernel has. No other instruction is touched.
  */
 #pragma once
 
+#include "sandboxd/addons/hooks/call_numbers.h"
 #include "sandboxd/runtime/threads/addon.h"
 
-/* Plus the number of the hooked function; the next one says that a function has returned to its handler. */
-#define HOOK_FIRST_NUMBER 0xde80000
-#define HOOK_POINT_LIMIT 4096
-
 struct hooks_state {
-	struct hooked_call *waiting_calls; /* hooked functions that a handler waits for, the latest first */
+	struct hooked_call *waiting_calls; /* calls whose return a handler waits for, the latest first */
 };
 
 static inline struct hooks_state *hooks_state(void)
@@ -21,7 +18,7 @@ static inline struct hooks_state *hooks_state(void)
 	return ADDON_STATE(thread_self(), hooks, struct hooks_state);
 }
 
-/* Before any object is loaded. Ends the process if this CPU or host cannot keep the policy's hooks. */
+/* Before any object is loaded. Ends the process if this CPU or host cannot enforce the policy's hooks. */
 void hooks_start(const struct start_stack *stack);
 
 /* For an object that has not run yet, and for one that is gone. Both need objects_lock(). */

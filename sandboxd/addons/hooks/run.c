@@ -1,9 +1,9 @@
 /*
  * Takes a hooked function's call to its verdict.
  *
- * A handler that runs the function must wait while the program goes on, makes calls and takes signals, all of which
- * use the thread's runtime stack. So it runs at a fixed place on that stack, and what it has there is put aside until
- * the function returns, which it does to a trampoline of ours.
+ * A handler that runs the function must wait while the program goes on, makes calls and takes signals, all of which use
+ * the thread's runtime stack. So the handler runs at a fixed depth on that stack, and its frames are copied away until
+ * the function returns. The function's return address is replaced with hook_returned, which leads back here.
  */
 #include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/runtime/cpu/foreign.h"
@@ -26,11 +26,12 @@ struct hooked_call {
 	struct registers in_caller; /* as the function leaves them, or would if it returned at once */
 
 	long result;           /* the function's, and then the handler's */
-	bool has_run, is_done; /* the function, and the handler */
+	bool has_run, is_done; /* the function has been started; the handler has returned */
 	uintptr_t runtime_sp, handler_sp;
-	void *stack; /* the handler's, while it waits */
+	void *stack; /* a copy of the handler's frames, while it waits */
 	struct hooked_call *next;
-	uintptr_t lowest_sp; /* none from here on waits for a frame below it, so a recursion has nothing to search */
+	/* The lowest stack pointer that this or a later entry waits at, which keeps searches short in a recursion. */
+	uintptr_t lowest_sp;
 };
 
 static uintptr_t stack_top(void)
@@ -60,11 +61,13 @@ static struct hooked_call **waiting_at(struct hooked_call **link, uintptr_t sp)
 	return NULL;
 }
 
-/* A tail call of one hooked function by another returns to our trampoline twice. */
+/*
+ * A loop, since after a tail call from one hooked function to another, the saved return address is hook_returned too.
+ */
 uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp)
 {
 	for (struct hooked_call **link = &hooks_state()->waiting_calls;
-	     address == (uintptr_t)cpu_hooks()->returned && (link = waiting_at(link, sp)); link = &(*link)->next)
+	     address == (uintptr_t)hook_returned && (link = waiting_at(link, sp)); link = &(*link)->next)
 		address = registers_pc(&(*link)->in_caller);
 	return address;
 }
@@ -98,9 +101,9 @@ static void enter_function(const struct hooked_call *hooked_call, uintptr_t retu
 static void await_function(struct hooked_call *hooked_call)
 {
 	struct hooks_state *state = hooks_state();
-	uintptr_t sp = registers_sp(&hooked_call->in_caller), returned = (uintptr_t)cpu_hooks()->returned;
+	uintptr_t sp = registers_sp(&hooked_call->in_caller), returned = (uintptr_t)hook_returned;
 
-	/* Whatever waits for this very frame, and is not our return address, was left behind by a longjmp. */
+	/* An older call that waits at this very frame was abandoned by a longjmp, unless this is its tail call. */
 	if (registers_pc(&hooked_call->in_caller) != returned)
 		for (struct hooked_call **link = &state->waiting_calls; (link = waiting_at(link, sp));)
 			discard_first(link);
@@ -115,7 +118,7 @@ static long perform(struct detox_call *invocation)
 {
 	struct hooked_call *hooked_call = (struct hooked_call *)invocation;
 
-	cpu_hooks()->switch_stack(&hooked_call->handler_sp, hooked_call->runtime_sp);
+	hook_switch_stack(&hooked_call->handler_sp, hooked_call->runtime_sp);
 	return hooked_call->result;
 }
 
@@ -138,9 +141,9 @@ static long advance(void *context)
 		memcpy((void *)hooked_call->handler_sp, hooked_call->stack, size);
 		memory_give(hooked_call->stack, size);
 		hooked_call->stack = NULL;
-		cpu_hooks()->switch_stack(&hooked_call->runtime_sp, hooked_call->handler_sp);
+		hook_switch_stack(&hooked_call->runtime_sp, hooked_call->handler_sp);
 	} else {
-		cpu_hooks()->start_stack(&hooked_call->runtime_sp, stack_top(), run_handler, hooked_call);
+		hook_start_stack(&hooked_call->runtime_sp, stack_top(), run_handler, hooked_call);
 	}
 	if (!hooked_call->is_done) {
 		size = stack_top() - hooked_call->handler_sp;
@@ -160,7 +163,10 @@ static void finish(const struct hooked_call *hooked_call)
 	}
 }
 
-/* The call is made again after the signal. Once the function has run, the value may be its own. */
+/*
+ * If the handler returned DETOX_RESTART for a waiting signal, the function is called again after the signal. Not once
+ * the function has run, since the value may then be its real result.
+ */
 static bool restart(const struct hooked_call *hooked_call)
 {
 	const struct hook_point *point = hooked_call->point;
@@ -252,7 +258,7 @@ static bool take_call(struct call *call)
 	const struct hook_point *point = hook_point_numbered(call->number);
 	uintptr_t pc = registers_pc(call->registers);
 
-	if (pc != (point ? point->trampoline.resume : (uintptr_t)cpu_hooks()->returned_resume))
+	if (pc != (point ? point->trampoline.resume : (uintptr_t)hook_returned_resume))
 		return false;
 	require(cpu_hooks()->restore(call->registers), "its stack cannot be read");
 	if (point)

@@ -1,3 +1,4 @@
+/* Judges a call of a hooked function, or a read of the counter, and enforces the verdict. */
 #include "sandboxd/addons/hooks/hook_points.h"
 #include "sandboxd/addons/injection/injection.h"
 #include "sandboxd/runtime/entry/dispatch.h"
@@ -21,7 +22,7 @@ struct verdict hook_judge(struct call *call, const struct hook_set *hooks, struc
 
 	if (addons[ADDON_injection])
 		injection_forget_turns();
-	/* No handler has let this call through, so no add-on decides it. */
+	/* This cannot refuse: an add-on refuses only a call that a handler has let through. */
 	witness_of(call, NULL, &live, &verdict);
 	verdict = policy_judge_hooks(sandbox.policy, hooks, &live.witness, &hook);
 

@@ -39,7 +39,10 @@ struct turns {
 	uint64_t ordinals[COUNTER_LIMIT];
 };
 
-/* A signal handler makes calls of its own before the interrupted one starts again, and may itself be interrupted. */
+/*
+ * The turns of the present call, and of interrupted calls that will start again. There may be several, since a signal
+ * handler makes calls before the interrupted one restarts, and may itself be interrupted.
+ */
 struct history {
 	struct turns current;
 	struct turns interrupted[INTERRUPTED_LIMIT];
@@ -119,7 +122,9 @@ static void put_aside(struct history *history)
 			return;
 		}
 	}
-	/* Handlers that jump away leave calls that never start again. */
+	/*
+	 * All are in use, so one is replaced. A signal handler that jumps away leaves a call that never starts again.
+	 */
 	history->interrupted[history->oldest++ % INTERRUPTED_LIMIT] = history->current;
 }
 

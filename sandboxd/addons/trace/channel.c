@@ -17,7 +17,7 @@
 
 FROZEN struct board *trace_board;
 
-/* Over memory of the runtime's, so that it lies in the zone. */
+/* Maps over addresses that the runtime has allocated, so that the mapping lies in the zone. */
 static void *map_shared(void *address, uint64_t index)
 {
 	if (!address || raw_failed(RAW(mmap, address, CHANNEL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
@@ -92,7 +92,7 @@ static void wake_reader(void)
 	RAW(futex, &trace_board->doorbell, FUTEX_WAKE, 1);
 }
 
-/* Until no more than `backlog` bytes are unread. False if the reader has gone. */
+/* Waits until no more than `backlog` bytes are unread. False if the reader has gone. */
 static bool wait_for_reader(struct channel *channel, uint32_t backlog)
 {
 	while (has_reader(trace_board)) {
@@ -100,7 +100,10 @@ static bool wait_for_reader(struct channel *channel, uint32_t backlog)
 
 		if (channel->head - tail <= backlog)
 			return true;
-		/* The reader either sees this, or has moved the tail before the kernel compares it. */
+		/*
+		 * No wake-up is lost: the reader either sees this flag, or has moved the tail before the kernel
+		 * compares it.
+		 */
 		__atomic_store_n(&channel->is_waiting, true, __ATOMIC_SEQ_CST);
 		wake_reader();
 		RAW(futex, &channel->tail, FUTEX_WAIT, tail, &(struct timespec){.tv_nsec = READER_CHECK_NANOSECONDS});
@@ -168,7 +171,7 @@ void event_publish(struct event *event)
 	}
 	event->sequence = __atomic_fetch_add(&trace_board->sequence, 1, __ATOMIC_ACQ_REL);
 	__atomic_store_n(&channel->head, channel->head + event->size, __ATOMIC_RELEASE);
-	/* Until then the reader comes by in its own time, and tracing makes no call. */
+	/* Until the ring is half full the reader polls at its own pace, and tracing makes no system call. */
 	if (channel->head - tail > RING_SIZE / 2 && channel->rung_at != tail) {
 		channel->rung_at = tail;
 		wake_reader();

@@ -172,7 +172,7 @@ static void send_exit(const struct call *call)
 	send_value(call->id == CALL_exit ? EVENT_THREAD_EXIT : EVENT_PROCESS_EXIT, (uint8_t)call->arguments[0]);
 }
 
-/* The child of a fork has a copy of its parent's state, but needs a channel of its own. */
+/* The child of a fork has a copy of its parent's state, but needs a separate channel. */
 static void forked(bool in_child, uint64_t flags UNUSED)
 {
 	if (in_child)

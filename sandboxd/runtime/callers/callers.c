@@ -20,7 +20,7 @@ static void leave_c_library(struct walk *walk, const struct call *call)
 		walk_next(walk);
 }
 
-/* Asks of this frame and of all beyond it. */
+/* Whether this frame, or any of its callers, is in the place. */
 static enum answer any_frame(struct walk *walk, uint32_t place)
 {
 	bool is_sure = true;
@@ -42,7 +42,10 @@ static enum answer nearest_frame(struct walk *walk, uint32_t place)
 
 	enum match match = frame_match(walk->cache, walk->position, place);
 
-	/* Nothing tells a static program's own code from its C library, so any of its frames may be the nearest. */
+	/*
+	 * In a static program the C library cannot be told from the rest, so any frame may be the nearest one outside
+	 * it.
+	 */
 	if (match == MATCH_OBJECT && walk->frame.home == HOME_STATIC)
 		return any_frame(walk, place) == ANSWER_NO ? ANSWER_NO : ANSWER_UNKNOWN;
 	return answer_of(match);

@@ -4,7 +4,7 @@
 #include "policy/core/eval/eval.h"
 #include "sandboxd/runtime/cpu/call_maker.h"
 
-/* Whether the call is made at, from or via a place of the policy. */
+/* Whether the call is made `at`, `from` or `via` a place: the object, function or offset that a rule names. */
 enum answer callers_match(const struct call *call, enum relation relation, uint32_t place);
 
 /* "libc.so.6:open64+0x51": the system call instruction. */

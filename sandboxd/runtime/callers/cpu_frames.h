@@ -1,4 +1,7 @@
-/* What a stack walk needs to know of a CPU. */
+/*
+ * What a stack walk needs to know of a CPU. The terms are DWARF's: a column is a register, and a row says for one
+ * instruction where the caller's registers are saved.
+ */
 #pragma once
 
 #include "base/elf/unwind.h"
@@ -22,5 +25,5 @@ bool cpu_follows_call(const struct elf_file *file, uint64_t address);
 /* For code without unwind information: finds the row from what the code will do before it returns. */
 bool cpu_infer_row(const struct elf_file *file, uint64_t address, bool is_return, struct unwind_row *row);
 
-/* Whether this return address follows an indirect call, whose result at once becomes the argument of another. */
+/* Whether this return address follows an indirect call whose result is passed straight to another call. */
 bool cpu_passes_result_on(const struct elf_file *file, uint64_t address);

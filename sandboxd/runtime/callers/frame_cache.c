@@ -1,4 +1,4 @@
-/* Each thread's memory of what frames.c has learned. */
+/* Each thread's cache of what frames.c has found out about an address. */
 #include "sandboxd/runtime/callers/frames.h"
 #include "sandboxd/runtime/threads/cache.h"
 
@@ -30,8 +30,10 @@ struct cached_symbol {
 };
 
 struct frame_cache {
-	/* Read before the objects are, so what a racing dlclose() outdates is labelled as old. Never 0, as new entries
-	 * are. */
+	/*
+	 * objects_generation() plus 1, so that it never matches a zeroed entry. It is read before the objects are: an
+	 * entry that a concurrent dlclose() outdates then carries the old generation, and is not used again.
+	 */
 	uint64_t generation;
 	struct cached_frame frames[1 << FRAME_SET_BITS][2];
 	struct cached_match matches[1 << MATCH_SET_BITS][2];
@@ -103,7 +105,7 @@ bool frame_symbol(struct frame_cache *cache, struct position position, struct ob
 	if (!file || !cache)
 		return file && symbol_at(file, key - object->bias, symbol);
 
-	/* Under the lock the generation cannot change. */
+	/* The caller holds objects_lock(), so the generation cannot change. */
 	uint64_t generation = objects_generation() + 1;
 	struct cached_symbol *set = cache->symbols[set_of(key, SYMBOL_SET_BITS)];
 	struct cached_symbol *entry = &set[set[0].key != key];

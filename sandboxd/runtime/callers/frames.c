@@ -77,7 +77,7 @@ static bool row_in_file(const struct elf_file *file, struct position position, s
 	return starts_the_process(file, inside, *home) && outermost_row(row);
 }
 
-/* With the objects locked. False if the frame has no row. */
+/* The caller holds objects_lock(). False if there is no unwind row for the frame. */
 static bool find_row(struct position position, struct unwind_row *row, uint8_t *home)
 {
 	*home = HOME_C_LIBRARY;
@@ -98,7 +98,10 @@ static bool find_row(struct position position, struct unwind_row *row, uint8_t *
 	       row_in_file(file, (struct position){position.address - object->bias, position.is_return}, row, home);
 }
 
-/* Nearly every frame is a register plus a constant, with a few words saved near its top. */
+/*
+ * Reduces a row to struct frame if it can. In nearly every row the CFA is a register plus a constant, and a few
+ * registers are saved just below it.
+ */
 static enum frame_step condense(const struct unwind_row *row, struct frame *frame)
 {
 	uint8_t return_kind = row->columns[row->return_column].kind;
@@ -134,8 +137,7 @@ void frame_learn(struct position position, struct frame *frame)
 
 	*frame = (struct frame){.step = STEP_LOST};
 	objects_lock();
-	/* A call destroys the link register, so a frame that has made one cannot still have its return address there.
-	 */
+	/* A call overwrites the link register, so a frame that has made one cannot have its return address there. */
 	if (find_row(position, &row, &frame->home) &&
 	    !(position.is_return && row.columns[row.return_column].kind == UNWIND_UNCHANGED))
 		frame->step = condense(&row, frame);

@@ -1,5 +1,5 @@
 /*
- * What is known of a frame from its instruction pointer alone. Each thread keeps what it has learned, so that a warm
+ * What is known of a stack frame from its instruction pointer alone. Each thread caches the answers, so that a repeated
  * walk takes no lock and reads no file.
  */
 #pragma once
@@ -8,26 +8,28 @@
 #include "base/elf/unwind.h"
 #include "sandboxd/runtime/code/objects.h"
 
-/* Where a frame stands. */
+/* The instruction pointer of a frame. */
 struct position {
 	uintptr_t address;
 	bool is_return; /* a return address, which may lie just past the end of the function that made the call */
 };
 
-/* An address in the frame's own code. */
+/* An address that is surely inside the frame's function. */
 static inline uintptr_t position_inside(struct position position)
 {
 	return position.address - position.is_return;
 }
 
+/* How to get from a frame to its caller's. */
 enum frame_step {
 	STEP_LOST,      /* nothing says where the caller's frame is */
 	STEP_OUTERMOST, /* there is no caller */
-	STEP_SIMPLE,    /* the fields of struct frame say it */
-	STEP_SIGNAL,    /* the frame is the kernel's */
-	STEP_GENERAL,   /* it takes the whole row */
+	STEP_SIMPLE,    /* by the fields of struct frame */
+	STEP_SIGNAL,    /* it is a signal frame */
+	STEP_GENERAL,   /* by the whole unwind row */
 };
 
+/* What kind of code a frame is in. */
 enum frame_home {
 	HOME_NONE,      /* no object: code made at run time */
 	HOME_INVALID,   /* a return address that follows no call in any object */
@@ -55,17 +57,17 @@ struct frame {
 
 struct frame_cache;
 
-/* The running thread's. NULL if memory is short, which only makes the functions below slow. */
+/* The running thread's cache. NULL if memory is short, which only makes the functions below slow. */
 struct frame_cache *frame_cache(void);
 
 void frame_describe(struct frame_cache *cache, struct position position, struct frame *frame);
 
-/* How a frame stands to a place of the policy. */
+/* Whether a frame is in a place that a rule names. */
 enum match {
 	MATCH_NONE,
-	MATCH_OBJECT,  /* in the place's object, but elsewhere */
-	MATCH_PERHAPS, /* in a function without a name, and the object has none of the place's name: it may be stripped
-	                */
+	MATCH_OBJECT, /* in the place's object, but elsewhere */
+	/* In a function without a name, in an object that lacks the place's symbol and so may be stripped. */
+	MATCH_PERHAPS,
 	MATCH_PLACE,
 };
 

@@ -11,11 +11,10 @@
 #include "sandboxd/runtime/cpu/call_maker.h"
 
 enum walk_status {
-	WALK_FRAME,   /* `position` and `frame` describe one */
+	WALK_FRAME,   /* `position` and `frame` describe a frame */
 	WALK_DONE,    /* the last frame was the outermost */
 	WALK_LOST,    /* the last frame's caller cannot be found: no unwind information, or too deep a stack */
-	WALK_INVALID, /* the stack cannot be read, or `position` is a return address that follows no call in any object
-	               */
+	WALK_INVALID, /* the stack cannot be read, or `position` is a return address that follows no call */
 };
 
 struct walk {
@@ -26,10 +25,10 @@ struct walk {
 
 	struct frame_cache *cache;
 	struct unwind_state state;
-	uint64_t unread; /* the columns that hold where a value was saved, not yet the value */
+	uint64_t unread; /* a bit for each column that still holds the address of its saved value, not the value */
 };
 
-/* Must be called without the objects' lock, as must walk_next(). */
+/* Neither may be called with objects_lock() held. */
 void walk_start(struct walk *walk, const struct call *call);
 void walk_next(struct walk *walk);
 

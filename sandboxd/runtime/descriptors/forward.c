@@ -19,7 +19,10 @@ long call_forward(const struct call *call)
 
 long call_substitute(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
 {
-	/* The supervisor would never hear of the substitute. This is the kernel's answer when there is none. */
+	/*
+	 * The supervisor of the program's filter would not be told of the substitute. ENOSYS is what the kernel gives
+	 * when there is no supervisor.
+	 */
 	if (call->supervised)
 		return -ENOSYS;
 	if (call->cannot_block && thread_self()->signal_waits)

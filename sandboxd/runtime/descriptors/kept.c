@@ -1,6 +1,7 @@
 /*
- * Ours are parked at high numbers: past the program's limit if the hard limit leaves room there, so that they take
- * none of its own, but never so high that the kernel's table, which every fork copies, grows large.
+ * Kept descriptors are parked at high numbers. If the hard RLIMIT_NOFILE allows, they lie above the soft limit, so that
+ * they take no number that the program can use. They are never so high that the kernel's table, which every fork
+ * copies, grows large.
  */
 #include "sandboxd/runtime/descriptors/kept.h"
 
@@ -31,7 +32,10 @@ int descriptor(enum descriptor which)
 {
 	struct thread *thread = thread_self();
 
-	/* Ordered before the load, so that move_kept() either sees this or has already changed the number. */
+	/*
+	 * Races with move_kept(). The store comes before the load, so either that sees the flag and waits, or this sees
+	 * the new number.
+	 */
 	if (!thread->uses_descriptor)
 		__atomic_store_n(&thread->uses_descriptor, true, __ATOMIC_SEQ_CST);
 	return __atomic_load_n(&thread->descriptors->numbers[which], __ATOMIC_SEQ_CST);
@@ -52,7 +56,9 @@ bool descriptor_is_kept(int fd)
 	return (uint32_t)fd - thread_descriptors()->first < thread_descriptors()->span && entry_of(fd);
 }
 
-/* The range only grows, and before the number is used: the fast lane reads its two halves apart. */
+/*
+ * The fast lane reads `first` and `span` in two loads. So the range only grows, and does so before the number is used.
+ */
 static void publish(int *entry, int fd)
 {
 	struct descriptors *kept = thread_descriptors();
@@ -64,7 +70,7 @@ static void publish(int *entry, int fd)
 	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
 }
 
-/* A copy of the descriptor at a high number. An exec leaves the program's file and the spares behind. */
+/* Duplicates the descriptor at a high number. The program's file and the spares are close-on-exec. */
 static int park(int fd, unsigned which)
 {
 	struct rlimit limit;
@@ -177,8 +183,10 @@ void descriptors_hide(struct call *call)
 	}
 }
 
-/* Another thread may be about to write a record to the old number, which is about to be the program's file. One that
- * takes longer than our patience is blocked in its call, and has used the number already. */
+/*
+ * Another thread may be about to write a record to the old number, which is about to name a file of the program's. A
+ * thread that outlasts the wait is taken to be blocked in its call, and so to have used the number already.
+ */
 static void wait_for_users(void)
 {
 	struct thread *self = thread_self();
@@ -193,7 +201,7 @@ static void wait_for_users(void)
 	thread_list_done();
 }
 
-/* A spare that finds no other place is given up. */
+/* Moves a kept descriptor off a number that the program wants. A spare that finds no other number is closed. */
 static long move_kept(int *entry)
 {
 	unsigned which = (unsigned)(entry - thread_descriptors()->numbers);
@@ -233,7 +241,7 @@ long make_dup2(struct call *call)
 	return result;
 }
 
-/* Makes a call that gives the thread a descriptor table of its own. */
+/* Makes a call that stops the thread from sharing its descriptor table. */
 static long forward_unsharing(struct call *call)
 {
 	struct descriptors *copy = descriptors_inherit(false);
@@ -257,14 +265,14 @@ long make_close_range(struct call *call)
 
 	if (first > last)
 		return call_forward(call);
-	/* A range past every descriptor has the flags checked and the table unshared. */
+	/* First with a range past every descriptor, so that the kernel only checks the flags and unshares the table. */
 	call->arguments[0] = call->arguments[1] = UINT32_MAX;
 
 	long result = flags & CLOSE_RANGE_UNSHARE ? forward_unsharing(call) : call_forward(call);
 
 	table_claim((uint32_t)first, (uint32_t)last);
 	while (!result && first <= last) {
-		uint64_t next = last + 1; /* the first of ours in what is left */
+		uint64_t next = last + 1; /* the first kept descriptor in what is left */
 
 		for (unsigned which = 0; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++)
 			if (thread_descriptors()->numbers[which] >= (int64_t)first)

@@ -1,18 +1,24 @@
-/* The descriptors that the runtime keeps. To the program they look closed. */
+/*
+ * The kept descriptors: the file descriptors that the runtime holds open in the program's table, such as the log's. To
+ * the program they look closed.
+ */
 #pragma once
 
 #include "sandboxd/abi/handover.h"
 #include "sandboxd/runtime/cpu/call_maker.h"
 
-/* Its present number, or -1 if there is none. It moves if the program wants that number, so do not keep it. */
+/*
+ * The descriptor's present number, or -1 if there is none. It moves if the program wants that number, so do not store
+ * it.
+ */
 int descriptor(enum descriptor which);
 bool descriptor_is_kept(int fd);
 
-#define SPARE_COUNT 4 /* as many as judging a call takes */
+#define SPARE_COUNT 4 /* spare descriptors, as many as judging one call may open; see nofile_limit.h */
 
 /* One for each of the kernel's descriptor tables. */
 struct descriptors {
-	uint32_t first, span; /* all lie in this range, which sends a call from the fast lane to the slow one */
+	uint32_t first, span; /* all lie in this range; a first argument in it sends a call to the slow lane */
 	int numbers[DESCRIPTOR_COUNT + SPARE_COUNT];
 	uint32_t users;
 	uint32_t is_claimed; /* a futex word; see temporary.h */
@@ -22,16 +28,16 @@ struct descriptors {
 /* Takes over the descriptors of the handover, and moves the new ones out of the program's way. */
 MUST_CHECK int descriptors_start(const struct handover *handover);
 
-/* See limit.h. The second says whether there were any. */
+/* See nofile_limit.h. The second returns whether any spare was open. */
 void descriptors_open_spares(void);
 bool descriptors_close_spares(void);
 
-/* The running thread's, or a copy of them, for a child. NULL if memory is short. */
+/* For a child: the running thread's set if it shares the table, or else a copy. NULL if memory is short. */
 struct descriptors *descriptors_inherit(bool shared);
 void descriptors_release(struct descriptors *descriptors);
 void descriptors_close(enum descriptor which);
 
-/* Makes each of the call's arguments that names one of ours name a closed descriptor. */
+/* Replaces each argument that names a kept descriptor with the number of a closed one. */
 void descriptors_hide(struct call *call);
 
 call_maker make_dup2, make_close_range, make_unshare;

@@ -43,10 +43,13 @@ void limit_make_room(bool is_needed)
 	table_claim(NO_NUMBERS);
 	temporaries->is_lifted = descriptor_limit_lift(&temporaries->limit);
 	temporaries->took_spares |= descriptors_close_spares();
-	temporaries->are_open = true; /* under its own claim, which temporaries_begin() would wait for */
+	temporaries->are_open = true; /* not by temporaries_begin(), which would wait for this very claim */
 }
 
-/* Another process may have set the limit since it was lowered. */
+/*
+ * The limit as the program is shown it. If another process has set the limit since it was lowered, that is the real
+ * one.
+ */
 static struct rlimit shown_limit(struct rlimit real)
 {
 	const struct hard_limit *hard = &thread_self()->descriptors->hard_limit;
@@ -70,7 +73,7 @@ static long set_limit(struct rlimit asked, struct rlimit real)
 
 	if (asked.rlim_cur > asked.rlim_max)
 		return -EINVAL;
-	/* Raising the real limit too has the kernel check for the privilege. */
+	/* The real hard limit is raised too, so that the kernel checks for the privilege to raise it. */
 	if (asked.rlim_max > shown.rlim_max)
 		next.rlim_max = larger(asked.rlim_max, real.rlim_max + 1);
 	else
@@ -89,20 +92,20 @@ long make_limit(struct call *call)
 {
 	const uint64_t *arguments = call->arguments + (call->id == CALL_prlimit64);
 	int process = call->id == CALL_prlimit64 ? (int)call->arguments[0] : 0;
-	uintptr_t new = call->id == CALL_getrlimit ? 0 : arguments[1];
+	uintptr_t wanted = call->id == CALL_getrlimit ? 0 : arguments[1];
 	uintptr_t old = call->id == CALL_setrlimit ? 0 : arguments[call->id == CALL_prlimit64 ? 2 : 1];
 	struct rlimit asked;
 
-	if ((uint32_t)arguments[0] != RLIMIT_NOFILE || call->supervised || !(new || old) ||
+	if ((uint32_t)arguments[0] != RLIMIT_NOFILE || call->supervised || !(wanted || old) ||
 	    (process && process != RAW(getpid) && process != RAW(gettid)))
 		return call_forward(call);
-	if (new &&program_read(&asked, new, sizeof asked) < 0)
+	if (wanted && program_read(&asked, wanted, sizeof asked) < 0)
 		return -EFAULT;
-	/* So that no other thread has the soft limit lifted. */
+	/* The claim keeps this from reading or overwriting a soft limit that another thread has lifted. */
 	table_claim(NO_NUMBERS);
 
 	struct rlimit real = real_limit(), before = shown_limit(real);
-	long error = new ? set_limit(asked, real) : 0;
+	long error = wanted ? set_limit(asked, real) : 0;
 
 	table_release();
 	return error || !old ? error : program_write(old, &before, sizeof before);

@@ -1,9 +1,9 @@
 /*
- * Room for temporary descriptors when the program's table is full.
+ * RLIMIT_NOFILE: finds numbers for temporary descriptors when the program has used up its limit.
  *
- * The room lies between the soft and the hard RLIMIT_NOFILE, and the soft limit is lifted while it is needed. A program
+ * Those numbers lie between the soft and the hard limit, and the soft limit is lifted while they are needed. A program
  * that lowers its hard limit is shown the new value, but the real one stays a little higher. Where the two limits are
- * equal for another reason, the runtime keeps spare descriptors, and closes them to make room.
+ * equal for another reason, the runtime holds spare descriptors, and closes them to free their numbers.
  */
 #pragma once
 
@@ -12,7 +12,10 @@
 /* Opens the spare descriptors, if the limits leave no room. */
 void limit_keep_spares(void);
 
-/* With true, makes room and keeps other threads from using it. With false, once the pins are open, lets them go on. */
+/*
+ * With true, frees some numbers and keeps other threads from taking them. With false, once the pins are open, restores
+ * the limit and lets the other threads go on.
+ */
 void limit_make_room(bool is_needed);
 
 /* getrlimit, setrlimit and prlimit64. */

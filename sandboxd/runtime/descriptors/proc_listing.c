@@ -12,14 +12,20 @@
 #include <string.h>
 #include <sys/statfs.h>
 
-/* Long enough for any descriptor's number. getdents puts the type after the name, and getdents64 before it. */
+/*
+ * A directory entry, long enough for any descriptor's number. getdents puts the type after the name, and getdents64
+ * before.
+ */
 struct entry {
 	uint64_t inode, next;
 	uint16_t size;
 	char rest[14];
 };
 
-/* The directory may show another table, where the number means something else. */
+/*
+ * Whether the entry really is the kept descriptor. The directory may list another process's table, where the number
+ * means something else.
+ */
 static bool lists_kept(int directory, int fd)
 {
 	char name[32];
@@ -33,7 +39,10 @@ static bool lists_kept(int directory, int fd)
 	       same_file(&actual, &listed);
 }
 
-/* Moves the other entries together, and returns their size. It stops at a name that shows another kind of directory. */
+/*
+ * Removes the entries of kept descriptors, and returns the size of the rest. It stops at a name that is not a number,
+ * since the directory is then of another kind.
+ */
 static long drop_kept(const struct call *call, size_t size)
 {
 	uintptr_t entries = call->arguments[1];
@@ -67,7 +76,7 @@ long make_listing(struct call *call)
 	for (;;) {
 		long size = call_forward(call);
 
-		/* Nothing at all would mean the end of the directory. */
+		/* If every entry was removed, read on: a result of 0 would mean the end of the directory. */
 		if (size <= 0 || (size = drop_kept(call, (size_t)size)))
 			return size;
 	}

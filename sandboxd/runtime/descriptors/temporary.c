@@ -18,9 +18,9 @@ enum {
 	FLAG_AWAITED,
 };
 
-/* A look-up may hang in a file system, even in one that the waiting thread serves. So no wait lasts for ever. */
+/* A path lookup may hang in a file system, even in one that the waiting thread serves. So every wait has a limit. */
 static const struct timespec long_wait = {.tv_sec = 2};
-/* A call that has blocked for this long has already looked its pin up. */
+/* A call that has blocked for this long is taken to have looked its pin up, so the pin can be closed. */
 static const struct timespec short_wait = {.tv_nsec = 200000000};
 
 static bool wait_until_clear(uint32_t *flag, const struct timespec *limit)
@@ -48,7 +48,7 @@ static bool table_is_shared(const struct thread *thread)
 	return __atomic_load_n(&thread->descriptors->users, __ATOMIC_RELAXED) > 1;
 }
 
-/* Each side sets its own flag and then reads the other's, so at least one of them sees the other and waits. */
+/* Races with table_claim(). Each sets its flag and then reads the other's, so at least one sees the other and waits. */
 void temporaries_begin(void)
 {
 	struct thread *self = thread_self();
@@ -107,7 +107,7 @@ static void close_blocked_pin(struct temporaries *other)
 	raw_close(&pin);
 }
 
-/* Ends the caller's own temporary descriptors too: it holds none that it will still use. */
+/* The caller's temporary descriptors no longer count as open, so it must hold none that it will still use. */
 void table_claim(uint32_t first, uint32_t last)
 {
 	struct thread *self = thread_self();
@@ -152,7 +152,7 @@ void table_release_in_child(bool has_own_table)
 	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
 		if (has_own_table && thread->descriptors == table)
 			close_blocked_pin(&thread->temporaries);
-		/* Any write would copy the page. */
+		/* Tested first, since any write would make the kernel copy the page. */
 		if (thread->temporaries.are_open || thread->temporaries.is_blocked)
 			thread->temporaries = (struct temporaries){0};
 	}
@@ -160,7 +160,10 @@ void table_release_in_child(bool has_own_table)
 	table->is_claimed = FLAG_CLEAR;
 }
 
-/* A pin is open with O_PATH. Any other open descriptor can be closed with no claim, and a closed one needs no call. */
+/*
+ * Every pin is open with O_PATH. So any other open descriptor can be closed without a claim. One that is not open gets
+ * EBADF without the call, which could hit a pin opened meanwhile.
+ */
 long make_close(struct call *call)
 {
 	uint32_t fd = (uint32_t)call->arguments[0];

@@ -62,7 +62,10 @@ static int take_message(struct msghdr *message, uintptr_t from)
 	return program_read(message, from, sizeof *message) < 0 ? -EFAULT : copy_control(message);
 }
 
-/* Sends the messages up to the first that cannot be taken. As in the kernel, only the first one's failure is told. */
+/*
+ * Sends the messages up to the first that cannot be copied. As in the kernel, only the first message's failure is
+ * reported.
+ */
 static long send_several(struct call *call, struct mmsghdr *messages, size_t count)
 {
 	uintptr_t original = call->arguments[1];
@@ -80,7 +83,10 @@ static long send_several(struct call *call, struct mmsghdr *messages, size_t cou
 	for (long i = 0; i < result; i++) {
 		uintptr_t length = original + (size_t)i * sizeof *messages + offsetof(struct mmsghdr, msg_len);
 
-		/* Not program_write(): the original may be the runtime's own copy, which an address was judged on. */
+		/*
+		 * Not program_write(): `original` may lie in the zone, as the monitor's copy on which an address was
+		 * judged.
+		 */
 		if (copy_bytes(length, (uintptr_t)&messages[i].msg_len, sizeof messages->msg_len) < 0)
 			return i ? i : -EFAULT;
 	}
@@ -112,7 +118,10 @@ long make_send(struct call *call)
 	return result;
 }
 
-/* The process may be any of the sandbox's, but they keep ours at the same numbers unless they have been moved. */
+/*
+ * The target may be any process of the sandbox, but all have their kept descriptors at the same numbers, unless a dup2
+ * has moved them.
+ */
 long make_pidfd_getfd(struct call *call)
 {
 	return descriptor_is_kept((int)call->arguments[1]) ? -EBADF : call_forward(call);

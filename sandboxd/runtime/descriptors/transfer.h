@@ -1,4 +1,4 @@
-/* Calls that copy a descriptor named somewhere other than in their arguments. Ours must look closed there too. */
+/* Calls that copy a descriptor to or from another process. Kept descriptors must look closed to these too. */
 #pragma once
 
 #include "sandboxd/runtime/cpu/call_maker.h"

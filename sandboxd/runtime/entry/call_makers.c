@@ -36,7 +36,7 @@ static long make_prctl(struct call *call)
 	case PR_SET_SYSCALL_USER_DISPATCH:
 		if (call->arguments[1] == PR_SYS_DISPATCH_OFF)
 			return call_forward(call);
-		report_message("refused syscall user dispatch: it would take the sandbox's own calls");
+		report_message("refused syscall user dispatch: it would intercept detox's system calls too");
 		return -EINVAL;
 	default:
 		return cpu_call_maker(CALL_prctl) ? cpu_call_maker(CALL_prctl)(call) : call_forward(call);

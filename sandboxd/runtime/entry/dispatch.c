@@ -88,7 +88,7 @@ static struct outcome to_monitor(struct call *call)
 	const struct plan *plan = policy_plan(sandbox.policy, call->id);
 	long result;
 
-	/* As in the fast lane, a call that is refused outright meets nothing else. */
+	/* As in the fast lane, a call that its number alone refuses skips the program's filters and the guards. */
 	if (plan->settled && !action_permits(plan->verdict.action) && !monitor_spares(&runtime_monitor, plan->verdict))
 		return monitor_call(call);
 	if (thread_self()->filters && !program_filter_passes(call, &result))

@@ -1,5 +1,4 @@
-/* Chooses each call's lane, and runs the slow one: the add-ons, the program's own filters, the guards and the monitor.
- */
+/* Chooses each call's lane, and runs the slow one: the add-ons, the program's filters, the guards and the monitor. */
 #pragma once
 
 #include "sandboxd/abi/addons.h"
@@ -10,10 +9,10 @@
 /* The monitor, as it runs inside the program. */
 extern struct monitor runtime_monitor;
 
-/* Sets that up, and fills the table of lanes from the policy. */
+/* Sets up runtime_monitor, and fills the table of lanes from the policy. */
 void dispatch_start(void);
 
-/* Whether the call is allowed outright, with no record, no add-on and no filter of the program's to ask. */
+/* Whether the call's number alone allows it, and neither an add-on nor a filter of the program's has a say. */
 bool dispatch_is_plain(enum call_id call);
 
 /* The slow lane, for the call in the running thread's registers. */

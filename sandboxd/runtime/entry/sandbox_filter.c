@@ -10,7 +10,10 @@
 #include <linux/seccomp.h>
 #include <string.h>
 
-/* Without SPEC_ALLOW, kernels before 5.16 slow down every process that has a filter; it is no part of this sandbox. */
+/*
+ * Without SPEC_ALLOW, kernels before 5.16 turn on speculation mitigations for every process that has a filter. They
+ * slow it down, and are no part of this sandbox.
+ */
 static int install(const struct sock_fprog *program)
 {
 	return (int)RAW(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, program);
@@ -23,8 +26,9 @@ static bool passes_by_number(uint32_t number)
 }
 
 /*
- * `guard caller:off`: first allow, by number alone, what the fast lane would only pass on. The kernel sees that the
- * filter reads nothing else for these calls, and then skips it for them. Returns the length.
+ * For `guard caller:off`: writes instructions that allow, by number alone, the calls that the fast lane would only
+ * forward. The kernel sees that the filter reads nothing else for these calls, and then skips it for them. Returns the
+ * number of instructions.
  */
 static size_t write_shortcuts(struct sock_filter *steps)
 {

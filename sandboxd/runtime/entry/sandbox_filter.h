@@ -1,4 +1,4 @@
-/* Installs the sandbox's seccomp filter. Only the runtime can: from then on, calls must come from its gate. */
+/* Installs the floor's seccomp filter. The launcher cannot, since from then on every call must come from the gate. */
 #pragma once
 
 #include "base/common.h"

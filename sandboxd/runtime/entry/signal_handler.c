@@ -1,4 +1,7 @@
-/* The runtime's signal handler: it takes traps, and delivers the program's signals as soon as they have a context. */
+/*
+ * The runtime's signal handler. A signal is "forced" if a fault or seccomp raised it: as in the kernel, it then kills
+ * the process if it is blocked or ignored.
+ */
 #include "sandboxd/runtime/entry/signal_handler.h"
 #include "base/raw.h"
 #include "base_arch.h"
@@ -15,7 +18,7 @@
 
 #include <errno.h>
 
-/* The program's masks. They differ only when a call with a mask of its own was interrupted. */
+/* The program's signal masks. They differ only when a call with a temporary mask, such as ppoll, was interrupted. */
 struct masks {
 	uint64_t in_force, to_restore;
 };
@@ -36,7 +39,10 @@ static void force_segv(void)
 	signals_hold(&(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL}, true);
 }
 
-/* Sends the signal again, to arrive once this handler has returned: a core dump then shows the program's context. */
+/*
+ * Sends the signal again, to arrive once this signal handler has returned, so that a core dump shows the program's
+ * context.
+ */
 static void take_default_action(const siginfo_t *info, bool forced)
 {
 	long pid = RAW(getpid);
@@ -52,7 +58,7 @@ static void take_default_action(const siginfo_t *info, bool forced)
 	RAW(rt_tgsigqueueinfo, pid, RAW(gettid), info->si_signo, info);
 }
 
-/* True if a handler will run. */
+/* True if a signal handler of the program's will run. */
 static bool deliver(struct context *context, const siginfo_t *info, bool forced, struct masks *masks)
 {
 	uint64_t bit = SIGNAL_BIT(info->si_signo);
@@ -79,7 +85,10 @@ static bool deliver(struct context *context, const siginfo_t *info, bool forced,
 	return false;
 }
 
-/* Delivers all that waits to a native context, and gives that its mask. True if a handler will run. */
+/*
+ * Delivers every waiting signal to a native context, and sets that context's mask. True if a signal handler of the
+ * program's will run.
+ */
 static bool deliver_waiting(struct context *context)
 {
 	struct thread *thread = thread_self();
@@ -113,8 +122,10 @@ static bool deliver_waiting(struct context *context)
 	return handled;
 }
 
-/* Only a signal handler can load a whole context, so the call is left for deliver_waiting() to make. If a signal comes
- * first, the call starts again after it. */
+/*
+ * Only the return from a signal handler can load a whole context, so rt_sigreturn is left for deliver_waiting() to
+ * carry out. If a signal comes first, the call starts again after it.
+ */
 long make_sigreturn(struct call *call)
 {
 	(void)call;
@@ -131,7 +142,10 @@ static void take_trap(struct context *context, const siginfo_t *info)
 		guards_other_abi(registers_pc(&context->registers) - CPU_CALL_SIZE);
 	guards_check_trap(registers_pc(&context->registers) - CPU_CALL_SIZE);
 	thread->trapped_calls++;
-	/* Restorers are never rewritten, so this is how handlers return: spare them a second signal. */
+	/*
+	 * Restorers are never rewritten, so every signal handler returns by this trap. Finishing here saves the slow
+	 * lane's exit trap.
+	 */
 	if (info->si_syscall == __NR_rt_sigreturn && dispatch_is_plain(CALL_rt_sigreturn)) {
 		thread->signals.returning = true;
 		deliver_waiting(context);
@@ -152,7 +166,7 @@ static _Noreturn void crash(const struct context *context, const siginfo_t *info
 	sandbox_kill();
 }
 
-/* A signal that has no native context yet. The slow lane's exit comes back for it. */
+/* For a signal that found the thread in the runtime. It is kept until the slow lane's exit trap delivers it. */
 static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 {
 	if (forced && !is_at(context, gate_start, gate_end))
@@ -165,8 +179,11 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 		}
 		info->si_call_addr = (void *)thread_self()->lane.resume;
 	}
-	/* Only this handler blocks SIGSYS, and it may be past its last look at what is held. So the kernel keeps the
-	 * signal until the interrupted handler has returned. */
+	/*
+	 * Only this signal handler blocks SIGSYS, so the signal has interrupted another run of it, which may be past
+	 * its last look at the held signals. To hold this one could lose it, so the kernel keeps it until that run has
+	 * returned.
+	 */
 	if (!forced && context->mask & SIGNAL_BIT(SIGSYS)) {
 		context->mask |= SIGNAL_BIT(info->si_signo);
 		RAW(rt_sigprocmask, SIG_SETMASK, &context->mask, NULL, sizeof context->mask);
@@ -180,7 +197,10 @@ static void wait_for_lane(struct context *context, siginfo_t *info, bool forced)
 	context_interrupt(context);
 }
 
-/* A program that single-steps itself hears of none of our instructions. Each would send it back to the site. */
+/*
+ * A program that single-steps itself gets no SIGTRAP for the runtime's instructions. Each would send it back to the
+ * site, and it would never get past the call.
+ */
 static bool is_runtime_step(uintptr_t pc)
 {
 	return memory_overlaps_zone(pc, 1) || (sandbox.has_page_zero && pc < page_size) ||
@@ -217,7 +237,7 @@ void signals_receive(int signal, siginfo_t *info, struct context *context)
 	}
 	if (where == IN_PROGRAM)
 		context_leave_trampoline(context, objects_native_address(pc));
-	/* A signal that the CPU or seccomp raised may name the instruction. */
+	/* A signal that the CPU or seccomp raised may name the instruction, and must then name the native one. */
 	if (info->si_code > 0 && (uintptr_t)info->si_addr == pc)
 		info->si_addr = (void *)registers_pc(registers);
 

@@ -1,4 +1,7 @@
-/* The runtime's signal handler. */
+/*
+ * The runtime's signal handler. It takes trapped calls, and delivers each of the program's signals as soon as the
+ * thread has a native context. signals/signals.h explains the design.
+ */
 #pragma once
 
 #include "runtime_arch.h"

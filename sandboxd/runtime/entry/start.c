@@ -41,7 +41,7 @@ void start_program(uintptr_t *sp);
 /* From the linker script. */
 extern char frozen_start[], frozen_end[], runtime_end[];
 
-/* Volatile, since the launcher changes it in the image. */
+/* Volatile, since the launcher changes it in the runtime's image. */
 __attribute__((section(".exports"), used)) static const volatile struct runtime_exports exports = {
         .gate = {(uintptr_t)gate_start, (uintptr_t)gate_runtime, (uintptr_t)gate_end},
 };
@@ -54,7 +54,7 @@ static void require(long error, const char *what)
 		sandbox_fail(what, error);
 }
 
-/* Runs on the kernel's stack, with no thread: it cannot even report. */
+/* Runs on the stack that the kernel made. There is no struct thread yet, so it cannot use report_message(). */
 struct thread *start_first_thread(uintptr_t *sp)
 {
 	static const char complaint[] = "detox: out of memory before the program could start\n";
@@ -82,7 +82,7 @@ struct thread *start_first_thread(uintptr_t *sp)
 	return thread;
 }
 
-/* A program that was executed by descriptor goes by its file's own name, even if that is deleted or a memfd's. */
+/* As in the kernel, a program executed by descriptor is named for its file, even if that is deleted or a memfd. */
 static void name_process(const char *name, bool by_descriptor)
 {
 	static const char deleted[] = " (deleted)";
@@ -144,7 +144,9 @@ static struct handover take_handover(struct start_stack *stack)
 	return handover;
 }
 
-/* Random numbers for the layout, unless the personality (a debugger's, say) asks for none. */
+/*
+ * Draws the runtime's keys, and random numbers for the layout unless the personality (a debugger's, say) forbids them.
+ */
 static void draw_secrets(uint64_t layout[2])
 {
 	uint64_t entropy[5];
@@ -210,7 +212,10 @@ static uintptr_t load_program(struct start_stack *stack, int loader_fd, const ui
 	return loader_fd >= 0 ? loader.entry : program.entry;
 }
 
-/* glibc's loader crashes if its first allocation fails, and the memory may have gone to the runtime. */
+/*
+ * glibc's loader crashes if its first allocation fails. Under a tight limit the runtime may have used up the memory, so
+ * this fails with a message first.
+ */
 static void require_room_for_loader(void)
 {
 	void *room = memory_map(LOADER_ROOM);
@@ -243,13 +248,13 @@ void start_program(uintptr_t *sp)
 	struct handover handover = take_handover(&stack);
 	uint64_t entropy[2];
 
-	require(actions_start(handover.ignored), "cannot handle traps");
+	require(actions_start(handover.ignored), "cannot install the signal handler");
 	draw_secrets(entropy);
 	require(regex_start(), "cannot load the policy's regular expressions");
 	require(code_start(), "cannot set up the caller bitmap");
 	FOR_EACH_ADDON (addon, start)
 		addon->start(&stack);
-	/* The filter and the rewriter both ask what is in the lanes. */
+	/* Before the filter is installed and code is loaded, since both read the table of lanes. */
 	dispatch_start();
 	/* The filter lasts through every exec. */
 	if (handover.is_first)

@@ -26,7 +26,9 @@ uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type)
 	return &entry->a_un.a_val;
 }
 
-/* The records' strings come last but for the runtime's own AT_EXECFN, and one of them held the name at twice its size.
+/*
+ * The handover strings come last on the stack, but for the runtime's AT_EXECFN. The name fits there, since one of them
+ * held it at twice its size.
  */
 void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name)
 {
@@ -64,7 +66,6 @@ void start_stack_publish(const struct start_stack *stack, const struct load_info
 	        .exe_fd = (uint32_t)-1,
 	};
 
-	/* A kernel without CONFIG_CHECKPOINT_RESTORE refuses. The heap then follows the runtime, which works as well.
-	 */
+	/* A kernel without CONFIG_CHECKPOINT_RESTORE refuses. The heap then follows the runtime, and still works. */
 	RAW(prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
 }

@@ -16,10 +16,10 @@ struct start_stack {
 
 struct start_stack start_stack_at(uintptr_t *sp);
 
-/* The value's place, or one that reads as zero if the kernel gave none. */
+/* The address of an auxiliary value, or of a zero if the kernel gave none. */
 uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type);
 
-/* Takes the last `count` strings out of the environment, and leaves the program's name in their place, as AT_EXECFN. */
+/* Takes the last `count` strings out of the environment, and puts the program's name where they were, as AT_EXECFN. */
 void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name);
 
 /* Tells the kernel of the program's layout, for brk and for /proc/self/{auxv,environ,stat}. */

@@ -72,7 +72,7 @@ void guards_check_stack(const struct call *call)
 	}
 	for (walk_start(&walk, call); walk.status == WALK_FRAME;)
 		walk_next(&walk);
-	/* A frame without unwind information ends the walk, and accuses nobody. */
+	/* A frame without unwind information ends the walk, but is no sign of an attack. */
 	if (walk.status == WALK_INVALID && !is_go(call->site))
 		deny_stack(call, "is a return address, but follows no call in loaded code", walk.position.address);
 }
@@ -121,7 +121,7 @@ long make_remote_memory(struct call *call)
 	union self_guard_copy copy;
 	int error = self_guard_check(&self_guard, call->id, call->arguments, &copy);
 
-	/* Before Linux 6.13 this is the answer to all such advice. */
+	/* Advice that would discard relays gets EINVAL, as all such advice does from kernels before Linux 6.13. */
 	for (size_t i = 0; !error && call->id == CALL_process_madvise && i < call->arguments[2]; i++)
 		if (mappings_drops_relays((uintptr_t)copy.iovecs[i].iov_base, copy.iovecs[i].iov_len,
 		                          (int)call->arguments[3]))

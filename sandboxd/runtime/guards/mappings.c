@@ -21,10 +21,12 @@
 #define MADV_GUARD_INSTALL 102
 #endif
 
+/* What a range of addresses holds, for a call that wants to change it. */
 enum claim {
 	CLAIM_REFUSED,
 	CLAIM_DATA,
-	CLAIM_CODE, /* and objects_lock() is held, so that the map of code changes together with the kernel's */
+	/* objects_lock() is then held, so that no thread sees the runtime's map of code differ from the kernel's. */
+	CLAIM_CODE,
 };
 
 static enum claim claim(uintptr_t start, size_t size)
@@ -213,7 +215,10 @@ bool mappings_drops_relays(uintptr_t start, size_t size, int advice)
 	return dropped_relays(start, size, advice);
 }
 
-/* A thread may stand in a relay. The rest of its page is the file's bytes, so to spare the page changes nothing. */
+/*
+ * Skips the pages that hold relays, since a thread may be running one. The rest of such a page is still the file's
+ * bytes, so the program sees no difference.
+ */
 static long advise_around_relays(const struct call *call)
 {
 	struct call part = *call;
@@ -243,7 +248,7 @@ long make_range(struct call *call)
 		code_will_change(call->arguments[0], call->arguments[1]);
 	if (found == CLAIM_CODE)
 		objects_unlock();
-	/* In a child that lacks the code, the program's own memory could take its place and pass for it. */
+	/* A child would lack this code, and could map other memory there that would pass for it. */
 	if (advises_code && sandbox.settings->guard_exec && (int)call->arguments[2] == MADV_DONTFORK)
 		return REFUSED;
 	if (advises_code)

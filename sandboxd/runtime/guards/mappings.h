@@ -1,4 +1,4 @@
-/* Calls that change the address space: they bring and take away code, and must not reach the runtime's memory. */
+/* Calls that change the address space. They may map and unmap code, and must not reach the runtime's memory. */
 #pragma once
 
 #include "sandboxd/runtime/cpu/call_maker.h"
@@ -6,7 +6,7 @@
 /* Whether any of the range is the runtime's: its zone, or trampolines. */
 bool mappings_is_reserved(uintptr_t start, size_t size);
 
-/* Whether the advice would give a page with relays the file's bytes again. */
+/* Whether the madvise advice would discard a page that holds relays, so that it reverts to the file's bytes. */
 bool mappings_drops_relays(uintptr_t start, size_t size, int advice);
 
 call_maker make_mmap, make_munmap, make_mprotect, make_mremap, make_shmat;

@@ -1,4 +1,4 @@
-/* A mutex. Its holder is never interrupted by a signal handler of the program, so a thread cannot wait for itself. */
+/* A mutex. The program's signal handlers never interrupt its holder, so a thread cannot deadlock with itself. */
 #pragma once
 
 #include "base/raw.h"

@@ -9,7 +9,7 @@ FROZEN struct sandbox sandbox;
 void sandbox_kill(void)
 {
 	raw_call(0, 0, 0, 0, 0, 0, GATE_KILL_PROCESS);
-	/* Only before the filter is in place. */
+	/* The filter kills for that call number, so this is reached only before it is installed. */
 	for (;;)
 		RAW(exit_group, 128 + SIGSYS);
 }

@@ -1,6 +1,6 @@
 /*
- * The zone is not reserved, which would count against RLIMIT_AS. It is handed out in granules, downwards from the
- * runtime's image, and the lowest page of each mapping's granules stays unmapped to stop a stack that overflows.
+ * The zone is not reserved by a mapping, which would count against RLIMIT_AS. It is handed out in granules, downwards
+ * from the runtime's image. The lowest page of each mapping's granules stays unmapped, to stop a stack that overflows.
  */
 #include "sandboxd/runtime/memory/zone.h"
 
@@ -90,7 +90,7 @@ static void unreserve(uintptr_t start, size_t count)
 	lock_release(&zone_lock);
 }
 
-/* The mapping starts `skip` bytes into its place. */
+/* The mapping starts `skip` bytes into the addresses that are reserved for it. */
 static void *map(size_t size, size_t skip, int protection, int flags, int fd)
 {
 	if (!size || size > RUNTIME_ZONE_SIZE)

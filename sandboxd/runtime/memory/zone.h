@@ -1,4 +1,4 @@
-/* The runtime's own memory. All of it lies in one zone of the address space, apart from the program's. */
+/* The runtime's allocator. All its memory lies in the zone: one range of addresses, apart from the program's. */
 #pragma once
 
 #include "base/common.h"
@@ -9,13 +9,15 @@ extern size_t page_size;
 
 /* Zeroed pages, or NULL. Only those that are touched cost anything. */
 MUST_CHECK void *memory_map(size_t size);
-/* The same for a size of whole pages. It ends where a granule does, and the rest of its granules stays unmapped. */
+/*
+ * As memory_map(), for whole pages. The mapping ends where a granule ends, and the rest of its granules stays unmapped.
+ */
 MUST_CHECK void *memory_map_stack(size_t size);
 /* Addresses for the caller to map as it needs them, or NULL. They count against no limit until then. */
 MUST_CHECK void *memory_reserve(size_t size);
 /* A read-only view of a file's first `size` bytes, or NULL. */
 MUST_CHECK void *memory_map_file(int fd, size_t size);
-/* For memory that is about to be written: the kernel fills in several pages for half of what their faults cost. */
+/* For memory that is about to be written. One call maps several pages at half the cost of their page faults. */
 void memory_populate(const void *start, size_t size);
 /* Makes a mapping read-only for good. 0 or a negative errno. */
 MUST_CHECK long memory_freeze(void *start, size_t size);
@@ -30,6 +32,6 @@ bool memory_overlaps_zone(uintptr_t start, size_t size);
 
 void memory_start(size_t size_of_page);
 
-/* Around a fork. */
+/* Held around a fork, so that the child never copies the allocator in the middle of a change. */
 void memory_lock(void);
 void memory_unlock(void);

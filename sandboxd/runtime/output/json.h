@@ -1,4 +1,4 @@
-/* The values of a log record that need care. */
+/* Writes the JSON values of a record that need more than a printf format: strings and times. */
 #pragma once
 
 #include "base/text.h"

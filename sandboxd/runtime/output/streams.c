@@ -23,7 +23,7 @@
 
 /* A file that reports are written to. The flags are atomic, and so whole words: RISC-V has no atomic bytes. */
 struct stream {
-	enum descriptor kept; /* or DESCRIPTOR_COUNT for the program's own stderr */
+	enum descriptor kept; /* or DESCRIPTOR_COUNT for the program's descriptor 2 */
 	uint32_t is_stalled;  /* the last write found no room, so the next does not wait for any */
 	uint32_t is_torn;     /* a text was cut off, and its line must be ended before the next one */
 };
@@ -42,8 +42,8 @@ static bool may_wait(const struct stream *stream, enum patience patience)
 }
 
 /*
- * Waiting is done here, where a signal can still end the process, rather than in the write. The kernel takes the time
- * that passed off `left`. ppoll would not do, since it fails under an RLIMIT_NOFILE of 0.
+ * The wait is here, where a signal can still end the process, rather than in the write. The kernel takes the time that
+ * passed off `left`. ppoll would not do, since it fails under an RLIMIT_NOFILE of 0.
  */
 static bool wait_for_room(int fd, struct timespec *left)
 {
@@ -60,7 +60,7 @@ static bool wait_for_room(int fd, struct timespec *left)
 	return result != 0;
 }
 
-/* The launcher made the log non-blocking, but stderr's flags are the program's too. */
+/* The launcher made the log non-blocking. stderr cannot be made so, since the program shares its flags. */
 static long write_without_blocking(const struct stream *stream, int fd, const char *bytes, size_t length)
 {
 	if (stream == &log_stream || !sandbox.settings->stderr_can_stall)
@@ -72,13 +72,13 @@ static long write_without_blocking(const struct stream *stream, int fd, const ch
 		if (result >= 0 || result == -EAGAIN || result == -EPIPE)
 			return result;
 	}
-	/* Terminals, named pipes and older kernels lack RWF_NOWAIT. A pipe that has room has this much. */
+	/* Terminals, named pipes and older kernels lack RWF_NOWAIT. A writable pipe takes PIPE_BUF bytes at once. */
 	if (!wait_for_room(fd, &(struct timespec){0}))
 		return -EAGAIN;
 	return RAW(write, fd, bytes, smaller(length, PIPE_BUF));
 }
 
-/* Takes back the signal that comes with EPIPE and EFBIG, unless the program already had one coming. */
+/* Consumes the SIGPIPE or SIGXFSZ that a failed write raises, unless the program already had one pending. */
 static long write_without_signal(const struct stream *stream, int fd, const char *bytes, size_t length)
 {
 	uint64_t mask = signals_pause(), pending = 0;

@@ -1,7 +1,7 @@
 /*
- * Where reports go. A failure neither signals the program nor reaches it, and a reader that has stopped holds it up
- * for two seconds at most. The functions that return an int return 0 or a negative errno, which is -EAGAIN if the
- * reader had stopped.
+ * Writes to stderr, syslog, the journal and the log. A failure raises no signal in the program and changes no result of
+ * its calls. A reader that has stalled holds the program up for two seconds at most. The functions that return an int
+ * return 0 or a negative errno, which is -EAGAIN if the reader has stalled.
  */
 #pragma once
 
@@ -9,13 +9,13 @@
 
 enum patience {
 	WAIT_NEVER,
-	WAIT_BRIEFLY, /* unless the last wait for this reader was in vain */
+	WAIT_BRIEFLY, /* unless the last wait for this reader timed out */
 };
 
 enum delivery {
 	DELIVERED_TO_STDERR,
 	DELIVERED_TO_SYSLOG,
-	DELIVERED_PAST_STDERR, /* it has stalled, so its reader will find a gap even if syslog took the text */
+	DELIVERED_PAST_STDERR, /* stderr has stalled, so its reader will find a gap even if syslog took the text */
 	DELIVERED_NOWHERE,
 };
 
@@ -26,7 +26,10 @@ bool output_message_goes_to_journal(void);
 
 int output_journal(const struct text *text, enum patience patience);
 
-/* The journal asks /proc for a datagram's unit, so a sender that is about to die gives it a moment. */
+/*
+ * Sleeps for a moment before the process dies, since the journal looks up a datagram's unit in the sender's /proc
+ * entry.
+ */
 void output_linger(void);
 
 /* To the log file, or to `detox learn`, which is waited for however long it takes. */

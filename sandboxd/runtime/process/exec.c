@@ -32,9 +32,9 @@ struct exec {
 	struct executable executable;
 	struct call *call;
 	struct request *request;
-	struct outcome interpreter; /* of the last one that was pinned */
+	struct outcome interpreter; /* the outcome for the last interpreter that was pinned */
 	struct arena scratch;
-	const char **envp; /* with room for the records */
+	const char **envp; /* with free slots for the handover strings */
 	size_t envp_count;
 	bool by_descriptor;
 	char name[PATH_MAX + 32];
@@ -58,7 +58,7 @@ void exec_release(struct thread *thread)
 	map_scratch(&thread->exec.environment, 0);
 }
 
-/* A record takes two letters for each byte. */
+/* An upper bound for the size of the handover strings, which take two letters for each byte, and for their number. */
 static size_t handover_size(size_t *count)
 {
 	size_t size = 3UL * PATH_MAX + (size_t)ADDON_COUNT * ADDON_EXEC_SIZE + KNOWN_SITES_SIZE;
@@ -183,7 +183,9 @@ static long execute_runtime(struct exec *exec, bool with_known_sites)
 	    !add_string(exec, &handover, HANDOVER_STRUCT, &handover, sizeof handover))
 		return -E2BIG;
 	exec->envp[exec->envp_count + handover.string_count] = NULL;
-	/* As late as can be: another thread's fork would keep them from here on. */
+	/*
+	 * Close-on-exec is cleared as late as possible: from here on, another thread's fork and exec would leak these.
+	 */
 	RAW(fcntl, executable->program, F_SETFD, 0);
 	if (executable->loader >= 0)
 		RAW(fcntl, executable->loader, F_SETFD, 0);
@@ -204,7 +206,7 @@ static long replace_process(struct exec *exec)
 	if (!result)
 		result = execute_runtime(exec, true);
 
-	/* The plans are only a convenience, and must not take room that the program's arguments need. */
+	/* The known sites only save time, so they are left out if they make the exec too large. */
 	exec->scratch.used = used;
 	return result == -E2BIG ? execute_runtime(exec, false) : result;
 }
@@ -217,8 +219,9 @@ static bool is_refused_as_code(const struct executable *executable)
 }
 
 /*
- * Shows the exec to the supervisor of the program's own filter. The kernel must not carry it out, as the new program
- * would have no runtime. So its environment ends in a string that is too long, and E2BIG means that it was let through.
+ * Shows the exec to the supervisor of the program's filter. The kernel must not carry it out, as the new program would
+ * have no runtime. So its environment ends in a string that is too long, and E2BIG means that the supervisor let it
+ * through.
  */
 static bool supervisor_continues(struct exec *exec, long *result)
 {

@@ -30,7 +30,7 @@ void program_filter_unlock(void)
 	lock_release(&lock);
 }
 
-/* The dispatcher must see every call for this filter. */
+/* Whether only the dispatcher can enforce this filter: it reads the instruction pointer, or is strict mode. */
 static bool needs_dispatcher(const struct program_filter *filter)
 {
 	for (uint32_t i = 0; i < filter->length; i++)
@@ -151,7 +151,7 @@ void program_filter_inherit(struct thread *child)
 	program_filter_unlock();
 }
 
-/* Under `guard caller:off` a call need not pass the gate, so the filter is shown all but the runtime's own. */
+/* Under `guard caller:off` a call need not pass the gate, so the filter is shown every call but the runtime's. */
 static void write_prefix(struct sock_filter *steps, bool reaches_filter)
 {
 	bool range_is_shown = sandbox.settings->guard_caller || !reaches_filter;
@@ -237,7 +237,7 @@ long make_seccomp(struct call *call)
 		return add_filter(call, flags);
 	if (mode != (by_prctl ? SECCOMP_MODE_STRICT : SECCOMP_SET_MODE_STRICT))
 		return call_forward(call);
-	/* The kernel refuses strict mode to a process that has our filter. */
+	/* Strict mode is emulated, since the kernel refuses it to a process that has the floor's filter. */
 	if (thread_self()->filters || flags || (!by_prctl && call->arguments[2]))
 		return -EINVAL;
 	return program_filter_adopt(&(struct sock_filter){0}, 0);

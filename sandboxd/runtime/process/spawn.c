@@ -1,5 +1,5 @@
 /*
- * A child that shares the program's memory gets a new struct thread, filled in by its parent. One that does not is a
+ * A child that shares the program's memory gets a new struct thread, filled in by its parent. Any other child has a
  * copy of its parent's, and takes that over. Neither returns through the parent's C frames or the program's stack.
  */
 #include "sandboxd/runtime/process/spawn.h"
@@ -40,7 +40,10 @@ static struct child_start child_start_of(const struct call *call)
 	}
 }
 
-/* No other thread may be half-way through what the child of a fork gets a copy of. This is the order of the locks. */
+/*
+ * Takes every lock, in the runtime's lock order. Otherwise the child of a fork could copy a structure that another
+ * thread is changing, with a lock that nobody will release.
+ */
 static void lock_all(void)
 {
 	objects_lock();
@@ -166,7 +169,7 @@ long make_spawn(struct call *call)
 	struct child_start child_start = child_start_of(call);
 	long result = CALL_RESTART;
 
-	/* Until the child has its own state, a handler in it would use the parent's. */
+	/* Until the child has its struct thread, a signal in it would be handled with the parent's. */
 	child_start.mask = signals_pause_all();
 	if (!thread_self()->signal_waits) {
 		task_note_clone(child_start.flags);
@@ -183,7 +186,7 @@ long make_exit(struct call *call)
 	struct thread *thread = thread_self();
 	uint64_t mask = signals_pause_all();
 
-	/* A signal for the whole process must not end with this thread. */
+	/* A waiting signal may be meant for the whole process, so it is delivered before this thread ends. */
 	if (thread->signal_waits && call->id == CALL_exit) {
 		signals_resume(mask);
 		return CALL_RESTART;

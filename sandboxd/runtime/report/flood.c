@@ -13,7 +13,10 @@
 #define HASH_START 0xcbf29ce484222325 /* FNV-1a */
 #define HASH_PRIME 0x100000001b3
 
-/* All atomic. A count has its PID in the upper half: a forked child has a copy of these, and a vfork child these. */
+/*
+ * All are accessed atomically. A count has its process's PID in the upper half, since a forked child has a copy of the
+ * counts and a vfork child shares them.
+ */
 static SPARSE uint64_t seen[SEEN_SLOTS];
 static uint64_t counts[8], paid_until;
 
@@ -22,7 +25,7 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return (hash ^ value) * HASH_PRIME;
 }
 
-/* Two records are alike if the same rule decided them, they ask for the same rule, and they reach the same files. */
+/* Two records are alike if the same rule decided them, they suggest the same rule, and they reach the same files. */
 static uint64_t fingerprint(struct record *record)
 {
 	const struct request *request = record->request;
@@ -39,7 +42,7 @@ static uint64_t fingerprint(struct record *record)
 	return hash | 1;
 }
 
-/* A crowded table forgets, which repeats a record and never loses one. */
+/* A full table forgets entries, which may repeat a record but never loses one. */
 static bool was_seen(uint64_t hash)
 {
 	uint64_t *slot = NULL;
@@ -56,7 +59,7 @@ static bool was_seen(uint64_t hash)
 	return false;
 }
 
-/* Each record puts `paid_until` off, and that may be at most a burst ahead of the clock. */
+/* A token bucket: each record moves `paid_until` later, and that may be at most one burst ahead of the clock. */
 static bool within_allowance(void)
 {
 	struct timespec time = {0};
@@ -76,7 +79,7 @@ bool flood_admits(struct record *record)
 {
 	const struct settings *settings = sandbox.settings;
 
-	/* A fault that is not in the log cannot be reproduced. */
+	/* An injected failure is always recorded, or it could not be reproduced. */
 	if (record->ordinal)
 		return true;
 	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
@@ -87,7 +90,7 @@ bool flood_admits(struct record *record)
 	return false;
 }
 
-/* The caller's own; or else one that is free, or an ancestor's. */
+/* This process's count; or else one that is free, or an ancestor's. */
 static uint64_t *count_of(uint64_t pid)
 {
 	uint64_t *other = &counts[pid % COUNT(counts)];

@@ -1,4 +1,4 @@
-/* Keeps a flood of records within bounds, and counts what that costs. Each process has its own allowance. */
+/* Limits the rate of records, and counts those that it drops. Each process has a separate allowance. */
 #pragma once
 
 #include "sandboxd/runtime/report/record.h"
@@ -10,5 +10,5 @@ bool flood_admits(struct record *record);
 void flood_count(uint32_t dropped);
 /* How many this process has left out since it last asked. */
 uint32_t flood_take_count(void);
-/* Whether that may be more than none. Makes no system call. */
+/* Whether flood_take_count() may give more than 0. It makes no system call. */
 bool flood_has_count(void);

@@ -51,7 +51,7 @@ static bool is_unexplained(const struct request *request, const struct pin *pins
 
 void notice_landlock_refusal(const struct request *request, const struct pin *pins, long result)
 {
-	static bool is_said;
+	static uint32_t is_said; /* a word, since RISC-V has no atomic exchange of a byte */
 
 	if ((result != -EACCES && result != -EXDEV) || !sandbox.settings->has_landlock ||
 	    !is_unexplained(request, pins, result) || __atomic_exchange_n(&is_said, true, __ATOMIC_RELAXED))

@@ -21,7 +21,7 @@ static void put_key(struct text *text, const char *key)
 	text_format(text, "%s\"%s\":", text->bytes[text->length - 1] == '{' ? "" : ",", key);
 }
 
-/* Writes what has gathered in the record's piece as a string, and empties the piece. */
+/* Writes record->piece as a JSON string, and empties it. */
 static void put_piece(struct text *text, const char *key, struct record *record)
 {
 	put_key(text, key);
@@ -82,7 +82,7 @@ static void put_argv(struct text *text, const char *const *argv)
 	text_char(text, ']');
 }
 
-/* What the call passes in memory, or implies, under the names that its older spellings give it. */
+/* What the call passes in memory, or implies, under the names that the older calls of the same operation give it. */
 static void put_indirect_arguments(struct text *text, const struct request *request)
 {
 	const struct act *act = &request->acts[0];

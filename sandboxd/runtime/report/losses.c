@@ -15,7 +15,7 @@
 
 #define NEAR_BYTES (1 << 20)
 
-/* Atomic. A PID rather than a flag, since a child starts with its parent's memory. */
+/* The process that has announced its losses; accessed atomically. A flag would be inherited by its children. */
 static long announcer;
 
 /*

@@ -7,13 +7,16 @@
 #include "sandboxd/runtime/cpu/call_maker.h"
 
 void losses_add(uint32_t count);
-/* Leaves the count at zero. A caller that then cannot write it adds it again. */
+/* Returns the count and resets it. A caller that then cannot write it adds it again. */
 uint32_t losses_take(void);
 bool losses_are_pending(void);
 
 /* Says, once in each process, that its records are being lost. `error` is a negative errno. */
 void losses_announce(int error);
-/* Whether this process should give the count as a message when it leaves: it has lost some, or was the first. */
+/*
+ * Whether this process should report the count in a message when it exits or executes: it has lost records, or is the
+ * launched process.
+ */
 bool losses_concern_this_process(void);
 
 /* Whether calls of this kind can make the log unwritable. */

@@ -1,3 +1,4 @@
+/* A record as text for a person to read: the lines of a denial on stderr, or of `--log -`. */
 #include "base/raw.h"
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"

@@ -1,4 +1,4 @@
-/* One verdict with all that is known of its call, and the ways to write it down. */
+/* A record: one verdict with all that is known of its call. The functions here write it in each format. */
 #pragma once
 
 #include "policy/core/eval/eval.h"
@@ -8,13 +8,13 @@ struct record {
 	const struct call *call;
 	const struct request *request; /* with every copy that could be made, and its paths resolved */
 	struct verdict verdict;
-	uint64_t ordinal; /* which call this is at a rule that injects faults, or 0 */
+	uint64_t ordinal; /* for a rule that injects failures, the number of calls that have reached it; or 0 */
 	bool is_argv_cut;
 	bool is_audited;            /* a refusal that was not carried out */
 	uint32_t dropped;           /* records that the process left out of a flood, just before this one */
 	uint32_t lost;              /* records that any process of the run could not write */
 	const uint64_t *size_limit; /* the RLIMIT_FSIZE that the call is about to set, or NULL */
-	struct text piece;          /* room for a part that is to be escaped */
+	struct text piece;          /* a buffer for a part that must be escaped before it is written */
 };
 
 /* The lines of a denial, or of `--log -`. */

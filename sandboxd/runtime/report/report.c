@@ -26,7 +26,7 @@ struct workspace {
 	char line[768 << 10];
 };
 
-/* Kept between records. Whoever takes it leaves NULL, so other threads map their own and none waits. */
+/* Kept between records. A thread that takes it leaves NULL, so another thread maps a new one and never waits. */
 static struct workspace *idle_workspace;
 
 static struct workspace *take_workspace(void)
@@ -101,13 +101,16 @@ static struct record gather(struct workspace *workspace, const struct call *call
 	return record;
 }
 
-/* A reader that has let records be lost is not waited for again, by any process, until it takes one. */
+/* Once records have been lost, no process waits for the reader again until it has taken one. */
 static enum patience patience_for(const struct record *record)
 {
 	return record->lost ? WAIT_NEVER : WAIT_BRIEFLY;
 }
 
-/* The counts that the record carried wait for the next one. A record with the verdict `allow` is only their carrier. */
+/*
+ * Puts back the counts that the record carried, for the next one. A record with the verdict `allow` exists only to
+ * carry counts, and so is not counted itself.
+ */
 static void count_as_lost(const struct record *record)
 {
 	losses_add(record->lost + (record->verdict.action != ACTION_ALLOW));
@@ -230,7 +233,7 @@ void report_print_record(const struct call *call, void (*take)(const struct text
 	return_workspace(workspace);
 }
 
-/* Once the limit holds, the process may have nowhere left to say that it loses records. */
+/* Warns before the limit is set, since afterwards the process may have nowhere left to say that it loses records. */
 static void report_size_limit(const struct call *call, uint64_t limit)
 {
 	struct workspace *workspace = take_workspace();

@@ -7,7 +7,10 @@
 /* Writes a verdict's record. `request` may be NULL or lack copies; what the record needs is then read for it alone. */
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict);
 
-/* Hands `take` the log's record of an allowed call, which no log gets. It does nothing if memory is short. */
+/*
+ * For a trace: formats the call as the JSON record of an allowed call, and passes that to `take` instead of the log. It
+ * does nothing if memory is short.
+ */
 void report_print_record(const struct call *call, void (*take)(const struct text *record));
 
 /* Whether report_before() must see this call, which could otherwise stay in the fast lane. */

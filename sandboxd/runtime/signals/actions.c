@@ -17,7 +17,7 @@
 #define KNOWN_FLAGS                                                                                                    \
 	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND |              \
 	 ACTION_HAS_RESTORER | EXPOSE_TAG_BITS)
-/* The kernel acts on these before our handler runs. */
+/* The kernel acts on these before the runtime's signal handler runs, so it must have them too. */
 #define KERNEL_FLAGS (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_RESTART | SA_RESETHAND | EXPOSE_TAG_BITS)
 
 struct actions {
@@ -41,10 +41,10 @@ void actions_unlock(void)
 	lock_release(&thread_actions()->lock);
 }
 
-/* What serves the program's action in the kernel. */
+/* The action to give the kernel for one that the program sets. */
 static struct signal_action translate(int signal, const struct signal_action *action)
 {
-	/* The handler copies to the program's stack, and so must be able to fault. */
+	/* These stay unblocked, since the runtime's signal handler copies to the program's stack, and may fault. */
 	const uint64_t bad_pointer_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
 	struct signal_action real = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER, .mask = ~bad_pointer_signals};
 
@@ -76,7 +76,7 @@ static long install_reserved(const struct actions *actions)
 	return error;
 }
 
-/* Those that are ignored, as they may be after an exec, stay so. */
+/* Takes the signals that an add-on watches. One that is ignored, as it may be after an exec, stays so. */
 static void install_watched(void)
 {
 	for (int signal = 1; signal <= SIGNAL_COUNT; signal++) {
@@ -134,7 +134,7 @@ void actions_clear_signal_handlers(void)
 	long error = install_reserved(actions);
 
 	if (error)
-		sandbox_fail("cannot handle traps in a child", error);
+		sandbox_fail("cannot install the signal handler in a child", error);
 }
 
 struct signal_action actions_take(int signal)
@@ -169,9 +169,9 @@ void actions_set_kernel_default(int signal)
 }
 
 /*
- * Makes the call where the supervisor of the program's own filter sees it. That may be a thread which needs the lock,
- * so the lock is not held, and exchange() installs the action once more. False if the supervisor answered in the
- * kernel's place: the kernel would have written an old mask, which never has SIGKILL.
+ * Shows the call to the supervisor of the program's filter. The supervisor may be a thread that needs the actions'
+ * lock, so the lock is not held, and exchange() installs the action once more. False if the supervisor answered instead
+ * of the kernel. That shows in the old mask: one that the kernel writes never has SIGKILL.
  */
 static bool supervisor_continues(struct call *call, const struct signal_action *wanted, struct signal_action *old,
                                  long *result)
@@ -185,7 +185,10 @@ static bool supervisor_continues(struct call *call, const struct signal_action *
 	return !*result && !(old->mask & SIGNAL_BIT(SIGKILL));
 }
 
-/* With `knows_old`, the kernel has already put its old action there. */
+/*
+ * Installs the new action and gives the program's old one. With `knows_old`, *old already holds the kernel's old
+ * action.
+ */
 static long exchange(int signal, const struct signal_action *wanted, struct signal_action *old, bool knows_old)
 {
 	struct signal_action *entry = &thread_actions()->of[signal - 1];
@@ -194,7 +197,9 @@ static long exchange(int signal, const struct signal_action *wanted, struct sign
 
 	if (error)
 		return error;
-	/* One without a mask is not ours, and may be inherited. Under SA_RESETHAND the kernel takes just the handler.
+	/*
+	 * The runtime's actions always have a mask. One without is the program's as it stands, perhaps inherited
+	 * through an exec. Under SA_RESETHAND the kernel resets only the signal handler, and leaves the mask.
 	 */
 	if (old->mask) {
 		bool reset = old->handler == (uintptr_t)SIG_DFL;

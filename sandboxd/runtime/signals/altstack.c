@@ -60,7 +60,8 @@ static int change(const stack_t *wanted, uintptr_t sp)
 		return -EINVAL;
 	if (mode != SS_DISABLE && wanted->ss_size < CPU_SMALLEST_SIGNAL_STACK)
 		return -ENOMEM;
-	/* Member by member: the program gets to see the padding, and a temporary's holds what the runtime's stack did.
+	/*
+	 * Member by member: the program can see the padding, and a temporary's would leak bytes of the runtime's stack.
 	 */
 	program_altstack()->ss_sp = mode == SS_DISABLE ? NULL : wanted->ss_sp;
 	program_altstack()->ss_size = mode == SS_DISABLE ? 0 : wanted->ss_size;
@@ -75,8 +76,8 @@ void altstack_restore(const stack_t *saved, uintptr_t sp)
 }
 
 /*
- * The kernel's alternate stack is the runtime's and is in use, so the supervisor of the program's own filter can be
- * shown only a query. False if it answered in the kernel's place.
+ * The real alternate stack is the runtime's and is in use, so the supervisor of the program's filter can be shown only
+ * a query. False if it answered instead of the kernel.
  */
 static bool supervisor_continues(struct call *call, long *result)
 {

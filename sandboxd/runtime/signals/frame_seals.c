@@ -9,7 +9,7 @@
 #include <errno.h>
 
 /*
- * The kernel only reads a frame, so a handler may return from one that has become read-only. Its seal cannot be
+ * The kernel only reads a frame, so a signal handler may return from one that has become read-only. Its seal cannot be
  * erased, so it is listed as spent until a signal is delivered at that address again. The list only grows, and so is
  * walked without a lock. In nearly every program it is empty.
  */

@@ -1,4 +1,4 @@
-/* Calls that carry a signal mask. The kernel gets it without the owned signals. */
+/* Calls that carry a signal mask. The kernel gets it without the reserved signals. */
 #include "base/raw.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/signals/signals.h"
@@ -62,7 +62,9 @@ long make_sigtimedwait(struct call *call)
 	struct thread_signals *signals = &thread_self()->signals;
 	uint64_t wanted;
 
-	/* The kernel sees to an owned signal that arrives during the wait. */
+	/*
+	 * A reserved signal that arrives during the wait is returned by the kernel. Only one already held needs help.
+	 */
 	if (call->arguments[3] != MASK_SIZE || program_read(&wanted, call->arguments[0], MASK_SIZE) < 0 ||
 	    !(wanted & signals->held))
 		return call_forward(call);
@@ -74,8 +76,10 @@ long make_sigtimedwait(struct call *call)
 	return call->arguments[1] && program_write(call->arguments[1], &info, sizeof info) < 0 ? -EFAULT : signal;
 }
 
-/* A crash handler passes a fault on by sending itself the same details. That must not be taken for a new fault, which
- * kills if it is blocked. The kernel lets a thread send such details only to itself. */
+/*
+ * A signal handler for crashes may pass a fault on by sending itself the same siginfo. That must not be taken for a new
+ * fault, which kills if it is blocked. The kernel lets a thread send such a siginfo only to itself.
+ */
 long make_sigqueue(struct call *call)
 {
 	const uint64_t *arguments = call->arguments + (call->id == CALL_rt_tgsigqueueinfo);
@@ -112,7 +116,7 @@ static struct mask_location mask_location(const struct call *call)
 	}
 }
 
-/* A call that waits under a mask of its own. A handler that interrupts it starts from that mask. */
+/* A call that waits under a temporary mask. A signal handler that interrupts it starts from that mask. */
 long make_masked_wait(struct call *call)
 {
 	struct thread *thread = thread_self();

@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct root {
-	uint32_t size; /* of the record; 0 past the last one */
+	uint32_t size; /* of this entry; 0 past the last one */
 	uint16_t length;
 	bool ready;
 	uint64_t device, inode;
@@ -20,8 +20,10 @@ struct root {
 /* Append-only and without a lock, which a fork could leave held. */
 static SPARSE _Alignas(struct root) char roots[256 * 1024];
 
-/* Set before the first task that shares them exists, and cleared only by an exec. Threads end there; a process that
- * shares the working directory does not. */
+/*
+ * Whether another task, or another process, shares the working directory or descriptors. Each is set before that task
+ * exists, and is cleared only by an exec: threads end there, but a process that shares the working directory does not.
+ */
 static bool shares_with_task, shares_with_process;
 
 bool task_is_alone(void)
@@ -47,7 +49,7 @@ static size_t size_at(size_t offset)
 	return offset + PATH_MAX > sizeof roots ? 0 : __atomic_load_n(&root_at(offset)->size, __ATOMIC_ACQUIRE);
 }
 
-/* The newest record wins, since a directory may be renamed and an inode reused. */
+/* The newest entry wins, since a directory may be renamed and an inode reused. */
 static const struct root *root_find(const struct stat *status)
 {
 	const struct root *found = NULL;
@@ -107,7 +109,10 @@ int root_remember(int pin, const char *name, size_t length)
 	return 0;
 }
 
-/* The state is the present root's record. A program that is given any takes itself not to be alone. */
+/*
+ * The state is the entry of the present root, or a blank one if another process shares the working directory. A runtime
+ * that is given either assumes that it is not alone.
+ */
 size_t roots_state(const void **state)
 {
 	static const struct root blank = {.size = sizeof blank};

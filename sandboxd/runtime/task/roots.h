@@ -1,8 +1,8 @@
 /*
- * The root and working directories of the program's threads.
+ * The root directories of the program's threads, and whether other tasks share a thread's working directory.
  *
- * A root belongs to a thread, not to memory: a vfork child or a thread may chroot alone. So what is kept is the name of
- * every directory that has been made a root, and each thread looks its own up.
+ * A root belongs to a thread, not to an address space: a vfork child or a thread may chroot alone. So the runtime keeps
+ * the name of every directory that has been made a root, and each thread looks up its root by inode.
  */
 #pragma once
 
@@ -15,9 +15,11 @@ size_t root_name(const char **name);
 
 /* Whether no other task can change this one's working directory or descriptors. */
 bool task_is_alone(void);
-/* Before each clone. */
+/* Called before each clone, to keep task_is_alone() true to the facts. */
 void task_note_clone(uint64_t flags);
 
-/* What must survive an exec. It is at most PATH_MAX bytes. */
+/*
+ * The state to hand on through an exec, of at most PATH_MAX bytes, and the function that takes it in the new runtime.
+ */
 size_t roots_state(const void **state);
 void roots_start(const void *state, size_t size);

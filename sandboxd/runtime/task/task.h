@@ -1,4 +1,4 @@
-/* The running thread of the program, as the monitor sees it. It is its own judge. */
+/* The running thread of the program, as a task for the monitor. Here the task and the judge are the same thread. */
 #pragma once
 
 #include "policy/core/task/task.h"

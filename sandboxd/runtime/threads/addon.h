@@ -1,6 +1,7 @@
 /*
- * An add-on is a part of the runtime that only some runs use, such as a trace. The rest of the runtime knows it by this
- * table alone. One that a run does not use is never called, and its code is left out of the runtime's image.
+ * The add-on interface. An add-on is a part of the runtime that only some runs use, such as tracing. The rest of the
+ * runtime knows it only by its struct addon. One that a run does not use is never called, and its code is left out of
+ * the runtime's image.
  */
 #pragma once
 
@@ -13,9 +14,9 @@
 struct loaded;
 struct start_stack;
 
-/* Any member may be NULL. */
+/* Any member may be NULL, but `around` needs `wants`, and `exec` needs `resume`. */
 struct addon {
-	/* In each new runtime, with what `exec` gave in the last one. */
+	/* First, after an exec: takes the state that `exec` wrote in the previous runtime. */
 	void (*resume)(const void *state, size_t size);
 	/* Next, before the lanes are chosen and any code is loaded. */
 	void (*start)(const struct start_stack *stack);
@@ -26,22 +27,26 @@ struct addon {
 	bool (*wants)(enum call_id call);
 	/* Takes a call to its outcome, usually by way of dispatch_after(). */
 	struct outcome (*around)(struct call *call);
-	/* For an entry into the slow lane with a number that no kernel has. True if the add-on made it. */
+	/* For an entry into the slow lane with a number that no kernel has. True if the entry was this add-on's. */
 	bool (*take_entry)(struct call *call);
 
-	/* Before a call is judged. It may add to the witness. It returns false, with a refusal, to decide the call
-	 * itself. */
+	/*
+	 * Before a call is judged. It may add to the witness. To refuse the call itself, it sets *refusal and returns
+	 * false.
+	 */
 	bool (*judge)(struct witness *witness, const struct call *call, const struct request *request,
 	              struct verdict *refusal);
-	/* For a record: which call this is at the deciding rule, if that rule counts calls; or 0. */
+	/* For a record: how many calls have reached the deciding rule, if that rule counts calls; or 0. */
 	uint64_t (*ordinal)(struct verdict verdict);
 
-	/* Before a thread or a process is made. `child` is NULL unless it will share memory. False if memory is short.
+	/*
+	 * Before a thread or a process is made. `child` is NULL unless it will share memory. Returns false if memory is
+	 * short.
 	 */
 	bool (*fork)(struct thread *child, uint64_t clone_flags);
-	/* Afterwards, in the parent and in the child. */
+	/* Afterwards, in the child, and in the parent even if the call failed. */
 	void (*forked)(bool in_child, uint64_t clone_flags);
-	/* Before an exec. It gives the size of the state to hand on, which is at most ADDON_EXEC_SIZE. */
+	/* Before an exec. It writes the state to hand on, and returns its size, which is at most ADDON_EXEC_SIZE. */
 	size_t (*exec)(void *state);
 	/* For an exit or an exit_group that is certain to be made. */
 	void (*exit)(const struct call *call);
@@ -55,8 +60,10 @@ struct addon {
 	/* For a signal that is about to reach the program. */
 	void (*deliver)(const siginfo_t *info);
 
-	/* For code that has not run yet, that is gone, and that has new protections. They hold objects_lock(), but the
-	 * last. */
+	/*
+	 * For code that is newly mapped and has not run, that is unmapped, and that has new protections. The first two
+	 * are called with objects_lock() held.
+	 */
 	void (*code_added)(struct loaded *loaded, bool is_private);
 	void (*code_removed)(const struct loaded *loaded);
 	void (*code_protected)(uintptr_t start, size_t size, int protection);
@@ -75,17 +82,19 @@ extern const struct addon *addons[ADDON_COUNT];
 	     sandbox.settings->addons && cursor < addons + ADDON_COUNT; cursor++)                                      \
 		if ((addon = *cursor) && addon->member)
 
-/* An add-on's own state for a thread. It starts zeroed, and the child of a fork has a copy. */
+/* An add-on's state for a thread. It starts zeroed, and the child of a fork has a copy. */
 #define ADDON_STATE(thread, name, type)                                                                                \
 	({                                                                                                             \
 		_Static_assert(sizeof(type) <= sizeof *(thread)->addons, "the state is too large");                    \
 		(type *)(thread)->addons[ADDON_##name];                                                                \
 	})
 
-/* As thread_cache(), for an add-on's first or second. */
+/* As thread_cache(). Each add-on has two caches, so `index` is 0 or 1. */
 #define ADDON_CACHE(name, index, size) thread_cache(THREAD_CACHE_ADDONS + 2 * ADDON_##name + (index), size)
 
+/* Fills `addons` from the settings. */
 void addons_choose(void);
+/* Whether any add-on of this run wants the call, or watches the signal. */
 bool addons_want(enum call_id call);
 bool addons_watch(int signal);
 

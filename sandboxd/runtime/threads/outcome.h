@@ -1,4 +1,4 @@
-/* Between the results of calls and the monitor's outcomes. */
+/* Turns the result of a call into one of the monitor's outcomes, and an outcome into a result. */
 #pragma once
 
 #include "sandboxd/monitor/outcome.h"

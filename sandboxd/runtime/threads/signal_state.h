@@ -1,4 +1,4 @@
-/* What the runtime keeps of one thread's signals. signals/signals.h says why. */
+/* The signal state that the runtime keeps for each thread. signals/signals.h says why it is needed. */
 #pragma once
 
 #include "runtime_arch.h"
@@ -12,18 +12,21 @@
 struct thread_signals {
 	struct actions *actions;
 	stack_t altstack;      /* the program's */
-	stack_t last_altstack; /* as it was when a handler last started: SS_AUTODISARM forgets it */
+	stack_t last_altstack; /* as it was at the last delivery, after which SS_AUTODISARM clears `altstack` */
 
 	/* A signal that found the thread in the runtime. The kernel blocks the others until it is delivered. */
 	siginfo_t deferred;
 	uint64_t mask_before_deferral;
 
-	/* The owned signals. */
+	/*
+	 * Of the reserved signals: those that the program has blocked, and those that are pending, which the runtime
+	 * holds.
+	 */
 	uint64_t blocked, held;
 	uint64_t forced; /* of those held, the ones that kill if they are blocked or ignored */
 	siginfo_t held_info[RESERVED_SIGNAL_COUNT];
 
-	bool in_wait; /* interrupted in a call that has a mask of its own */
+	bool in_wait; /* interrupted in a call that has a temporary mask, such as ppoll */
 	uint64_t wait_mask;
 
 	bool returning; /* rt_sigreturn has been allowed */
@@ -36,11 +39,11 @@ static inline siginfo_t *signals_held_info(struct thread_signals *signals, int s
 	return &signals->held_info[__builtin_popcountl(RESERVED_SIGNALS & (SIGNAL_BIT(signal) - 1))];
 }
 
-/* Makes an owned signal pending for the running thread. */
+/* Makes a reserved signal pending for the running thread. */
 void signals_hold(const siginfo_t *info, bool forced);
 
-/* Blocks all but the owned signals, for the runtime's sake. Returns what signals_resume() needs. */
+/* Blocks all but the reserved signals, while the runtime works. Returns the old mask, for signals_resume(). */
 uint64_t signals_pause(void);
-/* The same for every signal. No copy from the program may be made meanwhile. */
+/* Blocks every signal. No copy from the program may be made meanwhile, since a bad pointer would kill the process. */
 uint64_t signals_pause_all(void);
 void signals_resume(uint64_t mask);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* For the runtime's own code, which takes about half of it at the deepest: a path call and its record, and a signal. */
+/* The runtime's code takes about half of this at its deepest: a path call and its record, and a signal. */
 #define RUNTIME_STACK (128UL << 10)
 #define MOST_IDLE_SLOTS 16
 
@@ -16,7 +16,7 @@ static struct lock list_lock;
 static struct thread *all, *unused;
 static unsigned walks; /* of `all`, that are under way */
 
-/* How much of a thread's place is mapped. Handlers are promised 128 KiB of stack besides. */
+/* How much of a thread's slot is mapped. Handlers are promised 128 KiB of stack besides. */
 static size_t mapped_size(void)
 {
 	if (image_handler_count(sandbox.policy))
@@ -96,8 +96,10 @@ void thread_release(struct thread *thread)
 	lock_release(&list_lock);
 }
 
-/* A free place beyond the spare ones, taken off both lists, or NULL. The oldest place stays, as a fast lane may keep
- * the whole process's count of calls there. */
+/*
+ * A free slot beyond the MOST_IDLE_SLOTS that are kept, taken off both lists; or NULL. The oldest slot always stays, as
+ * the fast lane may keep the whole process's count of calls there.
+ */
 static struct thread *take_surplus(void)
 {
 	struct thread **link = &unused;
@@ -132,7 +134,10 @@ void thread_trim(void)
 	}
 }
 
-/* A thread may have been half-way through releasing what it holds, so that stays. */
+/*
+ * At the fork, another thread may have been half-way through releasing its descriptors or actions, so only its slot is
+ * released.
+ */
 void thread_forget_others(void)
 {
 	walks = 0;
@@ -141,7 +146,7 @@ void thread_forget_others(void)
 			continue;
 		if (!thread->is_free)
 			thread_release(thread);
-		/* Any write would copy the page. */
+		/* Tested first, since any write would make the kernel copy the page. */
 		if (thread->running)
 			thread->running = false;
 	}

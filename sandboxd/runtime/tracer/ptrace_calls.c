@@ -102,7 +102,7 @@ long make_ptrace(struct call *call)
 	case EMULATE_CALLS_AND_STEP:
 		if (!stop_is_in_sandbox(tid))
 			return call_forward(call);
-		report_message("refused PTRACE_SYSEMU: it would take the sandbox's own calls");
+		report_message("refused PTRACE_SYSEMU: it would intercept detox's system calls too");
 		return -EIO;
 	default:
 		return make_remote_memory(call);

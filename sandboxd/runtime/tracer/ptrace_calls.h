@@ -1,7 +1,7 @@
 /*
- * A program that traces another of the sandbox with ptrace. The tracee's runtime causes stops that a native tracee
- * never has, and a tracer that swallows one of its traps breaks it. So the tracer's runtime resumes such stops itself,
- * before the wait returns.
+ * Supports a program, such as a debugger, that uses ptrace on another process of the sandbox. The tracee's runtime
+ * causes stops that a native tracee never has, and a tracer that suppresses one of the runtime's traps breaks the
+ * tracee. So the tracer's runtime resumes such stops itself, before the wait returns.
  */
 #pragma once
 
@@ -11,8 +11,8 @@
 bool tracer_is_possible(void);
 
 /*
- * A vfork child's PTRACE_TRACEME waits for its exec, since a trap before then would stop it for a parent that is still
- * suspended. This makes the request. 0 or a negative errno.
+ * A vfork child's PTRACE_TRACEME is put off until its exec, since a trap before then would stop it for a parent that is
+ * still suspended. This makes the postponed request, if there is one. 0 or a negative errno.
  */
 MUST_CHECK long tracer_before_exec(void);
 

@@ -30,7 +30,7 @@ static long read_memory(int tid, void *to, uintptr_t from, size_t size)
 	return RAW(process_vm_readv, tid, &local, 1, &remote, 1, 0);
 }
 
-/* A tracee that is not dumpable cannot be read. A tracer seldom has one from outside. */
+/* A tracee that is not dumpable cannot be read. It is assumed to be inside, as a tracer seldom has one from outside. */
 bool stop_is_in_sandbox(int tid)
 {
 	uintptr_t settings = (uintptr_t)sandbox.settings;
@@ -46,7 +46,7 @@ void stop_explain_runtime(void)
 	if (!__atomic_exchange_n(&was_said, true, __ATOMIC_RELAXED))
 		report_message(
 		        "a tracer inside the sandbox finds detox's runtime at /proc/PID/exe, and sees system calls as "
-		        "detox makes them; `detox trace` shows the program's own");
+		        "detox makes them; `detox trace` shows them as the program makes them");
 }
 
 static bool is_in_gate(const struct stop *stop)
@@ -73,7 +73,10 @@ static void set_stop_code(const struct stop *stop, int code)
 	RAW(ptrace, PTRACE_SETSIGINFO, stop->tracee->tid, 0, &signal);
 }
 
-/* The kernel describes a call only at a stop that is marked as under PTRACE_O_TRACESYSGOOD. */
+/*
+ * PTRACE_GET_SYSCALL_INFO describes the call only if the stop's code has the PTRACE_O_TRACESYSGOOD bit, so this sets
+ * the bit for a moment.
+ */
 static void describe_call(struct stop *stop)
 {
 	if (stop->signal.si_code == CALL_STOP)
@@ -83,7 +86,10 @@ static void describe_call(struct stop *stop)
 	set_stop_code(stop, stop->signal.si_code);
 }
 
-/* At the kernel's event there is only the runtime. A tracer expects to find the program, and to set breakpoints. */
+/*
+ * At the kernel's exec event only the runtime is mapped, but a tracer expects to find the program and set breakpoints.
+ * So the event is held back until the program is loaded.
+ */
 static bool hold_exec_back(const struct stop *stop)
 {
 	struct tracee *tracee = stop->tracee;
@@ -96,7 +102,10 @@ static bool hold_exec_back(const struct stop *stop)
 	return resume(tracee, 0);
 }
 
-/* The runtime's last call sets the program's signal mask. Its exit, with 0, then passes for the exec's. */
+/*
+ * The last call of the runtime's start sets the program's signal mask. Its entry is reported as the exec event, and its
+ * exit, with 0, then passes for the exec's.
+ */
 static bool absorb_loading(const struct stop *stop, int *code)
 {
 	if (stop->call.op != PTRACE_SYSCALL_INFO_ENTRY || stop->call.entry.nr != __NR_rt_sigprocmask ||
@@ -123,7 +132,7 @@ static bool absorb_call(const struct stop *stop)
 	return hidden && resume(tracee, 0);
 }
 
-/* One step takes the tracee through a trampoline and the runtime. A trampoline is known by being unreadable. */
+/* To the tracer, a trampoline and the runtime are one step. A trampoline is recognised by being unreadable. */
 static bool absorb_step(const struct stop *stop)
 {
 	struct tracee *tracee = stop->tracee;
@@ -156,7 +165,10 @@ static bool absorb_sigtrap(struct stop *stop, int *code)
 	return tracee->exec == EXEC_LOADING ? absorb_loading(stop, code) : absorb_call(stop);
 }
 
-/* A trap from the gate is the program's own filter's. A fault in the runtime is a call's bad pointer. */
+/*
+ * A SIGSYS from the gate comes from the program's filter, and is shown. A fault in the runtime is a copy through a bad
+ * pointer, and is hidden.
+ */
 static bool absorb_signal(const struct stop *stop, int signal)
 {
 	bool hidden = signal == SIGSYS ? stop->signal.si_code == SIGNAL_FROM_SECCOMP && !is_in_gate(stop) &&

@@ -1,4 +1,4 @@
-/* Tells the stops that a tracee's runtime causes from the program's own. */
+/* Tells the ptrace stops that a tracee's runtime causes from those that the program causes, and hides the former. */
 #pragma once
 
 #include "base/common.h"
@@ -12,5 +12,5 @@ bool stop_absorb(int tid, int *code);
 /* Whether the stopped thread runs under this sandbox's runtime. */
 bool stop_is_in_sandbox(int tid);
 
-/* Says once what a tracer will see of the runtime even so. */
+/* Tells the user, once, what a tracer will still see of the runtime. */
 void stop_explain_runtime(void);

@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* PCRE2 doubles its frames up to the limit, and an arena does not take the smaller ones back. */
+/* PCRE2 doubles its backtracking memory up to the limit, and an arena does not free the smaller blocks. */
 #define MATCH_MEMORY (3 * REGEX_HEAP_LIMIT)
 
 /* What a thread keeps for its matches. Few need more. */
@@ -104,8 +104,8 @@ enum answer regex_answer(uint32_t regex, const char *subject, size_t length)
 }
 
 /*
- * What PCRE2's objects refer to. It allocates only through the contexts above, and nothing is compiled to machine code,
- * so defining its JIT entry here keeps the whole JIT out of the runtime.
+ * The C library functions that PCRE2 refers to. It allocates only through the contexts above. No pattern is compiled to
+ * machine code, so defining its JIT entry here keeps the whole JIT out of the runtime.
  */
 void *malloc(size_t size)
 {

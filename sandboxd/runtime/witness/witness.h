@@ -9,9 +9,9 @@ struct live_witness {
 	const struct call *call;
 };
 
-/* The witness, with what the add-ons add to it. False, with a refusal, if one of them decides the call itself. */
+/* Fills in the witness, with what the add-ons add to it. False, with *refusal set, if an add-on refuses the call. */
 bool witness_of(const struct call *call, const struct request *request, struct live_witness *live,
                 struct verdict *refusal);
 
-/* Records nothing: monitor_enforce() does that once the verdict is final. */
+/* Judges the call. It writes no record: monitor_enforce() does that once the verdict is final. */
 struct verdict witness_judge(const struct call *call, const struct request *request);

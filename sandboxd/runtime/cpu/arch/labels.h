@@ -1,4 +1,4 @@
-/* How every CPU's assembly names the places that C code reads. */
+/* How every CPU's assembly names the addresses that C code reads. */
 #pragma once
 
 #ifdef __ASSEMBLER__

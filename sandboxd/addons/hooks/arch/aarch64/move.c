@@ -1,3 +1,4 @@
+/* Writes the AArch64 instructions of a hook's trampoline, and moves a function's first instruction there. */
 #include "sandboxd/addons/hooks/arch/risc/mover.h"
 
 const uint32_t move_faulting_word = 0xd50b743f; /* dc zva, xzr */

@@ -15,8 +15,8 @@
 	label	hook_returned
 	stp	x16, x17, [sp, #-PUSHED_SIZE]!
 	str	x8, [sp, #16]
-	movz	x8, #RETURNED_NUMBER & 0xffff
-	movk	x8, #RETURNED_NUMBER >> 16, lsl #16
+	movz	x8, #HOOK_RETURNED_NUMBER & 0xffff
+	movk	x8, #HOOK_RETURNED_NUMBER >> 16, lsl #16
 1:	adr	x17, hook_returned_resume
 	b	hook_entry
 	b	1b			/* where an interrupted call starts again, as it would at a site */

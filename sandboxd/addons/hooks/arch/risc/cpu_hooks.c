@@ -3,17 +3,12 @@
  * word may hold two instructions, or one and a half. Both then move, unless the function branches to the second.
  */
 #include "sandboxd/addons/hooks/arch/risc/mover.h"
-#include "sandboxd/addons/hooks/hooks.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <string.h>
 
-_Static_assert(RETURNED_NUMBER == HOOK_FIRST_NUMBER + HOOK_POINT_LIMIT, "stubs.h disagrees");
-
-extern const char hook_entry[], hook_returned[], hook_returned_resume[];
-void hook_switch_stack(uintptr_t *from, uintptr_t to);
-void hook_start_stack(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);
+extern const char hook_entry[];
 
 static uint32_t reach(void)
 {
@@ -88,7 +83,10 @@ static bool emit(struct trampoline *trampoline, long number, const uint8_t *entr
 	trampoline->resume = (uintptr_t)mover.next;
 	if (trampoline->original)
 		return true;
-	/* Apart from `resume`, which the slow lane would return to as to a tail, with two registers still borrowed. */
+	/*
+	 * A filler word keeps `original` apart from `resume`. The slow lane would return to `resume` as to a
+	 * trampoline's tail, with two registers still borrowed.
+	 */
 	mover_word(&mover, 0);
 	trampoline->original = (uintptr_t)mover.next;
 	return move_first_word(&mover, entry, size);
@@ -138,14 +136,10 @@ const struct cpu_hooks *cpu_hooks(void)
 	        .emit = emit,
 	        .patch = patch,
 	        .restore = restore,
-	        .returned = hook_returned,
-	        .returned_resume = hook_returned_resume,
 	        .get_arguments = registers_arguments,
 	        .set_arguments = set_arguments,
 	        .set_return_address = set_return_address,
 	        .return_at_once = return_at_once,
-	        .switch_stack = hook_switch_stack,
-	        .start_stack = hook_start_stack,
 	};
 
 	return &risc;

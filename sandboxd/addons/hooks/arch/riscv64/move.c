@@ -1,3 +1,4 @@
+/* Writes the RISC-V instructions of a hook's trampoline, and moves a function's first instructions there. */
 #include "rewriter/arch/riscv64/encoding.h"
 #include "sandboxd/addons/hooks/arch/risc/mover.h"
 
@@ -25,7 +26,7 @@ void move_entry(struct mover *mover, uint32_t number, uintptr_t dispatcher)
 
 	uintptr_t again = (uintptr_t)mover->next;
 
-	/* A site's jump, but that it does not link: t2 must lead past the word that follows. */
+	/* The same jump as a site's, except that it does not link: t2 must point past the word that follows. */
 	form->dispatch(jump, dispatcher);
 	jump[form->dispatch_words - 1] &= ~(31U << 7);
 	put_address(mover, T2, again + (2UL + form->dispatch_words + 1) * WORD_SIZE);

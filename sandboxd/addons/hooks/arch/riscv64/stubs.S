@@ -20,7 +20,7 @@
 	sd	t1, 0(sp)
 	sd	t2, 8(sp)
 	sd	a7, 16(sp)
-	li	a7, RETURNED_NUMBER
+	li	a7, HOOK_RETURNED_NUMBER
 1:	lla	t2, hook_returned_resume
 	j	hook_entry
 	j	1b			/* where an interrupted call starts again, as it would at a site */

@@ -1,21 +1,18 @@
 /*
  * A first instruction of five bytes or more becomes a jump. A shorter one becomes the start of a jump whose last bytes
- * are the next instructions, unchanged: those then dictate where the trampoline has to be. If that place is taken, the
- * instruction becomes hlt, which faults.
+ * are the next instructions, unchanged: those then dictate where the trampoline has to be. If that address is taken,
+ * the instruction becomes hlt, which faults.
  */
 #include "sandboxd/addons/hooks/cpu_hooks.h"
 
 #include "base/raw.h"
 #include "rewriter/arch/x86_64/decode.h"
-#include "sandboxd/addons/hooks/hooks.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "stubs.h"
 
 #include <linux/prctl.h>
 #include <string.h>
-
-_Static_assert(RETURNED_NUMBER == HOOK_FIRST_NUMBER + HOOK_POINT_LIMIT, "stubs.h disagrees");
 
 enum {
 	JUMP = 0xe9,
@@ -26,10 +23,7 @@ enum {
 	RDTSCP_SIZE = 3,
 };
 
-extern const char hook_returned[], hook_returned_resume[];
 extern const char hook_template[], hook_template_number[], hook_template_dispatcher[], hook_template_resume[];
-void hook_switch_stack(uintptr_t *from, uintptr_t to);
-void hook_start_stack(uintptr_t *from, uintptr_t top, void (*function)(void *), void *argument);
 
 #define PUT(at, ...) put(at, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 
@@ -62,7 +56,7 @@ static uintptr_t aim(const uint8_t *entry, size_t room, uint32_t entropy)
 	return (uintptr_t)entry + JUMP_SIZE + distance;
 }
 
-/* A direct call leaves the return address that it would have left in its own place. */
+/* A moved direct call pushes the return address that it would have pushed at its original address. */
 static uint8_t *move_transfer(uint8_t *at, const uint8_t *entry, const struct instruction *first)
 {
 	uintptr_t next = (uintptr_t)entry + first->length;
@@ -216,14 +210,10 @@ const struct cpu_hooks *cpu_hooks(void)
 	        .emit = emit,
 	        .patch = patch,
 	        .restore = restore,
-	        .returned = hook_returned,
-	        .returned_resume = hook_returned_resume,
 	        .get_arguments = get_arguments,
 	        .set_arguments = set_arguments,
 	        .set_return_address = set_return_address,
 	        .return_at_once = return_at_once,
-	        .switch_stack = hook_switch_stack,
-	        .start_stack = hook_start_stack,
 	        .trap_counter = trap_counter,
 	        .is_at_counter = is_at_counter,
 	        .read_counter = read_counter,

@@ -10,7 +10,7 @@
 	mov	%rax, -BORROWED_SIZE(%rsp)
 	mov	%rcx, 8 - BORROWED_SIZE(%rsp)
 	mov	%r11, 16 - BORROWED_SIZE(%rsp)
-	mov	$RETURNED_NUMBER, %eax
+	mov	$HOOK_RETURNED_NUMBER, %eax
 \name\()_number:
 1:	lea	2f(%rip), %rcx
 .endm

@@ -1,3 +1,4 @@
+/* Decodes what an AArch64 instruction does to the stack, for risc/epilogue.c. */
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
 
 /* Bits 23 and 24 of a pair, and 10 and 11 of a single register, say how it is indexed. */

@@ -1,4 +1,6 @@
-/* On AArch64 and RISC-V a column is an index of struct registers, and a call leaves its return address in a register.
+/*
+ * cpu_frames.h for AArch64 and RISC-V. A column is an index into struct registers, and a call leaves its return address
+ * in the link register.
  */
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
@@ -17,7 +19,7 @@ void cpu_load_columns(uint64_t *values, const struct registers *registers)
 		values[column] = registers->x[column];
 }
 
-/* Go, which alone gives a depth, saves the link register at the bottom of any frame. */
+/* Only Go's tables give a depth, and Go saves the link register at the bottom of every frame. */
 void cpu_plain_row(struct unwind_row *row, uint32_t depth)
 {
 	*row = (struct unwind_row){
@@ -38,7 +40,7 @@ bool cpu_is_restorer(uintptr_t address)
 	       number == __NR_rt_sigreturn && word_at(code + WORD_SIZE) == form->system_call;
 }
 
-/* The handler's return has left the stack pointer at the siginfo, which the ucontext follows. */
+/* The signal handler's return has left the stack pointer at the siginfo, which the ucontext follows. */
 void cpu_signal_row(struct unwind_row *row)
 {
 	*row = (struct unwind_row){

@@ -1,6 +1,7 @@
 /*
- * Unwinds code that has no unwind information, as musl's has none: follows it to a return, and notes on the way what it
- * does to the stack pointer and where it loads the link register from. The walk checks that the result follows a call.
+ * Unwinds code that has no unwind information, such as musl's. It follows the code to a return, and notes on the way
+ * what it does to the stack pointer and where it loads the link register from. The walk checks that the result follows
+ * a call.
  */
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
@@ -30,7 +31,10 @@ struct search {
 	unsigned fork_count;
 };
 
-/* False if it saves a link register that is not the caller's: it has run on, past a call that never returns. */
+/*
+ * False if the path saves a link register that is not the caller's: it has then run on into the next function, past a
+ * call that never returns.
+ */
 static bool track(struct path *path, const struct stack_effect *effect)
 {
 	for (int i = 0; i < effect->count; i++) {

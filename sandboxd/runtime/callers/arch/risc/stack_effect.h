@@ -20,5 +20,5 @@ enum {
 	SOURCE_UNKNOWN = 0xff
 };
 
-/* Each CPU's directory has it. `effect` starts as that of an instruction which does none of this. */
+/* Each CPU's folder defines it. `effect` starts as that of an instruction which does none of this. */
 void cpu_stack_effect(struct stack_effect *effect, const uint8_t *code, size_t length);

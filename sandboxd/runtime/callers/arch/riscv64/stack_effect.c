@@ -1,3 +1,4 @@
+/* Decodes what a RISC-V instruction does to the stack, for risc/epilogue.c. */
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
 
 #include "rewriter/arch/riscv64/encoding.h"

@@ -1,4 +1,4 @@
-/* DWARF's numbers for the registers. Those of r8 to r15 are their own. */
+/* DWARF's numbers for the registers. r8 to r15 are columns 8 to 15. */
 #pragma once
 
 enum column {

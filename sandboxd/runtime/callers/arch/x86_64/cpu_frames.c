@@ -1,3 +1,4 @@
+/* cpu_frames.h for x86-64. */
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
 #include "rewriter/arch/x86_64/decode.h"
@@ -46,7 +47,7 @@ bool cpu_is_restorer(uintptr_t address)
 	       (memcmp(code, long_form, sizeof long_form) == 0 || memcmp(code, short_form, sizeof short_form) == 0);
 }
 
-/* The handler's return has left the stack pointer at the ucontext. */
+/* The signal handler's return has left the stack pointer at the ucontext. */
 void cpu_signal_row(struct unwind_row *row)
 {
 	*row = (struct unwind_row){

@@ -1,6 +1,6 @@
 /*
- * Unwinds code that has no unwind information, as musl's has none: follows it to a `ret`, and notes on the way what it
- * does to the stack pointer. The walk checks that the return address so found follows a call.
+ * Unwinds code that has no unwind information, such as musl's. It follows the code to a `ret`, and notes on the way
+ * what it does to the stack pointer. The walk checks that the return address so found follows a call.
  */
 #include "rewriter/arch/x86_64/decode.h"
 #include "sandboxd/runtime/callers/arch/x86_64/columns.h"

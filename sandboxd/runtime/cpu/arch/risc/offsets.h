@@ -1,4 +1,4 @@
-/* Where the assembly finds things. context.c asserts each against its structure. */
+/* The offsets and constants that the assembly uses. entry/arch/risc/ asserts each offset against its structure. */
 #pragma once
 
 #include "rewriter/arch/risc/trampoline.h"
@@ -8,10 +8,16 @@
 #define THREAD_REGISTERS 80
 #define SAVED(index) (THREAD_REGISTERS + 8 * (index))
 
-/* A thread's stack ends this far below it, so that a signal frame there can grow into the program's larger one. */
+/*
+ * A thread's runtime stack ends this far below its struct thread, so that a signal frame at the top of that stack can
+ * grow to the size of the program's frame.
+ */
 #define CPU_FRAME_ROOM 32768
 
-/* Below the trampoline's two registers the lanes keep two more, and below those a stack_t. */
+/*
+ * Depths below the program's stack pointer. Under the two registers that a trampoline saves, the lanes save two extra
+ * ones. Under those goes the stack_t with which sigaltstack answers in lane_find_thread.
+ */
 #define EXTRAS_DEPTH (BORROWED_DEPTH + 16)
 #define ANSWER_DEPTH (EXTRAS_DEPTH + 24)
 #define ANSWER_SIZE_DEPTH (ANSWER_DEPTH - 16)

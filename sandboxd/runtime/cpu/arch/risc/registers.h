@@ -20,7 +20,8 @@
 
 /* The call that the thread is making. */
 struct lane_state {
-	uintptr_t tail; /* of its trampoline; 0 if only a signal's return can take the thread back to the program */
+	/* The end of its trampoline, which leads back to the program; 0 if it must leave by the exit trap. */
+	uintptr_t tail;
 	uintptr_t resume;
 	uint64_t first_argument; /* which the result overwrites */
 	uintptr_t restorer;      /* the vDSO's */
@@ -29,7 +30,7 @@ struct lane_state {
 
 struct thread;
 
-/* Only on the thread's own stack, by which it is found. */
+/* It finds the thread by the stack pointer, and so works only on the runtime stack. */
 __attribute__((const)) struct thread *thread_self(void);
 
 static inline uintptr_t registers_pc(const struct registers *registers)

@@ -7,9 +7,9 @@
 #define CPU_CODE_PROTECTIONS 0
 #define CPU_SMALLEST_SIGNAL_STACK 2048
 #define CPU_FRAME_RECORD_SIZE 0
-#define ACTION_HAS_RESTORER 0 /* a handler always returns to the vDSO */
+#define ACTION_HAS_RESTORER 0 /* a signal handler always returns to the vDSO */
 
-/* In the order of the kernel's sigcontext, which is DWARF's too, but for the pc in the place of the zero register. */
+/* In the order of the kernel's sigcontext, which is DWARF's too, but for the pc instead of the zero register. */
 enum {
 	REGISTER_PC = 0,
 	REGISTER_LINK = 1,

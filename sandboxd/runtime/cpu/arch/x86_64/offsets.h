@@ -1,4 +1,4 @@
-/* Where the assembly finds things. context.c asserts each against its structure. */
+/* The offsets and constants that the assembly uses. entry/arch/x86_64/context.c asserts each against its structure. */
 #pragma once
 
 #define THREAD_SELF 0

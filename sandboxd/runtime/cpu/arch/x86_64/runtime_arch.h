@@ -9,7 +9,7 @@
 #define CPU_REWRITER cpu_x86_64
 #define CPU_CODE_PROTECTIONS 0 /* flags that code may be mapped with, beside PROT_READ and PROT_EXEC */
 #define CPU_SMALLEST_SIGNAL_STACK 2048
-#define CPU_FRAME_ROOM 0               /* between a thread and the end of its stack */
+#define CPU_FRAME_ROOM 0               /* between struct thread and the top of the runtime stack */
 #define ACTION_HAS_RESTORER 0x04000000 /* SA_RESTORER */
 
 /* In the order of the kernel's sigcontext. */
@@ -37,7 +37,7 @@ struct signal_action {
 	uint64_t mask;
 };
 
-/* What the fast lane puts aside. */
+/* The registers that the lanes save on entry. */
 struct lane_state {
 	uintptr_t resume;
 	uint64_t number;
@@ -127,14 +127,20 @@ static inline void cpu_sync_code(void)
 {
 }
 
-/* Says that some thread's fast lane must not pass on a call with such a first argument. Here it asks the thread. */
+/*
+ * Keeps the fast lane from forwarding a call whose first argument is in this range. On this CPU there is nothing to do,
+ * since the fast lane reads that from struct thread.
+ */
 static inline void cpu_lane_avoid(uint32_t first, uint32_t last)
 {
 	(void)first;
 	(void)last;
 }
 
-/* The address that a pointer of the program's leads to, and that a saved return address does. */
+/*
+ * These strip the tag from a pointer of the program's, and the signature from a saved return address. This CPU has
+ * neither.
+ */
 static inline uintptr_t cpu_untagged(uintptr_t address)
 {
 	return address;

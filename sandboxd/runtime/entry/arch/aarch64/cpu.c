@@ -1,4 +1,4 @@
-/* Branch protection, the instruction cache, and the records of a signal frame. */
+/* Branch protection, the instruction cache, and the extensions of a signal frame. */
 #include "base/raw.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/entry/arch/risc/risc.h"
@@ -18,7 +18,10 @@
 #define PLAIN_VECTORS_SIZE 528          /* of struct fpsimd_context, which the kernel puts first */
 #define PRCTL_SET_SHADOW_STACK 75
 
-/* The start of any record, and for the one that leads on to those that did not fit, where they are. */
+/*
+ * The head of any extension in a signal frame (the kernel's _aarch64_ctx). Only extra_context has the last two members,
+ * which locate the extensions that did not fit.
+ */
 struct extension {
 	uint32_t magic, size;
 	uintptr_t extra;
@@ -54,7 +57,10 @@ int cpu_asked_protections(int fd, uint64_t offset)
 	return 0;
 }
 
-/* Signal frames that the runtime builds have no shadow. This is the answer of a CPU without a guarded control stack. */
+/*
+ * Signal frames that the runtime builds have no entry on a shadow stack. EINVAL is the answer of a CPU without a
+ * guarded control stack.
+ */
 static long make_cpu_prctl(struct call *call)
 {
 	return (int)call->arguments[0] == PRCTL_SET_SHADOW_STACK ? -EINVAL : call_forward(call);
@@ -76,7 +82,7 @@ void cpu_sync_code(void)
 	__asm__ volatile("isb" : : : "memory");
 }
 
-/* The kernel judges the records when it loads them; this only finds their end. */
+/* The kernel validates the extensions when it loads them; this only finds their end. */
 bool context_measure(uintptr_t context, struct context_extent *extent)
 {
 	const size_t head = offsetof(struct extension, extra), terminator = 16;
@@ -105,7 +111,10 @@ void context_clear_padding(struct context *context)
 	context->padding = 0;
 }
 
-/* Without the other records, the thread goes on as our handler started: out of streaming mode, and with no matrix. */
+/*
+ * Without the other extensions, the thread goes on as the runtime's signal handler started: out of SME's streaming
+ * mode, and with no matrix state.
+ */
 void context_drop_extensions(struct context *context)
 {
 	memset(context->extensions + PLAIN_VECTORS_SIZE, 0, sizeof(struct extension));

@@ -6,6 +6,7 @@
  */
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/cpu/arch/risc/offsets.h"
+#include "sandboxd/runtime/entry/arch/risc/interruptible.h"
 
 #include <asm/unistd.h>
 
@@ -40,18 +41,11 @@
 	ldp	x0, x1, [x1]
 .endm
 
-/* A call that is not made once a signal waits. One that lands from NAME_check to the call moves on to gate_restart. */
-.macro interruptible name
-	function \name\()_unless
-	.cfi_startproc
-	load_call
-	label	\name\()_check
+/* Makes the call, unless the word that the third argument points to says that a signal waits. */
+.macro call_unless_signal_waits
 	ldr	w10, [x9]
 	cbnz	w10, gate_restart
 	svc	#0
-	label	\name\()_done
-	ret
-	.cfi_endproc
 .endm
 
 .macro load_lane
@@ -85,7 +79,10 @@
 	ldr	x30, [x17, #SAVED(30)]
 	mov	x17, x16
 	br	x17
-	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
+	/*
+	 * The exit trap. It lies outside the gate, so it raises SIGSYS: only the return from a signal loads every
+	 * register and the pc at once.
+	 */
 	label	lane_exit_trap
 	mov	x8, #__NR_rt_sigreturn	/* one that even `guard caller:off` traps */
 	mov	x0, #0			/* nothing that the kernel takes for a restart code */
@@ -160,7 +157,7 @@
 	ret
 	.cfi_endproc
 
-/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its thread's own. */
+/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its runtime stack. */
 	function gate_spawn
 	.cfi_startproc
 	load_call
@@ -184,7 +181,7 @@
 
 	label	gate_runtime
 
-/* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
+/* The way into the slow lane. The runtime stack is the thread's alternate signal stack, so sigaltstack finds it. */
 	function lane_find_thread
 	mov	x14, x0
 	mov	x15, x1

@@ -10,7 +10,7 @@
 	bl	start_first_thread
 	sub	sp, x0, #CPU_FRAME_ROOM
 
-	/* That call ran on the program's stack, where none of our addresses may stay. */
+	/* That call ran on the program's stack, where none of the runtime's addresses may stay. */
 	sub	x0, x19, #2048
 	mov	x1, #0
 	mov	x2, #2048

@@ -34,7 +34,10 @@ static bool is_at(const struct registers *registers, const char *label)
 	return registers_pc(registers) == (uintptr_t)label;
 }
 
-/* If the stack has gone meanwhile their values are lost, but the runtime's must not show. */
+/*
+ * Restores two registers that were saved on the program's stack. If that has been unmapped meanwhile they are zeroed,
+ * so that the runtime's values do not leak.
+ */
 static void give_back(struct registers *registers, unsigned first, size_t depth)
 {
 	uint64_t *pair = &registers->x[first];
@@ -63,7 +66,7 @@ static bool is_before_call(const struct registers *registers)
 static void back_to_site(struct registers *registers)
 {
 	if (between(registers, lane_finding_thread, lane_slow)) {
-		/* The kernel's answer must not stay there. */
+		/* sigaltstack's answer is an address in the zone, and must not stay on the program's stack. */
 		copy_bytes(registers_sp(registers) - ANSWER_DEPTH, (uintptr_t) & (uint64_t){0}, sizeof(uint64_t));
 		registers->x[REGISTER_FIRST] = registers->x[REGISTER_EXTRA];
 		registers->x[REGISTER_FIRST + 1] = registers->x[REGISTER_EXTRA + 1];
@@ -174,8 +177,8 @@ static void enter_hook(struct context *context)
 }
 
 /*
- * A call needs no stack natively, and no relay. So if the way in or out has faulted on the program's stack, or has led
- * to a relay's retired code, it takes the way of a trap.
+ * Natively a system call needs no stack and no relay. So if the way into or out of the lanes has faulted on the
+ * program's stack, or has led to a retired relay, the call goes on as a trapped one does, which needs neither.
  */
 static bool continue_as_trap(struct context *context, uintptr_t fault)
 {
@@ -208,8 +211,10 @@ static bool continue_as_trap(struct context *context, uintptr_t fault)
 	return true;
 }
 
-/* The first argument shares its register with the result. So the kernel takes a trapped call whose argument is -512 to
- * -516 for an interrupted one: it steps back, or puts -EINTR there. The trap's details tell how things were. */
+/*
+ * The first argument shares its register with the result. So the kernel takes a trapped call whose argument is -512 to
+ * -516, a restart code, for an interrupted one: it steps back, or puts -EINTR there. The siginfo has the true values.
+ */
 static void undo_false_restart(struct registers *registers, const siginfo_t *info)
 {
 	int16_t argument = (int16_t)info->si_errno;
@@ -243,7 +248,7 @@ void cpu_set_signal_entry(struct signal_action *action)
 	action->handler = (uintptr_t)signal_entry;
 }
 
-/* The state of a step is in no register that the runtime saves. */
+/* Nothing to do: the single-step state is in no register that the runtime saves. */
 void cpu_end_hidden_steps(int tid)
 {
 	(void)tid;

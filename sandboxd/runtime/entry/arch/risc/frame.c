@@ -27,7 +27,7 @@ static bool measure(uintptr_t context, struct context_extent *extent)
 	return context_measure(context, extent) && extent->size <= sizeof(struct context) + CPU_FRAME_ROOM;
 }
 
-/* A seal follows the context, which a handler may replace whole. */
+/* A seal follows the context, which a signal handler may replace whole. */
 static size_t seal_offset(const struct context_extent *extent)
 {
 	return align_up(larger(extent->size, sizeof(struct context)), sizeof(uint64_t));

@@ -1,7 +1,7 @@
 /*
  * The C side of the lanes. No register is left over to name the thread, so the fast lane does without: it reads what
  * holds for every thread that shares this memory. The slow lane asks the kernel for the thread's alternate signal
- * stack, which is its own stack, and from then on the stack pointer names the thread.
+ * stack, which is its runtime stack, and from then on the stack pointer names the thread.
  */
 #include "base/raw.h"
 #include "sandboxd/runtime/code/code.h"
@@ -16,7 +16,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* The range only grows, so the fast lane may read its ends apart. */
+/* What the fast lane of every thread reads. The range only grows, so its two ends may be read in separate loads. */
 struct lane_shared {
 	int64_t below, last; /* a first argument above the one and up to the other takes the slow lane */
 	uint64_t *counter;   /* of fast calls, under --stats */
@@ -50,7 +50,7 @@ struct thread *thread_self(void)
 
 int cpu_set_thread(struct thread *thread)
 {
-	thread->lane.keeps_vectors = false; /* a child has a copy of its parent's lane, but not of those */
+	thread->lane.keeps_vectors = false; /* a child copies its parent's lane state, but not the saved vectors */
 	if (settings_use(sandbox.settings, ADDON_stats) && !lane_shared.counter)
 		lane_shared.counter = &thread->fast_calls;
 	return 0;
@@ -90,7 +90,10 @@ void lane_run(void)
 	lane_dispatch();
 }
 
-/* Another thread may map those addresses at once, so the way back must not write there, as a trampoline's does. */
+/*
+ * Whether the call unmaps the program's stack. Another thread may map those addresses at once, so the way back must not
+ * write there, as the way through a trampoline does.
+ */
 static bool unmaps_stack(const struct registers *registers)
 {
 	uintptr_t start = registers->x[REGISTER_FIRST], size = registers->x[REGISTER_FIRST + 1];

@@ -1,4 +1,4 @@
-/* Between the code that AArch64 and RISC-V share, and each one's own directory. */
+/* The interface between the code that AArch64 and RISC-V share and the folder of each. */
 #pragma once
 
 #include "sandboxd/runtime/cpu/cpu.h"
@@ -37,11 +37,11 @@ void context_drop_extensions(struct context *context);
 void frame_keep_vectors(struct context *context);
 void frame_return_vectors(struct context *context);
 
-/* The kernel does not write padding, so that holds what the runtime's stack did. */
+/* The kernel does not write the padding, which would otherwise leak bytes of the runtime's stack. */
 void context_clear_padding(struct context *context);
 
 /*
- * Sets the pc, the link register and what else this CPU does to enter a handler, once the frame is written. `record` is
- * the address of CPU_FRAME_RECORD_SIZE bytes above the frame. False if those cannot be written.
+ * Sets the pc, the link register and what else this CPU does to enter a signal handler, once the frame is written.
+ * `frame_record` is the address of CPU_FRAME_RECORD_SIZE bytes above the frame. False if those cannot be written.
  */
 bool context_enter_signal_handler(struct context *context, const struct signal_action *action, uintptr_t frame_record);

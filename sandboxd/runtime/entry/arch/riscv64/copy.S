@@ -1,4 +1,7 @@
-/* Copies that may fault, and of the floating-point registers. A fault from copy_start to copy_failed resumes there. */
+/*
+ * Copies that may fault, and the saving of floating-point registers around foreign code. A fault from copy_start to
+ * copy_failed resumes at copy_failed.
+ */
 #include "sandboxd/runtime/cpu/arch/risc/offsets.h"
 
 #include <asm/errno.h>

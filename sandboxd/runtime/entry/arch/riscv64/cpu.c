@@ -23,8 +23,8 @@ void cpu_start(uint64_t capabilities, uint64_t more_capabilities)
 }
 
 /*
- * The runtime's signal frames have no shadow, its code has no landing pads, and its checks of addresses know no tags.
- * This is the answer of a CPU without those extensions.
+ * The runtime's signal frames have no entry on a shadow stack, its code has no landing pads, and its checks of
+ * addresses ignore tags. So the program gets the answer of a CPU without those extensions.
  */
 static long make_cpu_prctl(struct call *call)
 {
@@ -43,7 +43,7 @@ call_maker *cpu_call_maker(enum call_id call)
 	return call == CALL_prctl ? make_cpu_prctl : NULL;
 }
 
-/* The kernel judges the extensions when it loads them; this only finds their end. */
+/* The kernel validates the extensions when it loads them; this only finds their end. */
 bool context_measure(uintptr_t context, struct context_extent *extent)
 {
 	struct extension extension;

@@ -6,6 +6,7 @@
  */
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/cpu/arch/risc/offsets.h"
+#include "sandboxd/runtime/entry/arch/risc/interruptible.h"
 
 #include <asm/unistd.h>
 
@@ -28,18 +29,11 @@
 	ld	a1, 8(a1)
 .endm
 
-/* A call that is not made once a signal waits. One that lands from NAME_check to the call moves on to gate_restart. */
-.macro interruptible name
-	function \name\()_unless
-	.cfi_startproc
-	load_call
-	label	\name\()_check
+/* Makes the call, unless the word that the third argument points to says that a signal waits. */
+.macro call_unless_signal_waits
 	lw	t4, 0(t3)
 	bnez	t4, gate_restart
 	ecall
-	label	\name\()_done
-	ret
-	.cfi_endproc
 .endm
 
 /* Loads word t3 + t4 of the bitmap's pool, at t1, into t3. */
@@ -83,7 +77,10 @@
 	.endr
 	mv	t2, t1
 	jr	t2
-	/* Outside the gate, so it traps: only a signal's return loads every register and the pc at once. */
+	/*
+	 * The exit trap. It lies outside the gate, so it raises SIGSYS: only the return from a signal loads every
+	 * register and the pc at once.
+	 */
 	label	lane_exit_trap
 	li	a7, __NR_rt_sigreturn	/* one that even `guard caller:off` traps */
 	li	a0, 0			/* nothing that the kernel takes for a restart code */
@@ -159,7 +156,7 @@
 	ret
 	.cfi_endproc
 
-/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its thread's own. */
+/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its runtime stack. */
 	function gate_spawn
 	.cfi_startproc
 	load_call
@@ -186,7 +183,7 @@
 
 	label	gate_runtime
 
-/* The way into the slow lane. The thread's stack is its alternate signal stack, so the kernel knows where it is. */
+/* The way into the slow lane. The runtime stack is the thread's alternate signal stack, so sigaltstack finds it. */
 	function lane_find_thread
 	mv	t3, a0
 	mv	t4, a1

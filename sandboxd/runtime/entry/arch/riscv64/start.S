@@ -11,7 +11,7 @@
 	li	t1, CPU_FRAME_ROOM
 	sub	sp, a0, t1
 
-	/* That call ran on the program's stack, where none of our addresses may stay. */
+	/* That call ran on the program's stack, where none of the runtime's addresses may stay. */
 	addi	a0, s1, -2048
 	li	a1, 0
 	li	a2, 2048

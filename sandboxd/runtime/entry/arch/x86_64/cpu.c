@@ -49,12 +49,13 @@ static long make_arch_prctl(struct call *call)
 
 	switch ((int)call->arguments[0]) {
 	case ARCH_SET_GS:
-		report_message("refused arch_prctl(ARCH_SET_GS): the sandbox keeps each thread's state there");
+		report_message(
+		        "refused arch_prctl(ARCH_SET_GS): detox uses the GS register to find each thread's state");
 		return -EPERM;
 	case ARCH_GET_GS:
 		return program_write(call->arguments[1], &none, sizeof none);
 	case ARCH_ENABLE_SHADOW_STACK:
-		/* Signal frames that the runtime builds have no shadow. This is the answer of a CPU without them. */
+		/* The runtime's signal frames have no entry on a shadow stack, so answer as a CPU without one. */
 		return -EOPNOTSUPP;
 	default:
 		return call_forward(call);
@@ -66,7 +67,10 @@ call_maker *cpu_call_maker(enum call_id call)
 	return call == CALL_arch_prctl ? make_arch_prctl : NULL;
 }
 
-/* The slow lane saves and restores the flags, after which the kernel takes its trap flag for the program's own. */
+/*
+ * The slow lane saves and restores the flags. After that the kernel believes that the program set the trap flag, and no
+ * longer clears it when stepping ends.
+ */
 void cpu_end_hidden_steps(int tid)
 {
 	size_t location = offsetof(struct user_regs_struct, eflags);

@@ -14,7 +14,7 @@ struct frame {
 	uintptr_t restorer;
 	struct context context;
 	siginfo_t info;
-	uint64_t seal; /* outside the context, which a handler may replace whole */
+	uint64_t seal; /* outside the context, which a signal handler may replace whole */
 };
 
 /* The kernel describes an xsave area in the last 48 bytes of its legacy part. */
@@ -59,14 +59,14 @@ bool frame_push(struct context *context, const struct signal_action *action, con
 	registers->rsp = address;
 	registers->rip = action->handler;
 	registers->rflags &= ~(uint64_t)FLAGS_CLEARED_ON_DELIVERY;
-	/* Without a state to restore, the kernel gives the handler a clean one. */
+	/* With no vector state to restore, the kernel gives the program's signal handler a clean one. */
 	context->vector_state = 0;
 	return true;
 }
 
 bool frame_pop(struct context *context, uint64_t *mask)
 {
-	uintptr_t at = context->registers.rsp; /* the handler's return has taken the restorer */
+	uintptr_t at = context->registers.rsp; /* the signal handler's return has popped the restorer */
 	struct context saved;
 	uintptr_t frame = at - offsetof(struct frame, context);
 

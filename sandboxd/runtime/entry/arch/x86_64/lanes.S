@@ -18,7 +18,7 @@
 	sahf
 .endm
 
-/* Runs `action` on each register that the C code may change, with its place in struct registers. */
+/* Runs `action` on each register that the C code may change, with its offset in struct registers. */
 .macro each_register action
 	.set	.Lindex, 0
 	.irp	register, r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx
@@ -44,7 +44,10 @@
 	mov	8(%rsi), %rsi
 .endm
 
-/* A call that is not made once a signal waits. One that lands from NAME_check to the call moves on to gate_restart. */
+/*
+ * Makes a call unless a signal waits. If one arrives between NAME_check and the call, context_interrupt() moves the
+ * thread to gate_restart.
+ */
 .macro interruptible name
 	function \name
 	.cfi_startproc
@@ -71,7 +74,10 @@
 	mov	%gs:SAVED_RCX, %rcx
 	mov	%gs:SAVED_RSP, %rsp
 	jmp	*%gs:SAVED_RIP
-	/* Outside the gate, so it traps: a signal handler gets the vector state that a signal frame needs. */
+	/*
+	 * The exit trap. It lies outside the gate, so it raises SIGSYS, whose context has the vector state that the
+	 * program's signal frame needs.
+	 */
 .Lexit_trap:
 	mov	$__NR_rt_sigreturn, %eax	/* one that even `guard caller:off` traps */
 	syscall
@@ -176,7 +182,7 @@
 	ret
 	.cfi_endproc
 
-/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its thread's own. */
+/* gate_spawn(number, arguments, child). The child may have no usable stack, so it starts on its runtime stack. */
 	function gate_spawn
 	.cfi_startproc
 	push	%rbx

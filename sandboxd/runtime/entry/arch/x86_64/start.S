@@ -10,7 +10,7 @@ _start:
 	call	start_first_thread
 	mov	%rax, %rsp
 
-	/* That call ran on the program's stack, where none of our addresses may stay. */
+	/* That call ran on the program's stack, where none of the runtime's addresses may stay. */
 	lea	-1024(%rbx), %rdi
 	mov	$1024, %ecx
 	xor	%eax, %eax

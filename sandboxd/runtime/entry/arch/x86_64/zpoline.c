@@ -36,7 +36,10 @@ int cpu_zpoline_start(void)
 
 void cpu_zpoline_patch(uintptr_t resume)
 {
-	/* Half of it must never fall back to the file's bytes alone. */
+	/*
+	 * A site that spans two pages is left alone, since either page could revert to the file's bytes without the
+	 * other.
+	 */
 	if ((resume - 1) % page_size)
 		memcpy((void *)(resume - sizeof call_rax), call_rax, sizeof call_rax);
 }
