@@ -1,7 +1,6 @@
 /* Takes a system call to its handler, and from there back to the evaluator. */
 #include "policy/core/request/resolve.h"
 #include "sandboxd/addons/handlers/invocation.h"
-#include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/temporary.h"

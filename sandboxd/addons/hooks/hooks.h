@@ -1,5 +1,5 @@
 /*
- * Hooks: rules on a function or on the CPU's counter. These are the members of the add-on's table.
+ * Hooks: rules on a function or on the CPU's counter. These are members of the add-on's table.
  *
  * A hooked function's first instruction leads to a trampoline, which enters the slow lane as a call with a number that
  * no kernel has. No other instruction is touched.
@@ -27,6 +27,3 @@ void hooks_remove(const struct loaded *loaded);
 
 /* After the program's mprotect. A hook may have replaced a landing pad, so BTI is turned off in its page. */
 void hooks_protected(uintptr_t start, size_t size, int protection);
-
-/* For a stack walk: the return address that a frame would have held had no handler waited for it to return. */
-uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp);

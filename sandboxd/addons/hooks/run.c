@@ -64,7 +64,7 @@ static struct hooked_call **waiting_at(struct hooked_call **link, uintptr_t sp)
 /*
  * A loop, since after a tail call from one hooked function to another, the saved return address is hook_returned too.
  */
-uintptr_t hooks_true_return(uintptr_t address, uintptr_t sp)
+static uintptr_t true_return(uintptr_t address, uintptr_t sp)
 {
 	for (struct hooked_call **link = &hooks_state()->waiting_calls;
 	     address == (uintptr_t)hook_returned && (link = waiting_at(link, sp)); link = &(*link)->next)
@@ -228,7 +228,7 @@ static void take_entry(const struct hook_point *point, struct registers *registe
 	hooked_call->call.monitor = &runtime_monitor;
 	hooked_call->call.registers = &hooked_call->in_caller;
 	hooked_call->call.site =
-	        hooks_true_return(registers_pc(&hooked_call->in_caller), registers_sp(&hooked_call->in_caller)) - 1;
+	        true_return(registers_pc(&hooked_call->in_caller), registers_sp(&hooked_call->in_caller)) - 1;
 	cpu_hooks()->get_arguments(registers, hooked_call->call.arguments);
 	cpu_hooks()->get_arguments(registers, hooked_call->invocation.arguments);
 	if (point->is_resolver) {
@@ -291,5 +291,5 @@ const struct addon hooks_addon = {
         .code_added = hooks_add,
         .code_removed = hooks_remove,
         .code_protected = hooks_protected,
-        .true_return = hooks_true_return,
+        .true_return = true_return,
 };

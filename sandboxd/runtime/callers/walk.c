@@ -6,7 +6,6 @@
 #include "sandboxd/runtime/code/vdso.h"
 #include "sandboxd/runtime/threads/addon.h"
 #include "sandboxd/runtime/threads/program_memory.h"
-#include "sandboxd/runtime/threads/thread.h"
 
 #include <string.h>
 

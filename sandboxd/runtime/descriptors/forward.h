@@ -6,6 +6,8 @@
 
 #include "sandboxd/runtime/cpu/call_maker.h"
 
+#include <asm/unistd.h>
+
 /* Makes the call unchanged, through the forwarding gate, where the program's seccomp filter sees it. */
 long call_forward(const struct call *call);
 

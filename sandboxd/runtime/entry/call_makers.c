@@ -1,6 +1,5 @@
 #include "sandboxd/runtime/entry/call_makers.h"
 
-#include "base/raw.h"
 #include "policy/core/eval/image.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"
@@ -18,7 +17,6 @@
 #include "sandboxd/runtime/process/spawn.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/signals/altstack.h"
-#include "sandboxd/runtime/threads/thread.h"
 #include "sandboxd/runtime/tracer/ptrace_calls.h"
 
 #include <errno.h>

@@ -2,7 +2,6 @@
 
 #include "base_arch.h"
 #include "policy/core/eval/image.h"
-#include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/nofile_limit.h"

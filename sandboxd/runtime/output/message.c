@@ -1,10 +1,11 @@
 #include "sandboxd/runtime/output/message.h"
 
 #include "base/raw.h"
-#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/abi/settings.h"
 #include "sandboxd/runtime/output/streams.h"
 
 #include <errno.h>
+#include <linux/limits.h>
 
 #define MESSAGE_SIZE (2 * PATH_MAX)
 

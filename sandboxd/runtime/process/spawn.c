@@ -4,7 +4,6 @@
  */
 #include "sandboxd/runtime/process/spawn.h"
 
-#include "base/raw.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/kept.h"
@@ -20,7 +19,6 @@
 
 #include <errno.h>
 #include <linux/sched.h>
-#include <string.h>
 
 static struct child_start child_start_of(const struct call *call)
 {

@@ -1,7 +1,6 @@
 #include "sandboxd/runtime/report/losses.h"
 
 #include "base/raw.h"
-#include "policy/core/request/request.h"
 #include "policy/describe/families.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/memory/sandbox.h"

@@ -3,7 +3,6 @@
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/memory/lock.h"
-#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/addon.h"

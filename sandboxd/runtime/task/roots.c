@@ -1,6 +1,5 @@
 #include "sandboxd/runtime/task/roots.h"
 
-#include "base/raw.h"
 #include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 

@@ -1,6 +1,5 @@
 #include "sandboxd/runtime/tracer/ptrace_calls.h"
 
-#include "base/raw.h"
 #include "policy/core/eval/image.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/forward.h"

@@ -7,7 +7,7 @@
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
-#include "sandboxd/runtime/signals/signals.h"
+#include "sandboxd/runtime/threads/signal_state.h"
 #include "sandboxd/runtime/tracer/tracees.h"
 
 #include <errno.h>

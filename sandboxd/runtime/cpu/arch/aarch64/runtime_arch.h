@@ -30,7 +30,7 @@ struct registers {
 	uint64_t x[34];
 };
 
-/* No indirect branch has led to the new place, so BTI must not ask for a landing pad there. */
+/* No indirect branch has led to the new pc, so BTI must not ask for a landing pad there. */
 static inline void registers_set_pc(struct registers *registers, uintptr_t pc)
 {
 	registers->x[REGISTER_PC] = pc;

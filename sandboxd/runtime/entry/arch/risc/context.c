@@ -1,7 +1,7 @@
 /* Reads the labels of lanes.S and copy.S to tell what a signal interrupted. */
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/lane_table.h"
 #include "sandboxd/runtime/entry/arch/risc/risc.h"
-#include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/entry/signal_handler.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/threads/program_memory.h"

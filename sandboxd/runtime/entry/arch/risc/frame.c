@@ -1,6 +1,5 @@
 /* The program's signal frames, laid out as the kernel lays them out. */
 #include "sandboxd/runtime/entry/arch/risc/risc.h"
-#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/signals/altstack.h"

@@ -14,7 +14,6 @@
 #include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
-#include <string.h>
 
 /* What the fast lane of every thread reads. The range only grows, so its two ends may be read in separate loads. */
 struct lane_shared {

@@ -11,7 +11,7 @@ void lane_run(void);
 void lane_dispatch(void);
 void context_receive(int signal, siginfo_t *info, struct context *context, uintptr_t restorer);
 
-/* In lanes.S. The gate's calls are not made once *attention is set, and the exit clears *running. */
+/* In lanes.S. The gate's calls are not made once *signal_waits is set, and the exit clears *running. */
 long gate_forward_unless(long number, const uint64_t *arguments, const volatile uint32_t *signal_waits);
 long gate_substitute_unless(long number, const uint64_t *arguments, const volatile uint32_t *signal_waits);
 _Noreturn void gate_exit_clearing(long number, long status, uint32_t *running);

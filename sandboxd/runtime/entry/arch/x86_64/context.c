@@ -1,8 +1,8 @@
 /* Reads the labels of lanes.S and copy.S to tell what a signal interrupted. */
 #include "offsets.h"
+#include "sandboxd/runtime/code/lane_table.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/kept.h"
-#include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/entry/signal_handler.h"
 #include "sandboxd/runtime/threads/thread.h"
 #include "zpoline.h"

@@ -5,7 +5,6 @@
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "sandboxd/runtime/threads/thread.h"
