@@ -9,7 +9,7 @@ rewriters = {
   'riscv64': files('arch/riscv64/cpu.c') + risc,
 }
 
-# The runtime carries its own CPU's alone, while detox scan reads the binaries of all.
+# The runtime needs only the rewriter for its CPU. detox scan reads the binaries of every CPU.
 runtime_sources += rewriters[cpu]
 foreach name, sources : rewriters
   hosted_sources += sources

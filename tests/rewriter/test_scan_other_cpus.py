@@ -42,7 +42,8 @@ def test_system_libraries(cpu, release, library):
 
 def test_routes(cpu, tmp_path):
     source = PROGRAMS / "compat/arch" / cpu / "branches.S"
-    run(f"{cpu}-linux-gnu-gcc", "-shared", "-nostdlib", "-Wl,-Bsymbolic", "-o", tmp_path / "x", source, check=True)
+    flags = ["-shared", "-nostdlib", "-Wl,-Bsymbolic", f"-I{PROGRAMS}"]
+    run(f"{cpu}-linux-gnu-gcc", *flags, "-o", tmp_path / "x", source, check=True)
     routes = [(site["function"], site.get("reason")) for site in scan(tmp_path / "x")["sites"]]
     assert [route for route in routes if route[1] != "not proven to be code"] == [
         ("before_load", None),

@@ -113,9 +113,9 @@ static bool find_place(struct search *search, uint64_t site)
  */
 static uint64_t usable_end(const struct search *search)
 {
-	const Elf64_Phdr *own = &search->segment;
-	uint64_t end = own->p_offset + own->p_filesz, address = address_of(search, end);
-	uint64_t slack = own->p_memsz == own->p_filesz ? -address % SMALLEST_PAGE : 0;
+	const Elf64_Phdr *code = &search->segment;
+	uint64_t end = code->p_offset + code->p_filesz, address = address_of(search, end);
+	uint64_t slack = code->p_memsz == code->p_filesz ? -address % SMALLEST_PAGE : 0;
 	Elf64_Phdr other;
 
 	for (size_t i = 0; elf_segment(search->file, i, &other); i++)

@@ -1,14 +1,14 @@
 /*
- * What AArch64 and RISC-V share. Their system call instruction has room for a jump, so it alone is replaced, and every
- * way to it stays correct. It destroys no register, so a trampoline borrows two:
+ * The trampolines of AArch64 and RISC-V. Their system call instruction is as long as a jump, so only the site itself is
+ * replaced, and every branch to it still works. Unlike x86-64's, it destroys no register, so a trampoline borrows two:
  *
- *	      save both, BORROWED_DEPTH bytes below the stack pointer
- *	      if the number is that of a call with a constant result: set the result, and go to tail
- *	      jump to the dispatcher, with the address of tail in the second
- *	tail: load both, and jump to the instruction after the site
+ *	      save both registers, BORROWED_DEPTH bytes below the stack pointer
+ *	      if the call has a constant result: set the result, and go to tail (this step is the "fold")
+ *	      jump to the dispatcher, with the address of tail in the second register
+ *	tail: reload both registers, and jump to the instruction after the site
  *
- * A site that reaches no island jumps to a relay in unused bytes of its own mapping. The relay saves and loads the two,
- * and in between uses the first for a long jump to the rest of the trampoline and back.
+ * A site that cannot reach an island jumps to a relay, in unused bytes of the site's mapping. The relay saves and
+ * reloads the two registers, and in between uses the first for a long jump to the rest of the trampoline and back.
  */
 #pragma once
 
