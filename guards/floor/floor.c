@@ -1,9 +1,10 @@
 /* For each system call, the arguments with which the policy may permit it, and those that the runtime needs besides. */
 #include "guards/floor/floor_state.h"
+#include "policy/core/tables/rows.h"
 
 #include <stdlib.h>
 
-struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode, const uint8_t altered[CALL_COUNT])
+struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode)
 {
 	struct floor *floor = calloc(1, sizeof *floor);
 	struct value arguments[CALL_ARGUMENTS];
@@ -12,10 +13,9 @@ struct floor *floor_create(const struct policy_image *policy, enum floor_mode mo
 		return NULL;
 	floor->policy = policy;
 	floor->mode = mode;
-	floor->altered = altered;
 	permits_start(floor);
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
-		plain_arguments(arguments, altered[call]);
+		plain_arguments(arguments, call_rows[call].altered);
 		if (call_number(call) >= 0)
 			floor->calls[call].policy = call_permitted(floor, call, arguments, END_ALLOW, END_KILL);
 	}
@@ -84,7 +84,7 @@ static bool is_permitted_anyway(struct floor *floor, const struct substitute *su
 {
 	struct value arguments[CALL_ARGUMENTS];
 
-	plain_arguments(arguments, floor->altered[substitute->call]);
+	plain_arguments(arguments, call_rows[substitute->call].altered);
 	for (unsigned i = 0; i < call_spelling(substitute->call)->count; i++)
 		value_fix(&arguments[i], constant_part(substitute, i).mask, constant_part(substitute, i).value);
 

@@ -48,11 +48,8 @@ enum {
 	FROM_ZERO,
 };
 
-/*
- * `altered` has a bit for each argument of each call that the runtime may change after it is judged. It and the policy
- * must outlast the floor. NULL if there is no memory.
- */
-struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode, const uint8_t altered[CALL_COUNT]);
+/* The policy must outlast the floor. NULL if there is no memory. */
+struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode);
 void floor_free(struct floor **floor);
 
 /* False if the policy surely refuses every call with such an argument; a mask of 0 asks about them all. */

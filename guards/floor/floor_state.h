@@ -12,7 +12,6 @@
 struct floor {
 	const struct policy_image *policy;
 	enum floor_mode mode;
-	const uint8_t *altered;
 	struct decisions decisions;
 
 	/* For each kind of access: the first @path clause that permits it anywhere, and the first that refuses it

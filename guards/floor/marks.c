@@ -272,7 +272,7 @@ static void survey_operation(struct survey *survey)
 /* Whether an empty path, which seccomp cannot see, turns the call into another operation. */
 static bool hides_choice(enum call_id call)
 {
-	return call_rows[call].path_count && call_operations(call)[1] && call != CALL_unlinkat;
+	return call_rows[call].path_count && path_rules[call_rows[call].first_path].empty && call_alternative(call);
 }
 
 static void survey_call(struct survey *survey, enum call_id call)
@@ -281,12 +281,12 @@ static void survey_call(struct survey *survey, enum call_id call)
 	struct value arguments[CALL_ARGUMENTS];
 
 	for (size_t i = 0; operations[i]; i++) {
-		bool is_implied = i && (operations[i] == OP_connect || operations[i] == OP_bind);
+		bool is_implied = operations[i] == call_implied(call);
 
 		/* A send's destination, or the address that listen binds, matters only if the call may be made. */
 		if (is_implied && survey->floor->calls[call].policy == END_KILL)
 			continue;
-		plain_arguments(arguments, is_implied ? ~0U : survey->floor->altered[call]);
+		plain_arguments(arguments, is_implied ? ~0U : call_rows[call].altered);
 		survey->visible = visible_call_of(is_implied ? CALL_connect : call, arguments);
 		survey->visible.call = call;
 		survey->operation = operations[i];

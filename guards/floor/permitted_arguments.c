@@ -1,5 +1,6 @@
-/* For which integer arguments the evaluator could permit a call. This follows policy/core/eval/judge.c and
- * policy/request.
+/*
+ * For which integer arguments the evaluator could permit a call. This follows policy/core/eval/judge.c and
+ * policy/core/request/.
  */
 #include "guards/floor/floor_state.h"
 #include "policy/core/request/kernel_flags.h"
@@ -72,7 +73,9 @@ void permits_start(struct floor *floor)
 
 static bool may_name_no_path(enum call_id call)
 {
-	return call == CALL_quotactl || call == CALL_acct || call == CALL_fanotify_mark;
+	const struct path_rule *rule = &path_rules[call_rows[call].first_path];
+
+	return call_rows[call].path_count && (rule->null == NULL_PATH_NONE || rule->unless);
 }
 
 decision clause_matches(struct floor *floor, const struct visible_call *visible, const struct clause *clause,
@@ -294,7 +297,7 @@ decision call_permitted(struct floor *floor, enum call_id call, const struct val
 		yes = implied_permitted(floor, visible, yes, no);
 	if (call == CALL_sendto)
 		yes = destination_permitted(floor, yes, no);
-	if (operations[1] && operations[1] != OP_connect && operations[1] != OP_bind)
+	if (call_alternative(call))
 		return either_permitted(floor, &visible, yes, no);
 	return operation_permitted(floor, &visible, operations[0], yes, no);
 }

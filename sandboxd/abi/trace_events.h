@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "policy/core/tables/calls.h"
+#include "policy/core/tables/buffers.h"
 
 #define RING_SIZE (256U << 10)
 #define EVENT_LIMIT (32U << 10)
@@ -30,24 +30,17 @@ enum span_kind {
 	SPAN_ACTION,  /* the kernel's struct sigaction */
 };
 
-/* Where a span's count is. */
-enum {
-	COUNT_ONE,
-	COUNT_RESULT,
-	COUNT_NEXT,     /* the argument after the pointer */
-	COUNT_POINTED,  /* the int that that one points to */
-	COUNT_ARGUMENT, /* the first */
-};
-
 /* What to copy of the memory that an argument points to. */
 struct span {
 	uint8_t moments; /* enum moment; 0 for never */
-	uint8_t kind, count;
+	uint8_t kind;
+	uint8_t count, argument; /* as in struct buffer */
 	uint16_t size, most;
 };
 
+/* The start of the file, which the reader and all traced threads share. */
 struct board {
-	/* The reader's orders. */
+	/* What the reader asks for; it sets these before the program starts. */
 	bool follows, wants_stacks, wants_records, wants_times;
 	bool keeps_step; /* the trace goes where the program's output may, so what came before a write is shown first */
 	bool trusts_proc; /* /proc numbers processes as the reader does */
@@ -60,13 +53,13 @@ struct board {
 	uint32_t reader;   /* a robust futex: the kernel marks it when the reader dies */
 	uint32_t doorbell; /* the reader sleeps on it */
 	uint64_t channel_count;
-	uint64_t lost_threads; /* attempts that got no channel */
+	uint64_t lost_threads; /* how often a thread asked for a channel and got none */
 	_Alignas(64) uint64_t sequence;
 };
 
 struct channel {
 	int32_t pid, tid; /* in the reader's PID namespace */
-	bool is_nested;   /* its own is another */
+	bool is_nested;   /* the thread is in another PID namespace */
 	uint32_t head;    /* counts bytes, and wraps around */
 	uint32_t rung_at; /* the tail when the writer last rang the doorbell */
 	uint32_t is_waiting;
@@ -89,7 +82,7 @@ enum event_kind {
 	EVENT_PROCESS_EXIT, /* `value` is the status, for both */
 };
 
-/* Pieces follow it, each padded to 8 bytes. */
+/* An entry of a channel. Its pieces follow it, each padded to 8 bytes. */
 struct event {
 	uint32_t size;
 	uint8_t kind;
@@ -100,7 +93,7 @@ struct event {
 	int64_t value;
 };
 
-/* A copy of the program's memory. That of a whole string has its terminator. */
+/* A copy of the program's memory. The copy of a string includes the NUL, unless it was cut short. */
 struct piece {
 	uint64_t address;
 	uint64_t length;

@@ -84,10 +84,10 @@ static void give_orders(struct reader *reader, const struct choices *choices)
 	if (choices->counts) {
 		reader->format = choices->wants_json ? &format_summary_json : &format_summary;
 	} else if (choices->wants_json) {
-		reader->format = &format_records;
+		reader->format = &format_json;
 	} else {
 		reader->format = &format_lines;
-		seen_choose_spans(board);
+		board_choose_spans(board);
 		lines_show_owner(!choices->follows ? OWNER_UNSAID : choices->file ? OWNER_COLUMN : OWNER_BRACKET);
 	}
 }

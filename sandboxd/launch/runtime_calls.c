@@ -28,24 +28,6 @@
 #define GRANT_FOR_THIS_RUN(name, purpose, ...) floor_grant(floor, (struct grant){CALL_##name, purpose, {__VA_ARGS__}, true})
 #define MAY(name, ...) floor_may_permit(floor, CALL_##name, (struct argument_test)__VA_ARGS__)
 #define ANY {0}
-
-/* A bit for each argument that may differ between the call that is judged and the one that is forwarded. The pointers
- * to paths, strings and addresses always may. */
-static const uint8_t altered[CALL_COUNT] = {
-	[CALL_mmap] = 1 << 0, [CALL_close_range] = 1 << 0 | 1 << 1,
-	[CALL_clone3] = 1 << 0 | 1 << 1, [CALL_openat2] = 1 << 2 | 1 << 3,
-	[CALL_setxattrat] = 1 << 4 | 1 << 5, [CALL_getxattrat] = 1 << 4 | 1 << 5,
-	[CALL_seccomp] = 1 << 2, [CALL_prctl] = 1 << 2, [CALL_ioctl] = 1 << 2,
-	[CALL_process_vm_writev] = 1 << 3, [CALL_process_madvise] = 1 << 1,
-	[CALL_connect] = 1 << 1 | 1 << 2, [CALL_bind] = 1 << 1 | 1 << 2, [CALL_sendto] = 1 << 4 | 1 << 5,
-	[CALL_sendmsg] = 1 << 1, [CALL_sendmmsg] = 1 << 1 | 1 << 2,
-	[CALL_rt_sigprocmask] = 1 << 1 | 1 << 2, [CALL_rt_sigpending] = 1 << 0, [CALL_rt_sigsuspend] = 1 << 0,
-	[CALL_ppoll] = 1 << 3, [CALL_pselect6] = 1 << 5, [CALL_io_pgetevents] = 1 << 5,
-	[CALL_epoll_pwait] = 1 << 4, [CALL_epoll_pwait2] = 1 << 4, [CALL_io_uring_enter] = 1 << 4,
-	[CALL_wait4] = 1 << 1, [CALL_waitid] = 1 << 2,
-	[CALL_rt_sigaction] = 1 << 1 | 1 << 2, [CALL_sigaltstack] = 1 << 0 | 1 << 1,
-	[CALL_execve] = 1 << 1 | 1 << 2, [CALL_execveat] = 1 << 2 | 1 << 3,
-};
 /* clang-format on */
 
 /* Each exec starts the runtime again, under the filter. */
@@ -59,7 +41,7 @@ static void grant_start(struct floor *floor)
 	GRANT(exit_group, "gives up", ANY);
 }
 
-/* Where a CPU keeps the thread's state and its thread pointer by a call of its own. */
+/* On x86-64, a system call sets the registers that point to the runtime's thread state and to the program's TLS. */
 static void grant_thread_state(struct floor *floor)
 {
 	static const char *const requests[] = {"ARCH_SET_GS", "ARCH_SET_FS", "ARCH_GET_FS"};
@@ -102,7 +84,7 @@ static void grant_signals(struct floor *floor)
 	GRANT(restart_syscall, "resumes an interrupted call", ANY);
 	GRANT(getpid, "names the process", ANY);
 	GRANT(gettid, "names the thread", ANY);
-	/* Without children, the sandbox has one process ID for good. */
+	/* A sandbox that cannot fork only ever has this process ID. */
 	GRANT_FOR_THIS_RUN(rt_tgsigqueueinfo, "puts a signal off",
 	                   {0, may_fork(floor) ? 0 : UINT32_MAX, (uint32_t)getpid()});
 	if (MAY(seccomp, IS(0, SECCOMP_SET_MODE_STRICT)) || MAY(prctl, IS(0, PR_SET_SECCOMP)))
@@ -203,6 +185,7 @@ static void grant_handlers(struct floor *floor, const struct policy_image *polic
 	}
 }
 
+/* The floor permits the call that is made on a pin wherever it permits the original. */
 static void allow_form(struct floor *floor, enum call_id original, const struct form *form)
 {
 	struct substitute substitute = {form->call, original, {0}, form->flags, form->set, form->clear};
@@ -220,9 +203,9 @@ static void allow_substitutes(struct floor *floor)
 {
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		allow_form(floor, call, &forms[call]);
-	allow_form(floor, CALL_mount, &form_of_bind_mount);
-	allow_form(floor, CALL_access, &forms_of_old_access[0]);
-	allow_form(floor, CALL_faccessat, &forms_of_old_access[1]);
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (second_form(call))
+			allow_form(floor, call, second_form(call));
 }
 
 size_t filter_room(const struct policy_image *policy)
@@ -232,7 +215,7 @@ size_t filter_room(const struct policy_image *policy)
 
 struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode)
 {
-	struct floor *floor = floor_create(settings->policy, mode, altered);
+	struct floor *floor = floor_create(settings->policy, mode);
 
 	if (!floor)
 		return NULL;
@@ -247,7 +230,7 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_exec(floor);
 	grant_tracing(floor);
 	grant_handlers(floor, settings->policy);
-	/* Grants go above, where they can spare a substitute its tests. */
+	/* This comes last: a substitute needs no tests in the filter if a grant already permits its call. */
 	allow_substitutes(floor);
 	return floor;
 }

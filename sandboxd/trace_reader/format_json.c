@@ -21,25 +21,25 @@ static void print_result(struct text *text, int64_t result)
 	}
 }
 
-static void leave(struct traced_thread *task, enum event_kind how)
+static void leave(struct traced_thread *thread, enum event_kind how)
 {
-	if (!task->text_length || task->text[0] != '{') {
-		fprintf(stderr, "detox trace: process %d had no memory for the record of a %s\n", task->pid,
-		        call_spelling(task->call.entry->call)->name);
+	if (!thread->text_length || thread->text[0] != '{') {
+		fprintf(stderr, "detox trace: process %d had no memory for the record of a %s\n", thread->pid,
+		        call_spelling(thread->call.entry->call)->name);
 		return;
 	}
-	output_bytes(task->text, task->text_length);
+	output_bytes(thread->text, thread->text_length);
 
 	struct text *text = output_text();
 
-	if (task->call.entry->in_vdso)
+	if (thread->call.entry->in_vdso)
 		text_string(text, ",\"vdso\":true");
 	text_string(text, ",\"result\":");
 	if (how == EVENT_RETURN)
-		print_result(text, task->call.result->value);
+		print_result(text, thread->call.result->value);
 	else
 		text_string(text, how == EVENT_RESTART ? "null,\"error\":\"ERESTARTSYS\"" : "null");
 	text_string(text, "}\n");
 }
 
-const struct format format_records = {.leave = leave};
+const struct format format_json = {.leave = leave};

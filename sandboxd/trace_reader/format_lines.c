@@ -27,7 +27,7 @@ static void pad(struct text *text, size_t width, size_t wanted)
 }
 
 /* Returns where in the text the line starts. */
-static size_t start_line(struct text *text, const struct traced_thread *task)
+static size_t start_line(struct text *text, const struct traced_thread *thread)
 {
 	if (open_line)
 		text_string(text, " <unfinished ...>\n");
@@ -35,60 +35,60 @@ static size_t start_line(struct text *text, const struct traced_thread *task)
 
 	size_t start = text->length;
 
-	first_tid = first_tid ? first_tid : task->tid;
-	has_seen_others |= task->tid != first_tid;
+	first_tid = first_tid ? first_tid : thread->tid;
+	has_seen_others |= thread->tid != first_tid;
 	if (owner_style == OWNER_COLUMN) {
-		text_decimal(text, task->tid);
+		text_decimal(text, thread->tid);
 		pad(text, text->length - start, 5);
 		text_char(text, ' ');
 	} else if (owner_style == OWNER_BRACKET && has_seen_others) {
-		text_format(text, "[pid %5d] ", task->tid);
+		text_format(text, "[pid %5d] ", thread->tid);
 	}
 	return start;
 }
 
-static void enter(struct traced_thread *task)
+static void enter(struct traced_thread *thread)
 {
 	struct text *text = output_text();
-	size_t start = start_line(text, task);
+	size_t start = start_line(text, thread);
 
-	task->is_printed_whole = seen_print_entry(text, &task->call);
-	open_line = task;
+	thread->is_printed_whole = traced_call_print_entry(text, &thread->call);
+	open_line = thread;
 	open_width = text->length - start;
 }
 
-static void leave(struct traced_thread *task, enum event_kind how)
+static void leave(struct traced_thread *thread, enum event_kind how)
 {
 	struct text *text = output_text();
 	size_t start = text->length - open_width; /* may wrap around, as part of the line may have been written */
 
-	if (open_line != task) {
-		start = start_line(text, task);
-		text_format(text, "<... %s resumed>", call_spelling(task->call.entry->call)->name);
+	if (open_line != thread) {
+		start = start_line(text, thread);
+		text_format(text, "<... %s resumed>", call_spelling(thread->call.entry->call)->name);
 	}
 	open_line = NULL;
-	if (!task->is_printed_whole && how == EVENT_NO_RETURN)
+	if (!thread->is_printed_whole && how == EVENT_NO_RETURN)
 		text_string(text, " <unfinished ...>");
-	else if (!task->is_printed_whole)
-		seen_print_rest(text, &task->call);
+	else if (!thread->is_printed_whole)
+		traced_call_print_rest(text, &thread->call);
 	text_char(text, ')');
 	pad(text, text->length - start, RESULT_COLUMN);
 	text_bytes(text, " = ", 3);
 	if (how == EVENT_RETURN)
-		seen_print_result(text, &task->call);
+		traced_call_print_result(text, &thread->call);
 	else
 		text_string(text, how == EVENT_RESTART ? "? ERESTARTSYS (To be restarted if SA_RESTART is set)" : "?");
-	if (task->call.entry->in_vdso)
+	if (thread->call.entry->in_vdso)
 		text_string(text, " (vDSO)");
 	text_char(text, '\n');
-	output_bytes(task->text, task->text_length);
+	output_bytes(thread->text, thread->text_length);
 }
 
-static void show_signal(const struct traced_thread *task, const siginfo_t *info)
+static void show_signal(const struct traced_thread *thread, const siginfo_t *info)
 {
 	struct text *text = output_text();
 
-	start_line(text, task);
+	start_line(text, thread);
 	text_string(text, "--- ");
 	print_signal(text, info->si_signo);
 	text_char(text, ' ');
@@ -96,11 +96,11 @@ static void show_signal(const struct traced_thread *task, const siginfo_t *info)
 	text_string(text, " ---\n");
 }
 
-static void end(const struct traced_thread *task, int status)
+static void end(const struct traced_thread *thread, int status)
 {
 	struct text *text = output_text();
 
-	start_line(text, task);
+	start_line(text, thread);
 	if (WIFEXITED(status)) {
 		text_format(text, "+++ exited with %d +++\n", WEXITSTATUS(status));
 	} else {

@@ -16,7 +16,7 @@ struct tally {
 
 static struct tally tallies[CALL_COUNT], total;
 
-static void count(struct tally *tally, const struct seen_call *call, bool failed)
+static void count(struct tally *tally, const struct traced_call *call, bool failed)
 {
 	tally->calls++;
 	tally->errors += failed;
@@ -24,16 +24,16 @@ static void count(struct tally *tally, const struct seen_call *call, bool failed
 		tally->nanoseconds += call->result->nanoseconds - call->entry->nanoseconds;
 }
 
-static void leave(struct traced_thread *task, enum event_kind how)
+static void leave(struct traced_thread *thread, enum event_kind how)
 {
-	enum call_id call = task->call.entry->call;
-	bool failed = how == EVENT_RESTART || (how == EVENT_RETURN && raw_failed(task->call.result->value));
+	enum call_id call = thread->call.entry->call;
+	bool failed = how == EVENT_RESTART || (how == EVENT_RETURN && raw_failed(thread->call.result->value));
 
 	if (how == EVENT_NO_RETURN && call != CALL_rt_sigreturn)
 		return;
 	tallies[call].name = call == CALL_UNKNOWN ? "unknown" : call_spelling(call)->name;
-	count(&tallies[call], &task->call, failed);
-	count(&total, &task->call, failed);
+	count(&tallies[call], &thread->call, failed);
+	count(&total, &thread->call, failed);
 }
 
 static int longest_first(const void *left, const void *right)

@@ -1,13 +1,13 @@
-/* Where the trace goes. It is written in whole lines, unless a call keeps its line waiting. */
+/* Where the trace goes. It is written in whole lines, unless a call blocks while its line is open. */
 #pragma once
 
 #include "base/text.h"
 
 void output_start(int fd);
 
-/* The text to add to, with room for all that one event can become. */
+/* The text to add to, with space for all that one event can print. */
 struct text *output_text(void);
-/* For more than that. */
+/* Adds text of any length. */
 void output_bytes(const char *bytes, size_t length);
 
 void output_flush_lines(void);

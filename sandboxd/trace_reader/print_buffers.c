@@ -1,4 +1,4 @@
-/* Strings, buffers, and socket addresses. */
+/* The printers of strings, buffers and socket addresses. */
 #include "policy/describe/families.h"
 #include "sandboxd/trace_reader/printers.h"
 
@@ -13,7 +13,7 @@ void print_pointer(struct text *text, uint64_t address)
 		text_string(text, "NULL");
 }
 
-/* An octal escape is as short as the next byte lets it be. Returns the end. */
+/* An octal escape has no leading zeros, unless a digit follows it. Returns the end. */
 static char *escape(char *to, uint8_t byte, bool before_digit)
 {
 	static const char letters[] = {
@@ -52,82 +52,90 @@ static void print_copied_string(struct text *text, const char *bytes, size_t siz
 	print_bytes(text, bytes, length == size && size ? length - 1 : length, length == size);
 }
 
-static void print_string(const struct view *view)
+static void print_string(const struct pointee *pointee)
 {
-	print_copied_string(view->text, view->bytes, view->length);
+	print_copied_string(pointee->text, pointee->bytes, pointee->length);
 }
 
-static void print_argv(const struct view *view)
+static void print_argv(const struct pointee *pointee)
 {
-	const uint64_t *strings = view->bytes;
-	size_t count = view->length / sizeof *strings;
+	const uint64_t *strings = pointee->bytes;
+	size_t count = pointee->length / sizeof *strings;
 
-	text_char(view->text, '[');
+	text_char(pointee->text, '[');
 	for (size_t i = 0; i < count && strings[i]; i++) {
-		const struct piece *piece = event_piece(view->event, strings[i]);
+		const struct piece *piece = event_piece(pointee->event, strings[i]);
 
-		text_string(view->text, i ? ", " : "");
+		text_string(pointee->text, i ? ", " : "");
 		if (i == count - 1)
-			text_string(view->text, "...");
+			text_string(pointee->text, "...");
 		else if (piece)
-			print_copied_string(view->text, piece->bytes, piece->length);
+			print_copied_string(pointee->text, piece->bytes, piece->length);
 		else
-			print_pointer(view->text, strings[i]);
+			print_pointer(pointee->text, strings[i]);
 	}
-	text_char(view->text, ']');
+	text_char(pointee->text, ']');
 }
 
-static void print_environment(const struct view *view)
+static void print_environment(const struct pointee *pointee)
 {
-	uint64_t count = *(const uint64_t *)view->bytes;
+	uint64_t count = *(const uint64_t *)pointee->bytes;
 
-	text_format(view->text, "0x%lx /* %lu var%s */", view->call->arguments[view->index], count,
+	text_format(pointee->text, "0x%lx /* %lu var%s */", pointee->call->arguments[pointee->index], count,
 	            count == 1 ? "" : "s");
 }
 
-static void print_given(const struct view *view)
+static void print_given(const struct pointee *pointee)
 {
-	print_bytes(view->text, view->bytes, view->length, view->call->arguments[view->index + 1] > view->length);
+	print_bytes(pointee->text, pointee->bytes, pointee->length, count_argument(pointee) > pointee->length);
 }
 
-/* A result can be larger than the buffer: it may tell how much room was needed. */
-static void print_filled(const struct view *view)
+/* A result can be larger than the buffer: it may tell how much space was needed. */
+static void print_filled(const struct pointee *pointee)
 {
-	size_t filled = smaller((uint64_t)view->event->value, view->call->arguments[view->index + 1]);
+	size_t filled = smaller((uint64_t)pointee->event->value, count_argument(pointee));
 
-	print_bytes(view->text, view->bytes, smaller(view->length, filled), filled > view->length);
+	print_bytes(pointee->text, pointee->bytes, smaller(pointee->length, filled), filled > pointee->length);
 }
 
-static void print_buffer(const struct view *view, uint64_t address, size_t filled)
+static void print_chars(const struct pointee *pointee)
 {
-	const struct piece *piece = event_piece(view->event, address);
+	if (pointee->buffer->count == COUNT_RESULT)
+		print_filled(pointee);
+	else
+		print_given(pointee);
+}
+
+static void print_buffer(const struct pointee *pointee, uint64_t address, size_t filled)
+{
+	const struct piece *piece = event_piece(pointee->event, address);
 
 	if (piece && address)
-		print_bytes(view->text, piece->bytes, smaller(piece->length, filled), filled > piece->length);
+		print_bytes(pointee->text, piece->bytes, smaller(piece->length, filled), filled > piece->length);
 	else
-		print_pointer(view->text, address);
+		print_pointer(pointee->text, address);
 }
 
-static void print_buffers(const struct view *view, const struct iovec *vector, size_t shown, size_t count)
+static void print_buffers(const struct pointee *pointee, const struct iovec *vector, size_t shown, size_t count)
 {
-	uint64_t left = view->event->kind == EVENT_RETURN ? (uint64_t)view->event->value : UINT64_MAX;
+	uint64_t left = pointee->event->kind == EVENT_RETURN ? (uint64_t)pointee->event->value : UINT64_MAX;
 
-	text_char(view->text, '[');
+	text_char(pointee->text, '[');
 	for (size_t i = 0; i < smaller(shown, count); i++) {
 		size_t filled = smaller(vector[i].iov_len, left);
 
-		text_string(view->text, i ? ", {iov_base=" : "{iov_base=");
-		print_buffer(view, (uintptr_t)vector[i].iov_base, filled);
-		text_format(view->text, ", iov_len=%zu}", vector[i].iov_len);
+		text_string(pointee->text, i ? ", {iov_base=" : "{iov_base=");
+		print_buffer(pointee, (uintptr_t)vector[i].iov_base, filled);
+		text_format(pointee->text, ", iov_len=%zu}", vector[i].iov_len);
 		left -= filled;
 	}
-	text_string(view->text, count > shown ? ", ...]" : "]");
+	text_string(pointee->text, count > shown ? ", ...]" : "]");
 }
 
-static void print_vector(const struct view *view)
+static void print_vector(const struct pointee *pointee)
 {
-	print_buffers(view, view->bytes, view->length / sizeof(struct iovec),
-	              (uint32_t)view->call->arguments[view->index + 1]);
+	print_buffers(pointee, pointee->bytes, pointee->length / sizeof(struct iovec),
+	              (uint32_t)count_argument(pointee));
 }
 
 static void print_socket_address(struct text *text, uint64_t pointer, const void *bytes, size_t length)
@@ -142,11 +150,6 @@ static void print_socket_address(struct text *text, uint64_t pointer, const void
 	address_print(text, &address);
 }
 
-static void print_address(const struct view *view)
-{
-	print_socket_address(view->text, view->call->arguments[view->index], view->bytes, view->length);
-}
-
 static uint32_t pointed_length(const struct event *event, uint64_t address, uint32_t otherwise)
 {
 	const struct piece *piece = event_piece(event, address);
@@ -154,66 +157,65 @@ static uint32_t pointed_length(const struct event *event, uint64_t address, uint
 	return piece && piece->length >= sizeof(uint32_t) ? *(const uint32_t *)piece->bytes : otherwise;
 }
 
-/* The kernel gives the address's whole length, but fills only the room that it was given. */
-static void print_peer(const struct view *view)
+/* Where the kernel returns an address, it gives its whole length, but fills only the space that it was given. */
+static void print_address(const struct pointee *pointee)
 {
-	uint32_t room = pointed_length(view->call->entry, view->call->arguments[view->index + 1], 0);
+	size_t length = pointee->length;
 
-	print_socket_address(view->text, view->call->arguments[view->index], view->bytes, smaller(view->length, room));
+	if (pointee->buffer->count == COUNT_POINTED)
+		length = smaller(length, pointed_length(pointee->call->entry, count_argument(pointee), 0));
+	print_socket_address(pointee->text, pointee->call->arguments[pointee->index], pointee->bytes, length);
 }
 
-static void print_length(const struct view *view)
+static void print_length(const struct pointee *pointee)
 {
-	uint32_t before = *(const uint32_t *)view->bytes;
-	uint32_t after = pointed_length(view->call->result, view->call->arguments[view->index], before);
+	uint32_t before = *(const uint32_t *)pointee->bytes;
+	uint32_t after = pointed_length(pointee->call->result, pointee->call->arguments[pointee->index], before);
 
 	if (before == after)
-		text_format(view->text, "[%u]", before);
+		text_format(pointee->text, "[%u]", before);
 	else
-		text_format(view->text, "[%u => %u]", before, after);
+		text_format(pointee->text, "[%u => %u]", before, after);
 }
 
-static void print_option(const struct view *view)
+static void print_option(const struct pointee *pointee)
 {
-	if (view->length == sizeof(int))
-		text_format(view->text, "[%d]", *(const int *)view->bytes);
+	if (pointee->length == sizeof(int))
+		text_format(pointee->text, "[%d]", *(const int *)pointee->bytes);
 	else
-		print_bytes(view->text, view->bytes, view->length, false);
+		print_bytes(pointee->text, pointee->bytes, pointee->length, false);
 }
 
-static void print_message(const struct view *view)
+static void print_message(const struct pointee *pointee)
 {
-	const struct msghdr *message = view->bytes;
-	const struct piece *name = message->msg_name ? event_piece(view->event, (uintptr_t)message->msg_name) : NULL;
-	const struct piece *vector = message->msg_iov ? event_piece(view->event, (uintptr_t)message->msg_iov) : NULL;
+	const struct msghdr *message = pointee->bytes;
+	const struct piece *name = message->msg_name ? event_piece(pointee->event, (uintptr_t)message->msg_name) : NULL;
+	const struct piece *vector = message->msg_iov ? event_piece(pointee->event, (uintptr_t)message->msg_iov) : NULL;
 
-	text_string(view->text, "{msg_name=");
-	print_socket_address(view->text, (uintptr_t)message->msg_name, name ? name->bytes : "",
+	text_string(pointee->text, "{msg_name=");
+	print_socket_address(pointee->text, (uintptr_t)message->msg_name, name ? name->bytes : "",
 	                     name ? smaller(name->length, message->msg_namelen) : 0);
-	text_format(view->text, ", msg_namelen=%u, msg_iov=", message->msg_namelen);
+	text_format(pointee->text, ", msg_namelen=%u, msg_iov=", message->msg_namelen);
 	if (vector)
-		print_buffers(view, (const struct iovec *)vector->bytes, vector->length / sizeof(struct iovec),
+		print_buffers(pointee, (const struct iovec *)vector->bytes, vector->length / sizeof(struct iovec),
 		              message->msg_iovlen);
 	else
-		print_pointer(view->text, (uintptr_t)message->msg_iov);
-	text_format(view->text, ", msg_iovlen=%zu, msg_controllen=%zu, msg_flags=", (size_t)message->msg_iovlen,
+		print_pointer(pointee->text, (uintptr_t)message->msg_iov);
+	text_format(pointee->text, ", msg_iovlen=%zu, msg_controllen=%zu, msg_flags=", (size_t)message->msg_iovlen,
 	            (size_t)message->msg_controllen);
-	family_print(view->text, FAMILY_MESSAGE, (uint32_t)message->msg_flags);
-	text_char(view->text, '}');
+	family_print(pointee->text, FAMILY_MESSAGE, (uint32_t)message->msg_flags);
+	text_char(pointee->text, '}');
 }
 
 #define ADDRESS_SIZE sizeof(struct sockaddr_storage)
 
-const struct layout layout_string = {{.kind = SPAN_STRING, .most = PATH_MAX}, print_string};
-const struct layout layout_argv = {{.kind = SPAN_STRINGS}, print_argv};
-const struct layout layout_environment = {{.kind = SPAN_LENGTH, .size = sizeof(uint64_t)}, print_environment};
-const struct layout layout_given = {{.count = COUNT_NEXT, .size = 1}, print_given};
-const struct layout layout_filled = {{.count = COUNT_RESULT, .size = 1}, print_filled};
-const struct layout layout_link = {{.count = COUNT_RESULT, .size = 1, .most = PATH_MAX}, print_filled};
-const struct layout layout_vector = {{.kind = SPAN_VECTOR, .count = COUNT_NEXT}, print_vector};
-const struct layout layout_message = {{.kind = SPAN_MESSAGE, .size = sizeof(struct msghdr)}, print_message};
-const struct layout layout_address = {{.count = COUNT_NEXT, .size = 1, .most = ADDRESS_SIZE}, print_address};
-const struct layout layout_peer = {{.count = COUNT_POINTED, .size = 1, .most = ADDRESS_SIZE}, print_peer};
-const struct layout layout_length = LAYOUT_OF(uint32_t, print_length);
-const struct layout layout_option = {{.count = COUNT_NEXT, .size = 1, .most = ADDRESS_SIZE}, print_option};
-const struct layout layout_got_option = {{.count = COUNT_POINTED, .size = 1, .most = ADDRESS_SIZE}, print_option};
+const struct printer printer_string = {print_string, SPAN_STRING, 0, PATH_MAX, true};
+const struct printer printer_argv = {print_argv, SPAN_STRINGS, 0, 0, false};
+const struct printer printer_environment = {print_environment, SPAN_LENGTH, sizeof(uint64_t), 0, false};
+const struct printer printer_chars = {print_chars, SPAN_ITEMS, 1, 0, true};
+const struct printer printer_link = {print_chars, SPAN_ITEMS, 1, PATH_MAX, true};
+const struct printer printer_vector = {print_vector, SPAN_VECTOR, 0, 0, true};
+const struct printer printer_message = {print_message, SPAN_MESSAGE, sizeof(struct msghdr), 0, false};
+const struct printer printer_address = {print_address, SPAN_ITEMS, 1, ADDRESS_SIZE, true};
+const struct printer printer_length = PRINTER_OF(uint32_t, print_length);
+const struct printer printer_option = {print_option, SPAN_ITEMS, 1, ADDRESS_SIZE, true};

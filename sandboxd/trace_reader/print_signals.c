@@ -1,4 +1,4 @@
-/* Signals, their sets and their actions. */
+/* The printers of signals, their sets and their actions. */
 #include "policy/describe/families.h"
 #include "sandboxd/trace_reader/printers.h"
 
@@ -40,43 +40,43 @@ static void print_set(struct text *text, uint64_t set)
 	text_char(text, ']');
 }
 
-static void print_signals(const struct view *view)
+static void print_signals(const struct pointee *pointee)
 {
-	print_set(view->text, *(const uint64_t *)view->bytes);
+	print_set(pointee->text, *(const uint64_t *)pointee->bytes);
 }
 
-/* The handler, the flags, on some CPUs a restorer, and the mask. */
-static void print_action(const struct view *view)
+/* The kernel's struct sigaction has the signal handler, the flags, on some CPUs a restorer, and the mask. */
+static void print_action(const struct pointee *pointee)
 {
 	static const struct name flags[] = {
 	        NAME(SA_RESTORER),  NAME(SA_ONSTACK), NAME(SA_RESTART),   NAME(SA_INTERRUPT), NAME(SA_NODEFER),
 	        NAME(SA_RESETHAND), NAME(SA_SIGINFO), NAME(SA_NOCLDSTOP), NAME(SA_NOCLDWAIT), {0},
 	};
-	const uint64_t *words = view->bytes;
-	size_t count = smaller(view->length / sizeof *words, 4);
+	const uint64_t *words = pointee->bytes;
+	size_t count = smaller(pointee->length / sizeof *words, 4);
 
 	if (words[0] > (uintptr_t)SIG_IGN)
-		text_format(view->text, "{sa_handler=0x%lx, sa_mask=", words[0]);
+		text_format(pointee->text, "{sa_handler=0x%lx, sa_mask=", words[0]);
 	else
-		text_format(view->text, "{sa_handler=%s, sa_mask=", words[0] ? "SIG_IGN" : "SIG_DFL");
-	print_set(view->text, words[count - 1]);
-	text_string(view->text, ", sa_flags=");
-	print_named_flags(view->text, flags, (uint32_t)words[1]);
+		text_format(pointee->text, "{sa_handler=%s, sa_mask=", words[0] ? "SIG_IGN" : "SIG_DFL");
+	print_set(pointee->text, words[count - 1]);
+	text_string(pointee->text, ", sa_flags=");
+	print_named_flags(pointee->text, flags, (uint32_t)words[1]);
 	if (count == 4 && words[1] & SA_RESTORER)
-		text_format(view->text, ", sa_restorer=0x%lx", words[2]);
-	text_char(view->text, '}');
+		text_format(pointee->text, ", sa_restorer=0x%lx", words[2]);
+	text_char(pointee->text, '}');
 }
 
-static void print_signal_stack(const struct view *view)
+static void print_signal_stack(const struct pointee *pointee)
 {
 	static const struct name flags[] = {NAME(SS_ONSTACK), NAME(SS_DISABLE), {0}};
-	const stack_t *stack = view->bytes;
+	const stack_t *stack = pointee->bytes;
 
-	text_string(view->text, "{ss_sp=");
-	print_pointer(view->text, (uintptr_t)stack->ss_sp);
-	text_string(view->text, ", ss_flags=");
-	print_named_flags(view->text, flags, (uint32_t)stack->ss_flags);
-	text_format(view->text, ", ss_size=%zu}", stack->ss_size);
+	text_string(pointee->text, "{ss_sp=");
+	print_pointer(pointee->text, (uintptr_t)stack->ss_sp);
+	text_string(pointee->text, ", ss_flags=");
+	print_named_flags(pointee->text, flags, (uint32_t)stack->ss_flags);
+	text_format(pointee->text, ", ss_size=%zu}", stack->ss_size);
 }
 
 /* The codes that the kernel gives this signal, where they say more than who sent it. */
@@ -143,12 +143,12 @@ void print_signal_info(struct text *text, const siginfo_t *info)
 	text_char(text, '}');
 }
 
-static void print_info(const struct view *view)
+static void print_info(const struct pointee *pointee)
 {
-	print_signal_info(view->text, view->bytes);
+	print_signal_info(pointee->text, pointee->bytes);
 }
 
-const struct layout layout_signals = LAYOUT_OF(uint64_t, print_signals);
-const struct layout layout_action = {{.kind = SPAN_ACTION, .size = 3 * sizeof(uint64_t)}, print_action};
-const struct layout layout_signal_stack = LAYOUT_OF(stack_t, print_signal_stack);
-const struct layout layout_signal_info = LAYOUT_OF(siginfo_t, print_info);
+const struct printer printer_signals = PRINTER_OF(uint64_t, print_signals);
+const struct printer printer_action = {print_action, SPAN_ACTION, 3 * sizeof(uint64_t), 0, false};
+const struct printer printer_signal_stack = PRINTER_OF(stack_t, print_signal_stack);
+const struct printer printer_signal_info = PRINTER_OF(siginfo_t, print_info);

@@ -1,4 +1,7 @@
-/* Numbers, times, limits and what is known of files. On our CPUs the C library lays these out as the kernel does. */
+/*
+ * The printers of numbers, times, limits and file status. On our CPUs the C library lays these structures out as the
+ * kernel does.
+ */
 #include "policy/describe/families.h"
 #include "sandboxd/trace_reader/printers.h"
 
@@ -38,21 +41,21 @@ void print_named_flags(struct text *text, const struct name *names, uint64_t fla
 		text_char(text, '0');
 }
 
-static void print_integer(const struct view *view)
+static void print_integer(const struct pointee *pointee)
 {
-	text_format(view->text, "[%d]", *(const int *)view->bytes);
+	text_format(pointee->text, "[%d]", *(const int *)pointee->bytes);
 }
 
-static void print_long(const struct view *view)
+static void print_long(const struct pointee *pointee)
 {
-	text_format(view->text, "[%ld]", *(const long *)view->bytes);
+	text_format(pointee->text, "[%ld]", *(const long *)pointee->bytes);
 }
 
-static void print_pair(const struct view *view)
+static void print_pair(const struct pointee *pointee)
 {
-	const int *pair = view->bytes;
+	const int *pair = pointee->bytes;
 
-	text_format(view->text, "[%d, %d]", pair[0], pair[1]);
+	text_format(pointee->text, "[%d, %d]", pair[0], pair[1]);
 }
 
 /* `fraction` is 'n' for a timespec and 'u' for a timeval. */
@@ -70,24 +73,24 @@ static void print_period(struct text *text, const long *times, char fraction)
 	text_char(text, '}');
 }
 
-static void print_timespec(const struct view *view)
+static void print_timespec(const struct pointee *pointee)
 {
-	print_time(view->text, view->bytes, 'n');
+	print_time(pointee->text, pointee->bytes, 'n');
 }
 
-static void print_timeval(const struct view *view)
+static void print_timeval(const struct pointee *pointee)
 {
-	print_time(view->text, view->bytes, 'u');
+	print_time(pointee->text, pointee->bytes, 'u');
 }
 
-static void print_timer(const struct view *view)
+static void print_timer(const struct pointee *pointee)
 {
-	print_period(view->text, view->bytes, 'n');
+	print_period(pointee->text, pointee->bytes, 'n');
 }
 
-static void print_interval(const struct view *view)
+static void print_interval(const struct pointee *pointee)
 {
-	print_period(view->text, view->bytes, 'u');
+	print_period(pointee->text, pointee->bytes, 'u');
 }
 
 static void print_bound(struct text *text, const char *opening, rlim_t bound)
@@ -100,13 +103,13 @@ static void print_bound(struct text *text, const char *opening, rlim_t bound)
 		text_format(text, "%s%lu", opening, bound);
 }
 
-static void print_limit(const struct view *view)
+static void print_limit(const struct pointee *pointee)
 {
-	const struct rlimit *limit = view->bytes;
+	const struct rlimit *limit = pointee->bytes;
 
-	print_bound(view->text, "{rlim_cur=", limit->rlim_cur);
-	print_bound(view->text, ", rlim_max=", limit->rlim_max);
-	text_char(view->text, '}');
+	print_bound(pointee->text, "{rlim_cur=", limit->rlim_cur);
+	print_bound(pointee->text, ", rlim_max=", limit->rlim_max);
+	text_char(pointee->text, '}');
 }
 
 static void print_file_mode(struct text *text, const char *opening, unsigned mode)
@@ -127,43 +130,43 @@ static void print_file_mode(struct text *text, const char *opening, unsigned mod
 	text_format(text, "0%02o", mode & 0777);
 }
 
-static void print_stat(const struct view *view)
+static void print_stat(const struct pointee *pointee)
 {
-	const struct stat *status = view->bytes;
+	const struct stat *status = pointee->bytes;
 	unsigned kind = major(status->st_rdev), unit = minor(status->st_rdev);
 
-	print_file_mode(view->text, "{st_mode=", status->st_mode);
+	print_file_mode(pointee->text, "{st_mode=", status->st_mode);
 	if (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode))
-		text_format(view->text, ", st_rdev=makedev(%s%x, %s%x), ...}", kind ? "0x" : "", kind, unit ? "0x" : "",
-		            unit);
+		text_format(pointee->text, ", st_rdev=makedev(%s%x, %s%x), ...}", kind ? "0x" : "", kind,
+		            unit ? "0x" : "", unit);
 	else
-		text_format(view->text, ", st_size=%ld, ...}", status->st_size);
+		text_format(pointee->text, ", st_size=%ld, ...}", status->st_size);
 }
 
-static void print_statx(const struct view *view)
+static void print_statx(const struct pointee *pointee)
 {
-	const struct statx *status = view->bytes;
+	const struct statx *status = pointee->bytes;
 
-	text_string(view->text, "{stx_mask=");
-	family_print(view->text, FAMILY_STATX, status->stx_mask);
-	print_file_mode(view->text, ", stx_mode=", status->stx_mode);
-	text_format(view->text, ", stx_size=%lu, ...}", (uint64_t)status->stx_size);
+	text_string(pointee->text, "{stx_mask=");
+	family_print(pointee->text, FAMILY_STATX, status->stx_mask);
+	print_file_mode(pointee->text, ", stx_mode=", status->stx_mode);
+	text_format(pointee->text, ", stx_size=%lu, ...}", (uint64_t)status->stx_size);
 }
 
-static void print_system(const struct view *view)
+static void print_system(const struct pointee *pointee)
 {
-	const struct utsname *names = view->bytes;
+	const struct utsname *names = pointee->bytes;
 
-	text_string(view->text, "{sysname=");
-	print_bytes(view->text, names->sysname, strnlen(names->sysname, sizeof names->sysname), false);
-	text_string(view->text, ", nodename=");
-	print_bytes(view->text, names->nodename, strnlen(names->nodename, sizeof names->nodename), false);
-	text_string(view->text, ", ...}");
+	text_string(pointee->text, "{sysname=");
+	print_bytes(pointee->text, names->sysname, strnlen(names->sysname, sizeof names->sysname), false);
+	text_string(pointee->text, ", nodename=");
+	print_bytes(pointee->text, names->nodename, strnlen(names->nodename, sizeof names->nodename), false);
+	text_string(pointee->text, ", ...}");
 }
 
-static void print_open_how(const struct view *view)
+static void print_open_how(const struct pointee *pointee)
 {
-	open_how_print(view->text, view->bytes);
+	open_how_print(pointee->text, pointee->bytes);
 }
 
 /* The first version of struct clone_args. */
@@ -171,29 +174,29 @@ struct clone_fields {
 	uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
 };
 
-static void print_clone(const struct view *view)
+static void print_clone(const struct pointee *pointee)
 {
-	const struct clone_fields *fields = view->bytes;
+	const struct clone_fields *fields = pointee->bytes;
 
-	text_string(view->text, "{flags=");
-	family_print(view->text, FAMILY_CLONE, (int64_t)fields->flags);
-	text_string(view->text, ", exit_signal=");
-	print_signal(view->text, (int)fields->exit_signal);
-	text_string(view->text, ", stack=");
-	print_pointer(view->text, fields->stack);
-	text_format(view->text, ", stack_size=%s%lx, ...}", fields->stack_size ? "0x" : "", fields->stack_size);
+	text_string(pointee->text, "{flags=");
+	family_print(pointee->text, FAMILY_CLONE, (int64_t)fields->flags);
+	text_string(pointee->text, ", exit_signal=");
+	print_signal(pointee->text, (int)fields->exit_signal);
+	text_string(pointee->text, ", stack=");
+	print_pointer(pointee->text, fields->stack);
+	text_format(pointee->text, ", stack_size=%s%lx, ...}", fields->stack_size ? "0x" : "", fields->stack_size);
 }
 
-const struct layout layout_integer = LAYOUT_OF(int, print_integer);
-const struct layout layout_long = LAYOUT_OF(long, print_long);
-const struct layout layout_pair = LAYOUT_OF(int[2], print_pair);
-const struct layout layout_timespec = LAYOUT_OF(struct timespec, print_timespec);
-const struct layout layout_timeval = LAYOUT_OF(struct timeval, print_timeval);
-const struct layout layout_timer = LAYOUT_OF(struct itimerspec, print_timer);
-const struct layout layout_interval = LAYOUT_OF(struct itimerval, print_interval);
-const struct layout layout_limit = LAYOUT_OF(struct rlimit, print_limit);
-const struct layout layout_stat = LAYOUT_OF(struct stat, print_stat);
-const struct layout layout_statx = LAYOUT_OF(struct statx, print_statx);
-const struct layout layout_system = LAYOUT_OF(struct utsname, print_system);
-const struct layout layout_open_how = LAYOUT_OF(struct open_how, print_open_how);
-const struct layout layout_clone = LAYOUT_OF(struct clone_fields, print_clone);
+const struct printer printer_integer = PRINTER_OF(int, print_integer);
+const struct printer printer_long = PRINTER_OF(long, print_long);
+const struct printer printer_pair = PRINTER_OF(int[2], print_pair);
+const struct printer printer_timespec = PRINTER_OF(struct timespec, print_timespec);
+const struct printer printer_timeval = PRINTER_OF(struct timeval, print_timeval);
+const struct printer printer_timer = PRINTER_OF(struct itimerspec, print_timer);
+const struct printer printer_interval = PRINTER_OF(struct itimerval, print_interval);
+const struct printer printer_limit = PRINTER_OF(struct rlimit, print_limit);
+const struct printer printer_stat = PRINTER_OF(struct stat, print_stat);
+const struct printer printer_statx = PRINTER_OF(struct statx, print_statx);
+const struct printer printer_system = PRINTER_OF(struct utsname, print_system);
+const struct printer printer_open_how = PRINTER_OF(struct open_how, print_open_how);
+const struct printer printer_clone = PRINTER_OF(struct clone_fields, print_clone);

@@ -1,4 +1,4 @@
-/* What calls wait for: descriptors and children. */
+/* The printers of what calls wait for: file descriptors and children. */
 #include "sandboxd/trace_reader/printers.h"
 
 #include <poll.h>
@@ -42,13 +42,13 @@ static void print_watches(struct text *text, const struct pollfd *watches, size_
 	text_char(text, ']');
 }
 
-static void print_poll(const struct view *view)
+static void print_poll(const struct pointee *pointee)
 {
-	print_watches(view->text, view->bytes, view->length / sizeof(struct pollfd), (uint32_t)view->call->arguments[1],
-	              false);
+	print_watches(pointee->text, pointee->bytes, pointee->length / sizeof(struct pollfd),
+	              (uint32_t)count_argument(pointee), false);
 }
 
-void print_poll_result(struct text *text, const struct seen_call *call)
+void print_poll_result(struct text *text, const struct traced_call *call)
 {
 	const struct piece *piece = event_piece(call->result, call->arguments[0]);
 
@@ -62,19 +62,19 @@ void print_poll_result(struct text *text, const struct seen_call *call)
 	}
 }
 
-static void print_descriptors(const struct view *view)
+static void print_descriptors(const struct pointee *pointee)
 {
-	const uint8_t *bits = view->bytes;
+	const uint8_t *bits = pointee->bytes;
 	const char *separator = "";
 
-	text_char(view->text, '[');
-	for (size_t fd = 0; fd < smaller((uint32_t)view->call->arguments[0], 8 * view->length); fd++) {
+	text_char(pointee->text, '[');
+	for (size_t fd = 0; fd < smaller((uint32_t)count_argument(pointee), 8 * pointee->length); fd++) {
 		if (bits[fd / 8] >> fd % 8 & 1) {
-			text_format(view->text, "%s%zu", separator, fd);
+			text_format(pointee->text, "%s%zu", separator, fd);
 			separator = " ";
 		}
 	}
-	text_char(view->text, ']');
+	text_char(pointee->text, ']');
 }
 
 static void print_interest(struct text *text, const struct epoll_event *event)
@@ -84,48 +84,45 @@ static void print_interest(struct text *text, const struct epoll_event *event)
 	text_format(text, ", data={u32=%u, u64=%lu}}", event->data.u32, event->data.u64);
 }
 
-static void print_epoll_event(const struct view *view)
+static void print_epoll_events(const struct pointee *pointee)
 {
-	print_interest(view->text, view->bytes);
-}
+	const struct epoll_event *events = pointee->bytes;
+	size_t shown = pointee->length / sizeof *events;
 
-static void print_epoll_events(const struct view *view)
-{
-	const struct epoll_event *events = view->bytes;
-	size_t shown = view->length / sizeof *events;
-
-	text_char(view->text, '[');
+	if (pointee->buffer->count == COUNT_ONE) {
+		print_interest(pointee->text, events);
+		return;
+	}
+	text_char(pointee->text, '[');
 	for (size_t i = 0; i < shown; i++) {
-		text_string(view->text, i ? ", " : "");
-		print_interest(view->text, &events[i]);
+		text_string(pointee->text, i ? ", " : "");
+		print_interest(pointee->text, &events[i]);
 	}
-	text_string(view->text, (uint64_t)view->event->value > shown ? ", ...]" : "]");
+	text_string(pointee->text, (uint64_t)pointee->event->value > shown ? ", ...]" : "]");
 }
 
-static void print_status(const struct view *view)
+static void print_status(const struct pointee *pointee)
 {
-	int status = *(const int *)view->bytes;
+	int status = *(const int *)pointee->bytes;
 
-	if (view->event->value == 0) {
-		print_pointer(view->text, view->call->arguments[view->index]);
+	if (pointee->event->value == 0) {
+		print_pointer(pointee->text, pointee->call->arguments[pointee->index]);
 	} else if (WIFEXITED(status)) {
-		text_format(view->text, "[{WIFEXITED(s) && WEXITSTATUS(s) == %d}]", WEXITSTATUS(status));
+		text_format(pointee->text, "[{WIFEXITED(s) && WEXITSTATUS(s) == %d}]", WEXITSTATUS(status));
 	} else if (WIFCONTINUED(status)) {
-		text_string(view->text, "[{WIFCONTINUED(s)}]");
+		text_string(pointee->text, "[{WIFCONTINUED(s)}]");
 	} else if (WIFSTOPPED(status)) {
-		text_string(view->text, "[{WIFSTOPPED(s) && WSTOPSIG(s) == ");
-		print_signal(view->text, WSTOPSIG(status));
-		text_string(view->text, "}]");
+		text_string(pointee->text, "[{WIFSTOPPED(s) && WSTOPSIG(s) == ");
+		print_signal(pointee->text, WSTOPSIG(status));
+		text_string(pointee->text, "}]");
 	} else {
-		text_string(view->text, "[{WIFSIGNALED(s) && WTERMSIG(s) == ");
-		print_signal(view->text, WTERMSIG(status));
-		text_string(view->text, WCOREDUMP(status) ? " && WCOREDUMP(s)}]" : "}]");
+		text_string(pointee->text, "[{WIFSIGNALED(s) && WTERMSIG(s) == ");
+		print_signal(pointee->text, WTERMSIG(status));
+		text_string(pointee->text, WCOREDUMP(status) ? " && WCOREDUMP(s)}]" : "}]");
 	}
 }
 
-const struct layout layout_poll = LAYOUT_OF_ARRAY(struct pollfd, COUNT_NEXT, print_poll);
-const struct layout layout_descriptors = {{.count = COUNT_ARGUMENT, .size = 1, .most = sizeof(fd_set)},
-                                          print_descriptors};
-const struct layout layout_epoll_event = LAYOUT_OF(struct epoll_event, print_epoll_event);
-const struct layout layout_epoll_events = LAYOUT_OF_ARRAY(struct epoll_event, COUNT_RESULT, print_epoll_events);
-const struct layout layout_status = LAYOUT_OF(int, print_status);
+const struct printer printer_poll = PRINTER_OF_ARRAY(struct pollfd, print_poll);
+const struct printer printer_descriptors = {print_descriptors, SPAN_ITEMS, 1, sizeof(fd_set), true};
+const struct printer printer_epoll_event = PRINTER_OF_ARRAY(struct epoll_event, print_epoll_events);
+const struct printer printer_status = PRINTER_OF(int, print_status);

@@ -1,64 +1,66 @@
-/* What the pointers of calls point to: how much of it to copy, and how strace writes it. */
+/* The printers, each of which writes one kind of item of items.txt as strace does, and says how much of it to copy. */
 #pragma once
 
 #include "sandboxd/trace_reader/traced_call.h"
 
 #include <signal.h>
 
-/* One argument that is being written, and the copy of what it points to. */
-struct view {
+/* One argument that is being printed, and the copy of what it points to. */
+struct pointee {
 	struct text *text;
-	const struct seen_call *call;
+	const struct traced_call *call;
 	const struct event *event; /* that holds the copy */
 	unsigned index;
+	const struct buffer *buffer;
 	const void *bytes;
 	size_t length;
 };
 
-struct layout {
-	struct span span; /* a `most` of 0 stands for the limit on strings */
-	void (*print)(const struct view *view);
+/* The value of the argument that the row names for the buffer's count. */
+static inline uint64_t count_argument(const struct pointee *pointee)
+{
+	return pointee->call->arguments[pointee->buffer->argument];
+}
+
+struct printer {
+	void (*print)(const struct pointee *pointee);
+	enum span_kind kind;
+	uint16_t size, most; /* the bytes of one item, and how many to copy at most; 0 for the limit on strings */
+	bool takes_count;    /* otherwise it prints only single items */
 };
 
-#define LAYOUT_OF(type, printer)                                                                                       \
-	{                                                                                                              \
-		{.kind = SPAN_ITEMS, .size = sizeof(type), .most = sizeof(type)}, printer                              \
-	}
-#define LAYOUT_OF_ARRAY(type, counted_by, printer)                                                                     \
-	{                                                                                                              \
-		{.kind = SPAN_ITEMS, .count = (counted_by), .size = sizeof(type), .most = SHOWN_ITEMS * sizeof(type)}, \
-		        printer                                                                                        \
-	}
+/* clang-format off */
+#define PRINTER_OF(type, print) {print, SPAN_ITEMS, sizeof(type), sizeof(type), false}
+#define PRINTER_OF_ARRAY(type, print) {print, SPAN_ITEMS, sizeof(type), SHOWN_ITEMS * sizeof(type), true}
+/* clang-format on */
 
-struct shape {
-	const struct layout *layout; /* NULL for a number */
-	enum moment moments;
-};
+/* NULL if the argument is printed as a number. */
+const struct printer *printer_of(const struct buffer *buffer);
+/* How to copy the argument for its printer. `most` is still as in the printer, and `moments` is 0 if it has none. */
+struct span span_of(const struct buffer *buffer);
 
-/* shapes.c */
-const struct shape *call_shapes(enum call_id call);
-
-/* buffers.c */
-extern const struct layout layout_string, layout_argv, layout_environment, layout_given, layout_filled, layout_link,
-        layout_vector, layout_message, layout_address, layout_peer, layout_length, layout_option, layout_got_option;
+/* print_buffers.c */
+extern const struct printer printer_string, printer_argv, printer_environment, printer_chars, printer_link,
+        printer_vector, printer_message, printer_address, printer_length, printer_option;
 void print_bytes(struct text *text, const char *bytes, size_t length, bool goes_on);
 void print_pointer(struct text *text, uint64_t address);
 
-/* structures.c */
-extern const struct layout layout_integer, layout_long, layout_pair, layout_timespec, layout_timeval, layout_timer,
-        layout_interval, layout_limit, layout_stat, layout_statx, layout_system, layout_open_how, layout_clone;
+/* print_structures.c */
+extern const struct printer printer_integer, printer_long, printer_pair, printer_timespec, printer_timeval,
+        printer_timer, printer_interval, printer_limit, printer_stat, printer_statx, printer_system, printer_open_how,
+        printer_clone;
 
-/* waiting.c */
-extern const struct layout layout_poll, layout_descriptors, layout_epoll_event, layout_epoll_events, layout_status;
+/* print_waits.c */
+extern const struct printer printer_poll, printer_descriptors, printer_epoll_event, printer_status;
 /* " ([{fd=3, revents=POLLIN}])" or " (Timeout)", after the result of a poll. */
-void print_poll_result(struct text *text, const struct seen_call *call);
+void print_poll_result(struct text *text, const struct traced_call *call);
 
-/* signals.c */
-extern const struct layout layout_signals, layout_action, layout_signal_stack, layout_signal_info;
+/* print_signals.c */
+extern const struct printer printer_signals, printer_action, printer_signal_stack, printer_signal_info;
 void print_signal(struct text *text, int signal);
 void print_signal_info(struct text *text, const siginfo_t *info);
 
-/* Names for what no rule can test, and the tables therefore lack. A list ends with a NULL name. */
+/* Names of values that no rule can test, which constants.txt therefore lacks. A list ends with a NULL name. */
 struct name {
 	uint64_t value;
 	const char *name;

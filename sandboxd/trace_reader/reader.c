@@ -50,43 +50,44 @@ static void find_new_channels(struct reader *reader)
 	uint64_t count = __atomic_load_n(&reader->board->channel_count, __ATOMIC_ACQUIRE);
 
 	while (reader->channels_seen < smaller(count, reader->board->channel_limit)) {
-		struct traced_thread *task = calloc(1, sizeof *task);
+		struct traced_thread *thread = calloc(1, sizeof *thread);
 
-		if (!task || !(task->spare = malloc(EVENT_LIMIT)) || !(task->kept = malloc(EVENT_LIMIT)))
+		if (!thread || !(thread->spare = malloc(EVENT_LIMIT)) || !(thread->kept = malloc(EVENT_LIMIT)))
 			launch_fail("cannot follow a new thread");
-		task->index = ++reader->channels_seen;
-		task->channel = map_part(reader->fd, task->index);
-		task->last_status = STATUS_UNKNOWN;
-		task->next = reader->tasks;
-		reader->tasks = task;
+		thread->index = ++reader->channels_seen;
+		thread->channel = map_part(reader->fd, thread->index);
+		thread->last_status = STATUS_UNKNOWN;
+		thread->next = reader->threads;
+		reader->threads = thread;
 	}
 }
 
-static const struct event *next_event(const struct traced_thread *task)
+static const struct event *next_event(const struct traced_thread *thread)
 {
-	return (const struct event *)(task->channel->ring + task->read_to % RING_SIZE);
+	return (const struct event *)(thread->channel->ring + thread->read_to % RING_SIZE);
 }
 
-static uint64_t next_sequence(const struct traced_thread *task)
+static uint64_t next_sequence(const struct traced_thread *thread)
 {
-	return task->read_to == task->read_limit || task->has_ended ? NO_EVENT : next_event(task)->sequence;
+	return thread->read_to == thread->read_limit || thread->has_ended ? NO_EVENT : next_event(thread)->sequence;
 }
 
-/* The copy is what is checked and used. */
-static void take_event(struct reader *reader, struct traced_thread *task)
+/* The program can write to its channel at any time, so an event is copied before it is checked and used. */
+static void take_event(struct reader *reader, struct traced_thread *thread)
 {
-	uint32_t size = __atomic_load_n(&next_event(task)->size, __ATOMIC_RELAXED);
+	uint32_t size = __atomic_load_n(&next_event(thread)->size, __ATOMIC_RELAXED);
 
-	if (size < sizeof(struct event) || size % 8 || size > smaller(EVENT_LIMIT, task->read_limit - task->read_to)) {
+	if (size < sizeof(struct event) || size % 8 ||
+	    size > smaller(EVENT_LIMIT, thread->read_limit - thread->read_to)) {
 		reader->is_damaged = true;
-		task->read_to = task->read_limit & ~7U;
-		task->read_limit = task->read_to;
+		thread->read_to = thread->read_limit & ~7U;
+		thread->read_limit = thread->read_to;
 		return;
 	}
-	memcpy(task->spare, next_event(task), size);
-	task->spare->size = size;
-	task->read_to += size;
-	task_take(reader, task);
+	memcpy(thread->spare, next_event(thread), size);
+	thread->spare->size = size;
+	thread->read_to += size;
+	traced_thread_take(reader, thread);
 }
 
 /* Takes one thread's events for as long as they are the oldest. False if none is older than `limit`. */
@@ -95,13 +96,13 @@ static bool take_oldest(struct reader *reader, uint64_t limit)
 	struct traced_thread *oldest = NULL;
 	uint64_t first = limit, second = limit;
 
-	for (struct traced_thread *task = reader->tasks; task; task = task->next) {
-		uint64_t sequence = next_sequence(task);
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next) {
+		uint64_t sequence = next_sequence(thread);
 
 		second = smaller(second, larger(first, sequence));
 		if (sequence < first) {
 			first = sequence;
-			oldest = task;
+			oldest = thread;
 		}
 	}
 	if (!oldest)
@@ -112,26 +113,26 @@ static bool take_oldest(struct reader *reader, uint64_t limit)
 	return true;
 }
 
-static void make_room(const struct traced_thread *task)
+static void make_room(const struct traced_thread *thread)
 {
-	struct channel *channel = task->channel;
+	struct channel *channel = thread->channel;
 
-	if (channel->tail == task->read_to)
+	if (channel->tail == thread->read_to)
 		return;
-	__atomic_store_n(&channel->tail, task->read_to, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&channel->tail, thread->read_to, __ATOMIC_SEQ_CST);
 	if (__atomic_exchange_n(&channel->is_waiting, false, __ATOMIC_SEQ_CST))
 		RAW(futex, &channel->tail, FUTEX_WAKE, 1);
 }
 
-static void forget(const struct reader *reader, struct traced_thread *task)
+static void forget(const struct reader *reader, struct traced_thread *thread)
 {
-	munmap(task->channel, CHANNEL_SIZE);
-	fallocate(reader->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(task->index * CHANNEL_SIZE),
+	munmap(thread->channel, CHANNEL_SIZE);
+	fallocate(reader->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(thread->index * CHANNEL_SIZE),
 	          CHANNEL_SIZE);
-	free(task->spare);
-	free(task->kept);
-	free(task->text);
-	free(task);
+	free(thread->spare);
+	free(thread->kept);
+	free(thread->text);
+	free(thread);
 }
 
 bool reader_drain(struct reader *reader)
@@ -141,18 +142,18 @@ bool reader_drain(struct reader *reader)
 	bool found = false;
 
 	find_new_channels(reader);
-	for (struct traced_thread *task = reader->tasks; task; task = task->next)
-		task->read_limit = __atomic_load_n(&task->channel->head, __ATOMIC_ACQUIRE);
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next)
+		thread->read_limit = __atomic_load_n(&thread->channel->head, __ATOMIC_ACQUIRE);
 	while (take_oldest(reader, limit))
 		found = true;
 	output_flush_lines();
-	for (struct traced_thread **link = &reader->tasks, *task; (task = *link);) {
-		if (task->has_ended) {
-			*link = task->next;
-			forget(reader, task);
+	for (struct traced_thread **link = &reader->threads, *thread; (thread = *link);) {
+		if (thread->has_ended) {
+			*link = thread->next;
+			forget(reader, thread);
 		} else {
-			make_room(task);
-			link = &task->next;
+			make_room(thread);
+			link = &thread->next;
 		}
 	}
 	return found;
@@ -162,15 +163,16 @@ void reader_sweep(struct reader *reader, bool all)
 {
 	bool found = false;
 
-	for (struct traced_thread *task = reader->tasks; task && reader->board->trusts_proc; task = task->next) {
-		if (task->pid > 0 && (all || task->last_status != STATUS_UNKNOWN))
-			task->is_gone = kill(task->pid, 0) < 0 && errno == ESRCH;
-		found |= task->is_gone;
+	for (struct traced_thread *thread = reader->threads; thread && reader->board->trusts_proc;
+	     thread = thread->next) {
+		if (thread->pid > 0 && (all || thread->last_status != STATUS_UNKNOWN))
+			thread->is_gone = kill(thread->pid, 0) < 0 && errno == ESRCH;
+		found |= thread->is_gone;
 	}
 	if (!found)
 		return;
 	reader_drain(reader);
-	for (struct traced_thread *task = reader->tasks; task; task = task->next)
-		if (task->is_gone)
-			task_end(reader, task, task->last_status);
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next)
+		if (thread->is_gone)
+			traced_thread_end(reader, thread, thread->last_status);
 }

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define ROUND_NANOSECONDS 25000000
-#define ROUNDS_A_SWEEP 40
+#define ROUNDS_PER_SWEEP 40
 
 static struct board *board;
 static volatile sig_atomic_t program; /* its PID, until it is reaped */
@@ -27,7 +27,10 @@ static void wake(int signal)
 	__atomic_add_fetch(&board->doorbell, 1, __ATOMIC_SEQ_CST);
 }
 
-/* A terminal signals its whole foreground group, so the program has those already; but a hang-up only its leader. */
+/*
+ * Forwards a signal to the program. A terminal signals its whole foreground group, so the program has those signals
+ * already. The exception is a hang-up, which only the session's leader gets.
+ */
 static void pass_on(int signal, siginfo_t *info, void *context)
 {
 	int error = errno;
@@ -54,7 +57,7 @@ static void take_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* However this process ends, the kernel then marks the word, and the program runs on untraced. */
+/* Makes board->reader a robust futex. However this process ends, the kernel marks it, and the program runs untraced. */
 static void announce_reader(void)
 {
 	static struct robust_list_head head;
@@ -76,7 +79,7 @@ static bool proc_is_ours(void)
 
 static _Noreturn void launch_traced(int fd, char **argv)
 {
-	/* A trace only watches, so it does not even keep io_uring from the program. */
+	/* A trace only watches, so it permits even io_uring, which a sandbox refuses by default. */
 	static const char *const rules[] = {"io_uring_setup, io_uring_enter, io_uring_register:allow"};
 	struct launch launch = {
 	        .policy = {.rules = rules, .rule_count = COUNT(rules)},
@@ -148,15 +151,16 @@ static int read_to_end(struct reader *reader)
 
 		if (!reap(reader, &status))
 			break;
-		/* A line that has stayed open for a whole round is a blocked call's. */
+		/* A line that has stayed open for a whole round belongs to a call that blocks, and is written as it is.
+		 */
 		if (!reader_drain(reader))
 			output_flush();
-		reader_sweep(reader, round % ROUNDS_A_SWEEP == 0);
+		reader_sweep(reader, round % ROUNDS_PER_SWEEP == 0);
 		RAW(futex, &board->doorbell, FUTEX_WAIT, doorbell, &(struct timespec){.tv_nsec = ROUND_NANOSECONDS});
 	}
 	reader_drain(reader);
-	for (struct traced_thread *task = reader->tasks; task; task = task->next)
-		task_end(reader, task, task->last_status);
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next)
+		traced_thread_end(reader, thread, thread->last_status);
 	if (reader->format->finish && reader->channels_seen)
 		reader->format->finish();
 	output_flush();

@@ -3,5 +3,5 @@
 
 #include "sandboxd/trace_reader/reader.h"
 
-/* Returns the program's exit status, or dies by its signal. The board holds its orders already. */
+/* Returns the program's exit status, or dies by its signal. The caller has filled in the board. */
 int run_traced(struct reader *reader, int output, char **argv);

@@ -23,16 +23,12 @@ static const struct {
 
 static const char *add_list(bool *chosen, char *list);
 
-/* A send or a listen needs the verdict on a connect or a bind, but is not one. */
+/* An implied operation does not count: a send needs the verdict on a connect, but is not one. */
 static bool can_perform(enum call_id call, const uint16_t *operations)
 {
-	for (; *operations; operations++) {
-		if (call_spelling(call)->operation == *operations)
+	for (; *operations; operations++)
+		if (*operations == call_spelling(call)->operation || *operations == call_alternative(call))
 			return true;
-		for (const uint16_t *own = call_operations(call); *own; own++)
-			if (*own == *operations && *own != OP_connect && *own != OP_bind)
-				return true;
-	}
 	return false;
 }
 

@@ -1,4 +1,4 @@
-/* -e: which calls to trace. */
+/* Parses the -e option of `detox trace`, which chooses the calls to trace. */
 #pragma once
 
 #include "policy/core/tables/calls.h"

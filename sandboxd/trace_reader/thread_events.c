@@ -1,6 +1,6 @@
 /*
- * Pairs a thread's entries with their results, and works out when and how it ends. A process that is killed says
- * nothing, so that is learnt from what its parent is told.
+ * Pairs a thread's entries with their results, and works out when and how it ends. A process that is killed
+ * writes no event, so its end is learnt from its parent's wait call or SIGCHLD.
  */
 #include "sandboxd/launch/launch.h"
 #include "sandboxd/trace_reader/reader.h"
@@ -9,32 +9,32 @@
 #include <string.h>
 #include <sys/wait.h>
 
-static void leave(const struct reader *reader, struct traced_thread *task, enum event_kind how,
+static void leave(const struct reader *reader, struct traced_thread *thread, enum event_kind how,
                   const struct event *result)
 {
-	if (!task->call.entry)
+	if (!thread->call.entry)
 		return;
-	task->call.result = result;
-	reader->format->leave(task, how);
-	task->call.entry = task->call.result = NULL;
-	task->text_length = 0;
+	thread->call.result = result;
+	reader->format->leave(thread, how);
+	thread->call.entry = thread->call.result = NULL;
+	thread->text_length = 0;
 }
 
-void task_end(struct reader *reader, struct traced_thread *task, int status)
+void traced_thread_end(struct reader *reader, struct traced_thread *thread, int status)
 {
-	if (task->has_ended)
+	if (thread->has_ended)
 		return;
-	leave(reader, task, EVENT_NO_RETURN, NULL);
+	leave(reader, thread, EVENT_NO_RETURN, NULL);
 	if (status != STATUS_UNKNOWN && reader->format->end)
-		reader->format->end(task, status);
-	task->has_ended = true;
+		reader->format->end(thread, status);
+	thread->has_ended = true;
 }
 
 void process_end(struct reader *reader, int32_t pid, int status)
 {
-	for (struct traced_thread *task = reader->tasks; task; task = task->next)
-		if (task->pid == pid)
-			task_end(reader, task, status);
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next)
+		if (thread->pid == pid)
+			traced_thread_end(reader, thread, status);
 }
 
 static void learn_from_info(struct reader *reader, const struct traced_thread *parent, const struct piece *piece)
@@ -65,55 +65,55 @@ static void learn_from_wait(struct reader *reader, const struct traced_thread *p
 		process_end(reader, (int32_t)result->value, *status);
 }
 
-static void add_text(struct traced_thread *task, const struct piece *piece)
+static void add_text(struct traced_thread *thread, const struct piece *piece)
 {
 	if (!piece || !piece->length)
 		return;
-	if (task->text_length + piece->length > task->text_size) {
-		task->text_size = 2 * (task->text_length + piece->length);
-		task->text = realloc(task->text, task->text_size);
-		if (!task->text)
+	if (thread->text_length + piece->length > thread->text_size) {
+		thread->text_size = 2 * (thread->text_length + piece->length);
+		thread->text = realloc(thread->text, thread->text_size);
+		if (!thread->text)
 			launch_fail("cannot hold a record");
 	}
-	memcpy(task->text + task->text_length, piece->bytes, piece->length);
-	task->text_length += piece->length;
+	memcpy(thread->text + thread->text_length, piece->bytes, piece->length);
+	thread->text_length += piece->length;
 }
 
-static void enter(struct reader *reader, struct traced_thread *task)
+static void enter(struct reader *reader, struct traced_thread *thread)
 {
-	struct event *entry = task->spare;
+	struct event *entry = thread->spare;
 	const struct piece *arguments = event_piece(entry, 0);
 
 	if (entry->call >= CALL_COUNT || !arguments || arguments->length < CALL_ARGUMENTS * sizeof(uint64_t)) {
 		reader->is_damaged = true;
 		return;
 	}
-	leave(reader, task, EVENT_NO_RETURN, NULL);
-	task->spare = task->kept;
-	task->kept = entry;
-	task->call.entry = entry;
-	task->call.arguments = (const uint64_t *)arguments->bytes;
-	act_fill(&task->call.act, entry->call, task->call.arguments);
+	leave(reader, thread, EVENT_NO_RETURN, NULL);
+	thread->spare = thread->kept;
+	thread->kept = entry;
+	thread->call.entry = entry;
+	thread->call.arguments = (const uint64_t *)arguments->bytes;
+	act_fill(&thread->call.act, entry->call, thread->call.arguments);
 	if (reader->format->enter)
-		reader->format->enter(task);
+		reader->format->enter(thread);
 }
 
-static void take_signal(struct reader *reader, const struct traced_thread *task, const struct piece *info)
+static void take_signal(struct reader *reader, const struct traced_thread *thread, const struct piece *info)
 {
-	learn_from_info(reader, task, info);
+	learn_from_info(reader, thread, info);
 	if (info && info->length >= sizeof(siginfo_t) && reader->format->signal)
-		reader->format->signal(task, (const siginfo_t *)info->bytes);
+		reader->format->signal(thread, (const siginfo_t *)info->bytes);
 }
 
-/* The new program has a channel of its own, and the exec has ended every thread of the old one. */
+/* The new program has a new channel, and the exec has ended every thread of the old one. */
 static void finish_exec(struct reader *reader, const struct traced_thread *successor)
 {
-	for (struct traced_thread *task = reader->tasks; task; task = task->next) {
-		if (task == successor || task->pid != successor->pid || task->has_ended)
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next) {
+		if (thread == successor || thread->pid != successor->pid || thread->has_ended)
 			continue;
-		if (task->call.entry && task->call.act.operation == OP_execve)
-			leave(reader, task, EVENT_RETURN, successor->spare);
-		task_end(reader, task, STATUS_UNKNOWN);
+		if (thread->call.entry && thread->call.act.operation == OP_execve)
+			leave(reader, thread, EVENT_RETURN, successor->spare);
+		traced_thread_end(reader, thread, STATUS_UNKNOWN);
 	}
 }
 
@@ -123,51 +123,51 @@ static void exit_process(struct reader *reader, struct traced_thread *exiting, i
 	bool is_alone = true;
 
 	leave(reader, exiting, EVENT_NO_RETURN, NULL);
-	for (struct traced_thread *task = reader->tasks; task; task = task->next) {
-		if (task->pid == exiting->pid && !task->has_ended) {
-			task->last_status = status;
-			is_alone &= task == exiting;
+	for (struct traced_thread *thread = reader->threads; thread; thread = thread->next) {
+		if (thread->pid == exiting->pid && !thread->has_ended) {
+			thread->last_status = status;
+			is_alone &= thread == exiting;
 		}
 	}
 	if (is_alone)
-		task_end(reader, exiting, status);
+		traced_thread_end(reader, exiting, status);
 }
 
-void task_take(struct reader *reader, struct traced_thread *task)
+void traced_thread_take(struct reader *reader, struct traced_thread *thread)
 {
-	const struct event *event = task->spare;
+	const struct event *event = thread->spare;
 
-	if (!task->pid) {
-		task->pid = task->channel->pid;
-		task->tid = task->channel->tid;
-		task->is_nested = task->channel->is_nested;
+	if (!thread->pid) {
+		thread->pid = thread->channel->pid;
+		thread->tid = thread->channel->tid;
+		thread->is_nested = thread->channel->is_nested;
 	}
 	switch (event->kind) {
 	case EVENT_TEXT:
-		add_text(task, event_piece(event, 0));
+		add_text(thread, event_piece(event, 0));
 		break;
 	case EVENT_ENTER:
-		enter(reader, task);
+		enter(reader, thread);
 		break;
 	case EVENT_RETURN:
-		learn_from_wait(reader, task, event);
-		leave(reader, task, EVENT_RETURN, event);
+		learn_from_wait(reader, thread, event);
+		leave(reader, thread, EVENT_RETURN, event);
 		break;
 	case EVENT_RESTART:
 	case EVENT_NO_RETURN:
-		leave(reader, task, event->kind, event);
+		leave(reader, thread, event->kind, event);
 		break;
 	case EVENT_SIGNAL:
-		take_signal(reader, task, event_piece(event, 0));
+		take_signal(reader, thread, event_piece(event, 0));
 		break;
 	case EVENT_EXEC:
-		finish_exec(reader, task);
+		finish_exec(reader, thread);
 		break;
 	case EVENT_THREAD_EXIT:
-		task_end(reader, task, W_EXITCODE((uint8_t)event->value, 0));
+		traced_thread_end(reader, thread, W_EXITCODE((uint8_t)event->value, 0));
 		break;
 	case EVENT_PROCESS_EXIT:
-		exit_process(reader, task, W_EXITCODE((uint8_t)event->value, 0));
+		exit_process(reader, thread, W_EXITCODE((uint8_t)event->value, 0));
 		break;
 	default:
 		reader->is_damaged = true;

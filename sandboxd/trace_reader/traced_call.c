@@ -1,3 +1,4 @@
+/* Prints a call's name, arguments and result as strace does. */
 #include "base/raw.h"
 #include "policy/describe/families.h"
 #include "sandboxd/trace_reader/printers.h"
@@ -36,8 +37,8 @@ static unsigned futex_arguments(uint64_t operation)
 	}
 }
 
-/* The others hold whatever was in their registers. */
-static unsigned arguments_read(const struct seen_call *call)
+/* How many of its arguments the kernel reads. The others hold whatever was in their registers, and are not printed. */
+static unsigned arguments_read(const struct traced_call *call)
 {
 	uint32_t command = (uint32_t)call->arguments[1];
 
@@ -62,8 +63,8 @@ static unsigned arguments_read(const struct seen_call *call)
 	}
 }
 
-/* Where strace writes a number in another way than a denial does. */
-static bool print_special_number(struct text *text, const struct seen_call *call, unsigned index)
+/* The numbers that strace prints differently from detox's denial messages. False for any other. */
+static bool print_special_number(struct text *text, const struct traced_call *call, unsigned index)
 {
 	enum call_id id = call->entry->call;
 	uint64_t value = call->arguments[index];
@@ -86,16 +87,18 @@ static bool print_special_number(struct text *text, const struct seen_call *call
 	return true;
 }
 
-static void print_argument(struct text *text, const struct seen_call *call, unsigned index)
+static void print_argument(struct text *text, const struct traced_call *call, unsigned index)
 {
-	const struct shape *shape = &call_shapes(call->entry->call)[index];
-	const struct event *event = shape->moments & ON_ENTRY ? call->entry : call->result;
+	const struct buffer *buffer = call_buffer(call->entry->call, index);
+	struct span span = span_of(buffer);
+	const struct event *event = span.moments & ON_ENTRY ? call->entry : call->result;
 	const struct piece *piece = NULL;
 
-	if (shape->layout && call->arguments[index])
+	if (span.moments && call->arguments[index])
 		piece = event_piece(event, call->arguments[index]);
-	if (piece && (shape->layout->span.count != COUNT_ONE || piece->length >= shape->layout->span.size)) {
-		shape->layout->print(&(struct view){text, call, event, index, piece->bytes, piece->length});
+	if (piece && (span.count != COUNT_ONE || piece->length >= span.size)) {
+		printer_of(buffer)->print(
+		        &(struct pointee){text, call, event, index, buffer, piece->bytes, piece->length});
 	} else if (!print_special_number(text, call, index)) {
 		struct argument argument = act_argument(&call->act, call->entry->call, call->arguments, index);
 
@@ -106,17 +109,17 @@ static void print_argument(struct text *text, const struct seen_call *call, unsi
 	}
 }
 
-static unsigned first_output(const struct seen_call *call, unsigned count)
+static unsigned first_output(const struct traced_call *call, unsigned count)
 {
-	const struct shape *shapes = call_shapes(call->entry->call);
 	unsigned index = 0;
 
-	while (index < count && shapes[index].moments != ON_SUCCESS)
+	while (index < count && span_of(call_buffer(call->entry->call, index)).moments != ON_SUCCESS)
 		index++;
 	return index;
 }
 
-static void print_arguments(struct text *text, const struct seen_call *call, unsigned from, unsigned to, unsigned count)
+static void print_arguments(struct text *text, const struct traced_call *call, unsigned from, unsigned to,
+                            unsigned count)
 {
 	for (unsigned i = from; i < to; i++) {
 		print_argument(text, call, i);
@@ -125,7 +128,7 @@ static void print_arguments(struct text *text, const struct seen_call *call, uns
 	}
 }
 
-bool seen_print_entry(struct text *text, const struct seen_call *call)
+bool traced_call_print_entry(struct text *text, const struct traced_call *call)
 {
 	unsigned count = arguments_read(call), known = first_output(call, count);
 
@@ -138,7 +141,7 @@ bool seen_print_entry(struct text *text, const struct seen_call *call)
 	return known == count;
 }
 
-void seen_print_rest(struct text *text, const struct seen_call *call)
+void traced_call_print_rest(struct text *text, const struct traced_call *call)
 {
 	unsigned count = arguments_read(call);
 
@@ -152,7 +155,7 @@ static void print_open_flags(struct text *text, int64_t flags)
 	text_char(text, ')');
 }
 
-void seen_print_result(struct text *text, const struct seen_call *call)
+void traced_call_print_result(struct text *text, const struct traced_call *call)
 {
 	enum call_id id = call->entry->call;
 	int64_t result = call->result->value;

@@ -30,7 +30,7 @@ static void add_socket_path(struct request *request)
 }
 
 /* An IPv4 socket takes AF_UNSPEC for AF_INET in a send, and in a bind to the wildcard. In a connect it disconnects. */
-static void settle_family(struct request *request)
+static void fill_in_family(struct request *request)
 {
 	struct sockaddr_in *inet = (void *)&request->address.bytes;
 	if (request->call == CALL_connect || (request->call == CALL_bind && inet->sin_addr.s_addr != INADDR_ANY))
@@ -82,7 +82,7 @@ static void read_asked_source(const struct request *request, struct in_addr *sou
  * For the destination 0.0.0.0 the kernel takes the source address, and for :: from a v4-mapped source it takes
  * 127.0.0.1. The copy is given that address. If there is no source, the wildcard stays: it means the loopback address.
  */
-static void settle_wildcard(struct request *request)
+static void fill_in_wildcard(struct request *request)
 {
 	struct sockaddr_storage *to = &request->address.bytes, from = {0};
 	struct in6_addr *six = &((struct sockaddr_in6 *)to)->sin6_addr;
@@ -127,11 +127,11 @@ static int copy_address(struct request *request, uintptr_t source, int length)
 		return -EFAULT;
 	address->length = (uint32_t)length;
 	if (address->bytes.ss_family == AF_UNSPEC)
-		settle_family(request);
+		fill_in_family(request);
 	else if (address->bytes.ss_family == AF_UNIX && request->needs & NEED_ADDRESS)
 		add_socket_path(request);
 	if (request->call != CALL_bind && request->needs & NEED_ADDRESS)
-		settle_wildcard(request);
+		fill_in_wildcard(request);
 	return 0;
 }
 

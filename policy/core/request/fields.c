@@ -20,21 +20,6 @@ struct xattr_arguments {
 
 _Static_assert(sizeof(((struct request *)0)->words) == CLONE_ARGS_SIZE_VER2, "a request must hold struct clone_args");
 
-size_t request_struct_size(enum call_id call)
-{
-	switch (call) {
-	case CALL_openat2:
-		return sizeof(struct open_how);
-	case CALL_clone3:
-		return CLONE_ARGS_SIZE_VER2;
-	case CALL_setxattrat:
-	case CALL_getxattrat:
-		return sizeof(struct xattr_arguments);
-	default:
-		return 0;
-	}
-}
-
 static int check_zero(const struct request *request, uintptr_t start, size_t size)
 {
 	static const char zeros[64];
@@ -54,7 +39,7 @@ static int read_struct(struct request *request, size_t least)
 {
 	unsigned last = call_spelling(request->call)->count - 1;
 	uintptr_t source = request->arguments[last - 1];
-	size_t size = request->arguments[last], known = request_struct_size(request->call);
+	size_t size = request->arguments[last], known = call_rows[request->call].struct_size;
 
 	if (size < least)
 		return -EINVAL;
@@ -70,7 +55,8 @@ static int read_struct(struct request *request, size_t least)
 	return 0;
 }
 
-static void tidy_open(uint64_t *fields)
+/* Clears what the kernel ignores, so that junk there can neither match a rule nor evade one. */
+static void normalize_open(uint64_t *fields)
 {
 	if (fields[FIELD_open_flags] & O_PATH)
 		fields[FIELD_open_flags] &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC | O_EMPTYPATH;
@@ -84,11 +70,11 @@ static int read_open_how(struct request *request, uint64_t *fields)
 		return error;
 	fields[FIELD_open_flags] = (uint32_t)request->how.flags;
 	fields[FIELD_open_mode] = request->how.mode;
-	tidy_open(fields);
+	normalize_open(fields);
 	return 0;
 }
 
-static void tidy_clone(uint64_t *fields)
+static void normalize_clone(uint64_t *fields)
 {
 	uint64_t flags = fields[FIELD_clone_flags];
 	if (!(flags & (CLONE_PARENT_SETTID | CLONE_PIDFD)))
@@ -114,7 +100,7 @@ static int read_clone_args(struct request *request, uint64_t *fields)
 	fields[FIELD_clone_parent_tid] = clone.flags & CLONE_PARENT_SETTID ? clone.parent_tid : clone.pidfd;
 	fields[FIELD_clone_tls] = clone.tls;
 	fields[FIELD_clone_child_tid] = clone.child_tid;
-	tidy_clone(fields);
+	normalize_clone(fields);
 	return 0;
 }
 
@@ -152,7 +138,7 @@ static void waitid_as_wait4(uint64_t *fields)
 }
 
 /* For these commands the kernel reads the argument as an int. */
-static void tidy_fcntl(uint64_t *fields)
+static void normalize_fcntl(uint64_t *fields)
 {
 	static const uint16_t commands[] = {F_DUPFD,  F_DUPFD_CLOEXEC, F_SETFD,  F_SETFL,      F_SETOWN,
 	                                    F_SETSIG, F_SETLEASE,      F_NOTIFY, F_SETPIPE_SZ, F_ADD_SEALS};
@@ -162,6 +148,7 @@ static void tidy_fcntl(uint64_t *fields)
 	}
 }
 
+/* prlimit64 gets a limit, sets one, or does both. */
 static void choose_limit_acts(struct request *request, const uint64_t *fields)
 {
 	if (!fields[FIELD_getrlimit_new])
@@ -171,7 +158,7 @@ static void choose_limit_acts(struct request *request, const uint64_t *fields)
 	request->acts[0].operation = OP_setrlimit;
 }
 
-/* The kernel makes a packet socket of this. */
+/* For AF_INET with SOCK_PACKET the kernel makes an AF_PACKET socket, so that needs its verdict too. */
 static void add_packet_act(struct request *request, const uint64_t *fields)
 {
 	if (fields[FIELD_socket_domain] != AF_INET ||
@@ -201,12 +188,12 @@ int request_read_fields(struct request *request)
 	case CALL_open:
 	case CALL_openat:
 	case CALL_creat:
-		tidy_open(fields);
+		normalize_open(fields);
 		return 0;
 	case CALL_openat2:
 		return structs ? read_open_how(request, fields) : 0;
 	case CALL_clone:
-		tidy_clone(fields);
+		normalize_clone(fields);
 		return 0;
 	case CALL_clone3:
 		return structs ? read_clone_args(request, fields) : 0;
@@ -224,7 +211,7 @@ int request_read_fields(struct request *request)
 		fields[FIELD_mkdir_mode] &= PERMISSION_BITS;
 		return 0;
 	case CALL_fcntl:
-		tidy_fcntl(fields);
+		normalize_fcntl(fields);
 		return 0;
 	case CALL_unlinkat:
 		if (fields[FIELD_unlink_flags] & AT_REMOVEDIR)
@@ -233,7 +220,7 @@ int request_read_fields(struct request *request)
 	case CALL_preadv2:
 	case CALL_pwritev2:
 		if (fields[FIELD_preadv_offset] == (uint64_t)-1)
-			act->operation = request->call == CALL_preadv2 ? OP_readv : OP_writev;
+			act->operation = call_alternative(request->call);
 		return 0;
 	case CALL_prlimit64:
 		choose_limit_acts(request, fields);
@@ -253,15 +240,6 @@ int request_read_fields(struct request *request)
 		fields[FIELD_futex_op] = (request->call == CALL_futex_wake ? FUTEX_WAKE : FUTEX_WAIT) |
 		                         (fields[FIELD_futex_flags] & FUTEX_PRIVATE_FLAG);
 		return 0;
-	case CALL_pidfd_send_signal:
-		act->hidden = 1 << FIELD_kill_pid;
-		return 0;
-	case CALL_tkill:
-		act->hidden = 1 << FIELD_tgkill_pid;
-		return 0;
-	case CALL_sched_setattr:
-		act->hidden = 1 << FIELD_sched_setscheduler_policy;
-		return 0;
 	case CALL_unshare:
 		add_mount_namespace_act(request, fields);
 		return 0;
@@ -271,14 +249,9 @@ int request_read_fields(struct request *request)
 	case CALL_socket:
 		add_packet_act(request, fields);
 		return 0;
-	case CALL_connect:
-	case CALL_bind:
-	case CALL_listen:
-	case CALL_sendto:
-	case CALL_sendmsg:
-	case CALL_sendmmsg:
-		return request_read_address(request);
 	default:
-		return 0;
+		return call_rows[request->call].has_address || call_implied(request->call)
+		               ? request_read_address(request)
+		               : 0;
 	}
 }

@@ -68,13 +68,13 @@ static bool is_among(uint16_t kind, const uint16_t *kinds, size_t count)
 static bool changes_file(uint32_t request)
 {
 	uint16_t kind = KIND(_IOC_TYPE(request), _IOC_NR(request));
-	bool is_file_systems = false;
+	bool is_for_file_system = false;
 
 	for (size_t i = 0; i < COUNT(file_system_types); i++)
-		is_file_systems |= _IOC_TYPE(request) == file_system_types[i];
+		is_for_file_system |= _IOC_TYPE(request) == file_system_types[i];
 	if (_IOC_DIR(request) == _IOC_READ)
 		return is_among(kind, misdeclared, COUNT(misdeclared));
-	return is_file_systems && !is_among(kind, harmless, COUNT(harmless));
+	return is_for_file_system && !is_among(kind, harmless, COUNT(harmless));
 }
 
 void request_read_ioctl(struct request *request)

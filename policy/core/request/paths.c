@@ -1,8 +1,7 @@
-/* The files that a call reaches, by the rules of policy/core/tables/paths.txt. */
+/* Reads the paths of a call, as the `reaches` clauses of its row say. */
 #include "policy/core/request/readers.h"
 
 #include <errno.h>
-#include <linux/fanotify.h>
 #include <linux/fs.h>
 #include <string.h>
 
@@ -114,12 +113,6 @@ static int read_mount_source(struct request *request)
 	return error;
 }
 
-/* What an empty path turns the call into, as newfstatat becomes fstat; or OP_UNKNOWN. */
-static enum operation_id operation_by_descriptor(const struct request *request, const struct path_rule *rule)
-{
-	return rule->empty ? operation_lists[call_rows[request->call].operations + 1] : OP_UNKNOWN;
-}
-
 static void act_by_descriptor(struct request *request, enum operation_id operation)
 {
 	request->acts[0].operation = operation;
@@ -133,11 +126,12 @@ int request_read_paths(struct request *request)
 {
 	const struct call_row *row = &call_rows[request->call];
 	const struct path_rule *rules = &path_rules[row->first_path];
-	enum operation_id by_descriptor = operation_by_descriptor(request, rules);
+	/* What an empty path turns the call into, as newfstatat becomes fstat. */
+	enum operation_id by_descriptor = rules->empty ? call_alternative(request->call) : OP_UNKNOWN;
 
 	if (!(request->needs & NEED_PATHS) && !(by_descriptor && may_be_empty(request, rules)))
 		return 0;
-	if (request->call == CALL_fanotify_mark && rule_flags(request, rules) & FAN_MARK_FLUSH)
+	if (rule_flags(request, rules) & rules->unless)
 		return 0;
 	if ((request->call == CALL_fchdir || request->call == CALL_fchroot) &&
 	    (int)request->arguments[0] == FD_FAILFS_ROOT)

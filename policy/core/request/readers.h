@@ -5,9 +5,6 @@
 #include "policy/core/request/request.h"
 #include "policy/core/tables/rows.h"
 
-/* The size of the structure that we know, for a call whose last two arguments are an extensible one and its size. */
-size_t request_struct_size(enum call_id call);
-
 static inline int request_copy(const struct request *request, void *to, uintptr_t from, size_t size)
 {
 	return request->task->read(request->task, to, from, size);

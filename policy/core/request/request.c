@@ -1,3 +1,4 @@
+/* Reads a call into a request as its row says, and points the call at the copies that were made. */
 #include "policy/core/request/readers.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ void act_fill(struct act *act, enum call_id call, const uint64_t *arguments)
 	}
 }
 
+/* The error that the kernel gives this call for a string that is too long. */
 static int string_too_long(const struct request *request)
 {
 	switch (request->acts[0].operation) {
@@ -71,6 +73,7 @@ int request_read(struct request *request, const struct task *task, enum call_id 
 	request->string_count = 0;
 	request->act_count = 1;
 	act_fill(&request->acts[0], call, arguments);
+	request->acts[0].hidden = row->hidden;
 
 	int error = request_read_fields(request);
 	if (!error && row->strings && needs & NEED_STRINGS)
@@ -106,7 +109,7 @@ void request_use_copies(struct request *request, uint64_t arguments[CALL_ARGUMEN
 	if (request->empty_argument != NO_FIELD && request->arguments[request->empty_argument])
 		arguments[request->empty_argument] = (uintptr_t) "";
 
-	size_t size = request_struct_size(request->call);
+	size_t size = call_rows[request->call].struct_size;
 	if (size && request->has_struct) {
 		unsigned last = spelling_table[request->call].count - 1;
 		arguments[last - 1] = (uintptr_t)request->words;

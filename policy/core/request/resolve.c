@@ -1,27 +1,19 @@
 #include "policy/core/request/resolve.h"
 
+#include "policy/core/tables/rows.h"
+
 #include <fcntl.h>
 
 enum reach request_reach(const struct request *request, unsigned index)
 {
 	const struct act *act = &request->acts[0];
+	const struct call_row *row = &call_rows[request->call];
 
-	switch (act->operation) {
-	case OP_open:
+	if (act->operation == OP_open)
 		return act->fields[FIELD_open_flags] & O_CREAT ? REACH_CREATE : REACH_OPEN;
-	case OP_link:
-		return index == 0 ? REACH_FILE : REACH_ENTRY;
-	case OP_bind:
-	case OP_mkdir:
-	case OP_mknod:
-	case OP_rename:
-	case OP_rmdir:
-	case OP_symlink:
-	case OP_unlink:
+	if (act->operation == OP_bind || (index < row->path_count && path_rules[row->first_path + index].is_entry))
 		return REACH_ENTRY;
-	default:
-		return REACH_FILE;
-	}
+	return REACH_FILE;
 }
 
 int request_pin(struct request *request, struct pin *pins)

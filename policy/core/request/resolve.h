@@ -4,6 +4,7 @@
 #include "policy/core/paths/pin.h"
 #include "policy/core/request/request.h"
 
+/* What the call does with the last component of its path number `index`. */
 enum reach request_reach(const struct request *request, unsigned index);
 
 /* Resolves and pins each path of the request, or on failure none. The result is as request_resolve()'s. */

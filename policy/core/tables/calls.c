@@ -30,6 +30,16 @@ const uint16_t *call_operations(enum call_id call)
 	return &operation_lists[call_rows[call].operations];
 }
 
+enum operation_id call_alternative(enum call_id call)
+{
+	return call_rows[call].implies ? OP_UNKNOWN : call_operations(call)[1];
+}
+
+enum operation_id call_implied(enum call_id call)
+{
+	return call_rows[call].implies ? call_operations(call)[1] : OP_UNKNOWN;
+}
+
 unsigned operation_access(enum operation_id operation)
 {
 	return operation_table[operation].access;

@@ -11,6 +11,7 @@
 /* Generated. enum call_id: CALL_UNKNOWN (0), CALL_read, ..., CALL_COUNT, the same on every CPU.
  * enum operation_id: OP_UNKNOWN (0), OP_open, ..., OP_COUNT.
  * enum constant_family: FAMILY_NONE (0), FAMILY_OPEN, ..., FAMILY_COUNT.
+ * enum item: ITEM_NONE (0), ITEM_stat, ..., ITEM_COUNT.
  * FIELD_open_flags and so on: the index of each operation's fields. */
 #include "policy/core/tables/call_ids.h"
 
@@ -42,6 +43,7 @@ struct parameter {
 	uint8_t field;  /* for a spelling's argument, the operation's field that it fills, or NO_FIELD */
 };
 
+/* A name that a rule can start with, and its arguments. */
 struct spelling {
 	char name[24];
 	uint16_t operation; /* the usual one; the arguments may choose another, as AT_REMOVEDIR does */
@@ -92,6 +94,10 @@ unsigned call_descriptor_arguments(enum call_id call);
 
 /* Every operation that the call can need a verdict for (sendto: also connect), ending with OP_UNKNOWN. */
 const uint16_t *call_operations(enum call_id call);
+/* The operation that the arguments may choose instead of the usual one (unlinkat: rmdir), or OP_UNKNOWN. */
+enum operation_id call_alternative(enum call_id call);
+/* The operation whose verdict the call may need as well (listen: bind), or OP_UNKNOWN. It cannot permit the call. */
+enum operation_id call_implied(enum call_id call);
 
 /* The kinds of access that an operation can make to a file, by path or by descriptor; 0 if it makes none. */
 unsigned operation_access(enum operation_id operation);

@@ -1,13 +1,16 @@
-/* For each call that takes a path, the call that does the same to a pin. */
+/*
+ * A call's form is the call that does the same to a pin: the `made` clause of its row in calls.txt. A pin's magic link
+ * is always followed. It leads to the pinned file and no further, even if that is a symbolic link itself.
+ */
 #pragma once
 
-#include "policy/core/tables/calls.h"
+#include "policy/core/tables/rows.h"
 
 /* How a pinned file is named to the kernel. A pinned directory and a name in it always go as they are. */
 enum style {
-	STYLE_NONE,    /* the call takes no path. One that takes a path and has no row gets ENOSYS. */
+	STYLE_NONE,    /* the call takes no path. With a path and no form, it would get ENOSYS. */
 	STYLE_BY_NAME, /* it cannot be made on a pin, and gets the judged copy of its path */
-	STYLE_OPEN,    /* it is made as an openat2 that follows no link */
+	STYLE_OPEN,    /* it is made as an openat2 that follows no symbolic link */
 	STYLE_EXEC,    /* the runtime executes itself, and loads the pinned file */
 	STYLE_ENTRY,   /* it takes no file, only names in directories */
 	STYLE_EMPTY,   /* the pin, and an empty name */
@@ -40,9 +43,13 @@ struct form {
 };
 
 extern const struct form forms[CALL_COUNT];
+extern const struct form second_forms[];
 
-/* mount, when its source is a second path. */
-extern const struct form form_of_bind_mount;
+/* The row's `else` clause, or NULL. */
+static inline const struct form *second_form(enum call_id call)
+{
+	return call_rows[call].second_form ? &second_forms[call_rows[call].second_form - 1] : NULL;
+}
 
-/* access and faccessat, for a host that answers faccessat2 with ENOSYS or EPERM. */
-extern const struct form forms_of_old_access[2];
+#define form_of_bind_mount (*second_form(CALL_mount))
+#define forms_of_old_access second_forms

@@ -1,4 +1,4 @@
-/* How each call's arguments become fields and paths: the generated tables behind calls.h and request_read(). */
+/* The rows of calls.txt, as the generator writes them. That file explains each clause. */
 #pragma once
 
 #include "policy/core/tables/calls.h"
@@ -18,23 +18,28 @@ enum null_path {
 
 #define EMPTY_ALWAYS UINT32_MAX
 
-/* A line of data/paths.txt. */
+/* A `reaches` clause. */
 struct path_rule {
-	uint8_t argument, directory, flags; /* of the call, or NO_FIELD */
+	uint8_t argument, directory, flags; /* indexes of the call's arguments, or NO_FIELD */
 	uint8_t field;
 	uint8_t access; /* enum access */
-	bool follow;
-	uint8_t null;   /* enum null_path */
-	uint32_t flip;  /* the flag that reverses `follow` */
-	uint32_t empty; /* the flag that permits an empty path, or EMPTY_ALWAYS */
+	bool follow, is_entry;
+	uint8_t null;    /* enum null_path */
+	uint32_t flip;   /* the flag that reverses `follow` */
+	uint32_t empty;  /* the flag that permits an empty path, or EMPTY_ALWAYS */
+	uint32_t unless; /* the flag with which the call reaches no file */
 };
 
 struct call_row {
 	int16_t number;
-	uint16_t operations;          /* where its list starts in operation_lists */
-	uint8_t descriptors, strings; /* a bit for each such argument */
-	uint8_t derived;              /* a bit for each field that is worked out from several arguments */
-	uint8_t copied;               /* a bit for each field that is 0 without NEED_STRUCTS */
+	uint16_t operations; /* where its list starts in operation_lists */
+	bool implies;        /* the list's second operation is needed as well as the first, not instead of it */
+	bool has_address;    /* its arguments can name a socket address */
+	bool always_read;    /* even if no rule needs that: a path to a file could be /proc/self/exe */
+	uint8_t descriptors, strings, altered; /* a bit for each such argument */
+	uint8_t derived, copied, hidden;       /* a bit for each such field; a copied one is 0 without NEED_STRUCTS */
+	uint8_t struct_size;                   /* of the structure with the copied fields, as far as we know it */
+	uint8_t second_form;                   /* counted from 1 in second_forms */
 	uint8_t first_fixed, fixed_count;
 	uint8_t first_path, path_count;
 };

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from model import Call, Family, Model, Operation, Parameter, PathRule
+from model import Buffer, Call, Family, Form, Model, Operation, Parameter, PathRule, TableError, require
 
 NOTICE = "/* Generated from policy/core/tables/. */\n"
 NAME_SIZE = 24
@@ -18,8 +18,7 @@ def block(opening: str, rows: Iterable[str]) -> str:
 
 
 def quoted(name: str, size: int) -> str:
-    if len(name) >= size:
-        raise ValueError(f"the name {name} is too long")
+    require(len(name) < size, f"the name {name} is too long")
     return f'"{name}"'
 
 
@@ -68,8 +67,7 @@ def access_bits(kinds: Iterable[str]) -> str:
 
 
 def operation_row(model: Model, operation: Operation, pool: Pool) -> str:
-    if len(operation.fields) > OPERATION_FIELDS:
-        raise ValueError(f"{operation.name} has too many fields")
+    require(len(operation.fields) <= OPERATION_FIELDS, f"{operation.name} has too many fields")
     calls = (call for call in model.calls.values() if call.operation is operation)
     access = access_bits(kind for call in calls for rule in call.paths for kind in rule.access)
     fields = pool.start(parameter_row(field, operation) for field in operation.fields)
@@ -93,8 +91,9 @@ def path_row(model: Model, call: Call, rule: PathRule) -> str:
         f"{{.argument = {argument}, .directory = {directory}, "
         f".field = {call.operation.index(fields[0]) if fields else 'NO_FIELD'}, "
         f".flags = {names.index(flags) if flags in names else 'NO_FIELD'}, .access = {access_bits(rule.access)}, "
-        f".follow = {int('nofollow' not in options)}, .null = NULL_PATH_{options.get('null', 'faults').upper()}, "
-        f".flip = {model.value(options.get('flip', '0'))}, "
+        f".follow = {int(not options.keys() & {'nofollow', 'entry'})}, .is_entry = {int('entry' in options)}, "
+        f".null = NULL_PATH_{options.get('null', 'faults').upper()}, "
+        f".flip = {model.value(options.get('flip', '0'))}, .unless = {model.value(options.get('unless', '0'))}, "
         f".empty = {'EMPTY_ALWAYS' if empty == 'always' else model.value(empty)}}}"
     )
 
@@ -106,23 +105,70 @@ def fixed_rows(model: Model, call: Call) -> list[str]:
     return [f"{{{call.operation.index(name)}, {value}}}" for name, value in values.items()]
 
 
-def recipe_row(model: Model, call: Call, operations: Pool, fixed: Pool, paths: Pool) -> str:
-    def fields(directive: str) -> int:
-        return sum(1 << call.operation.index(name) for name in call.lists.get(directive, []))
+def form_row(call: Call, form: Form) -> str:
+    return (
+        f"{{CALL_{form.call}, STYLE_{form.style.upper()}, {{{', '.join(form.sources) or 'ZERO'}}}, "
+        f"{form.flags}, {form.set}, {form.clear}, {int('opens' in call.lists)}}}"
+    )
+
+
+def is_always_read(call: Call) -> bool:
+    """A path that leads to a file, and not only to a name in a directory, could be /proc/self/exe."""
+    return "always_read" in call.lists or ("made" in call.forms and call.forms["made"].style not in ("by_name", "entry"))
+
+
+def call_row(model: Model, call: Call, pools: dict[str, Pool]) -> str:
+    def fields(clause: str) -> int:
+        return sum(1 << call.operation.index(name) for name in call.lists.get(clause, []))
 
     def arguments(kind: str) -> int:
         return sum(1 << index for index, parameter in enumerate(call.passed) if parameter.kind == kind)
 
-    values = fixed_rows(model, call)
+    fixed = fixed_rows(model, call)
+    structure = call.buffers[-2].item if "copied" in call.lists else None
+    members = {
+        "number": -1 if call.number is None else call.number,
+        "operations": pools["operations"].start(operation_list(call.operations("or", "implies"))),
+        "implies": int("implies" in call.lists),
+        "has_address": int(bool(arguments("ADDRESS")) or "connect" in call.lists.get("implies", [])),
+        "always_read": int(is_always_read(call)),
+        "descriptors": arguments("FD"),
+        "strings": arguments("STRING"),
+        "altered": sum(1 << call.index(name) for name in call.lists.get("alters", [])),
+        **{clause: fields(clause) for clause in ("derived", "copied", "hidden")},
+        "struct_size": structure.size if structure else 0,
+        "first_fixed": pools["fixed"].start(fixed),
+        "fixed_count": len(fixed),
+        "first_path": pools["paths"].start(path_row(model, call, rule) for rule in call.paths),
+        "path_count": len(call.paths),
+        "second_form": 1 + pools["forms"].start([form_row(call, call.forms["else"])]) if "else" in call.forms else 0,
+    }
+    return "{" + ", ".join(f".{name} = {value}" for name, value in members.items()) + "}"
+
+
+def buffer_row(buffer: Buffer, is_opaque: bool) -> str:
+    if not buffer.item:
+        return f"{{.direction = BUFFER_{buffer.direction}}}"
+    options = buffer.item.options
     return (
-        f"{{.number = {-1 if call.number is None else call.number}, "
-        f".operations = {operations.start(operation_list(call.operations('either', 'also')))}, "
-        f".descriptors = {arguments('FD')}, .strings = {arguments('STRING')}, "
-        f".derived = {fields('derived')}, .copied = {fields('copied')}, "
-        f".first_fixed = {fixed.start(values)}, .fixed_count = {len(values)}, "
-        f".first_path = {paths.start(path_row(model, call, rule) for rule in call.paths)}, "
-        f".path_count = {len(call.paths)}}}"
+        f"{{BUFFER_{buffer.direction}, SHAPE_{options.get('shape', 'array').upper()}, COUNT_{buffer.count}, "
+        f"{buffer.argument}, {buffer.item.size}, {options.get('header', 0)}, ITEM_{buffer.item.name}, "
+        f"{int('nested' in options)}, {int(is_opaque)}}}"
     )
+
+
+def buffers_source(calls: list[Call]) -> str:
+    pool = Pool("const struct buffer", "buffer_table")
+    pool.start([buffer_row(Buffer("NONE"), False)])  # what an argument that the call lacks gets
+
+    def indexes(call: Call) -> str:
+        opaque = [call.index(name) for name in call.lists.get("opaque", [])]
+        starts = [pool.start([buffer_row(buffer, index in opaque)]) for index, buffer in enumerate(call.buffers)]
+        return f"{{{', '.join(map(str, starts or [0]))}}}"
+
+    table = block("const uint8_t buffer_indexes[CALL_COUNT][CALL_ARGUMENTS] =", map(indexes, calls))
+    require(len(pool.rows) <= 256, "buffer_indexes needs wider entries")
+    return table + pool.source()
 
 
 def printing_order(family: Family) -> list[tuple[str, int]]:
@@ -172,14 +218,18 @@ def ids_header(model: Model) -> str:
         + block("enum call_id", (f"CALL_{name}" for name in ["UNKNOWN", *model.calls, "COUNT"]))
         + block("enum operation_id", (f"OP_{name}" for name in ["UNKNOWN", *model.operations, "COUNT"]))
         + block("enum constant_family", ["FAMILY_NONE", *families, "FAMILY_COUNT"])
+        + block("enum item", (f"ITEM_{name}" for name in ["NONE", *model.items, "COUNT"]))
         + block("enum", fields)
     )
 
 
 def freestanding_source(model: Model, parameters: Pool) -> str:
-    operations = Pool("const uint16_t", "operation_lists")
-    fixed = Pool("const struct fixed_field", "fixed_fields")
-    paths = Pool("const struct path_rule", "path_rules")
+    pools = {
+        "operations": Pool("const uint16_t", "operation_lists"),
+        "fixed": Pool("const struct fixed_field", "fixed_fields"),
+        "paths": Pool("const struct path_rule", "path_rules"),
+        "forms": Pool("const struct form", "second_forms"),
+    }
     unknown = Call("unknown", None, [], [], Operation("UNKNOWN"))
     calls = [unknown, *model.calls.values()]
     tables = [
@@ -193,16 +243,21 @@ def freestanding_source(model: Model, parameters: Pool) -> str:
         ),
         block(
             "const struct call_row call_rows[CALL_COUNT] =",
-            (recipe_row(model, call, operations, fixed, paths) for call in calls),
+            (call_row(model, call, pools) for call in calls),
+        ),
+        block(
+            "const struct form forms[CALL_COUNT] =",
+            (f"[CALL_{call.name}] = {form_row(call, call.forms['made'])}" for call in calls if call.forms),
         ),
         block(
             "const uint16_t calls_by_number[CALL_NUMBER_LIMIT] =",
             (f"[{call.number}] = CALL_{call.name}" for call in calls if call.number is not None),
         ),
     ]
-    pools = "".join(pool.source() for pool in (parameters, operations, fixed, paths))
-    includes = '#include "policy/describe/families.h"\n#include "policy/core/tables/rows.h"\n'
-    return NOTICE + includes + pools + "".join(tables) + families_source(model)
+    headers = ("describe/families", "core/tables/buffers", "core/tables/forms", "core/tables/rows")
+    includes = "".join(f'#include "policy/{header}.h"\n' for header in headers)
+    lists = "".join(pool.source() for pool in (parameters, *pools.values()))
+    return NOTICE + includes + lists + "".join(tables) + buffers_source(calls) + families_source(model)
 
 
 def hosted_source(model: Model, parameters: Pool) -> str:
@@ -213,7 +268,7 @@ def hosted_source(model: Model, parameters: Pool) -> str:
 
     def name_row(call: Call) -> str:
         spelling = spelling_row(quoted(call.name, NAME_SIZE), call.operation, call.written, parameters)
-        covers = lists.start(operation_list(call.operations("either", "covers")))
+        covers = lists.start(operation_list(call.operations("or", "covers")))
         return f"{{{spelling}, CALL_{call.name if call.name in model.calls else 'UNKNOWN'}, {covers}}}"
 
     def constant_row(name: str) -> str:
@@ -244,4 +299,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except TableError as error:
+        sys.exit(str(error))

@@ -1,6 +1,8 @@
-"""Reads the files in data/ into one checked model of calls, operations and constants, for one CPU."""
+"""Reads calls.txt and the tables of names into one checked model of calls, operations and constants, for one CPU."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,12 +22,53 @@ TYPES = {
     "mode": ("INTEGER", 16, False, "mode"),
     "fd": ("FD", 32, True, "none"),
     "dirfd": ("FD", 32, True, "directory"),
+    "varies": ("INTEGER", 64, False, "none"),
     "pointer": ("POINTER", 64, False, "none"),
     "path": ("PATH", 64, False, "none"),
     "string": ("STRING", 64, False, "none"),
     "address": ("ADDRESS", 64, False, "none"),
     "argv": ("ARGV", 64, False, "none"),
 }
+# What the types that need no * point to.
+MEMORY_OF_TYPES = {
+    "varies": "varies",
+    "path": "in(string)",
+    "string": "in(string)",
+    "address": "in(sockaddr[addrlen])",
+    "argv": "in(argv)",
+}
+# The clauses that are a list of words, and what those must name.
+LIST_CLAUSES = {
+    **dict.fromkeys(("is", "shares", "or", "implies", "covers"), "operation"),
+    **dict.fromkeys(("derived", "copied", "hidden"), "field"),
+    **dict.fromkeys(("alters", "opaque"), "argument"),
+    **dict.fromkeys(("opens", "always_read"), "nothing"),
+}
+PATH_OPTIONS = {"nofollow", "entry", "flip", "empty", "null", "unless", "flags"}
+# The styles of forms.h. For the first three, the monitor itself chooses the arguments.
+STYLES = ("by_name", "open", "exec", "entry", "empty", "link_at", "link")
+PIN_SOURCES = {"DIR": "DIRECTORY", "NAME": "NAME", "DIR2": "DIRECTORY2", "NAME2": "NAME2"}
+COUNTS = {"[": "ARGUMENT", "[*": "POINTED", "[<=": "RESULT", "/": "BYTES"}
+
+
+class TableError(Exception):
+    """A mistake in a data file."""
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise TableError(complaint)
+
+
+@contextmanager
+def row_of(name: str) -> Iterator[None]:
+    """Says in which row a mistake is."""
+    try:
+        yield
+    except KeyError as error:
+        raise TableError(f"calls.txt: {name}: {error} is unknown") from error
+    except (TableError, ValueError, IndexError) as error:
+        raise TableError(f"calls.txt: {name}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -36,6 +79,37 @@ class Parameter:
     bits: int
     signed: bool
     family: str
+    memory: str  # what it points to, as the row writes it
+
+
+@dataclass
+class Item:
+    """A line of items.txt."""
+
+    name: str
+    size: int
+    options: dict[str, str]
+    c_type: str
+
+
+@dataclass
+class Buffer:
+    """What one argument points to. The words are those of buffers.h."""
+
+    direction: str
+    item: Item | None = None
+    count: str = "ONE"
+    argument: int = 0
+
+
+@dataclass
+class Form:
+    style: str
+    call: str
+    sources: list[str] = field(default_factory=list)
+    flags: int = 0
+    set: int = 0
+    clear: int = 0
 
 
 @dataclass
@@ -44,7 +118,7 @@ class Operation:
     fields: list[Parameter] = field(default_factory=list)
 
     def index(self, name: str) -> int:
-        return [known.name for known in self.fields].index(name)
+        return {known.name: index for index, known in enumerate(self.fields)}[name]
 
     def add(self, parameter: Parameter) -> None:
         """Gives the parameter a field. Where spellings differ in width, the field is as wide as the widest."""
@@ -54,8 +128,10 @@ class Operation:
             self.fields.append(replace(parameter, name=parameter.fills))
         index = self.index(parameter.fills)
         known = self.fields[index]
-        if (known.kind, known.signed) != (parameter.kind, parameter.signed):
-            raise ValueError(f"the spellings of {self.name} disagree on the type of {known.name}")
+        require(
+            (known.kind, known.signed) == (parameter.kind, parameter.signed),
+            f"the spellings of {self.name} disagree on the type of {known.name}",
+        )
         self.fields[index] = replace(known, bits=max(known.bits, parameter.bits))
 
 
@@ -77,11 +153,16 @@ class Call:
     operation: Operation
     fixed: dict[str, int] = field(default_factory=dict)
     paths: list[PathRule] = field(default_factory=list)
-    # What follows the directives derived, copied, either, also and covers.
-    lists: dict[str, list[str]] = field(default_factory=dict)
+    forms: dict[str, Form] = field(default_factory=dict)  # by clause: made, else
+    buffers: list[Buffer] = field(default_factory=list)  # one for each of `passed`
+    added_fields: list[Parameter] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=dict)  # the words of its LIST_CLAUSES
 
-    def operations(self, *directives: str) -> list[str]:
-        return [self.operation.name, *(name for directive in directives for name in self.lists.get(directive, []))]
+    def index(self, argument: str) -> int:
+        return {known.name: index for index, known in enumerate(self.passed)}[argument]
+
+    def operations(self, *clauses: str) -> list[str]:
+        return [self.operation.name, *(name for clause in clauses for name in self.lists.get(clause, []))]
 
 
 @dataclass
@@ -100,12 +181,31 @@ def lines(name: str) -> Iterator[str]:
             yield line
 
 
+def parse_options(words: list[str]) -> dict[str, str]:
+    return {key: value for key, _, value in (word.partition("=") for word in words)}
+
+
 def parse_parameter(word: str) -> Parameter:
-    names, _, type_name = (word[1:] + ":pointer" if word.startswith("*") else word).partition(":")
+    names, _, tail = word.removeprefix("*").partition(":")
     name, _, fills = names.partition(">")
-    type_name, _, family = (type_name or name).partition("/")
+    if word.startswith("*"):
+        return Parameter(name, fills or name, *TYPES["pointer"], tail)
+    type_name, _, family = (tail or name).partition("/")
     kind, bits, signed, usual_family = TYPES[type_name]
-    return Parameter(name, fills or name, kind, bits, signed, family or usual_family)
+    memory = MEMORY_OF_TYPES.get(type_name, "")
+    return Parameter(name, fills or name, kind, bits, signed, family or usual_family, memory)
+
+
+def parse_path_rule(call: Call, words: list[str]) -> PathRule:
+    argument, access, *rest = words
+    rule = PathRule(argument, access.split(","), parse_options(rest))
+    require(call.passed[call.index(argument)].kind in ("PATH", "FD"), f"{argument} is no path or descriptor")
+    require(set(rule.access) <= {"read", "write", "exec", "lookup"}, f"{access} is no list of kinds of access")
+    for option in rule.options:
+        require(option in PATH_OPTIONS, f"{option} is no option of a path")
+    if rule.options.keys() & {"flip", "unless", "flags"} or rule.options.get("empty", "always") != "always":
+        call.index(rule.options.get("flags", "flags"))
+    return rule
 
 
 class Model:
@@ -113,19 +213,24 @@ class Model:
         self.cpu = cpu
         self.families: list[Family] = []
         self.constants: dict[str, tuple[int, str]] = {}
+        self.items: dict[str, Item] = {}
         self.calls: dict[str, Call] = {}
         self.operations: dict[str, Operation] = {}
         self.old_names: dict[str, Call] = {}
         self.read_constants()
+        self.read_items()
         self.read_calls()
-        self.read_operations()
+        self.join_operations()
         self.read_old_names()
-        self.read_paths()
+        for call in self.calls.values():
+            with row_of(call.name):
+                self.check_names(call)
+                self.check_paths(call)
 
     def value(self, expression: str) -> int:
         result = 0
         for term in expression.split("|"):
-            result |= self.constants[term][0] if term in self.constants else int(term, 0)
+            result |= self.constants[term][0] if term[0].isalpha() else int(term, 0)
         return result
 
     def read_constants(self) -> None:
@@ -136,58 +241,140 @@ class Model:
                 self.families.append(Family(name, usual, int(options.get("field", "0"), 0)))
             elif (text := options.get(self.cpu, usual)) != "-":
                 value, family = int(text, 0), self.families[-1]
-                if self.constants.setdefault(name.lstrip("~"), (value, family.name))[0] != value:
-                    raise ValueError(f"{name} has two values")
+                known, _ = self.constants.setdefault(name.lstrip("~"), (value, family.name))
+                require(known == value, f"{name} has two values")
                 if not name.startswith("~") and value not in family.printed.values():
                     family.printed[name] = value
         # Families may borrow a name for printing. A signal's own family comes after clone's.
         self.constants["SIGCHLD"] = (self.value("SIGCHLD"), "signal")
 
+    def read_items(self) -> None:
+        for line in lines("items.txt"):
+            head, _, c_type = line.partition(" = ")
+            name, size, *rest = head.split()
+            options = parse_options(rest)
+            self.items[name] = Item(name, int(options.get(self.cpu, size)), options, c_type)
+
     def read_calls(self) -> None:
         for line in lines("calls.txt"):
-            first, *words = line.split()
-            name, _, cpu = first.partition("@")
-            if not cpu:
-                number = words[CPUS.index(self.cpu)]
+            head, *clauses = line.split(" | ")
+            name, *words = head.split()
+            with row_of(name):
+                text = words[CPUS.index(self.cpu)]
+                number = None if text == "-" else int(text)
+                require(name not in self.calls, "it has two rows")
+                require(number is None or all(number != c.number for c in self.calls.values()), "its number is taken")
                 arguments = [parse_parameter(word) for word in words[len(CPUS) :]]
-                self.calls[name] = Call(
-                    name, None if number == "-" else int(number), arguments, arguments, Operation(name)
-                )
-            elif cpu == self.cpu:
-                self.calls[name].passed = [parse_parameter(word) for word in words]
+                call = self.calls[name] = Call(name, number, arguments, arguments, Operation(name))
+                # The other clauses count arguments in this CPU's order.
+                for clause in sorted(map(str.split, clauses), key=lambda clause: clause[0] != "order"):
+                    self.apply(call, clause[0], clause[1:])
+                call.buffers = [self.parse_buffer(call, parameter) for parameter in call.passed]
 
-    def read_operations(self) -> None:
-        directives = []
-        for line in lines("operations.txt"):
-            head, _, tail = line.partition(":")
-            directive, *subjects = head.split()
-            directives.append((directive, subjects, tail.split()))
-        spellings = {subjects[0]: words for directive, subjects, words in directives if directive == "operation"}
-        listed = {name for names in spellings.values() for name in names}
-        spellings |= {name: [name] for name in self.calls if name not in listed}
-        self.operations = {name: Operation(name) for name in sorted(spellings)}
-        for directive, subjects, words in directives:
-            if directive != "operation":
-                for subject in subjects:
-                    self.apply(directive, subject, subjects[0], words)
-        for name, names in spellings.items():
-            for call in (self.calls[spelling] for spelling in names):
-                call.operation = self.operations[name]
+    def apply(self, call: Call, clause: str, words: list[str]) -> None:
+        require(clause not in call.lists | call.forms, f"it has two `{clause}` clauses")
+        if clause in LIST_CLAUSES:
+            call.lists[clause] = words
+        elif clause == "fixed":
+            call.fixed |= {name: self.value(text) for name, text in parse_options(words).items()}
+        elif clause == "field":
+            call.added_fields += map(parse_parameter, words)
+        elif clause == "reaches":
+            call.paths.append(parse_path_rule(call, words))
+        elif clause in ("made", "else"):
+            call.forms[clause] = self.parse_form(call, words)
+        elif clause != "order":
+            raise TableError(f"`{clause}` is no clause")
+        elif words[0] == self.cpu:
+            call.passed = [call.written[call.index(name)] for name in words[1:]]
+
+    def parse_form(self, call: Call, words: list[str]) -> Form:
+        substitute, _, arguments = "".join(words[1:]).removesuffix(")").partition("(")
+        form = Form(words[0], substitute)
+        require(form.style in STYLES, f"{form.style} is no style")
+        require(bool(arguments) == (form.style not in STYLES[:3]), f"the arguments do not suit the style {form.style}")
+        for index, argument in enumerate(arguments.split(",") if arguments else []):
+            source, *changes = re.split("(?=[+-])", f"0+{argument}" if argument in self.constants else argument)
+            form.sources.append("ZERO" if source == "0" else PIN_SOURCES.get(source) or f"A{call.index(source)}")
+            if changes:
+                require(not form.set | form.clear, "a form can change the flags of only one argument")
+                form.flags = index
+                form.set = self.value("|".join(["0", *(flag[1:] for flag in changes if flag[0] == "+")]))
+                form.clear = self.value("|".join(["0", *(flag[1:] for flag in changes if flag[0] == "-")]))
+        return form
+
+    def parse_buffer(self, call: Call, parameter: Parameter) -> Buffer:
+        if parameter.memory in ("none", "kept", "varies"):
+            return Buffer(parameter.memory.upper())
+        if not parameter.memory and parameter.kind != "POINTER":
+            return Buffer("NONE")
+        match = re.fullmatch(r"(in|out|inout)\((\w+)(?:(\[|\[\*|\[<=)(\w+)\]|(/)(\w+))?\)", parameter.memory)
+        if not match:
+            raise TableError(f"the pointer {parameter.name} needs a direction and a size")
+        direction, item = match[1].upper(), self.items[match[2]]
+        if argument := match[4] or match[6]:
+            count, index = COUNTS[match[3] or match[5]], call.index(argument)
+            kind = "POINTER" if count == "POINTED" else "INTEGER"
+            require(call.passed[index].kind == kind, f"{argument} cannot give the size of {parameter.name}")
+            return Buffer(direction, item, count, index)
+        if "size_at" in item.options:
+            return Buffer(direction, item, "INSIDE", int(item.options["size_at"]))
+        shape = item.options.get("shape")
+        require(shape == "string" or (item.size > 1 and shape != "bits"), f"the pointer {parameter.name} needs a count")
+        return Buffer(direction, item)
+
+    def join_operations(self) -> None:
+        """An operation's fields come in the order of its namesake's arguments, and then of its other spellings'."""
+        names = {call.name: call.lists.get("is", [call.name])[0] for call in self.calls.values()}
+        self.operations = {name: Operation(name) for name in sorted(set(names.values()))}
+        for call in sorted(self.calls.values(), key=lambda call: ("shares" in call.lists, "is" in call.lists)):
+            with row_of(call.name):
+                call.operation = self.operations[names[call.name]]
+                for other in call.lists.get("shares", []):
+                    call.operation.fields = self.operations[other].fields
                 for parameter in call.written:
                     call.operation.add(parameter)
-        for directive, subjects, words in directives:
-            if directive == "field":
-                self.operations[subjects[0]].add(parse_parameter(words[0]))
+        for call in self.calls.values():
+            for parameter in call.added_fields:
+                call.operation.add(parameter)
 
-    def apply(self, directive: str, subject: str, first_subject: str, words: list[str]) -> None:
-        if directive == "share":
-            self.operations[subject].fields = self.operations[first_subject].fields
-        elif directive == "fixed":
-            self.calls[subject].fixed |= {name: self.value(text) for name, text in (w.split("=") for w in words)}
-        elif directive in ("derived", "copied", "either", "also", "covers"):
-            self.calls[subject].lists[directive] = words
-        elif directive != "field":
-            raise ValueError(f"unknown directive {directive}")
+    def check_names(self, call: Call) -> None:
+        known = {
+            "operation": list(self.operations),
+            "field": [each.name for each in call.operation.fields],
+            "argument": [each.name for each in call.passed],
+            "nothing": [],
+        }
+        for clause, words in [*call.lists.items(), ("derived", list(call.fixed))]:
+            for word in words:
+                require(word in known[LIST_CLAUSES[clause]], f"{word} is no {LIST_CLAUSES[clause]}")
+        require(len(call.operations("or", "implies")) <= 2, "a call has at most one other operation")
+        if "copied" in call.lists:
+            structure = call.buffers[-2]
+            require(
+                (structure.count, structure.argument) == ("BYTES", len(call.passed) - 1),
+                "`copied` needs a structure and its size as the last two arguments",
+            )
+
+    def check_paths(self, call: Call) -> None:
+        """A path that is not judged, or that the kernel looks up a second time, would get round the policy."""
+        paths = [parameter.name for parameter in call.passed if parameter.kind == "PATH"]
+        for path in paths:
+            require(any(rule.argument == path for rule in call.paths), f"the path {path} needs a `reaches` clause")
+        require(len(call.paths) <= 2, "a request holds at most two paths")
+        require("made" in call.forms or not paths, "a call with a path needs a `made` clause")
+        require(paths or not call.forms, "only a call with a path has a form")
+        for form in call.forms.values():
+            substitute = self.calls[form.call]
+            require(call.number is None or substitute.number is not None, f"{self.cpu} lacks {form.call}")
+            require(len(form.sources) <= len(substitute.passed), f"{form.call} takes fewer arguments")
+            if form.style in STYLES[:3]:
+                continue
+            for path, pin in zip(paths, ({"DIRECTORY", "NAME"}, {"DIRECTORY2", "NAME2"}), strict=False):
+                is_pinned = pin & set(form.sources) and f"A{call.index(path)}" not in form.sources
+                require(is_pinned, f"its form must pass the pin in place of {path}")
+            only_entries = all("entry" in rule.options for rule in call.paths)
+            require(only_entries == (form.style == "entry"), "the style `entry` is for calls whose paths are entries")
 
     def read_old_names(self) -> None:
         for line in lines("old_names.txt"):
@@ -201,18 +388,6 @@ class Model:
             lists = call.lists | ({"covers": covers.split()} if covers else {})
             for name in names.split():
                 self.old_names[name] = replace(call, name=name, written=written, lists=lists)
-
-    def read_paths(self) -> None:
-        for line in lines("paths.txt"):
-            names, _, tail = line.partition(":")
-            argument, access, *words = tail.split()
-            options = {key: value for key, _, value in (word.partition("=") for word in words)}
-            for name in names.split():
-                self.calls[name].paths.append(PathRule(argument, access.split(","), options))
-        for call in self.calls.values():
-            ruled = {rule.argument for rule in call.paths}
-            if any(parameter.kind == "PATH" and parameter.name not in ruled for parameter in call.passed):
-                raise ValueError(f"paths.txt lacks a path of {call.name}")
 
     def classic(self, operation: Operation) -> str:
         """The call to name in a rule for the operation: for fchmod it is chmod, which can take the path."""

@@ -68,19 +68,17 @@ static void capture_message(struct event *event, uintptr_t address)
 	capture_vector(event, (uintptr_t)message->msg_iov, message->msg_iovlen);
 }
 
-static uint32_t count_of(const struct event *event, struct span span, const uint64_t *arguments, uint64_t next)
+static uint32_t count_of(const struct event *event, struct span span, uint64_t argument)
 {
 	uint32_t pointed;
 
 	switch (span.count) {
 	case COUNT_RESULT:
 		return (uint32_t)event->value;
-	case COUNT_NEXT:
-		return (uint32_t)next;
 	case COUNT_POINTED:
-		return program_read(&pointed, next, sizeof pointed) < 0 ? 0 : pointed;
+		return program_read(&pointed, argument, sizeof pointed) < 0 ? 0 : pointed;
 	case COUNT_ARGUMENT:
-		return (uint32_t)arguments[0];
+		return (uint32_t)argument;
 	default:
 		return 1;
 	}
@@ -120,5 +118,5 @@ void capture_arguments(struct event *event, const uint64_t arguments[CALL_ARGUME
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
 		if (spans[i].moments & moment && arguments[i])
 			capture_span(event, spans[i], arguments[i],
-			             count_of(event, spans[i], arguments, arguments[(i + 1) % CALL_ARGUMENTS]));
+			             count_of(event, spans[i], arguments[spans[i].argument % CALL_ARGUMENTS]));
 }

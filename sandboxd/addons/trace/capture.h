@@ -1,4 +1,6 @@
-/* Copies what a call's pointers point to, as the board's spans ask. What cannot be read, or does not fit, is left out.
+/*
+ * Copies into an event what a call's pointers point to, as the board's spans ask. What cannot be read, or does not
+ * fit, is left out.
  */
 #pragma once
 

@@ -257,19 +257,17 @@ static void reduce_call(struct filter *filter, enum call_id call)
 {
 	const struct plan *plan = policy_plan(filter->image, call);
 	const uint16_t *operations = call_operations(call);
-	/* A send's destination and a listen's port are other operations, but cannot permit the call. */
-	bool implies = operations[1] == OP_connect || operations[1] == OP_bind;
-	struct reduction reduction = {.call = call, .has_several = operations[1] && !implies};
+	struct reduction reduction = {.call = call, .has_several = call_alternative(call)};
 
 	if (plan->settled && same_action(as_filtered(filter, plan->verdict), plan->verdict))
 		add_case(&reduction, (struct conjunction){0}, plan->verdict);
 	else
-		for (size_t i = 0; operations[i] && (!i || !implies); i++)
+		for (size_t i = 0; operations[i] && operations[i] != call_implied(call); i++)
 			reduce_operation(filter, &reduction, operations[i]);
 	permit_start(filter, call, &reduction.cases);
 	filter_set_cases(filter, call, &reduction.cases);
-	if (implies)
-		lose_implied(filter, call, operations[1]);
+	if (call_implied(call))
+		lose_implied(filter, call, call_implied(call));
 }
 
 void filter_build(struct filter *filter)
