@@ -3,6 +3,7 @@
 
 #include "policy/tools/compile/compiler.h"
 #include "sandboxd/cli/command.h"
+#include "sandboxd/cli/output.h"
 
 enum policy_option {
 	OPTION_JSON = 1,
@@ -27,24 +28,5 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 bool policy_command_compile(struct policy_command *command, unsigned options);
 void policy_command_free(struct policy_command *command);
 
-/* Writes to stdout what `print` makes of the item, however long that is. */
-typedef void printer(struct text *text, const void *item);
-void print_whole(printer *print, const void *item, bool as_json);
-void print_json_string(const char *string);
-
-/* "errno(EPERM)" */
-void print_action(struct text *text, struct verdict verdict);
-
 /* The exit status, which is a failure too if the output could not be written. */
 int policy_command_finish(const char *name, bool succeeded);
-
-/* A verdict in words. */
-struct explanation {
-	char action[256];
-	char rule[PATH_MAX + 16];
-	char reason[PATH_MAX + 512];
-};
-
-void explain_verdict(struct explanation *words, const struct policy_image *image, struct verdict verdict);
-/* As members of a JSON object. */
-void print_explanation_members(const struct explanation *words);

@@ -104,10 +104,9 @@ static void print_summary(const struct replay *self)
 		printf("%lu calls: %lu refused, %lu answered differently\n", reader->records, self->refused,
 		       self->answered);
 	if (self->doubted)
-		fprintf(stderr, "detox replay: for %lu of them the log has too little of the stack; try trace -k\n",
+		fprintf(stderr, "detox replay: for %lu of these calls the log lacks part of the stack; use trace -k\n",
 		        self->doubted);
-	if (reader->dropped)
-		fprintf(stderr, "detox replay: the run dropped %lu records, which are not judged\n", reader->dropped);
+	log_tell_of_missing(reader, "replay", "are not judged");
 }
 
 static int run(struct replay *self, int argc, char **argv)

@@ -91,8 +91,7 @@ static int run(struct suggestion *self, int argc, char **argv)
 		return EXIT_FINDINGS;
 	for (uint32_t i = 0; i < draft->needs.count; i++)
 		fprintf(stderr, "detox suggest: found no rule for %s\n", draft_describe(draft, draft_need(draft, i)));
-	if (reader.dropped)
-		fprintf(stderr, "detox suggest: the run dropped %lu records, which get no rule\n", reader.dropped);
+	log_tell_of_missing(&reader, "suggest", "get no rule");
 	if (self->json)
 		print_json(draft, &reader);
 	else

@@ -57,7 +57,7 @@ def test_an_import_says_what_it_leaves_out():
         ("SCMP_CMP_NE", "SCMP_CMP_XOR", "unknown op"),
         ('"index": 1, "value": 9', '"index": 9, "value": 9', "from 0 to 5"),
         ('"value": 40', '"value": -4', "whole number"),
-        ('["socket"]', '["chdir"]', "argument 0 of chdir is no integer"),
+        ('["socket"]', '["chdir"]', "argument 0 of chdir is not an integer"),
         ('"value": 40', '"value": 4.5', "whole number"),
         ('"name": "sync"', '"nmae": "sync"', 'syscalls[1]: this entry has no "names"'),
         ('"name": "sync"', '"name": "sync", "names": ["kill"]', "not both"),

@@ -105,3 +105,18 @@ def test_a_log_that_is_missing_or_of_no_use_is_no_success(policy, log):
     assert [detox(*command).returncode for command in commands] == [2, 2]
     log.write_text("detox: denied uname()\n")
     assert [detox(*command).returncode for command in commands] == [1, 1]
+
+
+@pytest.mark.parametrize("carrier", ["uname", "function:libc.so.6:puts"])
+@pytest.mark.parametrize("command", ["suggest", "replay"])
+def test_records_that_the_log_says_were_lost_are_mentioned(policy, log, command, carrier):
+    detox(*rules("uname:errno(EPERM)"), "--log", log, "uname")
+    record = json.loads(log.read_text())
+    arguments = [command, *([policy("mode:blacklist")] if command == "replay" else []), log]
+    log.write_text(f"{json.dumps(record | {'dropped': 4})}\n")
+    stderr = detox(*arguments).stderr
+    assert "dropped 4 records" in stderr and "were lost" not in stderr
+    log.write_text(f"{log.read_text()}{json.dumps(record | {'call': carrier, 'dropped': 3, 'lost': 2})}\n")
+    stderr = detox(*arguments).stderr
+    assert f"detox {command}: the run dropped 7 records" in stderr
+    assert f"detox {command}: 2 of them were lost because the log could not be written" in stderr

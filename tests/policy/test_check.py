@@ -36,7 +36,7 @@ POL_ERRORS = [
     ("close(5..-1):allow", 7, "range is empty"),
     ("close(readonly):allow", 7, "flags of an open"),
     ('bind(*, inet("10.0.0.0/33")):allow', 14, "0 to 32"),
-    ('bind(*, inet("localhost")):allow', 14, "no IPv4 or IPv6 address"),
+    ('bind(*, inet("localhost")):allow', 14, "not an IPv4 or IPv6 address"),
     ('bind(*, inet("*", 65536)):allow', 19, "0 to 65535"),
     ('open(re"a(b"):allow', 12, "bad regular expression"),
     ('open("/é\\d"):allow', 6, "unknown escape"),

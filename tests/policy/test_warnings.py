@@ -217,3 +217,13 @@ def test_a_run_prints_ten_warnings_at_most(policy):
     file = policy("mode:blacklist", "kill:allow", *(f"kill({pid}):deny" for pid in range(50)))
     stderr = detox("-p", file, "/bin/true").stderr
     assert stderr.count("warning:") == 10 and stderr.endswith("detox check prints them\n")
+
+
+def test_check_says_where_the_search_for_links_stopped(tmp_path, policy):
+    (tmp_path / "small").mkdir()
+    for number in range(20000):
+        (tmp_path / f"large/{number}").mkdir(parents=True)
+    file = policy("mode:blacklist", f'@path-any("{tmp_path}/small/*"):deny', f'@path-any("{tmp_path}/large/*"):deny')
+    ((line, message),) = warnings(file)
+    assert line == 3 and "too many files to search them all for symbolic links" in message
+    assert run_warnings("-p", file) == []

@@ -8,6 +8,14 @@ struct bytes {
 	size_t length;
 };
 
+/* The path without its last component and the slash before it, so the root directory comes out empty. */
+static inline struct bytes parent_directory(struct bytes path)
+{
+	while (path.length && path.start[--path.length] != '/')
+		continue;
+	return path;
+}
+
 bool pattern_matches(const struct policy_image *image, const struct pattern *pattern, struct bytes subject);
 /* For a subject that is known to start with the literal. */
 bool pattern_tail_matches(const struct policy_image *image, const struct pattern *pattern, struct bytes subject);

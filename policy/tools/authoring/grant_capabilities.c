@@ -135,5 +135,5 @@ void grant_capabilities(struct draft *draft)
 	wanted &= ~draft->compiler->image->settings.capabilities;
 	if (wanted)
 		add_grant(draft, (struct drafted_grant){TOPIC_CAPABILITIES, NULL, statement_for(draft, wanted),
-		                                        "each is a part of root's power."});
+		                                        "each grants some of root's privileges."});
 }

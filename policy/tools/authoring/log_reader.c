@@ -43,6 +43,9 @@ static bool parse(struct log_reader *reader, char *line, size_t length, struct l
 
 	json_object_put(reader->json);
 	reader->json = json_parse(line, length, JSON_TOKENER_VALIDATE_UTF8, &failure);
+	/* Any record can carry these counts, even one that is skipped, such as that of a hook. */
+	reader->dropped += json_object_get_uint64(json_member(reader->json, "dropped"));
+	reader->lost += json_object_get_uint64(json_member(reader->json, "lost"));
 	workspace_free(&reader->scratch);
 	reader->scratch = (struct workspace){0};
 	if (setjmp(reader->scratch.exhausted)) {
@@ -82,7 +85,6 @@ bool log_next(struct log_reader *reader, struct log_record *record)
 		if (parse(reader, line, length, record) ||
 		    (last != line && parse(reader, last, line + length - last, record))) {
 			reader->records++;
-			reader->dropped += record->dropped;
 			return true;
 		}
 	}
@@ -91,6 +93,16 @@ bool log_next(struct log_reader *reader, struct log_record *record)
 	if (reader->damaged > COMPLAINT_LIMIT)
 		fprintf(stderr, "%s: %lu more lines were skipped\n", reader->name, reader->damaged - COMPLAINT_LIMIT);
 	return false;
+}
+
+void log_tell_of_missing(const struct log_reader *reader, const char *command, const char *consequence)
+{
+	if (reader->dropped)
+		fprintf(stderr, "detox %s: the run dropped %lu records, which %s\n", command, reader->dropped,
+		        consequence);
+	if (reader->lost)
+		fprintf(stderr, "detox %s: %lu of them were lost because the log could not be written\n", command,
+		        reader->lost);
 }
 
 void log_close(struct log_reader *reader)

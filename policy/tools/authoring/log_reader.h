@@ -7,7 +7,8 @@ struct log_reader {
 	const char *name;
 	FILE *stream;
 	unsigned long line, records, damaged;
-	uint64_t dropped; /* records that the run did not write */
+	uint64_t dropped; /* records that the log says are missing */
+	uint64_t lost;    /* those of them that the run tried to write, and could not */
 	char *buffer;
 	json_object *json;
 	struct workspace scratch;
@@ -17,6 +18,8 @@ struct log_reader {
 MUST_CHECK bool log_open(struct log_reader *reader, const char *name);
 /* The record is valid until the next call. */
 MUST_CHECK bool log_next(struct log_reader *reader, struct log_record *record);
+/* If records are missing, says so on stderr: "detox COMMAND: the run dropped N records, which CONSEQUENCE". */
+void log_tell_of_missing(const struct log_reader *reader, const char *command, const char *consequence);
 void log_close(struct log_reader *reader);
 
 /* Whether the log had lines, but not one usable record. */

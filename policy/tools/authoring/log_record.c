@@ -162,7 +162,7 @@ const char *log_record_read(struct workspace *workspace, json_object *root, stru
 	if (version && strcmp(json_object_get_string(version), LOG_VERSION) != 0)
 		return "this record has a version that this release cannot read";
 	if (!name)
-		return "this line is no record of a call";
+		return "this line is not a record of a call";
 	if (strncmp(name, "function:", 9) == 0 || strcmp(name, "rdtsc") == 0)
 		return "this record is of a hook, not of a system call";
 
@@ -179,7 +179,6 @@ const char *log_record_read(struct workspace *workspace, json_object *root, stru
 	        .is_traced = json_object_object_get_ex(root, "result", NULL),
 	        .is_audited = json_is(json_member(root, "audit"), true),
 	        .is_fault = json_member(root, "ordinal"),
-	        .dropped = number_of(root, "dropped", 0),
 	};
 	if (!read_arguments(workspace, json_member(root, "args"), &record->call))
 		return "this record's arguments are damaged";

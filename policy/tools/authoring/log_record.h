@@ -10,7 +10,6 @@ struct log_record {
 	const char *verdict, *rule;
 	const char *error; /* how a traced call failed, or NULL */
 	bool is_traced, is_audited, is_fault;
-	uint64_t dropped;
 };
 
 /* Returns what is wrong with the record, or NULL. The result points into both `root` and the workspace. */

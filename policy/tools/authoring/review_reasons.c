@@ -61,7 +61,7 @@ const char *file_review_reason(struct draft *draft, const char *path, unsigned a
 	if (access == ACCESS_WRITE && draft->new_file && strcmp(path, draft->new_file) == 0)
 		return "this is the policy itself.";
 	if (access == ACCESS_EXEC && was_made(draft, path))
-		return "it runs what it has written.";
+		return "it runs a file that it has written.";
 	if (access == ACCESS_EXEC && matches_any(path, interpreters))
 		return "an interpreter does whatever it is told, within this policy.";
 	return NULL;

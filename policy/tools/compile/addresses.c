@@ -18,7 +18,7 @@ bool read_network(struct compiler *compiler, struct term *term, uint8_t network[
 	unsigned skipped = inet_pton(AF_INET, host, network + MAPPED_BITS / 8) == 1 ? MAPPED_BITS : 0;
 	if (!skipped && inet_pton(AF_INET6, host, network) != 1) {
 		ERROR(compiler, term,
-		      "'%.60s' is no IPv4 or IPv6 address; names are not looked up, and a port goes after a comma",
+		      "'%.60s' is not an IPv4 or IPv6 address; names are not looked up, and a port goes after a comma",
 		      host);
 		return false;
 	}

@@ -206,5 +206,3 @@ void free_regexes(struct compiler *compiler);
 void assemble_image(struct compiler *compiler, struct policy_settings settings);
 void plan_calls(struct policy_image *image);
 void lint_rules(struct compiler *compiler);
-/* slips.c */
-void lint_likely_mistakes(struct compiler *compiler);

@@ -1,4 +1,5 @@
 /* The directories that the dynamic loader may read under the base: the system's, and those that the program names. */
+#include "policy/describe/call.h"
 #include "policy/tools/compile/compiler.h"
 
 #include <fcntl.h>
@@ -132,17 +133,6 @@ static void read_program(struct directories *directories, const char *program)
 	close(fd);
 }
 
-static void print_pattern(struct text *text, const char *directory)
-{
-	text_char(text, '"');
-	for (; *directory; directory++) {
-		if (*directory == '*' || *directory == '$')
-			text_char(text, '\\');
-		text_escaped(text, directory, 1);
-	}
-	text_string(text, "/*\"");
-}
-
 const char *library_rule(struct compiler *compiler)
 {
 	static const char *const standard[] = {"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"};
@@ -160,7 +150,9 @@ const char *library_rule(struct compiler *compiler)
 	struct text text = text_over(workspace_take(&compiler->workspace, size), size);
 	for (unsigned i = 0; i < directories.count; i++) {
 		text_string(&text, i ? ", " : "@path-read(");
-		print_pattern(&text, directories.names[i]);
+		text_char(&text, '"');
+		print_literal(&text, directories.names[i], strlen(directories.names[i]));
+		text_string(&text, "/*\"");
 	}
 	text_string(&text, ") at loader:allow");
 	return text.bytes;

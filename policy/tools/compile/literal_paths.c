@@ -37,13 +37,6 @@ void mark_leading(struct compiler *compiler, struct bytes path)
 	trie_insert(&compiler->workspace, &compiler->index, directory.start, directory.length, true);
 }
 
-static struct bytes parent_of(struct bytes path)
-{
-	const char *slash = memrchr(path.start, '/', path.length);
-
-	return (struct bytes){path.start, slash ? slash - path.start : 0};
-}
-
 /* Not inlined, so that its large buffer is not in every frame of the recursion. */
 static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes directory,
                                                         const char *link)
@@ -65,12 +58,13 @@ static struct found find(struct search *search, struct bytes path)
 	if (!path.length || ++search->steps > STEP_LIMIT)
 		return (struct found){{path, path}, .opaque = path.length};
 
-	struct bytes parent = parent_of(path), name = {path.start + parent.length + 1, path.length - parent.length - 1};
+	struct bytes parent = parent_directory(path),
+	             name = {path.start + parent.length + 1, path.length - parent.length - 1};
 	struct found directory = find_directory(search, parent);
 	if (!name.length || bytes_equal(name, BYTES(".")))
 		return (struct found){{directory.names.target, directory.names.target}, .opaque = directory.opaque};
 	if (bytes_equal(name, BYTES("..")))
-		return find_directory(search, parent_of(directory.names.target));
+		return find_directory(search, parent_directory(directory.names.target));
 
 	struct bytes entry = join_path(search->compiler, directory.names.target, name);
 	if (directory.opaque || bytes_equal(entry, BYTES("/proc/self")) ||

@@ -1,8 +1,9 @@
-hosted_sources += files('addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'warnings/clause_coverage.c', 'handler_file.c', 'handlers.c', 'hooks.c',
-  'integers.c', 'judge_written_call.c',
-  'library_directories.c', 'warnings/rule_order.c', 'load.c', 'patterns.c', 'plans.c', 'regexes.c', 'rules.c', 'written_call.c', 'settings.c',
-  'warnings/likely_mistakes.c', 'warnings/bypasses.c', 'warnings/refused_paths.c', 'warnings/shadowed_refusals.c',
-  'literal_paths.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c')
+hosted_sources += files(
+  'actions.c', 'addresses.c', 'arguments.c', 'assemble.c', 'callers.c', 'clauses.c', 'handler_file.c', 'handlers.c',
+  'hooks.c', 'integers.c', 'judge_written_call.c', 'library_directories.c', 'literal_paths.c', 'load.c', 'patterns.c',
+  'plans.c', 'regexes.c', 'rules.c', 'settings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c',
+  'written_call.c', 'warnings/bypasses.c', 'warnings/clause_coverage.c', 'warnings/likely_mistakes.c',
+  'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
 libelf = dependency('libelf', static: true)

@@ -37,11 +37,3 @@ static inline const struct term *key_term(const struct compiler *compiler, uint3
 
 /* The statement as a message quotes it, cut short after `limit` bytes. */
 const char *quote_statement(struct compiler *compiler, const struct statement *statement, size_t limit);
-
-/* The next two need at least one refusal. */
-/* shadowed_refusals.c: an earlier rule permits what the refusal names. */
-void lint_shadowed(struct compiler *compiler);
-/* refused_paths.c: what is on disk at a refused path makes the rule refuse less than it seems to. */
-void lint_refused_paths(struct compiler *compiler);
-/* bypasses.c: another call has the effect that is refused. */
-void lint_bypasses(struct compiler *compiler);

@@ -3,123 +3,13 @@
  * every operation that it covers and every path pattern.
  */
 #include "policy/tools/compile/arguments.h"
-#include "policy/tools/compile/refusals.h"
-#include "policy/tools/compile/subjects.h"
+#include "policy/tools/compile/clauses.h"
 #include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
 
 #include <fcntl.h>
 
-#define ERRNO_LIMIT 4095
 #define RULE_TEXT_SIZE 200
-#define REFUSAL_LIMIT 200000 /* clauses that are checked for warnings */
-
-struct verdict compile_action(struct compiler *compiler, struct term *term)
-{
-	static const char *const actions[] = {[ACTION_DENY] = "deny",
-	                                      [ACTION_ERRNO] = "errno",
-	                                      [ACTION_RETURN] = "return",
-	                                      [ACTION_HANDLER] = "handler",
-	                                      [ACTION_LOG] = "log",
-	                                      [ACTION_ALLOW] = "allow",
-	                                      NULL};
-	struct verdict verdict = {0};
-	int action = choose_name(&compiler->workspace, term->location, "action", term_is_named(term) ? term->text : "",
-	                         actions);
-	bool has_result = action == ACTION_ERRNO || action == ACTION_RETURN;
-
-	if (action == ACTION_HANDLER)
-		return (struct verdict){.action = ACTION_HANDLER, .result = compile_handler(compiler, term)};
-	if (action < 0 || !check_count(compiler, term, has_result, has_result))
-		return verdict;
-	verdict.action = action;
-	if (!has_result || !value_integer(compiler, term->children, action == ACTION_ERRNO ? FAMILY_ERRNO : FAMILY_NONE,
-	                                  &verdict.result))
-		return verdict;
-	if (action == ACTION_RETURN)
-		return verdict;
-
-	const struct constant *named = term->children->kind == TERM_NAME ? constant_find(term->children->text) : NULL;
-	if (verdict.result < 1 || verdict.result > ERRNO_LIMIT || (named && named->family != FAMILY_ERRNO))
-		ERROR(compiler, term->children, "errno takes a name such as EPERM, or a number from 1 to %d",
-		      ERRNO_LIMIT);
-	else
-		verdict.result = -verdict.result;
-	return verdict;
-}
-
-/* The rule that is being compiled. */
-struct current_rule {
-	const struct statement *statement;
-	uint32_t rule;
-	bool conditional;
-	bool is_timed; /* it has chance, nth or after: its refusals are injected faults, and protect nothing */
-	struct operations excepted;
-	struct refusal subject; /* what the clauses of the current subject have in common */
-};
-
-static void note_refusal(struct compiler *compiler, const struct current_rule *current, struct clause clause)
-{
-	if (!compiler->protects || !compiler->workspace.wants_warnings || compiler->refusals.count == REFUSAL_LIMIT ||
-	    (current->statement->location.source->shipped && !compiler->include))
-		return;
-
-	struct refusal *refusal = VECTOR_ADD(&compiler->workspace, &compiler->refusals, struct refusal);
-
-	*refusal = current->subject;
-	refusal->clause = clause;
-	refusal->position = compiler->clauses.count;
-}
-
-static void add_clause(struct compiler *compiler, const struct current_rule *current, struct clause clause)
-{
-	struct tally *tally = &compiler->tallies[clause.operation];
-	uint32_t closer = tally->closed_by ?: clause.by_group ? tally->closed_by_group : 0;
-
-	if (current->excepted.has[clause.operation])
-		return;
-	clause.rule = current->rule;
-	note_refusal(compiler, current, clause);
-	if (closer) {
-		((struct written_rule *)compiler->written_rules.items)[current->rule].shadowed_by = closer;
-		return;
-	}
-	if (compiler->clauses.count > CLAUSE_LIMIT) {
-		limit_at(&compiler->workspace, current->statement->location,
-		         "the rules come to more than a million pairs of an operation and a pattern");
-		return;
-	}
-	if (!current->conditional && !clause.key && !clause.tests && !clause.call && !clause.by_access)
-		*(clause.by_group ? &tally->closed_by_group : &tally->closed_by) = current->rule;
-	if (compiler->origin == ORIGIN_POLICY) {
-		tally->tests_path |= (clause.needs & NEED_PATHS) != 0;
-		tally->tests_place |= (clause.needs & (NEED_PATHS | NEED_ADDRESS)) != 0;
-		tally->refuses |= !compiler->permits && !current->is_timed;
-		compiler->refuses_places |= !compiler->permits && !current->is_timed && tally->tests_place;
-	}
-	*VECTOR_ADD(&compiler->workspace, &compiler->clauses, struct clause) = clause;
-}
-
-/* Gives each alternative of a path's test a clause of its own, so that the index can find it. */
-static void add_alternatives(struct compiler *compiler, const struct current_rule *current, struct clause clause,
-                             uint32_t path)
-{
-	struct test test = *test_at(compiler, path);
-
-	if (path && test.kind == TEST_ANY) {
-		for (uint32_t one = test.operand; one && !compiler->workspace.halted;
-		     one = test_at(compiler, one)->next)
-			add_alternatives(compiler, current, clause, one);
-		return;
-	}
-	if (path && test.kind == TEST_PATTERN) {
-		clause.key = path;
-	} else if (path) {
-		test.next = clause.tests;
-		clause.tests = add_test(compiler, test);
-	}
-	add_clause(compiler, current, clause);
-}
 
 static uint32_t compile_group_pattern(struct compiler *compiler, struct term *term, const void *unused)
 {

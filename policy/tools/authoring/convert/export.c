@@ -83,7 +83,7 @@ void export_oci(struct filter *filter, FILE *out)
 	const char *before = "";
 
 	if (filter->image->settings.capabilities != UINT64_MAX)
-		filter_lose(filter, "capabilities: the container's own settings hold those");
+		filter_lose(filter, "capabilities: set those in the container's configuration");
 	if (!action_permits(filter->otherwise.action))
 		filter_lose(filter, "no_new_privs: give the container no-new-privileges, or runc is refused as it "
 		                    "drops privileges");

@@ -160,7 +160,7 @@ static const char *call_text(struct import *self, enum call_id call, const struc
 
 		if (!parameter || parameter->kind > VALUE_POINTER) {
 			error_at(self->workspace, (struct location){.source = self->source},
-			         "syscalls[%u]: argument %u of %s is no integer", rule->entry, position,
+			         "syscalls[%u]: argument %u of %s is not an integer", rule->entry, position,
 			         spelling->name);
 			continue;
 		}

@@ -256,7 +256,7 @@ static const uint16_t *read_calls(struct reader *self, json_object *entry)
 	for (size_t i = 0; i < count; i++)
 		self->profile->last_number = larger(self->profile->last_number, call_number(calls[i]));
 	if (absent.length)
-		omit(self, FORMAT("%sno calls of this CPU:%s", self->place, buffer));
+		omit(self, FORMAT("%snot system calls of this CPU:%s", self->place, buffer));
 	return calls;
 }
 

@@ -74,6 +74,7 @@ bool path_classes(struct workspace *workspace, struct compiler *const *policies,
 
 /* The rest is for the files that add axes. Without `choices`, an axis has two: no and yes. */
 void grid_add_axis(struct call_grid *grid, enum axis_kind kind, unsigned index, const struct vector *choices);
+void grid_add_arguments(struct call_grid *grid, const struct vector *all_paths);
 void grid_add_callers(struct call_grid *grid);
 struct vector *grid_strings(struct call_grid *grid, struct test_set tests, bool are_paths);
 void address_classes(struct call_grid *grid, const struct vector *paths, struct vector *members);
@@ -87,4 +88,14 @@ bool regexes_equal(const struct compiler *a, uint32_t a_number, const struct com
 static inline bool grid_is_rmdir_at(const struct call_grid *grid, enum call_id call)
 {
 	return grid->operation == OP_rmdir && call == CALL_unlinkat;
+}
+
+static inline const struct test_ref *test_number(const struct call_grid *grid, size_t index)
+{
+	return (const struct test_ref *)grid->tests.items + index;
+}
+
+static inline bool is_integer_test(const struct test *test)
+{
+	return test->kind == TEST_MASK || test->kind == TEST_RANGE;
 }

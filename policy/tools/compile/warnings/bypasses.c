@@ -1,9 +1,10 @@
 /* Warns where a permitted call bypasses a refusal: io_uring, a raw socket, or another call on the same file. */
 #include "policy/core/eval/pattern.h"
-#include "policy/tools/compile/refusals.h"
+#include "policy/tools/compile/warnings/warnings.h"
 #include "policy/tools/compile/written_call.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/stat.h>
 
 /* Judging a rename reads every path rule, so only so many refusals are tried. */
@@ -146,7 +147,7 @@ static void lint_io_uring(struct compiler *compiler)
 
 	struct location place = written_rule(compiler, bypassed)->statement->location;
 	WARN_ALWAYS(compiler, written_rule(compiler, permit->rule)->statement->location,
-	            "io_uring opens files and connects where no rule sees it, so this gets round %s:%u and every other "
+	            "io_uring opens files and connects where no rule sees it, so this bypasses %s:%u and every other "
 	            "rule on a path or an address",
 	            place.source->name, place.line);
 }
@@ -165,5 +166,50 @@ void lint_bypasses(struct compiler *compiler)
 		tried++;
 		if (lint_same_effect(compiler, refusal))
 			warned = refusal->subject;
+	}
+}
+
+static struct verdict verdict_on_socket(const struct compiler *compiler, int domain, int type, int protocol)
+{
+	struct written_call written = {.call = CALL_socket, .arguments = {domain, type, protocol}, .program = ""};
+	struct verdict verdict;
+
+	return judge_written_call(compiler, &written, &verdict) ? (struct verdict){0} : verdict;
+}
+
+/* The first rule that tests an IP address, or 0. */
+static uint32_t address_rule(const struct policy_image *image)
+{
+	for (uint32_t index = 1; index < image->sections[SECTION_CLAUSES].count; index++) {
+		const struct clause *clause = image_clause(image, index);
+
+		if ((clause->needs & (NEED_ADDRESS | NEED_PATHS)) == NEED_ADDRESS &&
+		    !rule_is_fault(image, image_rule(image, clause->rule)))
+			return clause->rule;
+	}
+	return 0;
+}
+
+void lint_raw_sockets(struct compiler *compiler)
+{
+	static const int ways[][3] = {
+	        {AF_INET, SOCK_RAW, IPPROTO_RAW},     {AF_INET, SOCK_RAW, IPPROTO_TCP},
+	        {AF_INET, SOCK_RAW, IPPROTO_ICMP},    {AF_INET6, SOCK_RAW, IPPROTO_RAW},
+	        {AF_INET6, SOCK_RAW, IPPROTO_ICMPV6}, {AF_PACKET, SOCK_RAW, 0},
+	        {AF_PACKET, SOCK_DGRAM, 0},
+	};
+	const struct written_rule *written = compiler->written_rules.items;
+	uint32_t addresses = address_rule(compiler->image), warned = 0;
+	uint32_t ordinary = verdict_on_socket(compiler, AF_INET, SOCK_STREAM, 0).rule;
+
+	for (size_t i = 0; i < COUNT(ways); i++) {
+		struct verdict verdict = verdict_on_socket(compiler, ways[i][0], ways[i][1], ways[i][2]);
+		uint32_t rule = verdict.rule ?: addresses;
+
+		if (!action_permits(verdict.action) || !rule || rule == warned || (!addresses && rule == ordinary))
+			continue;
+		WARN(compiler, written[rule].statement,
+		     "raw sockets are permitted, and what goes through one escapes the rules on addresses");
+		warned = rule;
 	}
 }

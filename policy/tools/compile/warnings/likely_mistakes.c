@@ -1,5 +1,6 @@
 /* Warns of rules that are well formed, but refuse less than their author is likely to think. */
 #include "policy/tools/compile/subjects.h"
+#include "policy/tools/compile/warnings/warnings.h"
 #include "policy/tools/syntax/diagnostics.h"
 
 #include <ctype.h>

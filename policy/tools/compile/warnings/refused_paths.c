@@ -4,7 +4,7 @@
  */
 #include "policy/describe/call.h"
 #include "policy/tools/compile/literal_paths.h"
-#include "policy/tools/compile/refusals.h"
+#include "policy/tools/compile/warnings/warnings.h"
 #include "policy/tools/compile/written_call.h"
 
 #include <dirent.h>
@@ -203,6 +203,9 @@ static void start_tree(struct scan *scan, const struct refusal *refusal)
 	struct bytes top = top_of(scan, refusal);
 
 	*trie_value(&scan->compiler->workspace, &scan->trees, top.start, top.length) = true;
+	/* No link can lead out of a pattern that matches every path. */
+	if (pattern_below(scan->compiler->image, pattern_of(scan, refusal), BYTES("")).all)
+		return;
 	if (refused_access(scan->compiler, refusal) != ACCESS_EXEC &&
 	    (scan->compiler->wants_advice || (top.length && !bytes_equal(top, BYTES("/etc")))))
 		enqueue(scan, refusal, top);
@@ -222,6 +225,22 @@ static void lint_lone_directory(struct scan *scan, const struct refusal *refusal
 		            "this refuses the directory alone; end it with /* to refuse what it holds");
 }
 
+/* Warns once of each pattern that has a directory in the queue from `first` on. */
+static void warn_of_unsearched(struct scan *scan, uint32_t first)
+{
+	struct compiler *compiler = scan->compiler;
+	struct trie *warned = NEW(&compiler->workspace, struct trie);
+
+	for (uint32_t i = first; i < scan->queue.count; i++) {
+		uint32_t key = ((struct pending *)scan->queue.items)[i].refusal->clause.key;
+
+		if (!(*trie_value(&compiler->workspace, warned, (const char *)&key, sizeof key))++)
+			WARN(compiler, key_term(compiler, key),
+			     "this refuses too many files to search them all for symbolic links; the target of a link "
+			     "that leads elsewhere is not refused");
+	}
+}
+
 void lint_refused_paths(struct compiler *compiler)
 {
 	/* Not on the stack: the workspace keeps pointers to the vectors until it is freed. */
@@ -237,6 +256,11 @@ void lint_refused_paths(struct compiler *compiler)
 	for (const struct refusal *refusal = first; refusal < end; refusal++)
 		if (refused_access(compiler, refusal) && !pattern_of(scan, refusal)->tail_length)
 			lint_lone_directory(scan, refusal);
-	for (uint32_t i = 0; i < scan->queue.count && scan->budget > 0; i++)
+	for (uint32_t i = 0; i < scan->queue.count; i++) {
 		list_directory(scan, ((struct pending *)scan->queue.items)[i]);
+		if (scan->budget <= 0) {
+			warn_of_unsearched(scan, i);
+			return;
+		}
+	}
 }

@@ -1,11 +1,8 @@
 /*
  * Warns of rules that their order makes useless: an earlier rule decides all their calls, or a later one allows them.
  */
-#include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/warnings/clause_coverage.h"
-#include "policy/tools/compile/written_call.h"
-
-#include <netinet/in.h>
+#include "policy/tools/compile/warnings/warnings.h"
 
 /* Comparing all pairs of rules could take too long. After this many steps, no more of these warnings are given. */
 #define STEP_LIMIT 20000000
@@ -145,63 +142,9 @@ static void lint_order(struct linter *linter)
 	}
 }
 
-static struct verdict verdict_on_socket(const struct compiler *compiler, int domain, int type, int protocol)
-{
-	struct written_call written = {.call = CALL_socket, .arguments = {domain, type, protocol}, .program = ""};
-	struct verdict verdict;
-
-	return judge_written_call(compiler, &written, &verdict) ? (struct verdict){0} : verdict;
-}
-
-/* The first rule that tests an IP address, or 0. */
-static uint32_t address_rule(const struct policy_image *image)
-{
-	for (uint32_t index = 1; index < image->sections[SECTION_CLAUSES].count; index++) {
-		const struct clause *clause = image_clause(image, index);
-
-		if ((clause->needs & (NEED_ADDRESS | NEED_PATHS)) == NEED_ADDRESS &&
-		    !rule_is_fault(image, image_rule(image, clause->rule)))
-			return clause->rule;
-	}
-	return 0;
-}
-
-static void lint_raw_sockets(struct compiler *compiler)
-{
-	static const int ways[][3] = {
-	        {AF_INET, SOCK_RAW, IPPROTO_RAW},     {AF_INET, SOCK_RAW, IPPROTO_TCP},
-	        {AF_INET, SOCK_RAW, IPPROTO_ICMP},    {AF_INET6, SOCK_RAW, IPPROTO_RAW},
-	        {AF_INET6, SOCK_RAW, IPPROTO_ICMPV6}, {AF_PACKET, SOCK_RAW, 0},
-	        {AF_PACKET, SOCK_DGRAM, 0},
-	};
-	const struct written_rule *written = compiler->written_rules.items;
-	uint32_t addresses = address_rule(compiler->image), warned = 0;
-	uint32_t ordinary = verdict_on_socket(compiler, AF_INET, SOCK_STREAM, 0).rule;
-
-	for (size_t i = 0; i < COUNT(ways); i++) {
-		struct verdict verdict = verdict_on_socket(compiler, ways[i][0], ways[i][1], ways[i][2]);
-		uint32_t rule = verdict.rule ?: addresses;
-
-		if (!action_permits(verdict.action) || !rule || rule == warned || (!addresses && rule == ordinary))
-			continue;
-		WARN(compiler, written[rule].statement,
-		     "raw sockets are permitted, and what goes through one escapes the rules on addresses");
-		warned = rule;
-	}
-}
-
-void lint_rules(struct compiler *compiler)
+void lint_rule_order(struct compiler *compiler)
 {
 	struct linter linter = {compiler, compiler->image, {.image = compiler->image, .steps = STEP_LIMIT}};
 
-	if (compiler->refusals.count) {
-		lint_shadowed(compiler);
-		lint_refused_paths(compiler);
-	}
-	lint_likely_mistakes(compiler);
-	lint_bypasses(compiler);
-	if (!compiler->wants_advice)
-		return;
 	lint_order(&linter);
-	lint_raw_sockets(compiler);
 }

@@ -5,8 +5,8 @@
  * up. That clause "takes" the kind. A permitting rule that lies within the refusal, and leaves it something to refuse,
  * is the usual way to write an exception, and gets no warning.
  */
-#include "policy/tools/compile/refusals.h"
 #include "policy/tools/compile/warnings/clause_coverage.h"
+#include "policy/tools/compile/warnings/warnings.h"
 
 #include <fcntl.h>
 #include <linux/sched.h>
