@@ -15,7 +15,7 @@ size_t root_name(const char **name);
 
 /* Whether no other task can change this one's working directory or descriptors. */
 bool task_is_alone(void);
-/* Called before each clone, to keep task_is_alone() true to the facts. */
+/* Called before each clone, to note whether the child shares what task_is_alone() asks about. */
 void task_note_clone(uint64_t flags);
 
 /*

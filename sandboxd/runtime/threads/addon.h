@@ -77,10 +77,12 @@ struct addon {
 extern const struct addon *addons[ADDON_COUNT];
 
 /* Runs the statement for each add-on of this run that has the member, in order. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `addon` is a name that the macro declares. */
 #define FOR_EACH_ADDON(addon, member)                                                                                  \
 	for (const struct addon *const *cursor = addons, *addon;                                                       \
 	     sandbox.settings->addons && cursor < addons + ADDON_COUNT; cursor++)                                      \
 		if ((addon = *cursor) && addon->member)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An add-on's state for a thread. It starts zeroed, and the child of a fork has a copy. */
 #define ADDON_STATE(thread, name, type)                                                                                \

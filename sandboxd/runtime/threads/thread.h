@@ -45,7 +45,7 @@ struct thread {
 	struct descriptors *descriptors;
 	uint64_t fast_calls;
 	uint32_t fast_limit;                     /* numbers from here up take the slow lane */
-	volatile uint32_t signal_waits;          /* so the slow lane must leave by its exit trap */
+	volatile uint32_t signal_waits;          /* a signal is due, so the slow lane must leave by its exit trap */
 	uint32_t running;                        /* the runtime stack is in use */
 	_Alignas(16) struct registers registers; /* the program's, while in the slow lane */
 
