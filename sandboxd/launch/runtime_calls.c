@@ -1,4 +1,7 @@
-/* tests/floor/test_runtime_calls.py fails if the runtime's source makes a call that is not named here. */
+/*
+ * The system calls that the runtime makes, each with its purpose. tests/floor/test_runtime_calls.py fails if the
+ * runtime's source makes a call that is not named here.
+ */
 #include "sandboxd/launch/runtime_calls.h"
 
 #include "policy/core/eval/handlers.h"
@@ -30,7 +33,7 @@
 #define ANY {0}
 /* clang-format on */
 
-/* Each exec starts the runtime again, under the filter. */
+/* Each exec starts the runtime again, and by then the filter is in force. */
 static void grant_start(struct floor *floor)
 {
 	GRANT(getrandom, "chooses addresses", IS(2, 0));

@@ -1,5 +1,5 @@
 /*
- * What the runtime needs of the floor: the calls that it makes itself, and the ways in which it changes the program's.
+ * What the runtime needs of the floor: the calls that it makes itself, and the forms in which it makes the program's.
  * Code that skips the monitor gets all of these too, so each is as narrow as its arguments allow, and is granted only
  * to a sandbox that can need it.
  */
@@ -11,5 +11,5 @@
 /* The floor of settings->policy, with the runtime's needs granted. NULL if there is no memory. */
 struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode);
 
-/* The instructions that the runtime leaves for the floor's filter. */
+/* How many instructions the floor's filter may have. The runtime needs the rest of the kernel's limit. */
 size_t filter_room(const struct policy_image *policy);

@@ -23,6 +23,10 @@ KERNEL_HEADERS = """asm/unistd asm/errno asm/ioctls asm/socket asm/sockios asm/t
 LIBRARY_HEADERS = """errno fcntl unistd signal sched sys/socket netinet/in netinet/tcp netinet/udp sys/mman sys/shm
     sys/sem sys/stat sys/wait sys/file sys/resource sys/epoll sys/inotify sys/signalfd sys/timerfd sys/eventfd
     sys/mount time asm/prctl asm/termbits"""
+STRUCTURE_HEADERS = """linux/types asm/stat asm/statfs linux/stat linux/openat2 linux/mount linux/time linux/time_types
+    linux/utime linux/timex linux/uio linux/poll linux/eventpoll linux/aio_abi linux/io_uring linux/futex linux/signal
+    linux/sched linux/resource linux/times linux/capability linux/sem linux/mqueue linux/utsname linux/sysinfo
+    linux/kexec"""
 FIRST_COMMON_NUMBER = 424
 
 
@@ -86,6 +90,18 @@ def test_constants_are_the_c_librarys():
     values = {name: value for name, (value, _) in model.Model("x86_64").constants.items() if name in known}
     assert len(values) > 700
     check_values(command, source, values)
+
+
+@pytest.mark.parametrize("cpu", model.CPUS)
+def test_items_have_the_kernels_sizes(cpu):
+    source = "#include <stddef.h>\n" + includes(STRUCTURE_HEADERS)
+    items = [item for item in model.Model(cpu).items.values() if item.c_type]
+    assert len(items) > 45
+    # The headers of the other CPUs must not be read as x86-64's, whose epoll_event is packed.
+    command = [*compiler(cpu), *(["-U__x86_64__"] if cpu != "x86_64" else [])]
+    for item in items:
+        source += f'_Static_assert(sizeof({item.c_type}) == {item.size}, "{item.name}");\n'
+    check_values(command, source, {})
 
 
 def test_groups_hold_what_systemds_do():

@@ -1,3 +1,5 @@
+#include "policy/core/tables/buffers.h"
+#include "policy/core/tables/forms.h"
 #include "policy/describe/families.h"
 #include "policy/tools/tables/names.h"
 #include "tests/unit/unit.h"
@@ -9,6 +11,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 static bool lists(const uint16_t *list, unsigned item)
 {
@@ -95,6 +98,49 @@ TEST(old_names_keep_their_argument_lists)
 	assert_int_equal(call_name_find("mmap2")->call, CALL_UNKNOWN);
 }
 
+TEST(every_path_has_a_rule_and_a_form)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		const struct call_row *row = &call_rows[call];
+		unsigned ruled = 0;
+
+		for (unsigned i = 0; i < row->path_count; i++)
+			if (path_rules[row->first_path + i].argument != NO_FIELD)
+				ruled |= 1U << path_rules[row->first_path + i].argument;
+		for (unsigned i = 0; i < call_spelling(call)->count; i++)
+			assert_int_equal(spelling_arguments(call_spelling(call))[i].kind == VALUE_PATH, ruled >> i & 1);
+		assert_int_equal(forms[call].style != STYLE_NONE, ruled != 0);
+	}
+}
+
+TEST(buffers_have_a_direction_and_a_size)
+{
+	static const struct {
+		enum call_id call;
+		unsigned index;
+		struct buffer expected;
+	} cases[] = {
+	        {CALL_read, 0, {.direction = BUFFER_NONE}},
+	        {CALL_read, 5, {.direction = BUFFER_NONE}},
+	        {CALL_ioctl, 2, {.direction = BUFFER_VARIES}},
+	        {CALL_rseq, 0, {.direction = BUFFER_KEPT}},
+	        {CALL_read, 1, {BUFFER_OUT, SHAPE_ARRAY, COUNT_RESULT, 2, .size = 1}},
+	        {CALL_fstat, 1, {BUFFER_OUT, SHAPE_ARRAY, COUNT_ONE, 0, .size = sizeof(struct stat)}},
+	        {CALL_openat, 1, {BUFFER_IN, SHAPE_STRING, COUNT_ONE, 0, .size = 1}},
+	        {CALL_writev, 1, {BUFFER_IN, SHAPE_VECTOR, COUNT_ARGUMENT, 2, .size = sizeof(struct iovec)}},
+	        {CALL_recvmmsg, 1, {BUFFER_OUT, SHAPE_MESSAGE, COUNT_RESULT, 2, .size = sizeof(struct mmsghdr)}},
+	        {CALL_sendmsg, 1, {BUFFER_IN, SHAPE_MESSAGE, COUNT_ONE, 0, .size = sizeof(struct msghdr)}},
+	        {CALL_sendto, 4, {BUFFER_IN, SHAPE_ARRAY, COUNT_ARGUMENT, 5, .size = 1}},
+	        {CALL_accept, 1, {BUFFER_OUT, SHAPE_ARRAY, COUNT_POINTED, 2, .size = 1}},
+	        {CALL_pselect6, 2, {BUFFER_INOUT, SHAPE_BITS, COUNT_ARGUMENT, 0, .size = sizeof(long)}},
+	        {CALL_msgsnd, 1, {BUFFER_IN, SHAPE_ARRAY, COUNT_ARGUMENT, 2, .size = 1, .header = sizeof(long)}},
+	        {CALL_perf_event_open, 0, {BUFFER_INOUT, SHAPE_ARRAY, COUNT_INSIDE, 4, .size = 1}},
+	};
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_memory_equal(call_buffer(cases[i].call, cases[i].index), &cases[i].expected,
+		                    offsetof(struct buffer, item));
+}
+
 TEST(values_print_by_name)
 {
 	static const struct {
@@ -132,6 +178,8 @@ int main(void)
 	        cmocka_unit_test(a_name_covers_its_other_spellings),
 	        cmocka_unit_test(arguments_fit_the_fields_of_all_that_a_name_covers),
 	        cmocka_unit_test(old_names_keep_their_argument_lists),
+	        cmocka_unit_test(every_path_has_a_rule_and_a_form),
+	        cmocka_unit_test(buffers_have_a_direction_and_a_size),
 	        cmocka_unit_test(values_print_by_name),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The socket address that a call names, and the connect or bind that a send or listen implies. */
+/* Reads the socket address that a call names, and adds the act for an implied connect or bind. */
 #include "base/raw.h"
 #include "policy/core/request/readers.h"
 
@@ -159,7 +159,7 @@ static int read_message(struct request *request)
 	if (request_copy(request, message, request->arguments[1], sizeof *message) < 0)
 		return -EFAULT;
 	request->has_struct = true;
-	/* Here alone the kernel cuts an address that is too long. */
+	/* The kernel cuts a message's address that is too long. In the other calls it refuses one. */
 	int length = (int)message->msg_namelen;
 	if (length > (int)sizeof request->address.bytes)
 		length = sizeof request->address.bytes;

@@ -1,4 +1,4 @@
-/* The fields that are not plain copies of arguments, and the operations that arguments choose. */
+/* Works out the fields that a row calls `derived` or `copied`, and the operation that the arguments choose. */
 #include "policy/core/request/readers.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define PERMISSION_BITS 07777
-#define STRUCT_SIZE_LIMIT 4096 /* the kernel's is a page; no caller passes as much */
+#define STRUCT_SIZE_LIMIT 4096 /* the kernel's limit is a page; no caller passes as much */
 #define IA32_PAGE_SHIFT 12
 #define NO_PROCESS ((uint64_t)INT32_MIN)
 

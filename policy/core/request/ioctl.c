@@ -2,6 +2,7 @@
  * The ioctl requests that change a file or its file system through a descriptor that was opened only for reading, as
  * `chattr` does. Such a request also needs the verdict on opening that file for writing.
  */
+#include "base/raw.h"
 #include "policy/core/request/readers.h"
 
 #include <asm/ioctl.h>
@@ -80,6 +81,12 @@ static bool changes_file(uint32_t request)
 void request_read_ioctl(struct request *request)
 {
 	if (!(request->needs & NEED_PATHS) || !changes_file((uint32_t)request->arguments[1]))
+		return;
+
+	/* A descriptor that is open for writing has had that verdict already. */
+	long flags = RAW(fcntl, request->task->descriptor(request->task, (int)request->arguments[0]), F_GETFL);
+
+	if (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY)
 		return;
 
 	struct path *path = request_next_path(request);

@@ -42,7 +42,7 @@ static int read_text(const struct request *request, const struct path_rule *rule
 	uintptr_t source = request->arguments[rule->argument];
 	if (!source && rule->null == NULL_PATH_SELF && path->directory != AT_FDCWD)
 		return 0;
-	if (!source && request->call == CALL_fanotify_mark) /* which takes AT_FDCWD for a closed descriptor */
+	if (!source && request->call == CALL_fanotify_mark) /* there, AT_FDCWD counts as a closed descriptor */
 		return -EBADF;
 	if (source || rule->null != NULL_PATH_EMPTY || !may_be_empty(request, rule)) {
 		long length = request->task->read_string(request->task, path->given, source, sizeof path->given);
@@ -81,6 +81,7 @@ static unsigned open_access(uint64_t flags)
 	return flags & (O_ACCMODE | O_TRUNC | OPEN_CREATES) ? access | ACCESS_WRITE : access;
 }
 
+/* The row gives every kind of access that an open can make. The flags say which this one makes. */
 static void narrow_open(const struct request *request, struct path *path)
 {
 	uint64_t flags = request->acts[0].fields[FIELD_open_flags];
@@ -90,7 +91,7 @@ static void narrow_open(const struct request *request, struct path *path)
 		path->resolve = request->how.resolve;
 }
 
-/* The source of a bind or a move is a path, where otherwise it is a string that only the file system understands. */
+/* The source of a bind mount or a move is a path. For any other mount only the file system understands it. */
 static int read_mount_source(struct request *request)
 {
 	uint64_t flags = request->acts[0].fields[FIELD_mount_flags];

@@ -1,6 +1,6 @@
 /*
  * A system call, made ready to be judged: its operations, their fields, and copies of what its pointers point to.
- * A run and `detox explain` both go request_read(), request_resolve(), policy_judge().
+ * A run and `detox explain` take the same steps: request_read(), request_resolve() and policy_judge().
  */
 #pragma once
 
@@ -46,12 +46,12 @@ void address_use_loopback(struct address *address);
 #define REQUEST_STRINGS 2
 #define REQUEST_STRING_SIZE 4096
 
-/* Large, and mostly untouched: never clear or copy one whole. */
+/* A request is large, and a call touches few of its pages. Never clear or copy a whole one. */
 struct request {
 	const struct task *task;
 	uint16_t call; /* enum call_id */
 	uint64_t arguments[CALL_ARGUMENTS];
-	unsigned needs; /* what was copied */
+	unsigned needs; /* enum need: what was copied */
 
 	unsigned act_count;
 	struct act acts[REQUEST_ACTS];
@@ -59,11 +59,11 @@ struct request {
 	/* The structure that the call points to, if `has_struct`. */
 	union {
 		struct open_how how;   /* openat2's */
-		struct msghdr message; /* sendmsg's, or sendmmsg's first; msg_name is still the program's */
+		struct msghdr message; /* sendmsg's, or sendmmsg's first; msg_name still points into the task */
 		uint64_t words[11];    /* struct clone_args, struct xattr_args */
 	};
 	bool has_struct;
-	uint8_t empty_argument; /* the path that was found empty and so made the call an fstat, or NO_FIELD */
+	uint8_t empty_argument; /* the path argument whose emptiness made the call an fstat, or NO_FIELD */
 
 	struct address address;  /* a named unix socket's path is also paths[0] */
 	const char *const *argv; /* from request_read_argv(), ending with NULL; or NULL */
@@ -84,6 +84,7 @@ struct request {
 MUST_CHECK int request_read(struct request *request, const struct task *task, enum call_id call,
                             const uint64_t *arguments, unsigned needs);
 
+/* Limits for copying a vector of pointers: the free places before it, its greatest length, the free places after it. */
 struct vector_room {
 	size_t before, most, after;
 };

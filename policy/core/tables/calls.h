@@ -55,13 +55,13 @@ struct operation {
 	char name[24];
 	uint8_t count;
 	uint8_t access;   /* operation_access() */
-	uint16_t classic; /* the call whose name a rule for it would use */
+	uint16_t classic; /* enum call_id: the call to name in a rule for this operation */
 	uint16_t first_field;
 };
 
 extern const struct parameter parameter_table[];
 
-/* Each gives `count` of them. */
+/* Each of these returns an array of `count` parameters. */
 static inline const struct parameter *spelling_arguments(const struct spelling *spelling)
 {
 	return parameter_table + spelling->first_argument;

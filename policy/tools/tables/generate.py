@@ -114,7 +114,9 @@ def form_row(call: Call, form: Form) -> str:
 
 def is_always_read(call: Call) -> bool:
     """A path that leads to a file, and not only to a name in a directory, could be /proc/self/exe."""
-    return "always_read" in call.lists or ("made" in call.forms and call.forms["made"].style not in ("by_name", "entry"))
+    return "always_read" in call.lists or (
+        "made" in call.forms and call.forms["made"].style not in ("by_name", "entry")
+    )
 
 
 def call_row(model: Model, call: Call, pools: dict[str, Pool]) -> str:

@@ -1,4 +1,4 @@
-/* The names that a policy may use, for the hosted side. Look-ups ignore letter case. */
+/* The names that a policy may use for calls, constants and groups. This is hosted code. Look-ups ignore letter case. */
 #pragma once
 
 #include "policy/core/tables/calls.h"
@@ -18,7 +18,7 @@ static inline const uint16_t *name_covers(const struct call_name *name)
 	return name_lists + name->first_covered;
 }
 
-/* With the name in place, the table needs no relocation when detox starts. */
+/* The name is an array and no pointer, so the table needs no relocation when detox starts. */
 struct constant {
 	char name[55];
 	uint8_t family; /* enum constant_family */
