@@ -102,7 +102,7 @@ static void grant_nearest(const struct path_grant *grant, struct bytes directory
 	if (!region.rights)
 		return;
 	while (!grant_directory(grant->landlock, directory, region.rights) && directory.length)
-		directory = path_above(directory);
+		directory = parent_directory(directory);
 	region.clause = clause_index(grant);
 	region.is_tree = true;
 	region_add(grant->landlock, directory, region);
@@ -148,14 +148,14 @@ static void grant_directory_itself(const struct path_grant *grant, struct bytes 
 	else
 		widen_to(grant, path, rights & FILE_LIST);
 	if (rights & (FILE_REMOVE_DIRECTORY | FILE_MAKE_DIRECTORY))
-		fall_back_to(grant, path_above(path), rights_on_name(grant), false);
+		fall_back_to(grant, parent_directory(path), rights_on_name(grant), false);
 }
 
 /* A path that the program may create has to be granted by the directory above, even under a strict floor. */
 static void grant_missing(const struct path_grant *grant, struct bytes path)
 {
 	if (!grant->is_narrow || grant->rights & FILE_NAMES)
-		fall_back_to(grant, path_above(path), grant->rights, false);
+		fall_back_to(grant, parent_directory(path), grant->rights, false);
 	else
 		grant->landlock->misses_paths |= !grant->is_base;
 }
@@ -165,7 +165,7 @@ static void grant_single(const struct path_grant *grant, struct bytes path)
 	char name[PATH_MAX];
 	struct stat status;
 	unsigned rights = grant->rights;
-	struct bytes directory = path_above(path);
+	struct bytes directory = parent_directory(path);
 	/* /dev holds the disks, so it is never granted for the sake of one entry, not even for /dev/stdout. */
 	bool is_among_devices =
 	        rights & FILE_CONTENTS && is_within(directory, "/dev") && !is_within(directory, "/dev/shm");
@@ -197,7 +197,7 @@ static void grant_single(const struct path_grant *grant, struct bytes path)
  */
 static void grant_removal_of_tree(const struct path_grant *grant, struct bytes path)
 {
-	struct bytes above = path_above(path);
+	struct bytes above = parent_directory(path);
 
 	if (grant->is_narrow || !grant->is_exact || !(grant->rights & FILE_REMOVE_DIRECTORY) || !above.length ||
 	    granted_rights_at(grant->landlock, above.start, above.length) & FILE_REMOVE_DIRECTORY ||
@@ -323,7 +323,7 @@ static void grant_pattern(const struct path_grant *of_clause, const struct test 
 		grant_musl_search_path(grant, literal);
 	} else {
 		grant->clause->fit = larger(grant->clause->fit, FIT_DIRECTORY);
-		grant_tree(grant, path_above(literal));
+		grant_tree(grant, parent_directory(literal));
 	}
 }
 

@@ -1,5 +1,6 @@
 /* The rights that the ruleset has so far, by path, so that no rule is added that an earlier one makes needless. */
 #include "guards/floor/landlock_state.h"
+#include "policy/core/eval/pattern.h"
 
 #include <errno.h>
 #include <search.h>
@@ -42,18 +43,11 @@ void granted_free(struct landlock *landlock)
 	tdestroy(landlock->granted, free);
 }
 
-struct bytes path_above(struct bytes path)
-{
-	const char *slash = memrchr(path.start, '/', path.length);
-
-	return (struct bytes){path.start, slash ? (size_t)(slash - path.start) : 0};
-}
-
 unsigned granted_rights_at(const struct landlock *landlock, const char *start, size_t length)
 {
 	unsigned rights = 0;
 
-	for (struct bytes path = {start, length};; path = path_above(path)) {
+	for (struct bytes path = {start, length};; path = parent_directory(path)) {
 		const struct granted *granted = granted_find(landlock, path);
 
 		rights |= granted ? granted->rights : 0;

@@ -151,7 +151,6 @@ void granted_remember(struct landlock *landlock, struct granted added);
 void granted_free(struct landlock *landlock);
 /* The rights that rules on this path and on the directories above it give. */
 unsigned granted_rights_at(const struct landlock *landlock, const char *start, size_t length);
-struct bytes path_above(struct bytes path);
 
 /* grant_paths.c */
 void grant_paths(struct landlock *landlock);

@@ -1,5 +1,6 @@
 /* For `detox explain`: whether the floor refuses one call that the policy permits. limitations.c lists the kinds. */
 #include "guards/floor/landlock_state.h"
+#include "policy/core/eval/pattern.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -11,7 +12,7 @@
 
 static unsigned rights_on_parent(const struct landlock *landlock, const struct path *path)
 {
-	return regions_rights_at(landlock, path_above(directory_name(path)));
+	return regions_rights_at(landlock, parent_directory(directory_name(path)));
 }
 
 static unsigned right_to_make(uint32_t type)
@@ -75,7 +76,7 @@ static const char *refusal_of_move(const struct landlock *landlock, const struct
 	if (request->path_count < 2 || from->state != PATH_EXISTS)
 		return NULL;
 
-	struct bytes source = path_above(directory_name(from)), target = path_above(directory_name(to));
+	struct bytes source = parent_directory(directory_name(from)), target = parent_directory(directory_name(to));
 	const char *refusal = is_rename ? refusal_of_name(landlock, from, right_to_remove(from)) : NULL;
 	unsigned had = rights_on_parent(landlock, from), gets = rights_on_parent(landlock, to);
 	unsigned gained = gets & ~regions_rights_at(landlock, directory_name(from)) &

@@ -55,11 +55,14 @@ static struct in_addr *ipv4_of(struct sockaddr_storage *address)
 static void read_asked_source(const struct request *request, struct in_addr *source)
 {
 	const struct msghdr *message = &request->message;
-	struct {
+	union {
 		struct cmsghdr header;
-		union {
-			struct in_pktinfo four;
-			struct in6_pktinfo six;
+		struct {
+			char before_data[CMSG_LEN(0)];
+			union {
+				struct in_pktinfo four;
+				struct in6_pktinfo six;
+			};
 		};
 	} item;
 	size_t size = smaller(message->msg_controllen, CONTROL_LIMIT);

@@ -339,7 +339,7 @@ class Model:
                 call.operation.add(parameter)
 
     def check_names(self, call: Call) -> None:
-        known = {
+        known: dict[str, list[str]] = {
             "operation": list(self.operations),
             "field": [each.name for each in call.operation.fields],
             "argument": [each.name for each in call.passed],
