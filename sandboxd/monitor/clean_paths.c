@@ -54,11 +54,6 @@ static long name_start(struct path *path, bool alone)
 	                                                                                                    : 0;
 }
 
-static bool is_alone(const struct call *call)
-{
-	return call->monitor->is_alone && call->monitor->is_alone();
-}
-
 static bool assume_relative(const struct call *call, struct path *path)
 {
 	const char *given = path->given + (path->given[0] == '.' && path->given[1] == '/' ? 2 : 0);

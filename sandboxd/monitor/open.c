@@ -116,7 +116,27 @@ static struct outcome open_in_directory(const struct call *call, const struct pi
 	return open_following(call, pin->directory, pin->name, how);
 }
 
-struct outcome open_pinned(const struct call *call, const struct request *request, const struct pin *pin)
+/*
+ * The kernel looks a blocked open's path up again after a SIGCONT, and by then another thread may have put a different
+ * directory at the pin's number. So such an open is given the resolved name instead, if that leads to the pinned file.
+ */
+static bool should_use_name(const struct call *call, const struct path *path, const struct pin *pin)
+{
+	struct stat pinned, named;
+	const char *root;
+
+	if (call->cannot_block || is_alone(call) || pin->slash || path->type == S_IFLNK || !task_is_judge(path->task) ||
+	    path->task->root_name(path->task, &root))
+		return false;
+
+	CLEANUP(raw_close) int file = open_pin(path->task, AT_FDCWD, path->resolved, 0, RESOLVE_NO_SYMLINKS);
+
+	return file >= 0 && status_at(file, "", &named) == 0 &&
+	       status_at(pin->name ? pin->directory : pin->file, pin->name ?: "", &pinned) == 0 &&
+	       same_file(&pinned, &named);
+}
+
+struct outcome open_pinned(const struct call *call, const struct request *request, struct pin *pin)
 {
 	struct open_how how = how_of(request);
 	long error = pin->error || request->call == CALL_openat2 ? failure_before_lookup(request, how) : 0;
@@ -126,6 +146,14 @@ struct outcome open_pinned(const struct call *call, const struct request *reques
 	if (request->paths[0].by_descriptor) {
 		how.flags |= FLAG_EMPTY_PATH;
 		return open_following(call, pin->file, "", how);
+	}
+	if (should_use_name(call, request->paths, pin)) {
+		pin_release(pin);
+		how.resolve = 0;
+
+		struct outcome outcome = open_through_no_link(call, AT_FDCWD, request->paths[0].resolved, how);
+
+		return outcome_returns(outcome, -ELOOP) ? OUTCOME(RESOLVE) : outcome;
 	}
 	if (pin->file >= 0)
 		return open_file(call, pin->file, how);

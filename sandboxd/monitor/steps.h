@@ -16,6 +16,11 @@ static inline struct outcome make_as_it_stands(struct call *call)
 	return call->monitor->make(call);
 }
 
+static inline bool is_alone(const struct call *call)
+{
+	return call->monitor->is_alone && call->monitor->is_alone();
+}
+
 static inline enum style style_of(const struct request *request)
 {
 	return forms[request->call].style;
@@ -67,7 +72,7 @@ struct outcome open_failure(const struct request *request, long error);
 /* Opens the path as it was given, if it holds no link. */
 struct outcome open_as_given(const struct call *call, const struct request *request);
 struct outcome open_assumed(const struct call *call, const struct request *request);
-struct outcome open_pinned(const struct call *call, const struct request *request, const struct pin *pin);
+struct outcome open_pinned(const struct call *call, const struct request *request, struct pin *pin);
 
 /* file_calls.c */
 

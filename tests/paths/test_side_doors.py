@@ -51,6 +51,35 @@ def test_no_ioctl_changes_a_file_that_may_not_be_written(top, refusal):
     assert answers == native + ["EDOM"] * 8
 
 
+def test_an_ioctl_through_a_writable_descriptor_needs_no_second_verdict(top):
+    script = "print(attempt(fcntl.ioctl, os.open(sys.argv[1], os.O_RDWR | os.O_CREAT), 0x40086602, bytes(8)))"
+    options = rules(f'open("{top}/db", O_RDWR | O_CREAT):allow', f'open("{top}/db"):deny')
+    assert python(options, script, top / "db") == python(None, script, top / "db")
+
+
+RESTARTED = """
+import signal, subprocess, threading, time
+os.chdir(sys.argv[1])
+other, opened = os.open('secret', os.O_PATH), []
+reader = threading.Thread(target=lambda: opened.append(os.fstat(os.open('public/../public/fifo', 0)).st_ino), daemon=True)
+reader.start()
+while 'wait_for_partner' not in open(f'/proc/self/task/{reader.native_id}/wchan').read() and time.process_time() < 2:
+    pass
+for number in range(other + 1, other + 8):
+    attempt(os.dup2, other, number)
+subprocess.run(['sh', '-c', 'kill -STOP $PPID; sleep 0.1; kill -CONT $PPID; sleep 0.1; : <>secret/fifo <>public/fifo'])
+os.open('public/fifo', os.O_RDWR)
+reader.join()
+print(opened == [os.stat('public/fifo').st_ino])
+"""
+
+
+def test_a_blocked_open_that_restarts_reaches_what_was_judged(top):
+    for name in ("public", "secret"):
+        os.mkfifo(top / name / "fifo")
+    assert python(rules(f'open("{top}/secret/fifo", readonly):deny'), RESTARTED, top) == ["True"]
+
+
 def test_chattr_is_refused_recorded_and_can_be_allowed(top):
     require("file-attributes", run("chattr", "+d", top / "public/file").returncode == 0)
     refusal, log = f'@path-write("{top}/secret/*"):errno(EROFS)', top / "log"
@@ -140,8 +169,9 @@ def test_new_kernel_flags_are_native(refusal):
     [
         ["mode:whitelist", '@path-write("{}/public/*"):allow', "include <stdio>; include <locale>; include <users>"],
         ['@path-write("{}/public/*"):allow', '@path-write("/*"):deny'],
+        ['@path-write("{}/public/*"):allow', 'stat("/tmp/*"):log', '@path-write("/*"):deny'],
     ],
-    ids=["whitelist", "blacklist"],
+    ids=["whitelist", "blacklist", "logged"],
 )
 def test_mkdir_p_passes_the_directories_above_a_writable_one(top, policy):
     options = rules(*(rule.format(top) for rule in policy), '@path-read("/usr/bin/true"):allow')

@@ -232,7 +232,7 @@ static bool may_say_it_exists(const struct question *question, struct verdict re
 		return false;
 	again.act = &look_up;
 	again.access = ACCESS_LOOKUP;
-	return answer(&again).action == ACTION_ALLOW;
+	return action_permits(answer(&again).action);
 }
 
 static void ask(struct question *question, struct verdict *strictest)
