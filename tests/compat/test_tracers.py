@@ -4,7 +4,7 @@ import re
 
 import pytest
 from compat.sandboxed import FAKE_PARENT, FAKED_PARENT, case_id, cases
-from harness import CPU, rules
+from harness import CPU, detox, rules
 
 TRACING = rules(FAKE_PARENT, "ptrace, process_vm_readv:allow")
 NOTE = "detox: a tracer inside the sandbox finds detox's runtime at /proc/PID/exe"
@@ -71,3 +71,11 @@ def test_valgrind(sandbox, obey):
 def test_qemu(sandbox, obey):
     result = sandbox.run(f"qemu-{CPU}", *obey, options=rules(FAKE_PARENT))
     assert (result.returncode, result.stdout, result.stderr) == (0, OBEYED, "")
+
+
+@pytest.mark.needs("strace")
+def test_a_tracer_is_told_why_a_path_rule_stops_it():
+    command = ["-r", '@path-any("/srv/private/*"):deny', "strace", "-o", "/dev/null", "true"]
+    refused = detox(*command)
+    assert refused.returncode != 0 and "the rule ptrace():allow permits it" in refused.stderr
+    assert detox("-r", "ptrace():allow", *command).returncode == 0

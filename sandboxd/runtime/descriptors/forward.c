@@ -9,11 +9,11 @@
 
 long call_forward(const struct call *call)
 {
-	temporaries_before_blocking(call->pin);
+	temporaries_before_blocking(call);
 
 	long result = gate_forward(call->number, call->arguments);
 
-	temporaries_after_blocking(call->pin);
+	temporaries_after_blocking(call);
 	return result;
 }
 
@@ -30,10 +30,10 @@ long call_substitute(const struct call *call, long number, const uint64_t argume
 		                (long)arguments[4], (long)arguments[5], number);
 	if (call->cannot_block)
 		return gate_substitute(number, arguments);
-	temporaries_before_blocking(call->pin);
+	temporaries_before_blocking(call);
 
 	long result = gate_substitute(number, arguments);
 
-	temporaries_after_blocking(call->pin);
+	temporaries_after_blocking(call);
 	return result;
 }

@@ -146,6 +146,13 @@ bool descriptors_close_spares(void)
 	return had_any;
 }
 
+void descriptors_leave_fast_lane(void)
+{
+	thread_descriptors()->span = UINT32_MAX;
+	__atomic_store_n(&thread_descriptors()->first, 0, __ATOMIC_SEQ_CST);
+	cpu_lane_avoid(0, UINT32_MAX);
+}
+
 struct descriptors *descriptors_inherit(bool shared)
 {
 	struct descriptors *kept = shared ? thread_descriptors() : memory_take(sizeof *kept);
@@ -154,7 +161,7 @@ struct descriptors *descriptors_inherit(bool shared)
 		return NULL;
 	if (!shared) {
 		*kept = *thread_descriptors();
-		kept->users = kept->is_claimed = 0;
+		kept->users = kept->is_claimed = kept->holders = kept->blocked = 0;
 	}
 	__atomic_add_fetch(&kept->users, 1, __ATOMIC_RELAXED);
 	return kept;

@@ -21,7 +21,11 @@ struct descriptors {
 	uint32_t first, span; /* all lie in this range; a first argument in it sends a call to the slow lane */
 	int numbers[DESCRIPTOR_COUNT + SPARE_COUNT];
 	uint32_t users;
-	uint32_t is_claimed; /* a futex word; see temporary.h */
+	/* See temporary.h. */
+	uint32_t is_claimed; /* a futex word */
+	uint32_t holders;    /* a futex word: how many threads have temporary descriptors open */
+	uint32_t blocked;    /* how many are blocked in a call with a pin */
+	uint32_t was_full;
 	struct hard_limit hard_limit;
 };
 
@@ -31,6 +35,9 @@ MUST_CHECK int descriptors_start(const struct handover *handover);
 /* See nofile_limit.h. The second returns whether any spare was open. */
 void descriptors_open_spares(void);
 bool descriptors_close_spares(void);
+
+/* Sends all later calls of the table's threads to the slow lane. */
+void descriptors_leave_fast_lane(void);
 
 /* For a child: the running thread's set if it shares the table, or else a copy. NULL if memory is short. */
 struct descriptors *descriptors_inherit(bool shared);

@@ -37,13 +37,11 @@ void limit_make_room(bool is_needed)
 	if (!is_needed) {
 		if (temporaries->is_lifted)
 			descriptor_limit_restore(&temporaries->limit);
-		table_release();
 		return;
 	}
-	table_claim(NO_NUMBERS);
+	table_claim_room();
 	temporaries->is_lifted = descriptor_limit_lift(&temporaries->limit);
 	temporaries->took_spares |= descriptors_close_spares();
-	temporaries->are_open = true; /* not by temporaries_begin(), which would wait for this very claim */
 }
 
 /*

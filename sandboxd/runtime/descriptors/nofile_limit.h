@@ -14,7 +14,7 @@ void limit_keep_spares(void);
 
 /*
  * With true, frees some numbers and keeps other threads from taking them. With false, once the pins are open, restores
- * the limit and lets the other threads go on.
+ * the limit. The other threads go on at temporaries_end().
  */
 void limit_make_room(bool is_needed);
 

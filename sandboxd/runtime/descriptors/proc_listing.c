@@ -5,6 +5,7 @@
 #include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
+#include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <dirent.h>
@@ -61,8 +62,8 @@ static long drop_kept(const struct call *call, size_t size)
 
 		if (fd < 0 && name[0] != '.' && kept == at)
 			return (long)size;
-		if (descriptor_is_kept(fd) && entry.rest[type_is_first ? 0 : rest - 1] != DT_DIR &&
-		    lists_kept((int)call->arguments[0], fd))
+		if ((descriptor_is_kept(fd) || is_blocked_pin(fd)) &&
+		    entry.rest[type_is_first ? 0 : rest - 1] != DT_DIR && lists_kept((int)call->arguments[0], fd))
 			continue;
 		if (kept != at && program_write(entries + kept, &entry, entry.size) < 0)
 			break;
@@ -71,7 +72,7 @@ static long drop_kept(const struct call *call, size_t size)
 	return (long)kept;
 }
 
-long make_listing(struct call *call)
+static long list_without_kept(const struct call *call)
 {
 	for (;;) {
 		long size = call_forward(call);
@@ -80,4 +81,19 @@ long make_listing(struct call *call)
 		if (size <= 0 || (size = drop_kept(call, (size_t)size)))
 			return size;
 	}
+}
+
+/* Another thread's pin would be listed too, and be gone when the program looks for it. */
+long make_listing(struct call *call)
+{
+	struct statfs mount;
+
+	if (!table_is_shared() || RAW(fstatfs, call->arguments[0], &mount) < 0 || mount.f_type != PROC_SUPER_MAGIC)
+		return list_without_kept(call);
+	table_claim(NO_NUMBERS);
+
+	long result = list_without_kept(call);
+
+	table_release();
+	return result;
 }

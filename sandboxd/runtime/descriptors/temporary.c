@@ -43,21 +43,39 @@ static void clear(uint32_t *flag)
 		RAW(futex, flag, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
-static bool table_is_shared(const struct thread *thread)
+bool table_is_shared(void)
 {
-	return __atomic_load_n(&thread->descriptors->users, __ATOMIC_RELAXED) > 1;
+	return __atomic_load_n(&thread_self()->descriptors->users, __ATOMIC_RELAXED) > 1;
 }
 
-/* Races with table_claim(). Each sets its flag and then reads the other's, so at least one sees the other and waits. */
+static void hold(struct thread *self)
+{
+	self->temporaries.are_open = true;
+	__atomic_add_fetch(&self->descriptors->holders, 1, __ATOMIC_SEQ_CST);
+}
+
+void temporaries_let_go(struct thread *thread)
+{
+	struct descriptors *table = thread->descriptors;
+
+	if (thread->temporaries.are_open && __atomic_sub_fetch(&table->holders, 1, __ATOMIC_SEQ_CST) == 0 &&
+	    __atomic_load_n(&table->is_claimed, __ATOMIC_SEQ_CST))
+		RAW(futex, &table->holders, FUTEX_WAKE_PRIVATE, INT32_MAX);
+	if (thread->temporaries.keeps_claim)
+		clear(&table->is_claimed);
+	thread->temporaries.are_open = thread->temporaries.keeps_claim = false;
+}
+
+/* Races with table_claim(). Each announces itself and then looks for the other, so at least one of them waits. */
 void temporaries_begin(void)
 {
 	struct thread *self = thread_self();
 	uint32_t *claimed = &self->descriptors->is_claimed;
 
-	for (bool waits = true; !self->temporaries.are_open && table_is_shared(self);) {
-		__atomic_store_n(&self->temporaries.are_open, FLAG_SET, __ATOMIC_SEQ_CST);
+	for (bool waits = true; !self->temporaries.are_open && table_is_shared();) {
+		hold(self);
 		if (waits && __atomic_load_n(claimed, __ATOMIC_SEQ_CST)) {
-			clear(&self->temporaries.are_open);
+			temporaries_let_go(self);
 			waits = wait_until_clear(claimed, &long_wait);
 		}
 	}
@@ -65,39 +83,84 @@ void temporaries_begin(void)
 
 void temporaries_end(void)
 {
-	struct temporaries *temporaries = &thread_self()->temporaries;
+	struct thread *self = thread_self();
 
-	if (UNLIKELY(temporaries->took_spares)) {
-		temporaries->took_spares = false;
+	if (UNLIKELY(self->temporaries.took_spares)) {
+		self->temporaries.took_spares = false;
 		temporaries_begin();
 		limit_keep_spares();
 	}
-	if (temporaries->are_open)
-		clear(&temporaries->are_open);
+	temporaries_let_go(self);
 }
 
-void temporaries_before_blocking(const int *pin)
+/* These take their number before they can block. recvmsg takes its numbers afterwards, and so cannot be held back. */
+static bool opens_descriptor(const struct call *call)
 {
-	struct temporaries *temporaries = &thread_self()->temporaries;
-
-	if (!temporaries->are_open)
-		return;
-	if (pin && *pin >= 0) {
-		temporaries->is_blocked = FLAG_SET;
-		__atomic_store_n(&temporaries->blocked_pin, *pin + 1, __ATOMIC_SEQ_CST);
+	switch (call_spelling(call->id)->operation) {
+	case OP_fcntl:
+		return (int)call->arguments[1] == F_DUPFD || (int)call->arguments[1] == F_DUPFD_CLOEXEC;
+	case OP_accept:
+	case OP_dup:
+	case OP_epoll_create:
+	case OP_eventfd:
+	case OP_inotify_init:
+	case OP_io_uring_setup:
+	case OP_memfd_create:
+	case OP_mq_open:
+	case OP_open:
+	case OP_pidfd_getfd:
+	case OP_pidfd_open:
+	case OP_pipe:
+	case OP_signalfd:
+	case OP_socket:
+	case OP_socketpair:
+	case OP_timerfd_create:
+		return true;
+	default:
+		return false;
 	}
-	clear(&temporaries->are_open);
 }
 
-void temporaries_after_blocking(int *pin)
+/* Races with table_claim_room(), as temporaries_begin() does with table_claim(). */
+static void wait_to_open(struct thread *self)
 {
-	struct temporaries *temporaries = &thread_self()->temporaries;
+	uint32_t *claimed = &self->descriptors->is_claimed;
 
-	if (!temporaries->is_blocked)
+	do {
+		__atomic_store_n(&self->temporaries.is_opening, FLAG_SET, __ATOMIC_SEQ_CST);
+		if (!__atomic_load_n(claimed, __ATOMIC_SEQ_CST))
+			return;
+		clear(&self->temporaries.is_opening);
+	} while (wait_until_clear(claimed, &long_wait));
+}
+
+void temporaries_before_blocking(const struct call *call)
+{
+	struct thread *self = thread_self();
+
+	if (self->temporaries.are_open && call->pin && *call->pin >= 0) {
+		self->temporaries.is_blocked = FLAG_SET;
+		__atomic_store_n(&self->temporaries.blocked_pin, *call->pin + 1, __ATOMIC_SEQ_CST);
+		__atomic_add_fetch(&self->descriptors->blocked, 1, __ATOMIC_SEQ_CST);
+	}
+	if (self->temporaries.are_open)
+		temporaries_let_go(self);
+	if (UNLIKELY(__atomic_load_n(&self->descriptors->was_full, __ATOMIC_RELAXED)) && opens_descriptor(call))
+		wait_to_open(self);
+}
+
+void temporaries_after_blocking(const struct call *call)
+{
+	struct thread *self = thread_self();
+
+	if (UNLIKELY(self->temporaries.is_opening))
+		clear(&self->temporaries.is_opening);
+	if (!self->temporaries.is_blocked)
 		return;
-	clear(&temporaries->is_blocked);
+	clear(&self->temporaries.is_blocked);
 	temporaries_begin();
-	*pin = __atomic_exchange_n(&temporaries->blocked_pin, 0, __ATOMIC_SEQ_CST) - 1;
+	*call->pin = __atomic_exchange_n(&self->temporaries.blocked_pin, 0, __ATOMIC_SEQ_CST) - 1;
+	__atomic_sub_fetch(&self->descriptors->blocked, 1, __ATOMIC_SEQ_CST);
 }
 
 static void close_blocked_pin(struct temporaries *other)
@@ -107,33 +170,75 @@ static void close_blocked_pin(struct temporaries *other)
 	raw_close(&pin);
 }
 
+static void close_blocked_pins(const struct descriptors *table, uint32_t first, uint32_t last)
+{
+	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
+		int pin = __atomic_load_n(&thread->temporaries.blocked_pin, __ATOMIC_SEQ_CST) - 1;
+
+		if (thread->descriptors == table && pin >= 0 && (uint32_t)pin >= first && (uint32_t)pin <= last) {
+			wait_until_clear(&thread->temporaries.is_blocked, &short_wait);
+			close_blocked_pin(&thread->temporaries);
+		}
+	}
+	thread_list_done();
+}
+
+bool is_blocked_pin(int fd)
+{
+	const struct descriptors *table = thread_self()->descriptors;
+	bool is_found = false;
+
+	if (fd < 0 || !__atomic_load_n(&table->blocked, __ATOMIC_SEQ_CST))
+		return false;
+	for (const struct thread *thread = thread_list(); thread; thread = thread->next)
+		is_found |= thread->descriptors == table && thread->temporaries.blocked_pin - 1 == fd;
+	thread_list_done();
+	return is_found;
+}
+
+static void wait_for_holders(struct descriptors *table)
+{
+	uint32_t seen;
+
+	for (unsigned spins = 0; (seen = __atomic_load_n(&table->holders, __ATOMIC_SEQ_CST)); spins++)
+		if (spins >= SPINS && RAW(futex, &table->holders, FUTEX_WAIT_PRIVATE, seen, &long_wait) == -ETIMEDOUT)
+			return;
+}
+
 /* The caller's temporary descriptors no longer count as open, so it must hold none that it will still use. */
 void table_claim(uint32_t first, uint32_t last)
 {
 	struct thread *self = thread_self();
-	uint32_t *claimed = &self->descriptors->is_claimed;
+	struct descriptors *table = self->descriptors;
 
-	temporaries_before_blocking(NULL);
-	if (!table_is_shared(self))
+	temporaries_let_go(self);
+	if (!table_is_shared())
 		return;
-	for (uint32_t seen = FLAG_CLEAR;
-	     !__atomic_compare_exchange_n(claimed, &seen, FLAG_SET, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) &&
-	     wait_until_clear(claimed, &long_wait);)
+	for (uint32_t seen = FLAG_CLEAR; !__atomic_compare_exchange_n(&table->is_claimed, &seen, FLAG_SET, false,
+	                                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) &&
+	                                 wait_until_clear(&table->is_claimed, &long_wait);)
 		seen = FLAG_CLEAR;
-	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
-		struct temporaries *other = &thread->temporaries;
+	wait_for_holders(table);
+	if (first <= last && __atomic_load_n(&table->blocked, __ATOMIC_SEQ_CST))
+		close_blocked_pins(table, first, last);
+}
 
-		if (thread->descriptors != self->descriptors)
-			continue;
-		wait_until_clear(&other->are_open, &long_wait);
+void table_claim_room(void)
+{
+	struct thread *self = thread_self();
 
-		int pin = __atomic_load_n(&other->blocked_pin, __ATOMIC_SEQ_CST) - 1;
-
-		if (pin >= 0 && (uint32_t)pin >= first && (uint32_t)pin <= last) {
-			wait_until_clear(&other->is_blocked, &short_wait);
-			close_blocked_pin(other);
-		}
-	}
+	table_claim(NO_NUMBERS);
+	if (!table_is_shared())
+		return;
+	hold(self);
+	self->temporaries.keeps_claim = true;
+	if (!__atomic_exchange_n(&self->descriptors->was_full, true, __ATOMIC_SEQ_CST))
+		descriptors_leave_fast_lane();
+	/* A call that is still under way after the wait has its number already, and is not waited for again. */
+	for (struct thread *thread = thread_list(); thread; thread = thread->next)
+		if (thread->descriptors == self->descriptors &&
+		    !wait_until_clear(&thread->temporaries.is_opening, &short_wait))
+			clear(&thread->temporaries.is_opening);
 	thread_list_done();
 }
 
@@ -150,14 +255,16 @@ void table_release_in_child(bool has_own_table)
 	struct descriptors *table = thread_self()->descriptors;
 
 	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
+		struct temporaries *other = &thread->temporaries;
+
 		if (has_own_table && thread->descriptors == table)
-			close_blocked_pin(&thread->temporaries);
+			close_blocked_pin(other);
 		/* Tested first, since any write would make the kernel copy the page. */
-		if (thread->temporaries.are_open || thread->temporaries.is_blocked)
-			thread->temporaries = (struct temporaries){0};
+		if (other->are_open || other->is_blocked || other->is_opening)
+			*other = (struct temporaries){0};
 	}
 	thread_list_done();
-	table->is_claimed = FLAG_CLEAR;
+	table->is_claimed = table->holders = table->blocked = 0;
 }
 
 /*
@@ -167,7 +274,7 @@ void table_release_in_child(bool has_own_table)
 long make_close(struct call *call)
 {
 	uint32_t fd = (uint32_t)call->arguments[0];
-	long flags = table_is_shared(thread_self()) && !call->supervised ? RAW(fcntl, fd, F_GETFL) : 0;
+	long flags = table_is_shared() && !call->supervised ? RAW(fcntl, fd, F_GETFL) : 0;
 
 	if (flags == -EBADF)
 		return flags;

@@ -40,14 +40,14 @@ static struct lane lane_for(enum call_id call)
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 	struct verdict verdict = plan->verdict;
 
-	if (!is_silent(plan) || call == CALL_UNKNOWN || addons_want(call))
+	if (!is_silent(plan) || call == CALL_UNKNOWN || addons_want(call) || report_watches(call))
 		return (struct lane){LANE_SLOW, 0};
 	if ((verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN) &&
 	    verdict.result == (int32_t)verdict.result)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
 	/* The fast lane looks for the runtime's descriptors only in the first argument. */
 	if (verdict.action == ACTION_ALLOW && !call_maker_of(call) && !monitor_always_reads(call) &&
-	    !guards_watches(call) && !report_watches(call) && call_descriptor_arguments(call) <= 1)
+	    !guards_watches(call) && call_descriptor_arguments(call) <= 1)
 		return (struct lane){LANE_FORWARD, 0};
 	return (struct lane){LANE_SLOW, 0};
 }

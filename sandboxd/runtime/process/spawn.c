@@ -79,6 +79,7 @@ static void release(struct thread *thread)
 {
 	FOR_EACH_ADDON (addon, release)
 		addon->release(thread);
+	temporaries_let_go(thread);
 	descriptors_release(thread->descriptors);
 	actions_release(thread->signals.actions);
 	exec_release(thread);

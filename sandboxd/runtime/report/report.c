@@ -1,6 +1,7 @@
 #include "sandboxd/runtime/report/report.h"
 
 #include "base/raw.h"
+#include "policy/core/eval/image.h"
 #include "policy/core/request/resolve.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -251,9 +252,27 @@ static void report_size_limit(const struct call *call, uint64_t limit)
 	        RAW(getpid), limit);
 }
 
+/* No line of the policy shows why such a tracer gets EPERM. */
+static bool refuses_tracing_unasked(enum call_id call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call);
+
+	return call == CALL_ptrace && plan->settled && sandbox.policy->settings.implies_escapes &&
+	       image_rule(sandbox.policy, plan->verdict.rule)->origin == ORIGIN_ESCAPES && !sandbox.settings->audit;
+}
+
+static void explain_refused_tracing(void)
+{
+	static uint32_t is_said;
+
+	if (!__atomic_exchange_n(&is_said, true, __ATOMIC_RELAXED))
+		report_message("refused ptrace, which could get round the policy's rules on paths or addresses; "
+		               "the rule ptrace():allow permits it");
+}
+
 bool report_watches(enum call_id call)
 {
-	return losses_can_follow(call);
+	return losses_can_follow(call) || refuses_tracing_unasked(call);
 }
 
 void report_before(const struct call *call)
@@ -261,6 +280,8 @@ void report_before(const struct call *call)
 	bool leaves = call->id == CALL_exit_group || call->id == CALL_execve || call->id == CALL_execveat;
 	uint64_t limit;
 
+	if (call->id == CALL_ptrace && refuses_tracing_unasked(call->id))
+		explain_refused_tracing();
 	if (losses_will_follow(call, &limit))
 		report_size_limit(call, limit);
 	if (leaves && (flood_has_count() || losses_are_pending()))

@@ -22,10 +22,10 @@ struct child_start {
 
 /* See descriptors/temporary.h. The first two are futex words. */
 struct temporaries {
-	uint32_t are_open;
+	uint32_t is_opening; /* in a call that opens a descriptor, once the table has been full */
 	uint32_t is_blocked; /* in a call that may wait for ever, so a claim does not wait for it */
 	int blocked_pin;     /* the pin that such a call was given, plus 1; 0 if there is none or a claim closed it */
-	bool took_spares, is_lifted;
+	bool are_open, keeps_claim, took_spares, is_lifted;
 	struct rlimit limit; /* to go back to, if it is lifted */
 };
 

@@ -84,6 +84,21 @@ CASE(a_child_inherits_no_pin)
 	beside_paths(fork_and_look, ROUNDS / 100);
 }
 
+static void audit(int own, int free)
+{
+	DIR *listing = opendir("/proc/self/fd");
+	struct stat status;
+
+	for (struct dirent *entry; (entry = readdir(listing));)
+		CHECK(fstatat(dirfd(listing), entry->d_name, &status, 0) == 0);
+	CHECK(closedir(listing) == 0 && own < free);
+}
+
+CASE(no_pin_is_listed)
+{
+	beside_paths(audit, ROUNDS / 10);
+}
+
 static volatile pid_t reader;
 
 static void *read_fifo(void *unused)
@@ -136,6 +151,19 @@ static void *use_paths_at_the_limit(void *name)
 	return NULL;
 }
 
+static void *fail_to_open(void *unused)
+{
+	int pair[2];
+
+	while (!done) {
+		CHECK_FAILS(dup(0), EMFILE);
+		CHECK_FAILS(socket(AF_UNIX, SOCK_STREAM, 0), EMFILE);
+		CHECK_FAILS(pipe(pair), EMFILE);
+		CHECK_FAILS(open("/etc/passwd", O_RDONLY), EMFILE);
+	}
+	return unused;
+}
+
 static void fill_and_use_paths(void)
 {
 	int last = -1;
@@ -147,6 +175,13 @@ static void fill_and_use_paths(void)
 
 	use_paths_at_the_limit("xb");
 	join(thread);
+
+	/* The room that is made for the pins is not another thread's to take. */
+	done = false;
+	thread = start_thread(fail_to_open, NULL);
+	use_paths_at_the_limit("xb");
+	done = true;
+	join(thread);
 	CHECK_FAILS(open("/usr/bin/../../dev/null", O_RDONLY), EMFILE);
 	CHECK_FAILS(dup(0), EMFILE);
 	CHECK(close(last) == 0 && open("/usr/bin/../../dev/null", O_RDONLY | O_CLOEXEC) == last);
@@ -156,6 +191,12 @@ static void fill_and_use_paths(void)
 CASE(then_expect_a_limit_of_64)
 {
 	expect_limit(64, 64);
+	fill_and_use_paths();
+}
+
+CASE(paths_work_at_the_soft_limit)
+{
+	CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 1024}) == 0);
 	fill_and_use_paths();
 }
 
