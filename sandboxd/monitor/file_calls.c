@@ -76,7 +76,7 @@ static struct outcome fail(const struct call *call, const struct form *form, lon
 /* access and faccessat have a second form, for a host that lacks faccessat2. */
 static const struct form *old_form_of(enum call_id call)
 {
-	return call == CALL_access || call == CALL_faccessat ? &forms_of_old_access[call == CALL_faccessat] : NULL;
+	return call_spelling(call)->operation == OP_access ? second_form(call) : NULL;
 }
 
 struct outcome file_call_failure(const struct call *call, long error)
@@ -165,7 +165,7 @@ static struct outcome make_on_pins(struct call *call, const struct request *requ
 	if (call->id == CALL_newfstatat && (uint32_t)call->arguments[3] & ~STAT_FLAGS)
 		return returning(-EINVAL);
 	if (call->id == CALL_mount && request->path_count == 2)
-		return make(call, &form_of_bind_mount, request, pins);
+		return make(call, second_form(CALL_mount), request, pins);
 	return make(call, &forms[call->id], request, pins);
 }
 

@@ -12,17 +12,6 @@ static bool changes_root(enum call_id call)
 	return call_spelling(call)->operation == OP_chroot;
 }
 
-/*
- * A call that reaches a file could name /proc/self/exe or a hidden descriptor. A chroot changes how paths resolve.
- * Whoever makes a clone3 needs a copy of its flags.
- */
-bool monitor_always_reads(enum call_id call)
-{
-	enum style style = forms[call].style;
-
-	return (style > STYLE_BY_NAME && style != STYLE_ENTRY) || changes_root(call) || call == CALL_clone3;
-}
-
 static struct outcome failure(const struct call *call, const struct request *request, long error)
 {
 	return style_of(request) == STYLE_OPEN ? open_failure(request, error) : file_call_failure(call, error);
@@ -188,9 +177,9 @@ static struct outcome by_request(struct call *call, const struct plan *plan, str
 __attribute__((noinline)) static struct outcome read_and_judge(struct call *call, const struct plan *plan)
 {
 	struct request request;
-	unsigned needs = (plan ? plan->needs : 0) | (monitor_always_reads(call->id) ? NEED_PATHS | NEED_STRUCTS : 0);
+	unsigned needs = (plan ? plan->needs : 0) | (call_rows[call->id].always_read ? NEED_PATHS | NEED_STRUCTS : 0);
 
-	if (plan && call_has_address(call->id))
+	if (plan && call_rows[call->id].has_address)
 		return socket_call(call, plan, &request);
 
 	int error = request_read(&request, call->monitor->task, call->id, call->arguments, needs);
@@ -220,7 +209,7 @@ struct outcome monitor_call(struct call *call)
 
 	if (outcome.kind != OUTCOME_PERMIT)
 		return outcome;
-	return monitor_always_reads(call->id) ? read_and_judge(call, NULL) : make_as_it_stands(call);
+	return call_rows[call->id].always_read ? read_and_judge(call, NULL) : make_as_it_stands(call);
 }
 
 struct outcome monitor_pin_interpreter(const struct call *call, struct request *request, const char *path,

@@ -46,9 +46,6 @@ struct monitor {
 
 struct outcome monitor_call(struct call *call);
 
-/* Whether the monitor reads the call's arguments even if the policy allows it outright. */
-bool monitor_always_reads(enum call_id call);
-
 /* The one place where a verdict takes effect. It records the verdict, unless that is a handler's. */
 struct outcome monitor_enforce(const struct call *call, const struct request *request, struct verdict verdict);
 

@@ -6,12 +6,6 @@
 
 #define MESSAGE_LIMIT 1024 /* the kernel's UIO_MAXIOV */
 
-bool call_has_address(enum call_id call)
-{
-	return call == CALL_connect || call == CALL_bind || call == CALL_sendto || call == CALL_sendmsg ||
-	       call == CALL_sendmmsg;
-}
-
 /* The address may have changed in length since it was read. For sendmmsg, `call` already points at our one message. */
 static struct outcome make(const struct call *call, struct request *request)
 {

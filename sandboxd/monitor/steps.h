@@ -92,6 +92,5 @@ struct outcome exec_unnamed(const struct request *request, int error);
 
 /* sockets.c */
 
-bool call_has_address(enum call_id call);
 /* `request` is room to work in. */
 struct outcome socket_call(struct call *call, const struct plan *plan, struct request *request);

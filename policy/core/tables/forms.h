@@ -50,6 +50,3 @@ static inline const struct form *second_form(enum call_id call)
 {
 	return call_rows[call].second_form ? &second_forms[call_rows[call].second_form - 1] : NULL;
 }
-
-#define form_of_bind_mount (*second_form(CALL_mount))
-#define forms_of_old_access second_forms

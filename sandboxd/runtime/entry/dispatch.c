@@ -2,6 +2,7 @@
 
 #include "base_arch.h"
 #include "policy/core/eval/image.h"
+#include "policy/core/tables/rows.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/nofile_limit.h"
@@ -46,7 +47,7 @@ static struct lane lane_for(enum call_id call)
 	    verdict.result == (int32_t)verdict.result)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
 	/* The fast lane looks for the runtime's descriptors only in the first argument. */
-	if (verdict.action == ACTION_ALLOW && !call_maker_of(call) && !monitor_always_reads(call) &&
+	if (verdict.action == ACTION_ALLOW && !call_maker_of(call) && !call_rows[call].always_read &&
 	    !guards_watches(call) && call_descriptor_arguments(call) <= 1)
 		return (struct lane){LANE_FORWARD, 0};
 	return (struct lane){LANE_SLOW, 0};
