@@ -168,6 +168,18 @@ def test_an_export_loses_nothing_in_silence(policy, target, lines, loss):
     assert loss in detox("convert", "--to", target, policy(*lines)).stderr
 
 
+@pytest.mark.parametrize(
+    "rule, remedy, loss",
+    [
+        ("socket(AF_PACKET)", "socket(AF_INET, SOCK_PACKET)", "makes a packet socket"),
+        ("unshare(has(CLONE_NEWNS))", "unshare(has(0x100000))", "makes an empty mount namespace"),
+    ],
+)
+def test_an_export_names_the_arguments_that_get_round_a_refusal(policy, rule, remedy, loss):
+    assert loss in detox("convert", "--to", "oci", policy("mode:blacklist", f"{rule}:deny")).stderr
+    assert loss not in detox("convert", "--to", "oci", policy("mode:blacklist", f"{rule}, {remedy}:deny")).stderr
+
+
 @pytest.mark.parametrize("target", ["pol", "yaml", "oci", "systemd"])
 @pytest.mark.parametrize("text", ["", " \n", "{}", '{"ociVersion": "1.0.2", "linux": {}}'])
 def test_nothing_to_convert_is_an_error(tmp_path, target, text):

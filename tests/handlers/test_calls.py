@@ -217,6 +217,11 @@ def test_a_crash_names_the_handler(either_probe, caller, function, where):
     assert where in result.stderr
 
 
+def test_a_crash_is_named_in_a_child_whose_signal_handlers_were_cleared(probe, caller):
+    result = detox(*rules(f"getppid():{probe('trap')}"), caller, "cleared")
+    assert result.stderr.startswith(f"detox: {probe('trap')} crashed: SIG")
+
+
 def test_the_programs_own_illegal_instruction_is_native(probe, caller):
     result = detox(*rules(f"getppid():{probe('constant')}"), caller, "illegal")
     assert (result.returncode, result.stdout, result.stderr) == (-signal.SIGILL, "1\n", "")

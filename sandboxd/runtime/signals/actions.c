@@ -129,6 +129,7 @@ void actions_clear_signal_handlers(void)
 
 	for (struct signal_action *action = actions->of; action < actions->of + SIGNAL_COUNT; action++)
 		*action = (struct signal_action){.handler = action_has_signal_handler(action) ? 0 : action->handler};
+	install_watched();
 
 	long error = install_reserved(actions);
 

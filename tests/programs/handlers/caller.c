@@ -4,9 +4,11 @@
 #include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -105,6 +107,17 @@ static void send_messages(const char *port)
 	}
 }
 
+/* In a child that clone3 has given default actions. */
+static void tell_in_cleared_child(void)
+{
+	const uint64_t clear_signal_handlers = 1UL << 32, arguments[8] = {clear_signal_handlers, [4] = SIGCHLD};
+
+	if (syscall(SYS_clone3, arguments, sizeof arguments) == 0)
+		tell();
+	else
+		wait(NULL);
+}
+
 static void illegal(void)
 {
 	struct sigaction action;
@@ -128,6 +141,8 @@ int main(int argc, char **argv)
 		show_file(argv[2]);
 	else if (strcmp(mode, "messages") == 0)
 		send_messages(argv[2]);
+	else if (strcmp(mode, "cleared") == 0)
+		tell_in_cleared_child();
 	else if (strcmp(mode, "illegal") == 0)
 		illegal();
 	else

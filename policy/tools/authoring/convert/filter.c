@@ -3,7 +3,10 @@
  * arguments. A permit that tests anything else is widened, and such a refusal is dropped.
  */
 #include "policy/core/eval/handlers.h"
+#include "policy/core/request/kernel_flags.h"
 #include "policy/tools/authoring/convert/convert.h"
+
+#include <sched.h>
 
 #define CASE_LIMIT 64
 
@@ -253,6 +256,27 @@ static void lose_implied(struct filter *filter, enum call_id call, enum operatio
 		                            : "listen may bind a socket, whatever holds for bind");
 }
 
+static bool lets_through(const struct filter *filter, enum call_id call, uint64_t first, uint64_t second)
+{
+	for (const struct filter_case *one = filter->cases[call]; one; one = one->next)
+		if ((first & one->when.masks[0]) == one->when.values[0] &&
+		    (second & one->when.masks[1]) == one->when.values[1])
+			return action_permits(one->verdict.action);
+	return action_permits(filter->otherwise.action);
+}
+
+/* The monitor knows that these arguments do what the refused ones would. The exported filter compares only the bits. */
+static void lose_equivalents(struct filter *filter)
+{
+	if (!lets_through(filter, CALL_socket, AF_PACKET, SOCK_PACKET) &&
+	    lets_through(filter, CALL_socket, AF_INET, SOCK_PACKET))
+		filter_lose(filter,
+		            "socket(AF_INET, SOCK_PACKET) makes a packet socket; refuse it by a rule of its own");
+	if (!lets_through(filter, CALL_unshare, CLONE_NEWNS, 0) &&
+	    lets_through(filter, CALL_unshare, UNSHARE_EMPTY_MNTNS, 0))
+		filter_lose(filter, "unshare(0x100000) makes an empty mount namespace; refuse it by a rule of its own");
+}
+
 static void reduce_call(struct filter *filter, enum call_id call)
 {
 	const struct plan *plan = policy_plan(filter->image, call);
@@ -280,6 +304,7 @@ void filter_build(struct filter *filter)
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (call_number(call) >= 0)
 			reduce_call(filter, call);
+	lose_equivalents(filter);
 	if (image_hook_count(filter->image))
 		filter_lose(filter, "hooks on functions");
 	if (filter->image->settings.guards[GUARD_STACK])
