@@ -111,7 +111,7 @@ static void print_runtime_calls(struct listing *listing, const struct floor *flo
 {
 	const struct grant *grant;
 
-	begin_list(listing, "own_calls", "The runtime's own calls, which code that skips the monitor can make too");
+	begin_list(listing, "own_calls", "The runtime's calls, which code that skips the monitor can make too");
 	for (size_t i = 0; (grant = floor_runtime_call(floor, i)); i++) {
 		char form[256];
 		struct text text = TEXT_OVER(form);

@@ -153,7 +153,7 @@ static const struct feature {
          "code that skips the monitor can truncate files outside the granted directories"},
         {"landlock-ports", try_landlock, 4, false, "the kernel holds TCP ports", "only the monitor holds TCP ports"},
         {"landlock-scopes", try_landlock, 6, false, "signals and abstract sockets can be kept within the sandbox",
-         "the runtime's own calls can reach other processes and abstract sockets"},
+         "the runtime's calls can reach other processes and abstract sockets"},
         {"execute-only", try_execute_only, 0, false, "trampolines and the gate cannot be read",
          "trampolines and the gate are readable"},
         {"mseal", try_mseal, 0, false, "the kernel keeps the runtime's image from being changed",

@@ -68,6 +68,15 @@ static struct turn turn_of(struct witness *witness, uint32_t counter)
 	return (struct turn){((struct written_witness *)witness)->written->ordinal, DIE_FACES};
 }
 
+static void assume_file(struct path *path, const char *name)
+{
+	path->length = strlen(name);
+	memcpy(path->resolved, name, path->length + 1);
+	path->state = PATH_EXISTS;
+	path->type = S_IFREG;
+	path->link_access = path->access;
+}
+
 static int judge_call(const struct compiler *compiler, const struct written_call *written, struct verdict *verdict)
 {
 	struct written_witness self = {{.program = written->program,
@@ -96,7 +105,9 @@ static int judge_call(const struct compiler *compiler, const struct written_call
 
 	int error = request_read(&request, &plain_task, written->call, arguments, plan->needs | NEED_STRUCTS);
 	request.argv = written->argv;
-	if (!error)
+	if (!error && written->resolved)
+		assume_file(&request.paths[0], written->resolved);
+	else if (!error)
 		error = request_resolve(&request);
 	/*
 	 * If the call's number alone decides, a run never reads its arguments, so an error in them does not count. They
@@ -168,7 +179,8 @@ int judge_written_call(const struct compiler *compiler, const struct written_cal
 {
 	int error = judge_call(compiler, written, verdict);
 
-	if (error || written->is_hook || (written->call != CALL_execve && written->call != CALL_execveat))
+	if (error || written->is_hook || written->resolved ||
+	    (written->call != CALL_execve && written->call != CALL_execveat))
 		return error;
 	return judge_interpreters(compiler, written, 0, verdict);
 }

@@ -3,7 +3,8 @@ hosted_sources += files(
   'hooks.c', 'integers.c', 'judge_written_call.c', 'library_directories.c', 'literal_paths.c', 'load.c', 'patterns.c',
   'plans.c', 'regexes.c', 'rules.c', 'settings.c', 'statements.c', 'subjects.c', 'timing.c', 'values.c',
   'written_call.c', 'warnings/bypasses.c', 'warnings/clause_coverage.c', 'warnings/likely_mistakes.c',
-  'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c')
+  'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c',
+  'warnings/overlapped_refusals.c', 'warnings/path_examples.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
 libelf = dependency('libelf', static: true)

@@ -13,6 +13,7 @@ struct written_call {
 	const char *const *argv;
 	const char *opened; /* a file that stands for the descriptor in argument 0, or NULL */
 
+	const char *resolved; /* if not NULL, the call's one path is this regular file, whatever is on this host */
 	struct written_frame *frames;
 	const char *program;
 	uint32_t user;

@@ -109,7 +109,7 @@ static bool looks_like_yaml(const struct source *source)
 		    is_word(word, length, "guards") || (*at && strchr("[{&\"'", *at)))
 			return true;
 	}
-	/* YAML needs a space after its colon, so `detox learn` may write .pol to any name. */
+	/* Without a space after the colon, this line is .pol: `detox learn` writes it, whatever the extension. */
 	const char *extension = strstr(source->text, "mode:whitelist\n") ? NULL : strrchr(source->name, '.');
 	return extension && (strcasecmp(extension, ".yaml") == 0 || strcasecmp(extension, ".yml") == 0);
 }

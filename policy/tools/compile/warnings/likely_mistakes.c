@@ -97,6 +97,21 @@ static const char *pattern_mistake(const char *text)
 	return has_shell_pattern(text) ? "?, [ ] and { } are plain characters here; only * and ** are wildcards" : NULL;
 }
 
+static const char *regex_mistake(const char *text)
+{
+	if (strncmp(text, "^~", 2) == 0 || strncmp(text, "~/", 2) == 0)
+		return "~ is not expanded; write ${HOME}";
+	for (const char *at = text; *at; at += at[0] == '\\' && at[1] ? 2 : 1)
+		if (at[0] == '$' && isalpha((uint8_t)at[1]) && !memchr(text, '[', at - text))
+			return "this dollar sign means the end of the path; a variable is written ${NAME}";
+	return NULL;
+}
+
+static bool is_bare_name(const char *text)
+{
+	return *text != '*' && !strpbrk(text, "/$");
+}
+
 static bool names_file(struct compiler *compiler, const char *pattern)
 {
 	size_t length = strlen(pattern);
@@ -105,14 +120,20 @@ static bool names_file(struct compiler *compiler, const char *pattern)
 	return access(workspace_copy(&compiler->workspace, pattern, length), F_OK) == 0;
 }
 
-static void lint_path(struct compiler *compiler, const struct term *term)
+static void lint_path(struct compiler *compiler, const struct term *term, bool is_program)
 {
 	if (term_is(term, TERM_FORM, "any") || term_is(term, TERM_FORM, "unix"))
 		for (const struct term *child = term->children; child; child = child->next)
-			lint_path(compiler, child);
+			lint_path(compiler, child, is_program);
 
-	const char *mistake = term->kind == TERM_STRING ? pattern_mistake(term->text) : NULL;
-	/* If a file has exactly this name, the pattern is probably meant as written. */
+	const char *mistake = term->kind == TERM_STRING  ? pattern_mistake(term->text)
+	                      : term->kind == TERM_REGEX ? regex_mistake(term->text)
+	                                                 : NULL;
+
+	if (!mistake && is_program && compiler->protects && term->kind == TERM_STRING && is_bare_name(term->text))
+		mistake = "this name is relative to the working directory, and is not looked up in $PATH; start it "
+		          "with /**/ to mean anywhere"; /* If a file has exactly this name, the pattern is probably
+		                                           meant as written. */
 	if (mistake && !names_file(compiler, term->expanded ?: term->text))
 		WARN_OF_MISTAKE(compiler, compiler->protects, term, "%s", mistake);
 }
@@ -132,7 +153,9 @@ static void lint_subject(struct compiler *compiler, const struct term *subject, 
 			break;
 		if (!signature.name || signature.parameters[position].kind == VALUE_PATH ||
 		    term_is(argument, TERM_FORM, "unix"))
-			lint_path(compiler, argument);
+			lint_path(compiler, argument,
+			          signature.name ? name_covers(signature.name)[0] == OP_execve
+			                         : path_group_access(subject->text) == ACCESS_EXEC);
 		else
 			lint_constants(compiler, argument, &signature, position);
 	}

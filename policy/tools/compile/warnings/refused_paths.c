@@ -4,11 +4,13 @@
  */
 #include "policy/describe/call.h"
 #include "policy/tools/compile/literal_paths.h"
+#include "policy/tools/compile/warnings/path_examples.h"
 #include "policy/tools/compile/warnings/warnings.h"
 #include "policy/tools/compile/written_call.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* The budget of the search for symbolic links, over all rules. Reading one directory entry costs 1. */
@@ -23,6 +25,7 @@
 struct pending {
 	const struct refusal *refusal;
 	struct bytes path;
+	const char *link; /* the symbolic link that the path passes through, or NULL */
 };
 
 struct scan {
@@ -31,6 +34,7 @@ struct scan {
 	struct trie trees;   /* the starts of the refusing patterns that have a wildcard */
 	struct trie targets; /* the targets of links that have been warned of */
 	uint8_t *warnings;   /* how many each refusal has had */
+	bool *is_lone;       /* for each refusal: it has been found to match a directory but not its contents */
 	long budget;
 };
 
@@ -53,9 +57,7 @@ static unsigned refused_access(const struct compiler *compiler, const struct ref
 
 	if (!key_term(compiler, clause->key) || written_rule(compiler, clause->rule)->include)
 		return 0;
-	if (clause->by_access)
-		return clause->operation == OP_ANY_PATH ? refusal->access : 0;
-	return clause->operation == OP_execve ? ACCESS_EXEC : clause->operation == OP_open ? clause->access : 0;
+	return refused_contents(refusal);
 }
 
 static bool lies_in(struct bytes path, const char *directory)
@@ -93,13 +95,15 @@ static bool is_permitted(const struct compiler *compiler, const char *path, int 
 	       (!before || (verdict.rule && verdict.rule < before));
 }
 
-/* Whether the link's target may be opened in a way that is refused, and no earlier rule permits the link itself. */
-static bool leads_out(const struct compiler *compiler, const struct refusal *refusal, const char *link, bool writes)
+/* Whether `path`, which is the link or lies below it, may be opened in a way that is refused, and no earlier rule
+ * permits the link itself. */
+static bool leads_out(const struct compiler *compiler, const struct refusal *refusal, const char *path,
+                      const char *link, bool writes)
 {
 	int flags = writes ? O_WRONLY : O_RDONLY;
 
 	return refused_access(compiler, refusal) & (writes ? ACCESS_WRITE : ACCESS_READ) &&
-	       is_permitted(compiler, link, flags, 0) &&
+	       is_permitted(compiler, path, flags, 0) &&
 	       !is_permitted(compiler, link, flags | O_NOFOLLOW, refusal->clause.rule);
 }
 
@@ -123,7 +127,7 @@ static const char *rule_for(struct compiler *compiler, const struct refusal *ref
 	return quote_statement(compiler, &rule, QUOTE_LIMIT);
 }
 
-static void examine_link(struct scan *scan, const struct refusal *refusal, struct bytes link)
+static void examine_link(struct scan *scan, const struct refusal *refusal, struct bytes path, const char *link)
 {
 	struct compiler *compiler = scan->compiler;
 	uint8_t *warnings = &scan->warnings[refusal - refusal_at(compiler, 0)];
@@ -132,10 +136,11 @@ static void examine_link(struct scan *scan, const struct refusal *refusal, struc
 		return;
 	scan->budget -= LINK_COST;
 
-	struct bytes target = resolve_literal(compiler, link, false, false).target;
+	struct bytes target = resolve_literal(compiler, path, false, false).target;
 	if (!target.length || is_passed_over(target) ||
 	    pattern_matches(compiler->image, pattern_of(scan, refusal), target) ||
-	    !(leads_out(compiler, refusal, link.start, false) || leads_out(compiler, refusal, link.start, true)) ||
+	    !(leads_out(compiler, refusal, path.start, link, false) ||
+	      leads_out(compiler, refusal, path.start, link, true)) ||
 	    (*trie_value(&compiler->workspace, &scan->targets, target.start, target.length))++)
 		return;
 
@@ -145,19 +150,81 @@ static void examine_link(struct scan *scan, const struct refusal *refusal, struc
 	else
 		WARN_ALWAYS(compiler, location,
 		            "the symbolic link %s leads out of what this refuses, and a rule judges the target; add %s",
-		            link.start, rule_for(compiler, refusal, target));
+		            link, rule_for(compiler, refusal, target));
 }
 
-static void enqueue(struct scan *scan, const struct refusal *refusal, struct bytes path)
+static void enqueue(struct scan *scan, const struct refusal *refusal, struct bytes path, const char *link)
 {
 	if (!is_passed_over(path))
-		*VECTOR_ADD(&scan->compiler->workspace, &scan->queue, struct pending) = (struct pending){refusal, path};
+		*VECTOR_ADD(&scan->compiler->workspace, &scan->queue, struct pending) =
+		        (struct pending){refusal, path, link};
+}
+
+static void warn_of_lone_directory(struct compiler *compiler, const struct refusal *refusal)
+{
+	WARN_ALWAYS(compiler, key_term(compiler, refusal->clause.key)->location,
+	            "this refuses the directory alone; end it with /* to refuse what it holds");
+}
+
+/* For a directory that a pattern with wildcards matches. Warns unless some pattern refuses all that it holds. */
+static void examine_directory(struct scan *scan, const struct refusal *refusal, struct bytes path)
+{
+	struct compiler *compiler = scan->compiler;
+	bool *is_lone = &scan->is_lone[refusal - refusal_at(compiler, 0)];
+
+	if (*is_lone || (!refusal->clause.by_access && refusal->clause.tests) ||
+	    pattern_below(compiler->image, pattern_of(scan, refusal), path).all)
+		return;
+	for (uint32_t i = 0; i < compiler->refusals.count; i++) {
+		const struct refusal *other = refusal_at(compiler, i);
+
+		if (--scan->budget <= 0 ||
+		    (other->clause.key && pattern_below(compiler->image, pattern_of(scan, other), path).all))
+			return;
+	}
+	*is_lone = true;
+	warn_of_lone_directory(compiler, refusal);
+}
+
+/* Whether the link's target is a directory in which the pattern may match less than it does under the link's name. */
+static bool leads_to_other_directory(struct scan *scan, const struct pattern *pattern, struct bytes link)
+{
+	const struct policy_image *image = scan->compiler->image;
+
+	scan->budget -= LINK_COST;
+	if (!is_directory(link.start))
+		return false;
+
+	struct bytes target = resolve_literal(scan->compiler, link, false, false).target;
+	struct residue named = pattern_below(image, pattern, link), real = pattern_below(image, pattern, target);
+
+	return !is_passed_over(target) && !residue_within(&named, &real);
+}
+
+/* A link in the middle of a pattern is followed, but no second one behind it, so the search cannot go in circles. */
+static void examine_entry(struct scan *scan, struct pending parent, struct bytes path, unsigned type)
+{
+	const struct policy_image *image = scan->compiler->image;
+	const struct pattern *pattern = pattern_of(scan, parent.refusal);
+	bool matches = pattern_matches(image, pattern, path);
+
+	if (matches && (type == DT_LNK || parent.link)) {
+		examine_link(scan, parent.refusal, path, parent.link ?: path.start);
+		return;
+	}
+	if (matches)
+		examine_directory(scan, parent.refusal, path);
+	if (!pattern_below(image, pattern, path).some)
+		return;
+	if (type == DT_DIR)
+		enqueue(scan, parent.refusal, path, parent.link);
+	else if (type == DT_LNK && !parent.link && leads_to_other_directory(scan, pattern, path))
+		enqueue(scan, parent.refusal, path, path.start);
 }
 
 static void list_directory(struct scan *scan, struct pending pending)
 {
 	struct compiler *compiler = scan->compiler;
-	const struct pattern *pattern = pattern_of(scan, pending.refusal);
 	DIR *directory = opendir(join_path(compiler, pending.path, BYTES("")).start);
 	struct stat status;
 
@@ -172,16 +239,12 @@ static void list_directory(struct scan *scan, struct pending pending)
 
 		if (type == DT_UNKNOWN && fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
 			type = IFTODT(status.st_mode);
-		if ((type != DT_DIR && type != DT_LNK) || strcmp(entry->d_name, ".") == 0 ||
-		    strcmp(entry->d_name, "..") == 0)
-			continue;
-
-		struct bytes path =
-		        join_path(compiler, pending.path, (struct bytes){entry->d_name, strlen(entry->d_name)});
-		if (type == DT_LNK && pattern_matches(compiler->image, pattern, path))
-			examine_link(scan, pending.refusal, path);
-		else if (type == DT_DIR && pattern_below(compiler->image, pattern, path).some)
-			enqueue(scan, pending.refusal, path);
+		if ((type == DT_DIR || type == DT_LNK || pending.link) && strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			examine_entry(
+			        scan, pending,
+			        join_path(compiler, pending.path, (struct bytes){entry->d_name, strlen(entry->d_name)}),
+			        type);
 	}
 	closedir(directory);
 }
@@ -198,6 +261,38 @@ static struct bytes top_of(const struct scan *scan, const struct refusal *refusa
 	return top;
 }
 
+/*
+ * A final slash says that a directory is meant. Otherwise the pattern's last name is looked for in the home and the
+ * working directory, which the search may never reach from a pattern that starts at the root.
+ */
+static void guess_directories(struct scan *scan, const struct refusal *refusal)
+{
+	struct compiler *compiler = scan->compiler;
+	const char *text = key_term(compiler, refusal->clause.key)->text, *name = strrchr(text, '/');
+	const char *places[] = {getenv("HOME"), "."};
+	char buffer[PATH_MAX];
+	struct outline outline;
+
+	if (!name || strchr(name, '*') || scan->budget <= 0)
+		return;
+	if (!name[1]) {
+		outline_pattern(&outline, compiler->image, pattern_of(scan, refusal));
+		if (outline.count)
+			examine_directory(scan, refusal, outline_example(&outline, buffer));
+		return;
+	}
+	for (size_t i = 0; i < COUNT(places) && !top_of(scan, refusal).length; i++) {
+		scan->budget -= LINK_COST;
+		if (!places[i] || !realpath(workspace_format(&compiler->workspace, "%s%s", places[i], name), buffer))
+			continue;
+
+		struct bytes path = {buffer, strlen(buffer)};
+
+		if (is_directory(buffer) && pattern_matches(compiler->image, pattern_of(scan, refusal), path))
+			examine_directory(scan, refusal, path);
+	}
+}
+
 static void start_tree(struct scan *scan, const struct refusal *refusal)
 {
 	struct bytes top = top_of(scan, refusal);
@@ -206,9 +301,10 @@ static void start_tree(struct scan *scan, const struct refusal *refusal)
 	/* No link can lead out of a pattern that matches every path. */
 	if (pattern_below(scan->compiler->image, pattern_of(scan, refusal), BYTES("")).all)
 		return;
+	guess_directories(scan, refusal);
 	if (refused_access(scan->compiler, refusal) != ACCESS_EXEC &&
 	    (scan->compiler->wants_advice || (top.length && !bytes_equal(top, BYTES("/etc")))))
-		enqueue(scan, refusal, top);
+		enqueue(scan, refusal, top, NULL);
 }
 
 static void lint_lone_directory(struct scan *scan, const struct refusal *refusal)
@@ -221,8 +317,7 @@ static void lint_lone_directory(struct scan *scan, const struct refusal *refusal
 	if ((refusal->clause.by_access || !refusal->clause.tests) &&
 	    ((length && term->text[length - 1] == '/') || is_directory(path.start)) &&
 	    !*trie_value(&compiler->workspace, &scan->trees, path.start, path.length > 1 ? path.length : 0))
-		WARN_ALWAYS(compiler, term->location,
-		            "this refuses the directory alone; end it with /* to refuse what it holds");
+		warn_of_lone_directory(compiler, refusal);
 }
 
 /* Warns once of each pattern that has a directory in the queue from `first` on. */
@@ -249,6 +344,7 @@ void lint_refused_paths(struct compiler *compiler)
 
 	scan->compiler = compiler;
 	scan->budget = compiler->wants_advice ? CHECK_BUDGET : RUN_BUDGET;
+	scan->is_lone = workspace_take(&compiler->workspace, compiler->refusals.count);
 	scan->warnings = workspace_take(&compiler->workspace, compiler->refusals.count);
 	for (const struct refusal *refusal = first; refusal < end; refusal++)
 		if (refused_access(compiler, refusal) && pattern_of(scan, refusal)->tail_length)

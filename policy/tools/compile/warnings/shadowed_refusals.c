@@ -233,7 +233,7 @@ static void examine(struct search *search, const struct refusal *refusal)
 			                                                                : &search->mistake) = losses[i];
 }
 
-/* Whether anything is lost if a permit takes this clause. */
+/* Whether anything is lost if a permitting rule takes this clause. */
 static bool matters(const struct compiler *compiler, const struct refusal *refusal)
 {
 	const struct clause *clause = &refusal->clause;

@@ -5,6 +5,7 @@ void lint_rules(struct compiler *compiler)
 {
 	if (compiler->refusals.count) {
 		lint_shadowed(compiler);
+		lint_overlapped(compiler);
 		lint_refused_paths(compiler);
 	}
 	lint_likely_mistakes(compiler);
