@@ -228,6 +228,7 @@ static bool escapes_default(const struct profile *profile, enum call_id call)
 {
 	(void)profile;
 	return call == CALL_io_uring_setup || call == CALL_io_uring_enter || call == CALL_io_uring_register ||
+	       call_spelling(call)->operation == OP_mkdir ||
 	       operation_access(call_spelling(call)->operation) & (ACCESS_READ | ACCESS_LOOKUP | ACCESS_EXEC);
 }
 

@@ -11,7 +11,9 @@ static void choose_path(struct resolved_call *call, unsigned file, const char *p
 {
 	const struct spelling *spelling = call_spelling(call->call);
 
-	call->files[call->file_count++] = (struct resolved_file){path, true, S_IFREG};
+	/* The case that matters: a file that is missing, or a mkdir of one that exists, may only be a harmless probe.
+	 */
+	call->files[call->file_count++] = (struct resolved_file){path, spelling->operation != OP_mkdir, S_IFREG};
 	for (unsigned i = 0, seen = 0; i < spelling->count; i++)
 		if (spelling_arguments(spelling)[i].kind == VALUE_PATH && seen++ == file)
 			call->strings[i] = path;
