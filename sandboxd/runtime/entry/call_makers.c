@@ -125,7 +125,6 @@ call_maker *call_maker_of(enum call_id call)
 		return make_pidfd_getfd;
 	case CALL_unshare:
 		return make_unshare;
-
 	case CALL_seccomp:
 		return make_seccomp;
 	case CALL_prctl:
