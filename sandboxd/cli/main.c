@@ -41,7 +41,7 @@ void print_help(void)
 	      "  -D NAME=VALUE         a value for ${NAME}\n"
 	      "  --log FILE|-|journal  log every verdict but a plain allow: as JSON lines, as text on stderr, or to "
 	      "the journal\n"
-	      "  --audit               refuse nothing, and record what would have been refused\n"
+	      "  --audit               let through and record what the policy would block\n"
 	      "  --floor on|strict|off what the kernel enforces beneath the monitor; default on\n"
 	      "  --user NAME           run as this user, with only the capabilities that the policy names\n"
 	      "  --rewrite auto|trap|zpoline\n"

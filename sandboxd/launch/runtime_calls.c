@@ -181,7 +181,7 @@ static void grant_handlers(struct floor *floor, const struct policy_image *polic
 		GRANT(mmap, "maps what the handlers share", IS(2, PROT_READ | PROT_WRITE),
 		      IS(3, MAP_SHARED | MAP_FIXED));
 	for (uint32_t hook = 0; hook < image_hook_count(policy); hook++) {
-		if (image_hook(policy, hook)->place == HOOK_COUNTER) {
+		if (image_hook(policy, hook)->place == HOOK_CYCLE_COUNTER) {
 			GRANT(prctl, "traps rdtsc", IS(0, PR_SET_TSC));
 			return;
 		}

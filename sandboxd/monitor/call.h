@@ -15,7 +15,8 @@ struct call {
 	bool supervised;                    /* the program's own seccomp filter hands it to a supervisor or a tracer */
 
 	/* The monitor sets these for whoever makes the call. */
-	bool cannot_block; /* so it is made even if a signal waits: under a fast timer one always might */
+	bool cannot_block; /* so it is made even if a signal is waiting; a fast timer could otherwise restart it for
+	                      ever */
 	int *pin;          /* the pin that stays open while it blocks, or NULL; set it to -1 if it was closed */
 
 	/* The monitor only passes these on, to whoever judges and records. */
@@ -23,5 +24,5 @@ struct call {
 	struct registers *registers;      /* the program's */
 	const struct detox_call *handled; /* the last handler that has let it through, or NULL */
 	const char *hooked;               /* if this is no system call: a function's name, or "rdtsc" */
-	bool is_counter;
+	bool is_cycle_counter;            /* it is the latter */
 };

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 /* The larger is asked for only if it must be, since it counts against RLIMIT_AS. The kernel takes at most 6 MiB. */
-static const size_t argv_sizes[] = {64UL << 10, 8UL << 20};
+static const size_t argv_sizes[] = {256UL << 10, 8UL << 20};
 
 int exec_read(const struct call *call, struct request *request, int error)
 {
@@ -33,7 +33,7 @@ static struct outcome handing_on(int pin)
 	return pin < 0 ? returning(pin) : (struct outcome){OUTCOME_PERMIT, pin};
 }
 
-/* The loader's path always holds links, and a program's often. The kernel follows them far sooner than a walk. */
+/* The loader's path always holds links, and a program's often. The kernel follows them much faster than a walk does. */
 struct outcome exec_assumed(const struct call *call, const struct plan *plan, struct request *request)
 {
 	int pin = request->paths[0].follow ? path_assume_through_links(request->paths) : -1;

@@ -1,5 +1,6 @@
 /* The steps that every call takes. A path is judged on its text where the kernel can prove that, or else on a pin. */
 #include "base/raw.h"
+#include "policy/core/eval/image.h"
 #include "sandboxd/monitor/steps.h"
 
 #include <string.h>
@@ -88,7 +89,10 @@ static struct outcome by_text(struct call *call, const struct plan *plan, struct
 	return pin >= 0 && permits_quietly(call, plan, request) ? make_assumed(call, request) : OUTCOME(RESOLVE);
 }
 
-/* A permitted call can do without the name of its file, which may be too long or out of the judge's sight. */
+/*
+ * For a path that could not be pinned. If no rule looks at the path, and only its resolved name is lacking, the call is
+ * made all the same. That name may be longer than PATH_MAX, or lie outside the judge's root.
+ */
 static struct outcome unpinned(struct call *call, const struct plan *plan, const struct request *request, int error)
 {
 	bool lacks_only_name = error == -ENAMETOOLONG || error == -EACCES || error == -ENOENT;
@@ -202,7 +206,8 @@ struct outcome monitor_call(struct call *call)
 {
 	const struct plan *plan = policy_plan(call->monitor->policy, call->id);
 
-	if (!plan->settled)
+	/* A permitted exec is read first too, so that its record shows the arguments that the program gets. */
+	if (!plan->settled || (forms[call->id].style == STYLE_EXEC && action_permits(plan->verdict.action)))
 		return read_and_judge(call, plan);
 
 	struct outcome outcome = monitor_enforce(call, NULL, plan->verdict);

@@ -61,7 +61,9 @@ RESTARTED = """
 import signal, subprocess, threading, time
 os.chdir(sys.argv[1])
 other, opened = os.open('secret', os.O_PATH), []
-reader = threading.Thread(target=lambda: opened.append(os.fstat(os.open('public/../public/fifo', 0)).st_ino), daemon=True)
+def read():
+    opened.append(os.fstat(os.open('public/../public/fifo', 0)).st_ino)
+reader = threading.Thread(target=read, daemon=True)
 reader.start()
 while 'wait_for_partner' not in open(f'/proc/self/task/{reader.native_id}/wchan').read() and time.process_time() < 2:
     pass

@@ -17,6 +17,8 @@ HEAD = f"setmode {NUMBER} {NUMBER} {NUMBER}"
 ROW = f"""{HEAD}  dirfd path mode *when:in(timespec)
     | reaches path write | made link_at fchmodat(DIR, NAME, mode)
 """
+MOVE = """olddirfd:dirfd oldpath:path newdirfd:dirfd newpath:path | reaches oldpath read,write entry
+    | reaches newpath write entry | made entry renameat2(DIR, NAME, DIR2, NAME2)"""
 CALLER = r"""
 #include <errno.h>
 #include <fcntl.h>
@@ -39,7 +41,7 @@ def add_row(tree, row):
 def new_detox(tmp_path_factory):
     tree = tmp_path_factory.mktemp("new_row") / "source"
     shutil.copytree(ROOT, tree, ignore=lambda at, _: ["build", "tests", ".git"] if at == str(ROOT) else [])
-    add_row(tree, ROW)
+    add_row(tree, f"{ROW}move {NUMBER + 1} {NUMBER + 1} {NUMBER + 1} {MOVE} | is rename\n")
     for command in (
         ["meson", "setup", "-Ddebug=false", "-Doptimization=1", "build"],
         ["ninja", "-C", "build", "sandboxd/cli/detox"],
@@ -89,6 +91,17 @@ def test_the_floor_grants_its_form(new_detox, caller, files):
     assert mode_of(files / "public") == 0o604
 
 
+def test_a_new_way_to_rename_passes_landlock_and_frees_no_refused_file(new_detox, tmp_path):
+    for name in ("top/secret", "other"):
+        (tmp_path / name).mkdir(parents=True)
+    script = "import ctypes, sys; libc = ctypes.CDLL(None, use_errno=True)\nfor name in b'top', b'other':"
+    script += f" print(libc.syscall({NUMBER + 1}, -100, name, -100, name + b'2') and ctypes.get_errno())"
+    policy = ["mode:whitelist", '@path-any("top/secret/*"):errno(EDOM)', '@path-write("./*"), @path-read("/*"):allow']
+    policy += ["@system-service except @path-any:allow"]
+    result = run(new_detox, *rules(*policy), sys.executable, "-I", "-S", "-c", script, cwd=tmp_path)
+    assert result.stdout.split() == [str(errno.EDOM), "0"], result.stderr
+
+
 def test_the_call_is_logged(new_detox, caller, files):
     policy = rules(f'setmode(*, "{files}/public"):log')
     assert run(new_detox, "--log", files / "log", *policy, "--", caller, files / "to_public").returncode == 0
@@ -114,6 +127,9 @@ def test_the_call_is_traced(new_detox, caller, files):
         ("path | reaches path wirte | made link chroot(NAME)", "wirte is no list of kinds of access"),
         ("path | reaches path write nofolow | made link chroot(NAME)", "nofolow is no option of a path"),
         ("path | reaches path write flip=AT_SYMLINK_NOFOLLOW | made link chroot(NAME)", "'flags' is unknown"),
+        ("dirfd path mode | reaches path write entry | made entry mkdirat(DIR, NAME, mode)", "it needs an `is` clause"),
+        ("path length:long | reaches path write | made link truncate(NAME, length)", "it needs an `is` clause"),
+        (MOVE, "it needs an `is` clause"),
         ("*buf", "the pointer buf needs a direction and a size"),
         ("*buf:in", "the pointer buf needs a direction and a size"),
         ("*buf:in(char)", "the pointer buf needs a count"),

@@ -25,7 +25,7 @@ static struct other_task other;
 static struct monitor monitor;
 static struct policy_image *image;
 static _Alignas(16) char memory[8][PATH_MAX]; /* in the task; here it stays empty */
-static _Alignas(16) char scratch[64 << 10];
+static _Alignas(16) char scratch[256 << 10];
 static unsigned memory_used;
 
 /* What the monitor did in the last call. */

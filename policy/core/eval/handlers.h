@@ -64,11 +64,11 @@ struct handler_file {
 /* A rule on a function or on the counter. It has no clauses. */
 struct image_hook {
 	uint32_t rule;
-	uint32_t place; /* or HOOK_COUNTER */
+	uint32_t place; /* or HOOK_CYCLE_COUNTER */
 	bool is_choosy; /* OBJECT does not start with a wildcard, so an object that it names should have the symbol */
 };
 
-#define HOOK_COUNTER UINT32_MAX
+#define HOOK_CYCLE_COUNTER UINT32_MAX
 #define HOOK_LIMIT 256
 
 /* A bit for each hook. */

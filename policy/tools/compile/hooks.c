@@ -19,16 +19,16 @@ bool is_hook(const struct statement *rule)
 bool hook_subject(struct compiler *compiler, const struct statement *rule, char **object, const char **symbol)
 {
 	struct term *subject = rule->subjects;
-	bool is_counter = strcasecmp(subject->text, "rdtsc") == 0;
+	bool is_cycle_counter = strcasecmp(subject->text, "rdtsc") == 0;
 
 	*object = NULL;
 	if (subject->next || rule->exceptions) {
 		ERROR(compiler, subject, "a function or rdtsc needs a rule to itself");
 		return false;
 	}
-	if (!check_count(compiler, subject, !is_counter, !is_counter))
+	if (!check_count(compiler, subject, !is_cycle_counter, !is_cycle_counter))
 		return false;
-	if (is_counter)
+	if (is_cycle_counter)
 		return true;
 	if (!(*object = value_string(compiler, subject->children)))
 		return false;
@@ -39,7 +39,7 @@ bool hook_subject(struct compiler *compiler, const struct statement *rule, char 
 
 void compile_hook(struct compiler *compiler, const struct statement *rule, uint32_t number)
 {
-	struct image_hook hook = {.rule = number, .place = HOOK_COUNTER};
+	struct image_hook hook = {.rule = number, .place = HOOK_CYCLE_COUNTER};
 	const char *symbol;
 	char *object;
 

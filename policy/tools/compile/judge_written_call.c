@@ -53,9 +53,10 @@ static struct verdict judge_hook(const struct policy_image *image, const struct 
 	for (hook = 0; hook < image_hook_count(image); hook++) {
 		uint32_t place = image_hook(image, hook)->place;
 
-		if (place == HOOK_COUNTER ? !written->object
-		                          : written->object && policy_place_names(image, place, written->object, "") &&
-		                                    strcmp(policy_place(image, place).symbol, written->symbol) == 0)
+		if (place == HOOK_CYCLE_COUNTER
+		            ? !written->object
+		            : written->object && policy_place_names(image, place, written->object, "") &&
+		                      strcmp(policy_place(image, place).symbol, written->symbol) == 0)
 			hook_set_add(&hooks, hook);
 	}
 	return policy_judge_hooks(image, &hooks, witness, &hook);

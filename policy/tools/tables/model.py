@@ -10,6 +10,9 @@ CPUS = ("x86_64", "aarch64", "riscv64")
 # The tables that decide verdicts lie with the core, and those of names beside this file.
 FOLDERS = [Path(__file__).parents[2] / "core/tables", Path(__file__).parent]
 
+# Landlock governs these operations, and the evaluator keeps some of them from giving a refused file a new name.
+GOVERNED_OPERATIONS = ("execve", "link", "mkdir", "mknod", "open", "rename", "rmdir", "symlink", "truncate", "unlink")
+
 # A type's kind, width in bits, signedness and family.
 TYPES = {
     "int": ("INTEGER", 32, True, "none"),
@@ -375,6 +378,13 @@ class Model:
                 require(is_pinned, f"its form must pass the pin in place of {path}")
             only_entries = all("entry" in rule.options for rule in call.paths)
             require(only_entries == (form.style == "entry"), "the style `entry` is for calls whose paths are entries")
+        is_governed = any("entry" in rule.options for rule in call.paths) or any(
+            self.calls[form.call].operation.name in GOVERNED_OPERATIONS for form in call.forms.values()
+        )
+        require(
+            call.operation.name in GOVERNED_OPERATIONS or not is_governed,
+            f"it needs an `is` clause for one of {', '.join(GOVERNED_OPERATIONS)}, or it would escape their checks",
+        )
 
     def read_old_names(self) -> None:
         for line in lines("old_names.txt"):

@@ -24,7 +24,7 @@ const char *detox_operation(struct detox_call *call)
 	const struct request *request = invocation_request(call);
 
 	if (!call->is_system_call)
-		return call->call->is_counter ? "rdtsc" : "function";
+		return call->call->is_cycle_counter ? "rdtsc" : "function";
 	return operation_info(request ? request->acts[0].operation : call_spelling(call->call->id)->operation)->name;
 }
 

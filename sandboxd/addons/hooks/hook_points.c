@@ -214,7 +214,7 @@ void hooks_add(struct loaded *loaded, bool is_private)
 	for (uint32_t hook = 0; hook < image_hook_count(sandbox.policy); hook++) {
 		uint32_t place = image_hook(sandbox.policy, hook)->place;
 
-		if (place != HOOK_COUNTER &&
+		if (place != HOOK_CYCLE_COUNTER &&
 		    policy_place_names(sandbox.policy, place, loaded->object.path, loaded->object.soname))
 			find_functions(loaded, hook, is_private);
 	}

@@ -1,4 +1,4 @@
-runtime_sources += files('counter.c', 'hook_points.c', 'run.c', 'verdict.c')
+runtime_sources += files('cycle_counter.c', 'hook_points.c', 'run.c', 'verdict.c')
 
 by_cpu = {
   'aarch64': files('arch/aarch64/move.c', 'arch/aarch64/stubs.S'),

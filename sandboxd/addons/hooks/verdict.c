@@ -11,7 +11,7 @@ const char *hook_name(uint32_t hook)
 {
 	uint32_t place = image_hook(sandbox.policy, hook)->place;
 
-	return place == HOOK_COUNTER ? "rdtsc" : policy_place(sandbox.policy, place).symbol;
+	return place == HOOK_CYCLE_COUNTER ? "rdtsc" : policy_place(sandbox.policy, place).symbol;
 }
 
 struct verdict hook_judge(struct call *call, const struct hook_set *hooks, struct detox_call *invocation)
@@ -30,7 +30,7 @@ struct verdict hook_judge(struct call *call, const struct hook_set *hooks, struc
 	if (verdict.action == ACTION_ALLOW)
 		return verdict;
 	call->hooked = hook_name(hook);
-	call->is_counter = image_hook(sandbox.policy, hook)->place == HOOK_COUNTER;
+	call->is_cycle_counter = image_hook(sandbox.policy, hook)->place == HOOK_CYCLE_COUNTER;
 
 	struct outcome outcome = monitor_enforce(call, NULL, verdict);
 

@@ -21,7 +21,8 @@ static bool must_see(long number)
 	enum call_id call = call_from_number((uint64_t)number);
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 
-	return !plan->settled || plan->verdict.action != ACTION_ALLOW || sandbox.traps_counter || addons_want(call);
+	return !plan->settled || plan->verdict.action != ACTION_ALLOW || sandbox.traps_cycle_counter ||
+	       addons_want(call);
 }
 
 static bool must_see_any(void)

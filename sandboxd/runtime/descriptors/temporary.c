@@ -228,7 +228,8 @@ void table_claim_room(void)
 	struct thread *self = thread_self();
 
 	table_claim(NO_NUMBERS);
-	if (!table_is_shared())
+	/* Not table_is_shared(): the last other thread may have ended since the claim was made. */
+	if (!self->descriptors->is_claimed)
 		return;
 	hold(self);
 	self->temporaries.keeps_claim = true;

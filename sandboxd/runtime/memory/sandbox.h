@@ -10,7 +10,7 @@ struct sandbox {
 	const char *program;      /* the running program's resolved path */
 	bool is_first;            /* it is the program that detox launched */
 	bool has_page_zero;       /* sites are rewritten in zpoline mode, which maps page zero */
-	bool traps_counter;       /* reading the CPU's counter traps, which makes the vDSO slower than a call */
+	bool traps_cycle_counter; /* reading the CPU's counter traps, which makes the vDSO slower than a call */
 	uintptr_t runtime_lowest; /* no sandbox has its zone below this */
 	uint64_t canary;          /* for foreign code's stack protector */
 	uint64_t frame_key[2];    /* the key of the seals on signal frames */

@@ -12,7 +12,7 @@
 void print_call_name(struct text *text, const struct call *call)
 {
 	if (call->hooked)
-		text_format(text, "%s%s", call->is_counter ? "" : "function:", call->hooked);
+		text_format(text, "%s%s", call->is_cycle_counter ? "" : "function:", call->hooked);
 	else if (call->id == CALL_UNKNOWN)
 		text_format(text, "syscall_%lu", (unsigned long)call->number);
 	else

@@ -1,7 +1,7 @@
 /*
  * The add-on interface. An add-on is a part of the runtime that only some runs use, such as tracing. The rest of the
- * runtime knows it only by its struct addon. One that a run does not use is never called, and its code is left out of
- * the runtime's image.
+ * runtime calls it only through its struct addon. One that a run does not use is never called, and its code is left
+ * out of the runtime's image.
  */
 #pragma once
 

@@ -200,6 +200,28 @@ CASE(paths_work_at_the_soft_limit)
 	fill_and_use_paths();
 }
 
+static void *end_at_once(void *unused)
+{
+	return unused;
+}
+
+/* The table stops being shared while it is claimed. A claim that was left behind would stall each later thread. */
+CASE(threads_come_and_go_at_the_limit)
+{
+	struct stat status;
+
+	join(start_thread(end_at_once, NULL));
+	CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 1024}) == 0);
+	while (dup(0) >= 0)
+		;
+	for (int i = 0; i < ROUNDS / 10; i++) {
+		pthread_t thread = start_thread(end_at_once, NULL);
+
+		CHECK(stat("/usr/bin/../lib", &status) == 0);
+		join(thread);
+	}
+}
+
 CASE(paths_work_at_a_lowered_hard_limit)
 {
 	CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);

@@ -101,6 +101,17 @@ CASE(small_address_space)
 	exec_case("then_obey");
 }
 
+/* xargs passes this much by default. */
+CASE(long_arguments_in_a_small_address_space)
+{
+	static char argument[120 << 10];
+
+	memset(argument, 'x', sizeof argument - 1);
+	lower(RLIMIT_AS, (own_status("VmSize:") << 10) + (6 << 20));
+	execl(arguments[0], arguments[0], "then_obey", argument, (char *)NULL);
+	CHECK(!"the exec succeeds");
+}
+
 static void *nothing(void *unused)
 {
 	return unused;

@@ -20,12 +20,12 @@ struct reading {
 void counter_start(void)
 {
 	for (uint32_t hook = 0; hook < image_hook_count(sandbox.policy); hook++) {
-		if (image_hook(sandbox.policy, hook)->place == HOOK_COUNTER) {
+		if (image_hook(sandbox.policy, hook)->place == HOOK_CYCLE_COUNTER) {
 			hook_set_add(&hooks, hook);
-			sandbox.traps_counter = true;
+			sandbox.traps_cycle_counter = true;
 		}
 	}
-	if (!sandbox.traps_counter)
+	if (!sandbox.traps_cycle_counter)
 		return;
 
 	long error = cpu_hooks()->trap_counter ? cpu_hooks()->trap_counter() : -EOPNOTSUPP;
@@ -53,7 +53,7 @@ static long run_handler(struct reading *reading)
 
 bool counter_give_true_count(struct registers *registers)
 {
-	if (!sandbox.traps_counter || !cpu_hooks()->is_at_counter(registers))
+	if (!sandbox.traps_cycle_counter || !cpu_hooks()->is_at_counter(registers))
 		return false;
 	cpu_hooks()->finish_counter(registers, cpu_hooks()->read_counter(registers), true);
 	return true;
@@ -62,7 +62,7 @@ bool counter_give_true_count(struct registers *registers)
 /* This runs in the runtime's signal handler, where the program's signals are blocked. */
 bool counter_take_fault(struct registers *registers)
 {
-	if (!sandbox.traps_counter || !cpu_hooks()->is_at_counter(registers))
+	if (!sandbox.traps_cycle_counter || !cpu_hooks()->is_at_counter(registers))
 		return false;
 
 	struct call call = {.monitor = &runtime_monitor, .site = registers_pc(registers), .registers = registers};
