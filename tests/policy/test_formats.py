@@ -1,9 +1,10 @@
 """libdetox's policies, the files of other sandboxes, and text that could steer a terminal."""
 
 import re
+import subprocess
 
 import pytest
-from harness import ROOT, detox
+from harness import DETOX, ROOT, detox
 
 
 def test_old_names_take_their_old_arguments(policy):
@@ -102,3 +103,19 @@ def test_no_control_character_reaches_the_terminal(policy, tmp_path, monkeypatch
 def test_a_denial_shows_the_name_escaped(policy):
     file = policy("mode:blacklist", "sync:deny", name="é\n\x1b.pol")
     assert "/é\\x0a\\x1b.pol:2 says" in detox("-p", file, "/bin/sync").stderr
+
+
+@pytest.mark.parametrize(
+    "written, shown",
+    [
+        (b"\xc2\x9b\x9b", b"??"),
+        (b"\xc3\xa9\x9b", b"\xc3\xa9?"),
+        (b"\x80\x80\x80\x80", b"????"),
+        ("\u201b\U0001f61b".encode(), "\u201b\U0001f61b".encode()),
+    ],
+)
+def test_a_byte_of_c1_is_shown_only_inside_a_character(tmp_path, written, shown):
+    file = tmp_path / "bytes.pol"
+    file.write_bytes(b"mode:whitelist\nreed:allow # " + written + b"\n")
+    result = subprocess.run([DETOX, "check", file], capture_output=True, timeout=60, check=False)
+    assert b"  reed:allow # " + shown + b"\n" in result.stderr

@@ -143,7 +143,7 @@ static long result_of(struct outcome outcome)
 
 static void assert_opens(long fd, const char *name)
 {
-	struct stat opened, named;
+	struct stat opened = {0}, named = {0};
 
 	assert_true(fd >= 0);
 	assert_true(fstat((int)fd, &opened) == 0 && stat(under_top(name), &named) == 0 && close((int)fd) == 0);

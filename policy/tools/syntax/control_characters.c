@@ -13,21 +13,22 @@ static bool is_c1(char byte)
 	return (uint8_t)byte >= 0x80 && (uint8_t)byte <= 0x9f;
 }
 
+/* Whether a byte is part of a longer character in UTF-8. If it is not, a terminal reads it as a character itself. */
+static bool continues_character(const char *bytes, size_t at)
+{
+	static const uint8_t least_lead[] = {0xc2, 0xe0, 0xf0};
+
+	for (size_t back = 1; back <= COUNT(least_lead) && back <= at; back++)
+		if ((bytes[at - back] & 0xc0) != 0x80)
+			return (uint8_t)bytes[at - back] >= least_lead[back - 1];
+	return false;
+}
+
 size_t control_length(const char *bytes, size_t length, size_t at)
 {
 	if (bytes[at] == '\xc2' && at + 1 < length && is_c1(bytes[at + 1]))
 		return 2;
-	return (uint8_t)bytes[at] < ' ' || bytes[at] == '\x7f' ||
-	       (is_c1(bytes[at]) && (!at || (uint8_t)bytes[at - 1] < 0x80));
-}
-
-size_t plain_length(const char *bytes, size_t length)
-{
-	size_t at = 0;
-
-	while (at < length && !control_length(bytes, length, at))
-		at++;
-	return at;
+	return (uint8_t)bytes[at] < ' ' || bytes[at] == '\x7f' || (is_c1(bytes[at]) && !continues_character(bytes, at));
 }
 
 /* Adds the bytes from `at` on while there is room, and returns where it stopped. */

@@ -10,8 +10,6 @@
 
 /* The length of the control character at an offset: 1, 2 for one of C1 in UTF-8, or 0 if there is none. */
 size_t control_length(const char *bytes, size_t length, size_t at);
-/* How many bytes come before the first control character. */
-size_t plain_length(const char *bytes, size_t length);
 
 void put_escaped(FILE *stream, const char *bytes, size_t length);
 const char *escaped_copy(struct workspace *workspace, const char *string);

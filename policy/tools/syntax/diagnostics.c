@@ -172,13 +172,18 @@ void diagnostics_sort(struct workspace *workspace)
 /* Prints source text with one character in place of each control character, so that the caret lines up. */
 static void put_quoted(FILE *stream, const char *bytes, size_t length)
 {
-	for (size_t at = 0, plain; at < length; at += plain + control_length(bytes, length, at + plain)) {
-		plain = plain_length(bytes + at, length - at);
-		fwrite(bytes + at, 1, plain, stream);
-		if (at + plain == length)
-			break;
-		fputc(bytes[at + plain] == '\t' ? ' ' : '?', stream);
+	size_t written = 0;
+
+	for (size_t at = 0; at < length; at++) {
+		size_t control = at < written ? 0 : control_length(bytes, length, at);
+
+		if (!control)
+			continue;
+		fwrite(bytes + written, 1, at - written, stream);
+		fputc(bytes[at] == '\t' ? ' ' : '?', stream);
+		written = at + control;
 	}
+	fwrite(bytes + written, 1, length - written, stream);
 }
 
 /* stderr escapes control characters, so a colour is written straight to its file descriptor. */

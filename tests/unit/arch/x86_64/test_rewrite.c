@@ -31,6 +31,7 @@ struct trace {
 extern const uint8_t __ehdr_start[];
 static struct elf_file original;
 static struct rewrite rewrite;
+static struct translation *translations;
 static uint8_t *patched, *island;
 static const uint8_t *running;
 static struct trace trace;
@@ -114,6 +115,14 @@ static size_t offset_of(const uint8_t *code)
 	return code - __ehdr_start;
 }
 
+/* Memory for one patch list, which is in use until the test ends. */
+static struct arena scratch_for(const struct code *code)
+{
+	size_t size = rewrite_scratch_size(code);
+
+	return (struct arena){mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size, 0};
+}
+
 static void patch_copy(bool island_above, bool with_constants)
 {
 	const struct rewrite_target target = {DISPATCHER, with_constants ? constant_result : NULL};
@@ -127,14 +136,16 @@ static void patch_copy(bool island_above, bool with_constants)
 	assert_true(elf_code_segment(&original, offset_of(single_step_end), &segment));
 
 	struct code code = {&original, segment.p_offset, patched + segment.p_offset, segment.p_filesz, &cpu_x86_64};
-	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
+	struct arena scratch = scratch_for(&code);
 
 	assert_int_equal(rewrite_list_patches(&rewrite, &code, &(struct arena){scratch.base, 64, 0}), -ENOMEM);
 	assert_int_equal(rewrite_list_patches(&rewrite, &code, &scratch), 0);
 	assert_in_range((uintptr_t)island, rewrite.islands->low, rewrite.islands->high - rewrite.islands->size);
 	assert_true(rewrite.islands->high - rewrite.islands->low < UINT32_MAX);
 	rewrite.islands->start = island;
-	rewrite.translations = calloc(rewrite.translation_count, sizeof *rewrite.translations);
+	free(translations);
+	translations = calloc(rewrite.translation_count, sizeof *translations);
+	rewrite.translations = translations;
 	rewrite_emit(&rewrite, &target);
 	rewrite_apply(&rewrite);
 	for (size_t i = 1; i < rewrite.translation_count; i++)
@@ -218,7 +229,7 @@ static struct rewrite patch_list_with(const struct elf_file *file, const struct 
 		assert_true(elf_segment(file, i, &segment));
 
 	struct code code = {file, segment.p_offset, (uint8_t *)file->bytes + segment.p_offset, segment.p_filesz, cpu};
-	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
+	struct arena scratch = scratch_for(&code);
 
 	assert_int_equal(rewrite_list_patches(&list, &code, &scratch), 0);
 	return list;
