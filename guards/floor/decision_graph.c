@@ -132,6 +132,7 @@ static uint32_t place_near(struct emitter *emitter, const struct comparison *fro
 	        [END_KILL] = SECCOMP_RET_KILL_PROCESS,
 	        [END_ALLOW] = SECCOMP_RET_ALLOW,
 	        [END_EPERM] = SECCOMP_RET_ERRNO | EPERM,
+	        [END_EACCES] = SECCOMP_RET_ERRNO | EACCES,
 	        [END_ENOSYS] = SECCOMP_RET_ERRNO | ENOSYS,
 	        [END_EPROTONOSUPPORT] = SECCOMP_RET_ERRNO | EPROTONOSUPPORT,
 	        [END_EOPNOTSUPP] = SECCOMP_RET_ERRNO | EOPNOTSUPP,

@@ -19,6 +19,8 @@ struct floor *floor_create(const struct policy_image *policy, enum floor_mode mo
 		if (call_number(call) >= 0)
 			floor->calls[call].policy = call_permitted(floor, call, arguments, END_ALLOW, END_KILL);
 	}
+	if (mode == FLOOR_FULL)
+		delegation_choose(floor);
 	return floor;
 }
 

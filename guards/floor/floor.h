@@ -9,15 +9,9 @@
 #pragma once
 
 #include "guards/gate.h"
-#include "policy/core/eval/eval.h"
+#include "policy/core/eval/image.h"
 
 #include <linux/filter.h>
-
-enum floor_mode {
-	FLOOR_ON,
-	FLOOR_STRICT, /* a single file is granted itself, where FLOOR_ON grants the directory above */
-	FLOOR_OFF,
-};
 
 struct floor;
 

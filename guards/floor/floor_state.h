@@ -19,9 +19,14 @@ struct floor {
 	uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
 	bool permits_paths; /* so the directories that lead to them may be looked up */
 
+	/* Only under FLOOR_FULL. */
+	int landlock_abi;
+	int pinned_channel; /* see floor_pin_channel(); 0 if none is pinned */
+
 	struct floor_call {
-		decision policy;  /* ends in END_ALLOW or END_KILL */
-		decision runtime; /* the same, for what the runtime's gate may do besides */
+		decision policy;    /* ends in END_ALLOW or END_KILL */
+		decision runtime;   /* the same, for what the runtime's gate may do besides */
+		uint8_t delegation; /* enum delegation */
 		bool is_widened;
 		bool is_substitute; /* `runtime` also passes the call in place of another that is permitted */
 	} calls[CALL_COUNT];
@@ -32,6 +37,12 @@ struct floor {
 /* ports_and_scopes.c: whether the floor is strict and restricts TCP ports, and so refuses the calls that bypass
  * Landlock's. */
 bool blocks_port_bypasses(const struct floor *floor);
+
+/* delegation.c: fills in each call's `delegation`, once its `policy` is known. */
+void delegation_choose(struct floor *floor);
+
+/* delegation_filter.c: the decision of the full floor for a call, given the one that FLOOR_ON would make. */
+decision delegation_decision(struct floor *floor, enum call_id call, decision usual);
 
 /* permitted_arguments.c */
 void permits_start(struct floor *floor);

@@ -113,6 +113,11 @@ void landlock_grant_reading(struct landlock *landlock, int fd)
 	ruleset_add_file(landlock, fd, FILE_READ);
 }
 
+void landlock_grant_listing(struct landlock *landlock, int fd)
+{
+	ruleset_add_file(landlock, fd, FILE_LIST);
+}
+
 int landlock_error(const struct landlock *landlock)
 {
 	return landlock->error;

@@ -15,6 +15,9 @@ void landlock_free(struct landlock **landlock);
 /* Lets the sandbox read this open file, or all below this directory. A negative descriptor is passed over. */
 void landlock_grant_reading(struct landlock *landlock, int fd);
 
+/* Lets it list this directory, and all below it. */
+void landlock_grant_listing(struct landlock *landlock, int fd);
+
 /* The negative errno of the first rule that the kernel refused, or of a missing Landlock under FLOOR_STRICT; or 0. */
 int landlock_error(const struct landlock *landlock);
 

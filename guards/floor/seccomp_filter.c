@@ -97,8 +97,11 @@ static decision call_decision(struct floor *floor, struct copier *copier, enum c
 		return END_ALLOW;
 	if (call == CALL_clone3 && floor_hides_clone3(floor))
 		return END_ENOSYS;
-	return with_ends(copier, floor->calls[call].policy, without_port_bypasses(floor, call),
-	                 with_ends(copier, floor->calls[call].runtime, runtime_only, refused));
+
+	decision usual = with_ends(copier, floor->calls[call].policy, without_port_bypasses(floor, call),
+	                           with_ends(copier, floor->calls[call].runtime, runtime_only, refused));
+
+	return floor->mode == FLOOR_FULL ? delegation_decision(floor, call, usual) : usual;
 }
 
 static decision search(struct decisions *decisions, const struct range *ranges, size_t count)

@@ -1,1 +1,1 @@
-shared_sources += files('handover.c')
+shared_sources += files('handover.c', 'packets.c')

@@ -97,6 +97,7 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		launch->audit = true;
 		break;
 	case OPTION_FLOOR:
+		launch->has_floor = true;
 		launch->floor = choose("--floor", optarg, "on|strict|off");
 		break;
 	case OPTION_USER:

@@ -158,6 +158,8 @@ int launch_program(struct launch *launch)
 	settings.policy = policy_load(&launch->policy, &policy_size);
 	if (!settings.policy || status)
 		return settings.policy ? status : EXIT_SANDBOX_FAILED;
+	if (!launch->has_floor)
+		launch->floor = settings.policy->settings.floor;
 	take_guards(&settings);
 	choose_addons(&settings, launch);
 	if (settings.guard_exec && executable.violates_guard_exec) {

@@ -13,6 +13,7 @@ enum {
 struct launch {
 	struct policy_input policy;
 	enum rewrite_mode rewrite;
+	bool has_floor; /* if not, the policy chooses it */
 	enum floor_mode floor;
 	const char *user; /* or NULL */
 	const char *log;  /* a file, "-", "journal" or NULL; for `learns`, a socket's descriptor number */

@@ -175,11 +175,19 @@ enum guard {
 	GUARD_COUNT,
 };
 
+enum floor_mode {
+	FLOOR_ON,
+	FLOOR_STRICT, /* a single file is granted itself, where FLOOR_ON grants the directory above */
+	FLOOR_OFF,
+	FLOOR_FULL, /* the kernel permits only what is certainly permitted, and the supervisor makes the other calls */
+};
+
 struct policy_settings {
 	bool whitelist;
 	bool has_base;
 	bool implies_escapes;
 	bool guards[GUARD_COUNT];
+	uint8_t floor;         /* enum floor_mode; --floor overrules it */
 	uint64_t capabilities; /* bit N keeps capability N */
 };
 

@@ -2,28 +2,27 @@
  * The ioctl requests that change a file or its file system through a descriptor that was opened only for reading, as
  * `chattr` does. Such a request also needs the verdict on opening that file for writing.
  */
+#include "policy/core/request/ioctl.h"
+
 #include "base/raw.h"
 #include "policy/core/request/readers.h"
 
-#include <asm/ioctl.h>
-
-/* A request's type byte and number, which do not vary with the size of its argument. */
 #define KIND(type, number) ((type) << 8 | (number))
 
 /* The type bytes that file systems use. A request that is new among them counts as a change. */
-static const uint8_t file_system_types[] = {
-        'f',  /* all file systems, and ext4 */
-        'X',  /* all file systems, and XFS */
-        0x94, /* all file systems, and Btrfs */
-        0xf5, /* F2FS */
-        0xbc, /* bcachefs */
-        0x97, /* Ceph */
-        0xcf, /* SMB */
-        'n',  /* NILFS */
-        'o',  /* OCFS2 */
-        'O',  /* UBIFS */
-        'r',  /* FAT and NTFS */
-        'v',  /* the generation number */
+static const uint16_t file_system_types[] = {
+        KIND('f', 0),  /* all file systems, and ext4 */
+        KIND('X', 0),  /* all file systems, and XFS */
+        KIND(0x94, 0), /* all file systems, and Btrfs */
+        KIND(0xf5, 0), /* F2FS */
+        KIND(0xbc, 0), /* bcachefs */
+        KIND(0x97, 0), /* Ceph */
+        KIND(0xcf, 0), /* SMB */
+        KIND('n', 0),  /* NILFS */
+        KIND('o', 0),  /* OCFS2 */
+        KIND('O', 0),  /* UBIFS */
+        KIND('r', 0),  /* FAT and NTFS */
+        KIND('v', 0),  /* the generation number */
 };
 
 /* These only read, or need a descriptor that is open for writing, whatever their direction bits say. */
@@ -58,29 +57,39 @@ static const uint16_t misdeclared[] = {
         KIND('X', 125), /* FS_IOC_SHUTDOWN */
 };
 
-static bool is_among(uint16_t kind, const uint16_t *kinds, size_t count)
+struct ioctl_kinds ioctl_file_system_types(void)
 {
-	while (count--)
-		if (kinds[count] == kind)
+	return (struct ioctl_kinds){file_system_types, COUNT(file_system_types), KIND(0xff, 0)};
+}
+
+struct ioctl_kinds ioctl_harmless(void)
+{
+	return (struct ioctl_kinds){harmless, COUNT(harmless), IOCTL_KIND_MASK};
+}
+
+struct ioctl_kinds ioctl_misdeclared(void)
+{
+	return (struct ioctl_kinds){misdeclared, COUNT(misdeclared), IOCTL_KIND_MASK};
+}
+
+static bool is_among(uint32_t request, struct ioctl_kinds list)
+{
+	while (list.count--)
+		if (list.kinds[list.count] == (request & list.mask))
 			return true;
 	return false;
 }
 
-static bool changes_file(uint32_t request)
+bool ioctl_changes_file(uint32_t request)
 {
-	uint16_t kind = KIND(_IOC_TYPE(request), _IOC_NR(request));
-	bool is_for_file_system = false;
-
-	for (size_t i = 0; i < COUNT(file_system_types); i++)
-		is_for_file_system |= _IOC_TYPE(request) == file_system_types[i];
 	if (_IOC_DIR(request) == _IOC_READ)
-		return is_among(kind, misdeclared, COUNT(misdeclared));
-	return is_for_file_system && !is_among(kind, harmless, COUNT(harmless));
+		return is_among(request, ioctl_misdeclared());
+	return is_among(request, ioctl_file_system_types()) && !is_among(request, ioctl_harmless());
 }
 
 void request_read_ioctl(struct request *request)
 {
-	if (!(request->needs & NEED_PATHS) || !changes_file((uint32_t)request->arguments[1]))
+	if (!(request->needs & NEED_PATHS) || !ioctl_changes_file((uint32_t)request->arguments[1]))
 		return;
 
 	/* A descriptor that is open for writing has had that verdict already. */
