@@ -2,12 +2,11 @@
 #include "sandboxd/launch/confine.h"
 
 #include "guards/floor/landlock.h"
-#include "guards/floor/marks.h"
 #include "guards/floor/privileges.h"
 #include "guards/floor/trap_filter.h"
 #include "policy/core/eval/image.h"
-#include "policy/describe/verdict.h"
 #include "sandboxd/launch/runtime_calls.h"
+#include "sandboxd/launch/strict_floor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,32 +38,6 @@ static void tell_of_widening(const struct floor *floor)
 		}
 	if (any)
 		fputc('\n', stderr);
-}
-
-static void demand_whole_floor(struct floor *floor, struct landlock *landlock, const struct policy_image *policy)
-{
-	struct mark *marks = floor_marks(floor, landlock);
-	bool is_whole = true;
-
-	if (!marks)
-		out_of_memory();
-	for (uint32_t rule = 0; rule < policy->sections[SECTION_RULES].count; rule++) {
-		char place[PATH_MAX + 16];
-		struct text text = TEXT_OVER(place);
-
-		if (!marks[rule].fails_strict)
-			continue;
-		policy_print_rule(&text, policy, image_verdict(policy, rule, REASON_RULE));
-		fprintf(stderr, "detox: --floor strict: %s %s: %s\n", place,
-		        rule && action_permits(image_rule(policy, rule)->action) && marks[rule].hold == HOLD_WIDER
-		                ? "permits more in the kernel than it says"
-		                : "is left to the monitor alone",
-		        marks[rule].why);
-		is_whole = false;
-	}
-	free(marks);
-	if (!is_whole)
-		exit(EXIT_SANDBOX_FAILED);
 }
 
 static int make_ruleset(const struct launch *launch, struct floor *floor, const struct settings *settings,
