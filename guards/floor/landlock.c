@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #define RULE_NET_PORT 2
+#define RESTRICT_LOG_SAME_EXEC_OFF 1
+#define RESTRICT_LOG_NEW_EXEC_ON 2
 
 int landlock_abi(void)
 {
@@ -118,6 +120,11 @@ void landlock_grant_listing(struct landlock *landlock, int fd)
 	ruleset_add_file(landlock, fd, FILE_LIST);
 }
 
+void landlock_grant_socket(struct landlock *landlock, const char *name)
+{
+	(void)landlock, (void)name; /* no ruleset restricts the paths of sockets */
+}
+
 int landlock_error(const struct landlock *landlock)
 {
 	return landlock->error;
@@ -131,7 +138,10 @@ int landlock_take_ruleset(struct landlock *landlock)
 	return ruleset;
 }
 
-int landlock_enforce(int ruleset)
+int landlock_enforce(int ruleset, enum landlock_logging logging)
 {
-	return (int)RAW(landlock_restrict_self, ruleset, 0);
+	/* By default the kernel logs refusals only until the next exec, and the program always comes after one. */
+	unsigned flags = logging == LANDLOCK_LOG_REFUSALS ? RESTRICT_LOG_NEW_EXEC_ON : RESTRICT_LOG_SAME_EXEC_OFF;
+
+	return (int)RAW(landlock_restrict_self, ruleset, landlock_abi() >= ABI_AUDIT ? flags : 0);
 }

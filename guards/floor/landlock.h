@@ -18,14 +18,23 @@ void landlock_grant_reading(struct landlock *landlock, int fd);
 /* Lets it list this directory, and all below it. */
 void landlock_grant_listing(struct landlock *landlock, int fd);
 
+/* Lets it send to the unix socket of this name, which may be made or replaced later. */
+void landlock_grant_socket(struct landlock *landlock, const char *name);
+
 /* The negative errno of the first rule that the kernel refused, or of a missing Landlock under FLOOR_STRICT; or 0. */
 int landlock_error(const struct landlock *landlock);
 
 /* The caller's to close; -1 if there is nothing to enforce, or no Landlock to do it. */
 int landlock_take_ruleset(struct landlock *landlock);
 
+/* What the kernel's audit log gets of a ruleset's refusals, from ABI 7 and if the machine has auditing on. */
+enum landlock_logging {
+	LANDLOCK_LOG_REFUSALS, /* all of them, also after an exec */
+	LANDLOCK_LOG_NOTHING,  /* for a ruleset that refuses permitted calls as a matter of course */
+};
+
 /* 0 or a negative errno. It takes no_new_privs. */
-int landlock_enforce(int ruleset);
+int landlock_enforce(int ruleset, enum landlock_logging logging);
 
 /*
  * For a resolved request that the policy permits: a sentence on how the floor refuses it all the same, or on when it

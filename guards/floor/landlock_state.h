@@ -54,6 +54,9 @@ enum {
 	ABI_TRUNCATE = 3,
 	ABI_PORTS = 4,
 	ABI_SCOPES = 6,
+	ABI_AUDIT = 7,
+	ABI_SOCKET_PATHS = 9,
+	ABI_UDP_PORTS = 10,
 };
 
 /* struct landlock_ruleset_attr */

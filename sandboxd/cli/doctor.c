@@ -75,7 +75,9 @@ static int try_landlock(void)
 
 	long ruleset = RAW(landlock_create_ruleset, &executing, sizeof executing, 0);
 
-	return errno_of(ruleset) ?: errno_of(RAW(prctl, PR_SET_NO_NEW_PRIVS, 1)) ?: -landlock_enforce((int)ruleset);
+	return errno_of(ruleset)
+	               ?: errno_of(RAW(prctl, PR_SET_NO_NEW_PRIVS, 1))
+	                          ?: -landlock_enforce((int)ruleset, LANDLOCK_LOG_NOTHING);
 }
 
 static void succeed(int signal)

@@ -50,6 +50,8 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 	/* The runtime reads both files again for their symbols, and when the program executes itself. */
 	landlock_grant_reading(landlock, executable->program);
 	landlock_grant_reading(landlock, executable->loader);
+	landlock_grant_socket(landlock, settings->syslog_socket);
+	landlock_grant_socket(landlock, settings->journal_socket);
 	errno = -landlock_error(landlock);
 	if (errno)
 		launch_fail("cannot set up Landlock");
@@ -112,7 +114,7 @@ void confine_enter(const struct launch *launch, const struct settings *settings,
 		launch_fail("cannot set no_new_privs");
 	if (ruleset < 0)
 		return;
-	errno = -landlock_enforce(ruleset);
+	errno = -landlock_enforce(ruleset, LANDLOCK_LOG_REFUSALS);
 	/*
 	 * Landlock can be available and still fail here: an outer seccomp filter may refuse only this call (EPERM,
 	 * ENOSYS), and at most sixteen domains nest (E2BIG). Only a strict floor treats those as fatal.
