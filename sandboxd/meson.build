@@ -1,6 +1,7 @@
 subdir('abi')
 subdir('executable')
 subdir('monitor')
+subdir('records')
 hosted_sources += files('launch/runtime_calls.c')
 
 hosted = static_library('hosted', shared_sources, hosted_sources, generated_headers,

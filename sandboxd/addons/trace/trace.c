@@ -2,12 +2,12 @@
 #include "base/raw.h"
 #include "sandboxd/addons/trace/capture.h"
 #include "sandboxd/addons/trace/channel.h"
+#include "sandboxd/records/json.h"
 #include "sandboxd/runtime/callers/walk.h"
 #include "sandboxd/runtime/code/vdso.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/entry/start_stack.h"
 #include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/output/json.h"
 #include "sandboxd/runtime/report/report.h"
 
 #include <string.h>

@@ -1,1 +1,1 @@
-runtime_sources += files('json.c', 'message.c', 'streams.c')
+runtime_sources += files('message.c', 'streams.c')

@@ -1,7 +1,7 @@
 /* Limits the rate of records, and counts those that it drops. Each process has a separate allowance. */
 #pragma once
 
-#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/records/record.h"
 
 /* Whether to write the record. If not, it has been counted. */
 bool flood_admits(struct record *record);

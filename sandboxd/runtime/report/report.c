@@ -2,104 +2,59 @@
 
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
-#include "policy/core/request/resolve.h"
 #include "sandboxd/monitor/monitor.h"
+#include "sandboxd/records/record.h"
+#include "sandboxd/runtime/callers/callers.h"
+#include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/output/streams.h"
 #include "sandboxd/runtime/report/flood.h"
 #include "sandboxd/runtime/report/losses.h"
-#include "sandboxd/runtime/report/record.h"
 #include "sandboxd/runtime/threads/addon.h"
 
 #include <errno.h>
-#include <string.h>
-
-#define ARGV_COUNT 1024
-#define ARGV_SIZE (32 << 10)
-
-/* Too large for a thread's stack. A byte grows to six at most when escaped, so `line` holds any record whole. */
-struct workspace {
-	struct request request;
-	_Alignas(16) char argv[(ARGV_SPARE + ARGV_COUNT + 2) * sizeof(char *) + ARGV_SIZE];
-	char piece[64 << 10];
-	char line[768 << 10];
-};
 
 /* Kept between records. A thread that takes it leaves NULL, so another thread maps a new one and never waits. */
-static struct workspace *idle_workspace;
+static struct record_workspace *idle_workspace;
 
-static struct workspace *take_workspace(void)
+static struct record_workspace *take_workspace(void)
 {
-	struct workspace *workspace = __atomic_exchange_n(&idle_workspace, NULL, __ATOMIC_ACQUIRE);
+	struct record_workspace *workspace = __atomic_exchange_n(&idle_workspace, NULL, __ATOMIC_ACQUIRE);
 	return workspace ? workspace : memory_map(sizeof *workspace);
 }
 
-static void return_workspace(struct workspace *workspace)
+static void return_workspace(struct record_workspace *workspace)
 {
-	struct workspace *other = __atomic_exchange_n(&idle_workspace, workspace, __ATOMIC_ACQ_REL);
+	struct record_workspace *other = __atomic_exchange_n(&idle_workspace, workspace, __ATOMIC_ACQ_REL);
 	if (other)
 		memory_unmap(other, sizeof *other);
 }
 
-static void copy_path(struct path *to, const struct path *from)
+static struct record gather(struct record_workspace *workspace, const struct call *call, const struct request *judged)
 {
-	memcpy(to, from, offsetof(struct path, given) + from->given_length + 1);
-	if (from->state != PATH_NAMED) {
-		memcpy(to->resolved, from->resolved, from->length);
-		to->resolved[from->length] = '\0';
-	}
-}
+	struct record record = record_gather(workspace, call->monitor->task, call, judged);
 
-/* The program may have changed its memory since, and the record must show what was judged. */
-static void prefer_judged(struct request *request, const struct request *judged)
-{
-	if (judged->has_struct || !request->has_struct) {
-		request->act_count = judged->act_count;
-		memcpy(request->acts, judged->acts, judged->act_count * sizeof *judged->acts);
-	}
-	if (judged->has_struct) {
-		memcpy(request->words, judged->words, sizeof request->words);
-		request->has_struct = true;
-	}
-	if (judged->address.length || judged->needs & NEED_ADDRESS)
-		request->address = judged->address;
-	if (judged->path_count || judged->empty_argument != NO_FIELD) {
-		request->empty_argument = judged->empty_argument;
-		request->path_count = judged->path_count;
-	}
-	for (unsigned i = 0; i < judged->path_count; i++)
-		copy_path(&request->paths[i], &judged->paths[i]);
-	if (judged->string_count)
-		request->string_count = judged->string_count;
-	for (unsigned i = 0; i < judged->string_count; i++)
-		memcpy(&request->strings[i], &judged->strings[i],
-		       offsetof(struct request_string, bytes) + strlen(judged->strings[i].bytes) + 1);
-}
-
-/* A call with a bad pointer, or a path that cannot be resolved, is recorded with what there is of it. */
-static struct record gather(struct workspace *workspace, const struct call *call, const struct request *judged)
-{
-	struct request *request = &workspace->request;
-	struct record record = {.call = call, .request = request, .piece = TEXT_OVER(workspace->piece)};
-	const uint64_t *arguments = judged ? judged->arguments : call->arguments;
-
-	(void)!request_read(request, call->monitor->task, judged ? judged->call : call->id, arguments, NEED_ALL);
-	if (judged)
-		prefer_judged(request, judged);
-	if (request->path_count && request->paths[0].state == PATH_NAMED)
-		(void)!request_resolve(request);
-	if (request->acts[0].operation == OP_execve) {
-		struct arena arena = {.base = workspace->argv, .size = sizeof workspace->argv};
-		uint64_t *field = &request->acts[0].fields[FIELD_execve_argv], given = *field;
-
-		if (judged && judged->argv)
-			*field = (uintptr_t)judged->argv;
-		record.is_argv_cut = request_read_argv(request, &arena, ARGV_COUNT) == -ENOBUFS;
-		*field = given;
-	}
+	record.settings = sandbox.settings;
 	return record;
+}
+
+/* It walks the stack, so it is left until the record is sure to be written. */
+static void name_source(struct record_workspace *workspace, struct record *record)
+{
+	struct text site = TEXT_OVER(workspace->site), caller = TEXT_OVER(workspace->caller);
+
+	callers_print_site(&site, record->call);
+	callers_print_caller(&caller, record->call);
+	record->source = (struct record_source){.process = (int)RAW(getpid),
+	                                        .thread = (int)RAW(gettid),
+	                                        .user = (uint32_t)RAW(geteuid),
+	                                        .program = sandbox.program,
+	                                        .site = site.bytes,
+	                                        .caller = caller.bytes,
+	                                        .in_loader = objects_in_loader(record->call->site)};
+	RAW(clock_gettime, CLOCK_REALTIME, &record->source.time);
 }
 
 /* Once records have been lost, no process waits for the reader again until it has taken one. */
@@ -124,7 +79,8 @@ static bool is_fatal(const struct record *record)
 	return record->verdict.action == ACTION_DENY && !record->is_audited;
 }
 
-static enum delivery write_prose(struct workspace *workspace, const struct record *record, enum patience patience)
+static enum delivery write_prose(struct record_workspace *workspace, const struct record *record,
+                                 enum patience patience)
 {
 	struct text prose = TEXT_OVER(workspace->line);
 
@@ -132,7 +88,7 @@ static enum delivery write_prose(struct workspace *workspace, const struct recor
 	return prose.length ? output_message(&prose, patience) : DELIVERED_TO_STDERR;
 }
 
-static void write_as_message(struct workspace *workspace, struct record *record)
+static void write_as_message(struct record_workspace *workspace, struct record *record)
 {
 	enum delivery delivery = write_prose(workspace, record, is_fatal(record) ? WAIT_BRIEFLY : patience_for(record));
 
@@ -142,7 +98,7 @@ static void write_as_message(struct workspace *workspace, struct record *record)
 		output_linger();
 }
 
-static void write_to_log(struct workspace *workspace, struct record *record)
+static void write_to_log(struct record_workspace *workspace, struct record *record)
 {
 	bool is_journal = sandbox.settings->log == LOG_TO_JOURNAL, wants_prose = is_fatal(record);
 	struct text text = TEXT_OVER(workspace->line);
@@ -174,8 +130,9 @@ static void write_to_log(struct workspace *workspace, struct record *record)
 		output_linger();
 }
 
-static void write_record(struct workspace *workspace, struct record *record)
+static void write_record(struct record_workspace *workspace, struct record *record)
 {
+	name_source(workspace, record);
 	if (sandbox.settings->log == LOG_TO_FILE || sandbox.settings->log == LOG_TO_JOURNAL)
 		write_to_log(workspace, record);
 	else
@@ -186,9 +143,9 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 {
 	char buffer[64];
 	struct text text = TEXT_OVER(buffer);
-	print_call_name(&text, call);
+	record_print_call_name(&text, call);
 	text_string(&text, "():");
-	print_action(&text, verdict);
+	record_print_action(&text, verdict);
 	if (verdict.action != ACTION_ALLOW && sandbox.settings->log != LOG_TO_NOWHERE)
 		losses_add(1);
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
@@ -196,7 +153,7 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
-	struct workspace *workspace = take_workspace();
+	struct record_workspace *workspace = take_workspace();
 
 	if (!workspace) {
 		report_without_memory(call, verdict);
@@ -222,13 +179,14 @@ void report_verdict(const struct call *call, const struct request *request, stru
 
 void report_print_record(const struct call *call, void (*take)(const struct text *record))
 {
-	struct workspace *workspace = take_workspace();
+	struct record_workspace *workspace = take_workspace();
 	if (!workspace)
 		return;
 	struct record record = gather(workspace, call, NULL);
 	struct text line = TEXT_OVER(workspace->line);
 
 	record.verdict = policy_plan(sandbox.policy, call->id)->verdict;
+	name_source(workspace, &record);
 	record_print_json(&line, &record);
 	take(&line);
 	return_workspace(workspace);
@@ -237,7 +195,7 @@ void report_print_record(const struct call *call, void (*take)(const struct text
 /* Warns before the limit is set, since afterwards the process may have nowhere left to say that it loses records. */
 static void report_size_limit(const struct call *call, uint64_t limit)
 {
-	struct workspace *workspace = take_workspace();
+	struct record_workspace *workspace = take_workspace();
 
 	if (workspace) {
 		struct record record = gather(workspace, call, NULL);

@@ -1,17 +1,12 @@
 /* A record as a line of JSON. Logs outlive releases: add keys freely, but raise LOG_VERSION to change one. */
-#include "base/raw.h"
 #include "policy/core/tables/rows.h"
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 #include "policy/describe/verdict.h"
-#include "sandboxd/runtime/callers/callers.h"
-#include "sandboxd/runtime/code/objects.h"
-#include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/output/json.h"
-#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/records/json.h"
+#include "sandboxd/records/record.h"
 
 #include <sys/stat.h>
-#include <time.h>
 
 #define LOG_VERSION 1
 #define EXACT_INTEGER_LIMIT (1L << 53) /* many readers hold a number in a double */
@@ -166,37 +161,37 @@ void record_print_suggestion(struct text *text, const struct record *record)
 
 void record_print_json(struct text *text, struct record *record)
 {
-	struct timespec now = {0};
-	RAW(clock_gettime, CLOCK_REALTIME, &now);
-	text_format(text, "{\"version\":%d,\"time\":", LOG_VERSION);
-	json_time(text, (uint64_t)now.tv_sec, (uint64_t)now.tv_nsec);
-	text_format(text, ",\"pid\":%ld,\"tid\":%ld,\"uid\":%u,\"program\":", RAW(getpid), RAW(gettid),
-	            (uint32_t)RAW(geteuid));
-	json_string(text, sandbox.program);
+	const struct record_source *source = &record->source;
 
-	print_call_name(&record->piece, record->call);
+	text_format(text, "{\"version\":%d,\"time\":", LOG_VERSION);
+	json_time(text, (uint64_t)source->time.tv_sec, (uint64_t)source->time.tv_nsec);
+	text_format(text, ",\"pid\":%d,\"tid\":%d,\"uid\":%u,\"program\":", source->process, source->thread,
+	            source->user);
+	json_string(text, source->program);
+
+	record_print_call_name(&record->piece, record->call);
 	put_piece(text, "call", record);
 	put_arguments(text, record->request);
 	if (record->is_argv_cut)
 		text_string(text, ",\"argv_cut\":true");
 	put_files(text, record->request);
 
-	print_action(&record->piece, record->verdict);
+	record_print_action(&record->piece, record->verdict);
 	put_piece(text, "verdict", record);
-	policy_print_rule(&record->piece, sandbox.policy, record->verdict);
+	policy_print_rule(&record->piece, record->settings->policy, record->verdict);
 	put_piece(text, "rule", record);
-	policy_print_reason(&record->piece, sandbox.policy, record->verdict);
+	policy_print_reason(&record->piece, record->settings->policy, record->verdict);
 	put_piece(text, "reason", record);
-	callers_print_site(&record->piece, record->call);
+	text_string(&record->piece, record->source.site);
 	put_piece(text, "site", record);
-	callers_print_caller(&record->piece, record->call);
+	text_string(&record->piece, record->source.caller);
 	put_piece(text, "caller", record);
-	if (objects_in_loader(record->call->site))
+	if (record->source.in_loader)
 		text_string(text, ",\"loader\":true");
 	if (record->is_audited)
 		text_string(text, ",\"audit\":true");
 	if (record->ordinal)
-		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", record->ordinal, sandbox.settings->seed);
+		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", record->ordinal, record->settings->seed);
 	if (record->dropped || record->lost)
 		text_format(text, ",\"dropped\":%lu", (uint64_t)record->dropped + record->lost);
 	if (record->lost)

@@ -1,9 +1,7 @@
 /* A record as a datagram of the journal's native protocol. */
 #include "policy/core/eval/refusal.h"
 #include "policy/describe/verdict.h"
-#include "sandboxd/runtime/callers/callers.h"
-#include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/records/record.h"
 
 #include <string.h>
 
@@ -50,17 +48,17 @@ void record_print_journal(struct text *text, struct record *record)
 		text_format(text, "DETOX_DROPPED=%lu\n", (uint64_t)record->dropped + record->lost);
 	record_print_prose(piece, record);
 	put_field(text, "MESSAGE", piece, smaller(piece->length - 1, VALUE_LIMIT));
-	text_string(piece, sandbox.program);
+	text_string(piece, record->source.program);
 	put_field(text, "DETOX_PROGRAM", piece, VALUE_LIMIT);
-	print_call_name(piece, record->call);
+	record_print_call_name(piece, record->call);
 	put_field(text, "DETOX_CALL", piece, VALUE_LIMIT);
-	print_action(piece, record->verdict);
+	record_print_action(piece, record->verdict);
 	put_field(text, "DETOX_VERDICT", piece, VALUE_LIMIT);
-	policy_print_rule(piece, sandbox.policy, record->verdict);
+	policy_print_rule(piece, record->settings->policy, record->verdict);
 	put_field(text, "DETOX_RULE", piece, VALUE_LIMIT);
-	callers_print_site(piece, record->call);
+	text_string(piece, record->source.site);
 	put_field(text, "DETOX_SITE", piece, VALUE_LIMIT);
-	callers_print_caller(piece, record->call);
+	text_string(piece, record->source.caller);
 	put_field(text, "DETOX_CALLER", piece, VALUE_LIMIT);
 	record_print_suggestion(piece, record);
 	put_field(text, "DETOX_SUGGEST", piece, VALUE_LIMIT);

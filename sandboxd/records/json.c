@@ -1,4 +1,4 @@
-#include "sandboxd/runtime/output/json.h"
+#include "sandboxd/records/json.h"
 
 #include <string.h>
 

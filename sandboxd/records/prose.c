@@ -1,15 +1,12 @@
 /* A record as text for a person to read: the lines of a denial on stderr, or of `--log -`. */
-#include "base/raw.h"
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
 #include "policy/describe/verdict.h"
-#include "sandboxd/runtime/callers/callers.h"
-#include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/report/record.h"
+#include "sandboxd/records/record.h"
 
 #include <string.h>
 
-void print_call_name(struct text *text, const struct call *call)
+void record_print_call_name(struct text *text, const struct call *call)
 {
 	if (call->hooked)
 		text_format(text, "%s%s", call->is_cycle_counter ? "" : "function:", call->hooked);
@@ -19,7 +16,7 @@ void print_call_name(struct text *text, const struct call *call)
 		text_string(text, call_spelling(call->id)->name);
 }
 
-void print_action(struct text *text, struct verdict verdict)
+void record_print_action(struct text *text, struct verdict verdict)
 {
 	static const char names[][8] = {
 	        [ACTION_DENY] = "deny",       [ACTION_ERRNO] = "errno", [ACTION_RETURN] = "return",
@@ -43,20 +40,20 @@ static void print_headline(struct text *text, const struct record *record)
 	};
 	text_format(text, "detox: %s%s ", record->is_audited ? "would have " : "", verbs[record->verdict.action]);
 	if (record->call->id == CALL_UNKNOWN) {
-		print_call_name(text, record->call);
+		record_print_call_name(text, record->call);
 		text_string(text, "()");
 	} else {
 		request_print(text, record->request);
 	}
 
-	const char *slash = strrchr(sandbox.program, '/');
-	const char *name = slash ? slash + 1 : sandbox.program;
+	const char *slash = strrchr(record->source.program, '/');
+	const char *name = slash ? slash + 1 : record->source.program;
 	text_string(text, " in ");
 	text_escaped(text, name, strlen(name));
-	text_format(text, "[%ld]", RAW(getpid));
+	text_format(text, "[%d]", record->source.process);
 	if (record->verdict.action == ACTION_ERRNO || record->verdict.action == ACTION_RETURN) {
 		text_string(text, " with ");
-		print_action(text, record->verdict);
+		record_print_action(text, record->verdict);
 	}
 }
 
@@ -65,21 +62,21 @@ void record_print_prose(struct text *text, const struct record *record)
 	const struct request *request = record->request;
 
 	if (record->dropped)
-		text_format(text, "detox: dropped %u %s of process %ld\n", record->dropped,
-		            sandbox.settings->audit ? "repeated records" : "records", RAW(getpid));
+		text_format(text, "detox: dropped %u %s of process %d\n", record->dropped,
+		            record->settings->audit ? "repeated records" : "records", record->source.process);
 	if (record->lost)
 		text_format(text, "detox: dropped %u records that could not be written\n", record->lost);
 	if (record->verdict.action == ACTION_ALLOW)
 		return;
 	print_headline(text, record);
 	text_string(text, "\n  called from ");
-	callers_print_caller(text, record->call);
+	text_string(text, record->source.caller);
 	text_string(text, ", at ");
-	callers_print_site(text, record->call);
+	text_string(text, record->source.site);
 	text_string(text, "\n  ");
-	policy_print_reason(text, sandbox.policy, record->verdict);
+	policy_print_reason(text, record->settings->policy, record->verdict);
 	if (record->ordinal) {
-		text_format(text, "\n  to repeat it: nth %lu, or --seed %lu", record->ordinal, sandbox.settings->seed);
+		text_format(text, "\n  to repeat it: nth %lu, or --seed %lu", record->ordinal, record->settings->seed);
 	} else if (record->verdict.action <= ACTION_ERRNO && record->call->id != CALL_UNKNOWN) {
 		for (unsigned i = 0; i < request->act_count; i++) {
 			text_string(text, i ? "\n          and: " : "\n  to allow it: ");
