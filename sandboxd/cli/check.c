@@ -1,5 +1,6 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
 #include "policy/tools/authoring/capability_names.h"
+#include "policy/tools/compile/floor_names.h"
 #include "policy/tools/syntax/print.h"
 #include "policy/tools/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
@@ -96,6 +97,8 @@ static void print_settings(struct text *text, const void *item)
 		print_action(text, image_verdict(image, 0, REASON_RULE));
 		text_string(text, settings->has_base ? "\n" : "\nbase:none\n");
 	}
+	if (settings->floor != FLOOR_ON)
+		text_format(text, "floor:%s\n", floor_names()[settings->floor]);
 	for (unsigned guard = 0; guard < GUARD_COUNT; guard++)
 		text_format(text, "guard %s:%s\n", guards[guard], settings->guards[guard] ? "on" : "off");
 	if (settings->capabilities != UINT64_MAX)
@@ -167,7 +170,7 @@ static bool check_floor(const struct policy_command *self)
 	if (!self->floor)
 		return true;
 	fputs(self->json ? ", \"floor\": " : "", stdout);
-	return print_floor(self->compiler, strcmp(self->floor, "strict") == 0 ? FLOOR_STRICT : FLOOR_ON, self->json);
+	return print_floor(self->compiler, policy_command_floor(self), self->json);
 }
 
 static int check(int argc, char **argv)
@@ -178,8 +181,6 @@ static int check(int argc, char **argv)
 
 	if (misuse)
 		return misuse;
-	if (self.floor && strcmp(self.floor, "on") != 0 && strcmp(self.floor, "strict") != 0)
-		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (self.json) {
 		self.compiler = compile(&self.input, COMPILE_WARNINGS);
 		if (self.compiler)

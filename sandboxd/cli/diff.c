@@ -2,6 +2,7 @@
 #include "policy/core/eval/handlers.h"
 #include "policy/tools/authoring/capability_names.h"
 #include "policy/tools/authoring/diff/compare.h"
+#include "policy/tools/compile/floor_names.h"
 #include "sandboxd/cli/policy_command.h"
 
 #define NAME_LIMIT 12
@@ -95,6 +96,7 @@ static void print_settings(struct report *self)
 	char names[SIDE_COUNT][1024];
 
 	start_section(self, "settings");
+	print_setting(self, "floor", floor_names()[old->floor], floor_names()[new->floor]);
 	for (size_t guard = 0; guard < COUNT(guards); guard++)
 		print_setting(self, guards[guard], old->guards[guard] ? "on" : "off",
 		              new->guards[guard] ? "on" : "off");

@@ -52,9 +52,6 @@ static int explain(int argc, char **argv)
 
 	if (misuse)
 		return misuse;
-	bool is_strict = self.floor && strcmp(self.floor, "strict") == 0;
-	if (self.floor && !is_strict && strcmp(self.floor, "on") != 0)
-		return command_misused(argv[0], "--floor takes on or strict, not '%s'", self.floor);
 	if (!policy_command_compile(&self, 0))
 		return EXIT_FINDINGS;
 	if (!read_call(self.compiler, self.operand, &written))
@@ -67,7 +64,7 @@ static int explain(int argc, char **argv)
 
 	const char *refusal =
 	        action_permits(verdict.action)
-	                ? floor_refusal(self.compiler->image, is_strict ? FLOOR_STRICT : FLOOR_ON, &written)
+	                ? floor_refusal(self.compiler->image, policy_command_floor(&self), &written)
 	                : NULL;
 	struct explanation words;
 	explain_verdict(&words, self.compiler->image, verdict);

@@ -153,7 +153,9 @@ static int write_policy(struct learning *self)
 static struct process_tree_end audit(struct learning *self, const char *log)
 {
 	static const char *const bare[] = {BARE_WHITELIST};
-	struct launch launch = {.policy = self->input, .log = log, .audit = true, .learns = true, .argv = self->argv};
+	/* An audit has no floor, so it does not take the policy's. */
+	struct launch launch = {
+	        .policy = self->input, .has_floor = true, .log = log, .audit = true, .learns = true, .argv = self->argv};
 
 	if (self->is_new) {
 		launch.policy.file = NULL;

@@ -1,6 +1,8 @@
 /* Parses the options that the subcommands on a policy share, and compiles that policy. */
 #include "sandboxd/cli/policy_command.h"
 
+#include "policy/tools/compile/floor_names.h"
+
 #include <getopt.h>
 #include <stdlib.h>
 
@@ -9,13 +11,6 @@ static unsigned option_of(int letter)
 	if (letter == 'f')
 		return OPTION_FLOOR;
 	return letter == 'j' ? OPTION_JSON : letter == 'e' ? OPTION_EXPAND : letter == 't' ? OPTION_TO : OPTION_RULE;
-}
-
-static const char *floor_named(const char *option)
-{
-	const char *equals = strchr(option, '=');
-
-	return equals ? equals + 1 : "on";
 }
 
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand)
@@ -45,8 +40,11 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 			rules[input->rule_count++] = optarg;
 		if (letter == 't')
 			command->to = optarg;
+		if (letter == 'f' && optarg && floor_named(optarg) < 0)
+			return command_misused(argv[0], "--floor takes full, on, strict or off, not '%s'", optarg);
 		if (letter == 'f')
-			command->floor = floor_named(argv[optind - 1]);
+			command->floor_name = optarg;
+		command->floor |= letter == 'f';
 		command->json |= letter == 'j';
 		command->expand |= letter == 'e';
 	}
@@ -67,6 +65,11 @@ bool policy_command_compile(struct policy_command *command, unsigned options)
 	if (command->compiler)
 		diagnostics_print(&command->compiler->workspace, stderr);
 	return command->compiler && command->compiler->image;
+}
+
+enum floor_mode policy_command_floor(const struct policy_command *command)
+{
+	return command->floor_name ? floor_named(command->floor_name) : command->compiler->image->settings.floor;
 }
 
 void policy_command_free(struct policy_command *command)

@@ -16,9 +16,9 @@ enum policy_option {
 struct policy_command {
 	struct policy_input input;
 	struct compiler *compiler;
-	bool json, expand;
+	bool json, expand, floor;
 	const char *to;
-	const char *floor;   /* "on" for a bare --floor, or NULL */
+	const char *floor_name; /* the value of --floor, or NULL */
 	const char *operand; /* the word after FILE */
 };
 
@@ -26,6 +26,8 @@ struct policy_command {
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand);
 /* Compiles the policy and prints what is wrong with it. Returns whether there is an image. */
 bool policy_command_compile(struct policy_command *command, unsigned options);
+/* The floor that the option names, or else the compiled policy's. */
+enum floor_mode policy_command_floor(const struct policy_command *command);
 void policy_command_free(struct policy_command *command);
 
 /* The exit status, which is a failure too if the output could not be written. */

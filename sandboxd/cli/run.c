@@ -1,4 +1,5 @@
 /* detox [OPTIONS] PROGRAM: the options of a run. */
+#include "policy/tools/compile/floor_names.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
 
@@ -98,7 +99,7 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		break;
 	case OPTION_FLOOR:
 		launch->has_floor = true;
-		launch->floor = choose("--floor", optarg, "on|strict|off");
+		launch->floor = choose("--floor", optarg, "on|strict|off|full");
 		break;
 	case OPTION_USER:
 		launch->user = optarg;
@@ -145,8 +146,10 @@ int run_program(int argc, char **argv)
 		misused("no program to run");
 	if (!launch.policy.file && !launch.policy.rule_count)
 		misused("no policy for '%s': give --policy FILE or --rule TEXT", argv[optind]);
-	if (launch.audit && launch.floor == FLOOR_STRICT)
-		misused("--audit has no floor, so it cannot have a strict one");
+	if (launch.audit && (launch.floor == FLOOR_STRICT || launch.floor == FLOOR_FULL))
+		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch.floor]);
+	/* Nor does it take the policy's. */
+	launch.has_floor |= launch.audit;
 	launch.argv = argv + optind;
 	return launch_program(&launch);
 }

@@ -121,5 +121,5 @@ def test_doctor_tries_things(outer_filter, call, feature, status, how):
 
 def test_misuse(policy):
     assert detox("doctor", "now").returncode == 2
-    assert detox("check", "--floor=off", policy("mode:blacklist")).returncode == 2
+    assert detox("check", "--floor=maybe", policy("mode:blacklist")).returncode == 2
     assert detox("--floor", "maybe", "-r", "sync:deny", "true").returncode == 125

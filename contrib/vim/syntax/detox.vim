@@ -5,8 +5,8 @@ endif
 
 syntax match detoxConstant /\<\u[A-Z0-9_]\+\>/
 syntax case ignore
-syntax keyword detoxSetting mode default include guard capabilities base expect
-syntax keyword detoxChoice whitelist blacklist allowlist denylist on off none null readonly
+syntax keyword detoxSetting mode default include guard capabilities base floor expect
+syntax keyword detoxChoice whitelist blacklist allowlist denylist on off full strict none null readonly
 syntax keyword detoxCondition at from via in as chance nth after except
 syntax keyword detoxMatcher has lacks within any not inet unix family argv
 syntax keyword detoxPermit allow log

@@ -56,10 +56,13 @@ struct compiler {
 	size_t image_size;
 
 	struct setting mode, unlisted, base, guards[GUARD_COUNT];
+	/* The policy's own; the first in an included file; and the first there that differs from that. */
+	struct setting floor, included_floor, rival_floor;
 	const struct statement *capabilities;
 	uint64_t kept_capabilities;
 	struct trie included;                /* a file's identity, to an enum inclusion */
 	unsigned patterns, groups, includes; /* how many so far */
+	unsigned open_includes;              /* how many are being compiled, one within another */
 	bool includes_escapes, refuses_places;
 
 	/* The image's sections. */

@@ -1,5 +1,6 @@
-/* The statements that are not rules: mode, default, base, guard and capabilities. */
+/* The statements that are not rules: mode, default, base, floor, guard and capabilities. */
 #include "policy/tools/compile/compiler.h"
+#include "policy/tools/compile/floor_names.h"
 #include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/tables/names.h"
 
@@ -20,7 +21,8 @@ static void set(struct compiler *compiler, struct setting *setting, struct setti
 	bool differs = old && (setting->value != new.value || setting->result != new.result);
 
 	/* A policy that is written for one mode means something else in the other. */
-	if (differs && (setting == &compiler->mode || old->location.source == new.statement->location.source))
+	if (differs && (setting == &compiler->mode || old->location.source == new.statement->location.source ||
+	                (setting == &compiler->floor && new.depth == setting->depth)))
 		ERROR(compiler, new.statement, "this contradicts %s:%u", old->location.source->name,
 		      old->location.line);
 	if (!old || new.depth < setting->depth)
@@ -59,6 +61,21 @@ static void compile_guard(struct compiler *compiler, struct setting new)
 		set(compiler, &compiler->guards[guard], new);
 }
 
+static void compile_floor(struct compiler *compiler, struct setting new)
+{
+	int floor = choose(compiler, new.statement->value, "floor", floor_names());
+
+	if (floor < 0)
+		return;
+	new.value = floor;
+	if (!compiler->open_includes)
+		set(compiler, &compiler->floor, new);
+	else if (!compiler->included_floor.statement)
+		compiler->included_floor = new;
+	else if (!compiler->rival_floor.statement && new.value != compiler->included_floor.value)
+		compiler->rival_floor = new;
+}
+
 void compile_setting(struct compiler *compiler, const struct statement *statement, unsigned depth)
 {
 	static const char *const modes[] = {"whitelist", "blacklist", "allowlist", "denylist", NULL};
@@ -83,6 +100,8 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 	} else if (statement->kind == STATEMENT_BASE) {
 		choose(compiler, statement->value, "base", bases);
 		set(compiler, &compiler->base, new);
+	} else if (statement->kind == STATEMENT_FLOOR) {
+		compile_floor(compiler, new);
 	} else if (statement->kind == STATEMENT_GUARD) {
 		compile_guard(compiler, new);
 	} else {
@@ -110,6 +129,25 @@ static void demand_mode(struct compiler *compiler)
 	         "the policy must state its mode: mode:whitelist or mode:blacklist");
 }
 
+/* An included file may be someone else's, so only the policy itself can choose a weaker floor. */
+static enum floor_mode settle_floor(struct compiler *compiler)
+{
+	const struct setting *included = &compiler->included_floor;
+
+	if (compiler->floor.statement)
+		return compiler->floor.value;
+	if (!included->statement)
+		return FLOOR_ON;
+	if (compiler->rival_floor.statement)
+		ERROR(compiler, compiler->rival_floor.statement,
+		      "this contradicts %s:%u; state the floor in the policy itself",
+		      included->statement->location.source->name, included->statement->location.line);
+	else if (included->value == FLOOR_OFF)
+		ERROR(compiler, included->statement,
+		      "an included file cannot turn the floor off; state the floor in the policy itself");
+	return included->value;
+}
+
 struct policy_settings settle_settings(struct compiler *compiler)
 {
 	bool whitelist = compiler->mode.value;
@@ -120,6 +158,7 @@ struct policy_settings settle_settings(struct compiler *compiler)
 	        .has_base = whitelist && !compiler->base.statement,
 	        .implies_escapes = !whitelist && (compiler->refuses_places || compiler->includes_escapes),
 	        .guards = {[GUARD_EXEC] = whitelist, [GUARD_CALLER] = true},
+	        .floor = settle_floor(compiler),
 	        .capabilities = whitelist || compiler->capabilities ? compiler->kept_capabilities : UINT64_MAX,
 	};
 

@@ -185,7 +185,9 @@ void compile_statements(struct compiler *compiler, struct statement *statements,
 			compile_rule(compiler, statement);
 			break;
 		case STATEMENT_INCLUDE:
+			compiler->open_includes++;
 			compile_include(compiler, statement->value, depth);
+			compiler->open_includes--;
 			break;
 		case STATEMENT_EXPECT:
 			compile_expectation(compiler, statement);

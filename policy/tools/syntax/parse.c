@@ -214,6 +214,8 @@ static bool parse_statement(struct lexer *lexer, struct statement *statement)
 		return parse_setting(lexer, statement, STATEMENT_DEFAULT);
 	if (accept_word(lexer, "base"))
 		return parse_setting(lexer, statement, STATEMENT_BASE);
+	if (accept_word(lexer, "floor"))
+		return parse_setting(lexer, statement, STATEMENT_FLOOR);
 	if (accept_word(lexer, "capabilities"))
 		return parse_setting(lexer, statement, STATEMENT_CAPABILITIES);
 	if (accept_word(lexer, "guard")) {

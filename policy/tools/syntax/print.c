@@ -72,6 +72,7 @@ void print_statement(struct text *text, const struct statement *statement, bool 
 	        [STATEMENT_MODE] = "mode",
 	        [STATEMENT_DEFAULT] = "default",
 	        [STATEMENT_BASE] = "base",
+	        [STATEMENT_FLOOR] = "floor",
 	        [STATEMENT_CAPABILITIES] = "capabilities",
 	        [STATEMENT_GUARD] = "guard ",
 	};

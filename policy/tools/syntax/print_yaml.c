@@ -165,6 +165,7 @@ void print_yaml(struct text *text, const struct statement *statements)
 	print_settings(text, statements, STATEMENT_MODE, "mode: ");
 	print_settings(text, statements, STATEMENT_DEFAULT, "default: ");
 	print_settings(text, statements, STATEMENT_BASE, "base: ");
+	print_settings(text, statements, STATEMENT_FLOOR, "floor: ");
 	print_settings(text, statements, STATEMENT_GUARD, "guards:\n");
 	print_settings(text, statements, STATEMENT_CAPABILITIES, "capabilities: ");
 	for (const struct statement *statement = statements; statement && !text->cut; statement = statement->next) {

@@ -165,6 +165,7 @@ enum {
 	KEY_MODE,
 	KEY_DEFAULT,
 	KEY_BASE,
+	KEY_FLOOR,
 	KEY_GUARDS,
 	KEY_CAPABILITIES,
 	KEY_RULES,
@@ -173,7 +174,7 @@ enum {
 
 struct statement *parse_yaml(struct workspace *workspace, const struct source *source)
 {
-	static const char *const keys[] = {"mode",         "default", "base",    "guards",
+	static const char *const keys[] = {"mode",         "default", "base",    "floor", "guards",
 	                                   "capabilities", "rules",   "include", NULL};
 	const struct node *values[COUNT(keys)] = {0}, *root = yaml_nodes(workspace, source);
 	struct statement *first = NULL;
@@ -185,6 +186,7 @@ struct statement *parse_yaml(struct workspace *workspace, const struct source *s
 	read_setting(&document, STATEMENT_MODE, values[KEY_MODE], NULL);
 	read_setting(&document, STATEMENT_DEFAULT, values[KEY_DEFAULT], NULL);
 	read_setting(&document, STATEMENT_BASE, values[KEY_BASE], NULL);
+	read_setting(&document, STATEMENT_FLOOR, values[KEY_FLOOR], NULL);
 	read_guards(&document, values[KEY_GUARDS]);
 	if (values[KEY_CAPABILITIES])
 		read_capabilities(&document, values[KEY_CAPABILITIES]);

@@ -2,6 +2,7 @@
 mode: whitelist
 default: errno(EPERM)
 include: ["<stdio>"]
+floor: on
 guards: {stack: on}
 capabilities: [net_raw]
 rules:

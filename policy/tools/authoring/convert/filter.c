@@ -309,4 +309,6 @@ void filter_build(struct filter *filter)
 		filter_lose(filter, "hooks on functions");
 	if (filter->image->settings.guards[GUARD_STACK])
 		filter_lose(filter, "guard stack");
+	if (filter->image->settings.floor == FLOOR_FULL || filter->image->settings.floor == FLOOR_STRICT)
+		filter_lose(filter, "floor: there is only a seccomp filter, with no Landlock and no supervisor");
 }
