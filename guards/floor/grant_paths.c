@@ -29,23 +29,6 @@ struct path_grant {
 	bool is_base;   /* the rule is the base's */
 };
 
-static bool is_within(struct bytes path, const char *directory)
-{
-	size_t length = strlen(directory);
-
-	return path.length >= length && memcmp(path.start, directory, length) == 0 &&
-	       (path.length == length || path.start[length] == '/');
-}
-
-static const char *as_string(struct bytes path, char name[PATH_MAX])
-{
-	size_t length = smaller(path.length, PATH_MAX - 1);
-
-	memcpy(name, path.start, length);
-	name[length] = '\0';
-	return length ? name : "/";
-}
-
 static uint32_t clause_index(const struct path_grant *grant)
 {
 	return grant->clause - grant->landlock->clauses;
@@ -60,7 +43,7 @@ static bool grant_existing(struct landlock *landlock, struct bytes path, unsigne
 	if (!flags && known && rights && !(rights & ~known->rights))
 		return true;
 
-	int fd = open(as_string(path, name), O_PATH | O_CLOEXEC | flags);
+	int fd = open(path_as_string(path, name), O_PATH | O_CLOEXEC | flags);
 
 	if (fd < 0) {
 		if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
@@ -168,11 +151,12 @@ static void grant_single(const struct path_grant *grant, struct bytes path)
 	struct bytes directory = parent_directory(path);
 	/* /dev holds the disks, so it is never granted for the sake of one entry, not even for /dev/stdout. */
 	bool is_among_devices =
-	        rights & FILE_CONTENTS && is_within(directory, "/dev") && !is_within(directory, "/dev/shm");
+	        rights & FILE_CONTENTS && path_is_within(directory, "/dev") && !path_is_within(directory, "/dev/shm");
 
 	if (!(rights & ~granted_rights_at(grant->landlock, directory.start, directory.length))) {
 		grant->clause->fit = larger(grant->clause->fit, FIT_DIRECTORY);
-	} else if (fstatat(AT_FDCWD, as_string(path, name), &status, is_among_devices ? AT_SYMLINK_NOFOLLOW : 0) < 0) {
+	} else if (fstatat(AT_FDCWD, path_as_string(path, name), &status, is_among_devices ? AT_SYMLINK_NOFOLLOW : 0) <
+	           0) {
 		if (is_among_devices)
 			grant->landlock->misses_paths = true;
 		else
@@ -218,7 +202,7 @@ static void grant_tree(const struct path_grant *grant, struct bytes path)
 		                           .is_tree = true,
 		                           .is_exact = grant->is_exact});
 		grant_removal_of_tree(grant, path);
-	} else if (access(as_string(path, name), F_OK) == 0) {
+	} else if (access(path_as_string(path, name), F_OK) == 0) {
 		grant_single(grant, path);
 	} else {
 		grant_missing(grant, path);
@@ -275,7 +259,7 @@ static void grant_descriptors(const struct path_grant *grant, const struct patte
 
 	grant->landlock->names_descriptors = true;
 	if (!pattern->tail_length) {
-		grant_descriptor(grant, pattern, basename(as_string(literal, name)));
+		grant_descriptor(grant, pattern, basename(path_as_string(literal, name)));
 		return;
 	}
 
@@ -287,8 +271,7 @@ static void grant_descriptors(const struct path_grant *grant, const struct patte
 		closedir(listing);
 }
 
-/* Whether the pattern is a directory with all below it. */
-static bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern)
+bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern)
 {
 	const uint16_t *tail = (const uint16_t *)image_section(policy, SECTION_TAILS) + pattern->tail;
 
@@ -308,11 +291,11 @@ static void grant_pattern(const struct path_grant *of_clause, const struct test 
 	        (is_whole || is_tree) && test == image_test(policy, image_clause(policy, clause_index(grant))->key);
 	if (test->kind == TEST_LINK_PATTERN) {
 		grant_descriptors(grant, &test->pattern, literal);
-	} else if (is_within(literal, DESCRIPTOR_DIRECTORY) && literal.length == strlen(DESCRIPTOR_DIRECTORY)) {
+	} else if (path_is_within(literal, DESCRIPTOR_DIRECTORY) && literal.length == strlen(DESCRIPTOR_DIRECTORY)) {
 		widen_to(grant, (struct bytes){literal.start, strlen("/proc")}, grant->rights & FILE_LIST);
-	} else if ((literal.length && literal.start[0] != '/') || is_within(literal, DESCRIPTOR_DIRECTORY)) {
+	} else if ((literal.length && literal.start[0] != '/') || path_is_within(literal, DESCRIPTOR_DIRECTORY)) {
 		return; /* an abstract socket, or a file that has no name */
-	} else if (is_within(literal, "/proc") && !(is_tree && literal.length == strlen("/proc"))) {
+	} else if (path_is_within(literal, "/proc") && !(is_tree && literal.length == strlen("/proc"))) {
 		/* A rule binds to an inode, and those below /proc come and go with the kernel's caches. */
 		widen_to(grant, (struct bytes){literal.start, strlen("/proc")}, grant->rights);
 	} else if (is_whole) {
@@ -364,6 +347,8 @@ void grant_paths(struct landlock *landlock)
 
 	if (!(landlock->wanted.files & FILE_REFER))
 		grant_directory(landlock, (struct bytes){"", 0}, FILE_REFER);
+	if (!holds_files(landlock))
+		return;
 	grant_queues(landlock);
 	for (uint32_t index = 1; index < policy->sections[SECTION_CLAUSES].count; index++) {
 		const struct clause *clause = image_clause(policy, index);

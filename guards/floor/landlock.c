@@ -40,19 +40,49 @@ void ruleset_add_port(struct landlock *landlock, unsigned right, unsigned port)
 static struct restrictions within_abi(struct restrictions wanted, int abi)
 {
 	uint64_t files = abi > 0 ? wanted.files : 0;
+	uint64_t ports = (abi >= ABI_PORTS ? PORTS_TCP : 0) | (abi >= ABI_UDP_PORTS ? PORTS_UDP : 0);
 
 	if (abi < ABI_TRUNCATE)
 		files &= ~(uint64_t)FILE_TRUNCATE;
+	if (abi < ABI_SOCKET_PATHS)
+		files &= ~(uint64_t)FILE_RESOLVE_UNIX;
 	/* Once any right on files is restricted, this one is too, unless it is granted. Alone it gives nothing. */
 	files &= ~(uint64_t)FILE_REFER;
 	if (files && abi >= ABI_REFER)
 		files |= FILE_REFER;
-	return (struct restrictions){files, abi >= ABI_PORTS ? wanted.ports : 0, abi >= ABI_SCOPES ? wanted.scopes : 0};
+	return (struct restrictions){files, wanted.ports & ports, abi >= ABI_SCOPES ? wanted.scopes : 0};
 }
 
 static bool is_empty(struct restrictions restrictions)
 {
 	return !restrictions.files && !restrictions.ports && !restrictions.scopes;
+}
+
+/*
+ * Any ruleset keeps the sandbox from tracing other processes and from their files in /proc, which a policy may permit.
+ * The paths of sockets and UDP ports are not worth that, so they only join a ruleset that is needed for something else.
+ */
+static bool needs_ruleset(const struct landlock *landlock)
+{
+	return !is_empty(within_abi(landlock->wanted, ABI_SCOPES));
+}
+
+static void choose_restrictions(struct landlock *landlock)
+{
+	landlock->wanted.files = rights_restricted(landlock);
+	network_restricted(landlock);
+	landlock->socket_paths = socket_paths_restricted(landlock);
+	if (!needs_ruleset(landlock)) {
+		landlock->wanted.ports = 0;
+		if (landlock->socket_paths == SOCKET_PATHS_CONFINED)
+			landlock->socket_paths = SOCKET_PATHS_WOULD_REFUSE;
+	}
+	if (landlock->socket_paths != SOCKET_PATHS_CONFINED)
+		return;
+	/* With no other right on files, FILE_REFER is handled only because it must be, and is granted everywhere. */
+	if (landlock->wanted.files == FILE_REFER)
+		landlock->wanted.files = 0;
+	landlock->wanted.files |= FILE_RESOLVE_UNIX;
 }
 
 static void build(struct landlock *landlock)
@@ -66,6 +96,8 @@ static void build(struct landlock *landlock)
 	}
 	if (landlock->held.files)
 		grant_paths(landlock);
+	if (landlock->held.files & FILE_RESOLVE_UNIX)
+		sockets_grant(landlock);
 	network_grant(landlock);
 }
 
@@ -82,10 +114,9 @@ struct landlock *landlock_create(struct floor *floor)
 	}
 	landlock->floor = floor;
 	landlock->ruleset = -1;
-	landlock->wanted.files = rights_restricted(landlock);
-	network_restricted(landlock);
+	choose_restrictions(landlock);
 	/* An outer filter may end the process for the mere question. */
-	if (!is_empty(within_abi(landlock->wanted, ABI_SCOPES)))
+	if (needs_ruleset(landlock))
 		landlock->abi = landlock_abi();
 	landlock->held = within_abi(landlock->wanted, landlock->abi);
 	if (!is_empty(landlock->held))
@@ -104,6 +135,8 @@ void landlock_free(struct landlock **landlock)
 	raw_close(&(*landlock)->ruleset);
 	granted_free(*landlock);
 	regions_free(*landlock);
+	socket_directories_cut(*landlock, 0);
+	free((*landlock)->socket_directories);
 	for (uint32_t index = 0; (index = (*landlock)->clauses[index].next_refusal);)
 		free((*landlock)->clauses[index].why_exposed);
 	free((*landlock)->clauses);
@@ -118,11 +151,6 @@ void landlock_grant_reading(struct landlock *landlock, int fd)
 void landlock_grant_listing(struct landlock *landlock, int fd)
 {
 	ruleset_add_file(landlock, fd, FILE_LIST);
-}
-
-void landlock_grant_socket(struct landlock *landlock, const char *name)
-{
-	(void)landlock, (void)name; /* no ruleset restricts the paths of sockets */
 }
 
 int landlock_error(const struct landlock *landlock)

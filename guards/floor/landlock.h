@@ -1,4 +1,4 @@
-/* The part of the floor that Landlock holds: the contents and names of files, TCP ports, and scopes. */
+/* The part of the floor that Landlock holds: the contents and names of files, sockets' paths, ports, and scopes. */
 #pragma once
 
 #include "guards/floor/floor.h"
@@ -43,7 +43,7 @@ int landlock_enforce(int ruleset, enum landlock_logging logging);
 const char *floor_refusal_of(struct landlock *landlock, const struct request *request);
 
 /* Fills the list with sentences, and returns their number. */
-#define LANDLOCK_NOTES_LIMIT 16
+#define LANDLOCK_NOTES_LIMIT 20
 /* What the policy allows and the floor refuses all the same. */
 size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT]);
 /* What the floor would hold on a newer host. */

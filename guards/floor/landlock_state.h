@@ -26,6 +26,8 @@ enum {
 	FILE_MAKE_LINK = 1 << 12,
 	FILE_REFER = 1 << 13,
 	FILE_TRUNCATE = 1 << 14,
+	/* To connect or send to a unix socket. It is in none of the sets below, and in no region's `rights`. */
+	FILE_RESOLVE_UNIX = 1 << 16,
 
 	/* Two are left out: executing, since a readable file can be mapped, and ioctl, since no rule on it has a path.
 	 */
@@ -41,6 +43,11 @@ enum {
 enum {
 	PORT_BIND = 1,
 	PORT_CONNECT = 2,
+	PORT_BIND_UDP = 4,    /* port 0 is always granted, for the automatic bind of an unbound socket */
+	PORT_CONNECT_UDP = 8, /* also to send to an address */
+
+	PORTS_TCP = PORT_BIND | PORT_CONNECT,
+	PORTS_UDP = PORT_BIND_UDP | PORT_CONNECT_UDP,
 };
 
 enum {
@@ -69,6 +76,14 @@ enum fit {
 	FIT_EXACT,
 	FIT_DIRECTORY, /* by a directory above */
 	FIT_ANYWHERE,
+};
+
+/* Whether FILE_RESOLVE_UNIX is wanted, or else why not. */
+enum socket_paths {
+	SOCKET_PATHS_CONFINED,
+	SOCKET_PATHS_ANYWHERE,     /* the policy permits sockets that are not confined to any directory */
+	SOCKET_PATHS_ANY_ROOT,     /* it permits a chroot to any directory, whose /dev/log the runtime must reach */
+	SOCKET_PATHS_WOULD_REFUSE, /* to restrict them would refuse mounts, moves or tracing that the policy permits */
 };
 
 /* A file, or a directory with all below it, on which rights were granted for one clause. */
@@ -104,8 +119,25 @@ struct landlock {
 	struct region *regions;
 	size_t region_count, region_capacity;
 	bool names_descriptors, misses_paths, misses_queues;
-	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to */
+	uint64_t ports[2][(UINT16_MAX + 1) / 64]; /* to bind, and to connect to; the same for TCP and UDP */
+	bool spares_udp_destinations; /* PORT_CONNECT_UDP would refuse an IPv4 address on a permitted IPv6 socket */
+
+	enum socket_paths socket_paths;
+	uint32_t any_socket_clause; /* that causes SOCKET_PATHS_ANYWHERE or SOCKET_PATHS_ANY_ROOT; 0 for the mode */
+	/*
+	 * If FILE_RESOLVE_UNIX is held: the resolved directories below which sockets can be reached. Each has the
+	 * clause that caused it: on connect, on chroot, or one that lets files move. It is 0 for
+	 * landlock_grant_socket().
+	 */
+	struct region *socket_directories;
+	size_t socket_directory_count;
 };
+
+/* Whether opening, making or removing files is restricted. `held.files` may also be for sockets alone. */
+static inline bool holds_files(const struct landlock *landlock)
+{
+	return landlock->held.files & FILE_RIGHTS & ~(uint64_t)FILE_REFER;
+}
 
 /* landlock.c */
 void ruleset_add_file(struct landlock *landlock, int fd, unsigned rights);
@@ -126,6 +158,9 @@ unsigned accesses_helped_by(unsigned rights, unsigned all_rights);
 unsigned rights_of_open(uint64_t flags);
 
 /* regions.c */
+bool path_is_within(struct bytes path, const char *directory);
+/* The path as a string, which is written to `name` unless it is the root. */
+const char *path_as_string(struct bytes path, char name[PATH_MAX]);
 void region_add(struct landlock *landlock, struct bytes path, struct region region);
 void regions_resolve(struct landlock *landlock);
 void regions_free(struct landlock *landlock);
@@ -157,6 +192,23 @@ unsigned granted_rights_at(const struct landlock *landlock, const char *start, s
 
 /* grant_paths.c */
 void grant_paths(struct landlock *landlock);
+/* Whether the pattern is a directory with all below it. */
+bool pattern_is_tree(const struct policy_image *policy, const struct pattern *pattern);
+
+/* socket_paths.c: fills `socket_directories` with those that the rules name. `wanted.files` must be known. */
+enum socket_paths socket_paths_restricted(struct landlock *landlock);
+
+/* socket_grants.c */
+void socket_directory_add(struct landlock *landlock, struct bytes path, uint32_t clause);
+/* Keeps only the first `count`. */
+void socket_directories_cut(struct landlock *landlock, size_t count);
+/* Grants the directories that the rules name, and lists what was granted in their place. After grant_paths(). */
+void sockets_grant(struct landlock *landlock);
+/* If FILE_RESOLVE_UNIX is held: the grant that reaches a resolved path, or NULL if Landlock refuses a socket there. */
+const struct region *socket_directory_of(const struct landlock *landlock, struct bytes path);
+
+/* limitations.c: whether seccomp passes some call of the operation. */
+bool may_make(const struct floor *floor, enum operation_id operation);
 
 /* exposed_refusals.c */
 /* Fills in the clause's `exposed`, the accesses that it refuses and that Landlock may permit, and `why_exposed`. */
@@ -165,6 +217,8 @@ const struct clause_grant *refusal_exposure(const struct landlock *landlock, con
 bool may_refuse_below(const struct landlock *landlock, struct bytes directory, unsigned accesses);
 
 /* ports_and_scopes.c */
+/* Whether the clause holds for every spelling of its operation, and every caller. */
+bool clause_always_applies(const struct policy_image *policy, const struct clause *clause);
 /* Whether a refusing clause is a not(...) and nothing else, and so as good as a list of what is permitted. */
 bool refuses_all_but(const struct policy_image *policy, const struct clause *clause);
 bool refuses_all(const struct policy_image *policy, const struct clause *clause);

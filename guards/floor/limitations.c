@@ -16,7 +16,7 @@ static size_t choose(const struct note *notes, size_t count, const char **list)
 	return chosen;
 }
 
-static bool may_make(const struct floor *floor, enum operation_id operation)
+bool may_make(const struct floor *floor, enum operation_id operation)
 {
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (floor->calls[call].policy != END_KILL && call_spelling(call)->operation == operation)
@@ -24,9 +24,14 @@ static bool may_make(const struct floor *floor, enum operation_id operation)
 	return false;
 }
 
+static bool may_reach_address(const struct floor *floor)
+{
+	return may_make(floor, OP_connect) || may_make(floor, OP_sendto) || may_make(floor, OP_sendmsg);
+}
+
 size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, const char *list[LANDLOCK_NOTES_LIMIT])
 {
-	bool files = landlock->held.files, moves = files && (may_make(floor, OP_rename) || may_make(floor, OP_link));
+	bool files = holds_files(landlock), moves = files && (may_make(floor, OP_rename) || may_make(floor, OP_link));
 	bool reading = landlock->held.files & FILE_READ;
 	const struct note notes[] = {
 	        {floor_hides_clone3(floor),
@@ -57,6 +62,12 @@ size_t floor_exceptions(struct floor *floor, const struct landlock *landlock, co
 	        {moves && landlock->abi < ABI_REFER, "a rename or link between directories gets EXDEV"},
 	        {files, "a file that the kernel opens itself (a core dump, swap, by a handle or a ring) must be in a "
 	                "granted directory"},
+	        {landlock->held.files & FILE_RESOLVE_UNIX && landlock->socket_directory_count,
+	         "a unix socket gets EACCES once another process has replaced the directory that Landlock grants for "
+	         "it"},
+	        {landlock->held.ports & PORT_CONNECT_UDP && may_reach_address(floor),
+	         "an IPv6 UDP socket from outside the sandbox takes no AF_INET destination (EINVAL), and no send to "
+	         "AF_UNSPEC (EACCES)"},
 	        {landlock->held.scopes & SCOPE_SIGNALS,
 	         "a process outside the sandbox gets no signal, not even through F_SETOWN"},
 	};
@@ -73,9 +84,14 @@ size_t landlock_lacks(const struct landlock *landlock, const char *list[LANDLOCK
 	        {abi < 0, "Landlock: files, TCP ports and scopes are left to the monitor"},
 	        {abi > 0 && abi < ABI_TRUNCATE && wanted->files & FILE_TRUNCATE,
 	         "Landlock ABI 3: truncation is left to the monitor"},
-	        {abi > 0 && abi < ABI_PORTS && wanted->ports, "Landlock ABI 4: TCP ports are left to the monitor"},
+	        {abi > 0 && abi < ABI_PORTS && wanted->ports & PORTS_TCP,
+	         "Landlock ABI 4: TCP ports are left to the monitor"},
 	        {abi > 0 && abi < ABI_SCOPES && wanted->scopes, "Landlock ABI 6: the runtime's own calls can reach "
 	                                                        "abstract sockets and processes outside the sandbox"},
+	        {abi > 0 && abi < ABI_SOCKET_PATHS && wanted->files & FILE_RESOLVE_UNIX,
+	         "Landlock ABI 9: the paths of unix sockets are left to the monitor"},
+	        {abi > 0 && abi < ABI_UDP_PORTS && wanted->ports & PORTS_UDP,
+	         "Landlock ABI 10: UDP ports are left to the monitor"},
 	};
 
 	return choose(notes, COUNT(notes), list);

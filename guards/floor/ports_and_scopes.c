@@ -1,4 +1,4 @@
-/* TCP ports, and the scopes: abstract unix sockets and signals that leave the sandbox. */
+/* TCP and UDP ports, and the scopes: abstract unix sockets and signals that leave the sandbox. */
 #include "guards/floor/landlock_state.h"
 
 #include <string.h>
@@ -61,7 +61,7 @@ static unsigned chain_reach(const struct policy_image *policy, uint32_t chain, u
 	return reach;
 }
 
-static bool always_applies(const struct policy_image *policy, const struct clause *clause)
+bool clause_always_applies(const struct policy_image *policy, const struct clause *clause)
 {
 	return !clause->call && !image_rule(policy, clause->rule)->conditions;
 }
@@ -70,12 +70,12 @@ bool refuses_all_but(const struct policy_image *policy, const struct clause *cla
 {
 	const struct test *test = image_test(policy, clause->tests);
 
-	return clause->tests && test->kind == TEST_NOT && !test->next && always_applies(policy, clause);
+	return clause->tests && test->kind == TEST_NOT && !test->next && clause_always_applies(policy, clause);
 }
 
 bool refuses_all(const struct policy_image *policy, const struct clause *clause)
 {
-	return !clause->tests && !clause->by_access && always_applies(policy, clause);
+	return !clause->tests && !clause->by_access && clause_always_applies(policy, clause);
 }
 
 static unsigned operation_reach(const struct policy_image *policy, enum operation_id operation, uint64_t *ports)
@@ -101,13 +101,18 @@ bool blocks_port_bypasses(const struct floor *floor)
 	                                        operation_reach(floor->policy, OP_connect, ports) & REACH_ANY_PORT);
 }
 
-static bool has_few_ports(const struct landlock *landlock, const uint64_t *ports)
+static unsigned port_count(const uint64_t *ports)
 {
 	unsigned count = 0;
 
 	for (size_t word = 0; word < PORT_COUNT / 64; word++)
 		count += ports[word] ? __builtin_popcountl(ports[word]) : 0;
-	return count <= USUAL_PORTS_LIMIT || landlock->floor->mode == FLOOR_STRICT;
+	return count;
+}
+
+static bool has_few_ports(const struct landlock *landlock, const uint64_t *ports)
+{
+	return port_count(ports) <= USUAL_PORTS_LIMIT || landlock->floor->mode == FLOOR_STRICT;
 }
 
 static bool may_signal(const struct floor *floor)
@@ -127,6 +132,27 @@ static bool includes_own_signals(const struct policy_image *policy)
 	return false;
 }
 
+static bool may_make_udp6_socket(struct floor *floor)
+{
+	struct value arguments[CALL_ARGUMENTS];
+
+	plain_arguments(arguments, 0);
+	value_fix(&arguments[FIELD_socket_domain], UINT32_MAX, AF_INET6);
+	value_fix(&arguments[FIELD_socket_type], UINT32_MAX & ~(SOCK_CLOEXEC | SOCK_NONBLOCK), SOCK_DGRAM);
+	return call_permitted(floor, CALL_socket, arguments, END_ALLOW, END_KILL) != END_KILL;
+}
+
+/*
+ * A UDP socket of IPv6 takes an IPv4 address as a destination, and glibc's getaddrinfo() relies on that to sort its
+ * answers. Landlock gives EINVAL for it, whatever the port.
+ */
+static void restrict_udp_destinations(struct landlock *landlock)
+{
+	landlock->spares_udp_destinations = port_count(landlock->ports[1]) && may_make_udp6_socket(landlock->floor);
+	if (!landlock->spares_udp_destinations)
+		landlock->wanted.ports |= PORT_CONNECT_UDP;
+}
+
 void network_restricted(struct landlock *landlock)
 {
 	const struct floor *floor = landlock->floor;
@@ -136,10 +162,13 @@ void network_restricted(struct landlock *landlock)
 	/* Where seccomp refuses the call, there is nothing to add. */
 	if (floor->calls[CALL_bind].policy != END_KILL && !(binds & REACH_ANY_PORT) &&
 	    has_few_ports(landlock, landlock->ports[0]))
-		landlock->wanted.ports |= PORT_BIND;
-	if (floor->calls[CALL_connect].policy != END_KILL && !(connects & REACH_ANY_PORT) &&
-	    has_few_ports(landlock, landlock->ports[1]))
-		landlock->wanted.ports |= PORT_CONNECT;
+		landlock->wanted.ports |= PORT_BIND | PORT_BIND_UDP;
+	if (!(connects & REACH_ANY_PORT) && has_few_ports(landlock, landlock->ports[1])) {
+		if (floor->calls[CALL_connect].policy != END_KILL)
+			landlock->wanted.ports |= PORT_CONNECT;
+		/* A datagram needs no connect, and seccomp cannot see sendmsg's destination. */
+		restrict_udp_destinations(landlock);
+	}
 	/* These two also bound the runtime's own sendmsg and signals. */
 	if (!(connects & REACH_ABSTRACT))
 		landlock->wanted.scopes |= SCOPE_ABSTRACT_SOCKETS;
@@ -147,10 +176,19 @@ void network_restricted(struct landlock *landlock)
 		landlock->wanted.scopes |= SCOPE_SIGNALS;
 }
 
+static void grant_ports(struct landlock *landlock, const uint64_t *ports, unsigned rights)
+{
+	rights &= landlock->held.ports;
+	for (unsigned word = 0; rights && word < PORT_COUNT / 64; word++)
+		for (uint64_t rest = ports[word]; rest; rest &= rest - 1)
+			ruleset_add_port(landlock, rights, word * 64 + __builtin_ctzl(rest));
+}
+
 void network_grant(struct landlock *landlock)
 {
-	for (unsigned right = PORT_BIND; right <= PORT_CONNECT; right++)
-		for (unsigned word = 0; landlock->held.ports & right && word < PORT_COUNT / 64; word++)
-			for (uint64_t rest = landlock->ports[right - 1][word]; rest; rest &= rest - 1)
-				ruleset_add_port(landlock, right, word * 64 + __builtin_ctzl(rest));
+	grant_ports(landlock, landlock->ports[0], PORT_BIND | PORT_BIND_UDP);
+	grant_ports(landlock, landlock->ports[1], PORT_CONNECT | PORT_CONNECT_UDP);
+	/* A connect or a send binds an unbound socket. Landlock counts that as a bind, and the policy does not. */
+	if (landlock->held.ports & PORT_BIND_UDP)
+		ruleset_add_port(landlock, PORT_BIND_UDP, 0);
 }

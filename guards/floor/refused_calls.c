@@ -169,6 +169,17 @@ static const char *refusal_by_seccomp(const struct floor *floor, const struct re
 	return NULL;
 }
 
+/* Where PORT_CONNECT_UDP is held, a socket to which this applies can only have come from outside the sandbox. */
+static const char *refusal_of_datagram(const struct landlock *landlock, const struct address *to)
+{
+	if (!(landlock->held.ports & PORT_CONNECT_UDP) || !to->length)
+		return NULL;
+	if (to->bytes.ss_family == AF_UNSPEC)
+		return "Landlock refuses this with EACCES if the socket is an IPv6 UDP socket";
+	return to->bytes.ss_family == AF_INET ? "Landlock refuses this with EINVAL if the socket is an IPv6 UDP socket"
+	                                      : NULL;
+}
+
 /* What a ruleset refuses whatever paths it grants. */
 static const char *refusal_by_ruleset(const struct landlock *landlock, const struct request *request)
 {
@@ -186,7 +197,10 @@ static const char *refusal_by_ruleset(const struct landlock *landlock, const str
 	case OP_kcmp:
 		return "Landlock refuses this with EPERM if the process is outside the sandbox";
 	case OP_open_by_handle_at:
-		return landlock->held.files ? "Landlock refuses this with EACCES unless the file is granted" : NULL;
+		return holds_files(landlock) ? "Landlock refuses this with EACCES unless the file is granted" : NULL;
+	case OP_sendto:
+	case OP_sendmsg:
+		return refusal_of_datagram(landlock, &request->address);
 	case OP_mq_open:
 		return landlock->misses_queues ? NOT_GRANTED "message queues are not mounted at /dev/mqueue" : NULL;
 	case OP_kill:
@@ -218,7 +232,7 @@ const char *floor_refusal_of(struct landlock *landlock, const struct request *re
 	if (refusal || landlock->ruleset < 0)
 		return refusal;
 	regions_resolve(landlock);
-	if (landlock->held.files && request->path_count)
+	if (holds_files(landlock) && request->path_count)
 		refusal = refusal_of_files(landlock, request);
 	return refusal ?: refusal_by_ruleset(landlock, request);
 }

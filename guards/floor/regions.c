@@ -9,6 +9,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool path_is_within(struct bytes path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return path.length >= length && memcmp(path.start, directory, length) == 0 &&
+	       (path.length == length || path.start[length] == '/');
+}
+
+const char *path_as_string(struct bytes path, char name[PATH_MAX])
+{
+	size_t length = smaller(path.length, PATH_MAX - 1);
+
+	memcpy(name, path.start, length);
+	name[length] = '\0';
+	return length ? name : "/";
+}
+
 void region_add(struct landlock *landlock, struct bytes path, struct region region)
 {
 	if (!region.rights)
