@@ -81,7 +81,10 @@ def test_landlock_refuses_nothing_that_the_policy_allows(tmp_path, subject):
 
 
 SOCKET_PATTERNS = [
-    *(f'"{{}}/{name}"' for name in ["a/*", "a/old", "a/deep/old", "a/o*", "b/old", "b/late/old", "*/deep/old", "link/old"]),
+    *(
+        f'"{{}}/{name}"'
+        for name in ["a/*", "a/old", "a/deep/old", "a/o*", "b/old", "b/late/old", "*/deep/old", "link/old"]
+    ),
     're"^{}/b/.*d$"',
 ]
 SOCKET_SUBJECTS = [
@@ -131,7 +134,11 @@ def test_landlock_refuses_no_unix_socket_and_no_move_of_one_that_the_policy_allo
 
 UDP_RULES = [
     *['connect(*, inet("127.0.0.1", P)):allow', 'connect(*, inet("*", any(P, Q))):allow'] * 2,
-    *['connect(*, not(inet("*", P))):errno(EIO)', 'connect(*, inet("::1")):allow', "connect(*, family(AF_UNSPEC)):allow"],
+    *[
+        'connect(*, not(inet("*", P))):errno(EIO)',
+        'connect(*, inet("::1")):allow',
+        "connect(*, family(AF_UNSPEC)):allow",
+    ],
     *['bind(*, inet("*", P)):allow', 'bind(*, inet("*", 0)):allow', "raw.connect:errno(EIO)"],
 ]
 UDP_WORKER = """
@@ -161,7 +168,10 @@ def test_landlock_refuses_no_udp_port_that_the_policy_allows(seed):
         servers = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(3)]
         for server in servers:
             server.bind(("127.0.0.1", 0))
-            server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            twin = stack.enter_context(socket.socket(socket.AF_INET6, socket.SOCK_DGRAM))
+            twin.bind(("::1", server.getsockname()[1]))
+            for bound in (server, twin):
+                bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         ports = [str(server.getsockname()[1]) for server in servers]
         statements = [fill(rule, ports, dice) for rule in [UDP_RULES[0], *dice.choices(UDP_RULES, k=3)]]
         statements.insert(0, f"socket(not(any({', '.join(domains)}))):errno(EIO)")
