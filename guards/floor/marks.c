@@ -1,7 +1,7 @@
 /* Marks each clause for each system call that it covers, and merges those marks into one for its rule. */
 #include "guards/floor/marks.h"
 
-#include "guards/floor/landlock_state.h"
+#include "guards/floor/mark_survey.h"
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/rows.h"
 
@@ -18,33 +18,24 @@
 #define WHY_NEIGHBOURS                                                                                                 \
 	"its path is missing or may be removed, so Landlock would grant the directory with the other files in it; "    \
 	"create the path first, or give it a directory of its own"
+#define WHY_MODE                                                                                                       \
+	"the kernel also permits the calls that the runtime makes, and whatever the rules marked wider let through"
+#define WHY_UNBOUNDED "a rule permits paths that are not confined to any directory, so Landlock cannot restrict them"
 #define WHY_NO_PATHS "Landlock does not check the paths of this system call"
 
-/* The operation, of one system call, whose clauses are being marked. */
-struct survey {
-	struct floor *floor;
-	const struct landlock *landlock;
-	struct mark *marks;
-	struct visible_call visible;
-	enum operation_id operation;
-	bool is_disguised;      /* seccomp cannot tell it from the call's first operation */
-	const char *why_unsure; /* why the kernel may pass what a refusing clause decides, or NULL */
-};
-
-static struct mark mark_of(enum hold hold, const char *why)
+/* A rule shows the reason of its most serious mark, and of those the first. */
+static int gravity(const struct mark *mark)
 {
-	return (struct mark){.hold = hold, .why = why};
+	return !mark->why ? 0 : mark->fails_strict ? 3 : mark->is_minor ? 1 : 2;
 }
 
 static void merge(struct mark *mark, struct mark added)
 {
-	bool fails_strict = mark->fails_strict || added.fails_strict;
+	enum hold hold = !mark->hold || mark->hold == added.hold ? added.hold : HOLD_WIDER;
 
-	/* Keep the first reason, unless a later one is why a strict floor fails. */
-	if (!mark->why || (added.fails_strict && !mark->fails_strict))
-		mark->why = added.why;
-	mark->hold = !mark->hold || mark->hold == added.hold ? added.hold : HOLD_WIDER;
-	mark->fails_strict = fails_strict;
+	if (gravity(&added) > gravity(mark))
+		*mark = added;
+	mark->hold = hold;
 }
 
 static const char *why_unrestricted(const struct landlock *landlock, const struct clause_grant *grant, unsigned rights)
@@ -58,10 +49,9 @@ static const char *why_unrestricted(const struct landlock *landlock, const struc
 
 static unsigned granted_above(const struct landlock *landlock, const struct clause *clause, unsigned rights)
 {
-	const struct policy_image *policy = landlock->floor->policy;
-	const struct pattern *key = &image_test(policy, clause->key)->pattern;
+	struct bytes start = key_start(landlock->floor->policy, clause);
 
-	return granted_rights_at(landlock, image_string(policy, key->literal), key->literal_length) & rights;
+	return granted_rights_at(landlock, start.start, start.length) & rights;
 }
 
 static bool tests_only_access(const struct policy_image *policy, const struct clause *clause)
@@ -89,17 +79,24 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 	unsigned loose = rights & (~landlock->held.files | granted_rights_at(landlock, "", 0));
 	struct mark mark = mark_of(HOLD_MONITOR_ONLY, why_unrestricted(landlock, grant, loose));
 
-	if (loose & landlock->held.files)
+	if (loose & landlock->held.files) {
 		mark.why = "Landlock grants the root directory, which is the nearest one to a permitted path";
+		mark = blame_grant(landlock, mark, (struct bytes){"", 0}, loose);
+	} else if (loose && grant->fit != FIT_ANYWHERE && !(loose & landlock->wanted.files)) {
+		mark = blame_unbounded(landlock, mark, loose);
+	}
 	if (!loose && !clause_permits(policy, clause) && clause->key && granted_above(landlock, clause, rights)) {
 		mark.hold = granted_above(landlock, clause, rights) == rights ? HOLD_MONITOR_ONLY : HOLD_WIDER;
 		mark.why = "it lies within a directory that Landlock grants";
+		mark = blame_grant(landlock, mark, key_start(policy, clause), rights);
 		loose = rights;
 	}
 	/* Where a permitting rule is not bounded, it is the mode that fails: see mark_mode(). */
 	mark.fails_strict = is_authors_refusal(policy, clause) && loose & FILE_CONTENTS;
+	if (loose && loose != rights)
+		mark.hold = HOLD_WIDER;
 	if (loose)
-		return loose == rights ? mark : (struct mark){HOLD_WIDER, mark.fails_strict, mark.why};
+		return mark;
 	if (!clause_permits(policy, clause))
 		return mark_of(HOLD_WIDER, "Landlock refuses opening, creating, removing and renaming outside the "
 		                           "directories that it grants, but not stat or attributes");
@@ -115,24 +112,6 @@ static struct mark mark_files(const struct survey *survey, const struct clause *
 	return tests_only_access(policy, clause)
 	               ? mark_of(HOLD_EXACT, NULL)
 	               : mark_of(HOLD_WIDER, "Landlock checks the path, but not the other arguments");
-}
-
-static struct mark mark_address(const struct survey *survey, const struct clause *clause)
-{
-	const struct landlock *landlock = survey->landlock;
-	unsigned right = survey->operation == OP_bind ? PORT_BIND : PORT_CONNECT;
-	bool permits = clause_permits(survey->floor->policy, clause);
-	struct mark mark = mark_of(HOLD_MONITOR_ONLY,
-	                           "Landlock cannot check addresses, other than by a list of permitted TCP ports");
-
-	if (landlock->held.ports & right && !(clause->needs & NEED_PATHS) &&
-	    (permits || refuses_all_but(survey->floor->policy, clause) || refuses_all(survey->floor->policy, clause)))
-		return mark_of(HOLD_WIDER, "Landlock holds the TCP ports, but not hosts or other protocols");
-	if (landlock->wanted.ports & ~landlock->held.ports & right)
-		mark.why = landlock->abi > 0 ? "this kernel's Landlock has no TCP ports" : "this host has no Landlock";
-	/* To refuse one unix socket, as includes do with nscd's, is not to restrict the network. */
-	mark.fails_strict = !(clause->needs & NEED_PATHS) && (!permits || !mode_permits(survey->floor->policy));
-	return mark;
 }
 
 /* Whether the clause matches a call that the runtime's gate passes for the runtime's sake, whatever the policy says. */
@@ -190,22 +169,30 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 
 	if (may == END_KILL)
 		return mark_of(HOLD_NOT_NEEDED, NULL);
-	if (permits && !is_seen && !survey->why_unsure)
-		survey->why_unsure = WHY_OVERLAP;
+	if (permits && floor->mode == FLOOR_FULL && policy_plan(floor->policy, survey->visible.call)->settled)
+		return mark_of(HOLD_EXACT, NULL);
+	if (is_supervised(survey, clause))
+		return mark_supervised(survey, clause);
+	if (permits && !is_seen && !survey->unsure.why)
+		survey->unsure = mark_with_remedy(mark_caused_by(mark_of(HOLD_WIDER, WHY_OVERLAP), clause->rule),
+		                                  REMEDY_OVERLAP);
 	if (permits && survey->is_disguised && call->policy != END_ALLOW && call->runtime != END_ALLOW)
 		return mark_of(HOLD_WIDER, WHY_DISGUISE);
 	if (permits ? must == END_ALLOW : call->policy == END_KILL && call->runtime == END_KILL && !passes)
 		return mark_of(HOLD_EXACT, NULL);
+	if (floor->mode == FLOOR_FULL && clause->needs & NEED_PATHS)
+		return mark_unsupervised_path(survey, clause);
 	if (grant->rights &&
 	    (survey->operation == OP_open || (clause->needs & NEED_PATHS && !(clause->needs & NEED_ADDRESS))))
 		return mark_files(survey, clause, grant);
 	/* After rules that permit addresses, a plain refusal is what restricts them. */
 	if (clause->needs & NEED_ADDRESS ||
-	    (!permits && survey->why_unsure && refuses_all(floor->policy, clause) &&
+	    (!permits && survey->unsure.why && refuses_all(floor->policy, clause) &&
 	     (survey->visible.call == CALL_connect || survey->visible.call == CALL_bind)))
 		return mark_address(survey, clause);
 	if (call->is_widened)
-		return mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter");
+		return mark_with_remedy(mark_of(HOLD_MONITOR_ONLY, "the policy is too large for one seccomp filter"),
+		                        "test fewer values of this call's arguments");
 	if (passes)
 		return mark_of(HOLD_MONITOR_ONLY, is_seen ? WHY_RUNTIME : why);
 	if (!is_seen)
@@ -213,8 +200,12 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 		                       ? HOLD_MONITOR_ONLY
 		                       : HOLD_WIDER,
 		               why);
-	if (!permits && survey->why_unsure)
-		return mark_of(call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER, survey->why_unsure);
+	if (!permits && survey->unsure.why) {
+		struct mark mark = survey->unsure;
+
+		mark.hold = call->policy == END_ALLOW ? HOLD_MONITOR_ONLY : HOLD_WIDER;
+		return mark;
+	}
 	return matches_runtime_call(survey, clause) ? mark_of(HOLD_WIDER, WHY_RUNTIME) : mark_of(HOLD_EXACT, NULL);
 }
 
@@ -233,7 +224,7 @@ static bool restricts_without_target(const struct survey *survey, const struct c
 static void mark_exposure(const struct survey *survey, const struct clause *clause, struct mark *mark)
 {
 	const struct policy_image *policy = survey->floor->policy;
-	bool is_left_to_landlock = clause->needs || survey->operation == OP_open || survey->why_unsure ||
+	bool is_left_to_landlock = clause->needs || survey->operation == OP_open || survey->unsure.why ||
 	                           image_rule(policy, clause->rule)->conditions ||
 	                           survey->floor->calls[survey->visible.call].is_widened;
 
@@ -242,28 +233,37 @@ static void mark_exposure(const struct survey *survey, const struct clause *clau
 		return;
 
 	const struct clause_grant *found = refusal_exposure(survey->landlock, clause);
+	unsigned loose = found->rights & ~survey->landlock->held.files;
 
-	if (found->exposed & accesses_of(survey->operation))
-		*mark = (struct mark){mark->hold, true,
-		                      found->why_exposed
-		                              ?: why_unrestricted(survey->landlock, found,
-		                                                  found->rights & ~survey->landlock->held.files)};
+	if (!(found->exposed & accesses_of(survey->operation)))
+		return;
+	*mark = mark_of(mark->hold, found->why_exposed ?: why_unrestricted(survey->landlock, found, loose));
+	mark->fails_strict = true;
+	if (!found->why_exposed && !(loose & survey->landlock->wanted.files))
+		*mark = blame_unbounded(survey->landlock, *mark, loose);
 }
 
 static void survey_operation(struct survey *survey)
 {
 	const struct policy_image *policy = survey->floor->policy;
 	unsigned kinds = operation_access(survey->operation);
-	struct clause_walk walk = clause_walk_start(policy, survey->operation, kinds);
+	/* The supervisor also holds a @path group's refusal of sockets. */
+	unsigned refusable = kinds | (survey->floor->mode == FLOOR_FULL ? socket_access(survey->operation) : 0);
+	struct clause_walk walk = clause_walk_start(policy, survey->operation, refusable);
 
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
-		if (!clause_applies(policy, clause, survey->visible.call, survey->operation, kinds))
+		if (!clause_applies(policy, clause, survey->visible.call, survey->operation,
+		                    clause_permits(policy, clause) ? kinds : refusable))
 			continue;
 
 		struct mark mark = mark_clause(survey, clause);
 
-		mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_without_target(survey, clause);
-		mark_exposure(survey, clause, &mark);
+		if (survey->floor->mode != FLOOR_FULL) {
+			mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_without_target(survey, clause);
+			mark_exposure(survey, clause, &mark);
+		}
+		if (mark.why && !clause_permits(policy, clause) && image_rule(policy, clause->rule)->conditions)
+			mark.remedy = "refuse these calls to every caller";
 		if (mark.hold)
 			merge(&survey->marks[clause->rule], mark);
 	}
@@ -291,7 +291,8 @@ static void survey_call(struct survey *survey, enum call_id call)
 		survey->visible.call = call;
 		survey->operation = operations[i];
 		survey->is_disguised = i && !is_implied && hides_choice(call);
-		survey->why_unsure = is_implied || hides_choice(call) ? WHY_DISGUISE : NULL;
+		survey->unsure = mark_of(HOLD_WIDER, is_implied || hides_choice(call) ? WHY_DISGUISE : NULL);
+		survey->for_caller_count = 0;
 		survey_operation(survey);
 	}
 }
@@ -300,9 +301,12 @@ static struct mark mark_mode(const struct floor *floor, const struct landlock *l
 {
 	unsigned loose = ~landlock->held.files | granted_rights_at(landlock, "", 0);
 	const struct policy_image *policy = floor->policy;
+	const struct mark usual = {.hold = HOLD_WIDER, .why = WHY_MODE, .is_minor = true};
 
 	if (mode_permits(policy))
 		return mark_of(HOLD_EXACT, NULL);
+	if (floor->mode == FLOOR_FULL)
+		return usual;
 	/* A kernel that cannot hold truncation is accepted, and listed by landlock_lacks(). */
 	if (landlock->abi > 0 && landlock->abi < ABI_TRUNCATE)
 		loose &= ~(unsigned)FILE_TRUNCATE;
@@ -316,13 +320,17 @@ static struct mark mark_mode(const struct floor *floor, const struct landlock *l
 		    !image_rule(policy, clause->rule)->conditions)
 			loose &= ~landlock->clauses[index].rights;
 	}
-	if (loose & FILE_EXISTING)
-		return (struct mark){HOLD_WIDER, true,
-		                     landlock->abi < 0 ? "this host has no Landlock to restrict which files are opened"
-		                                       : "a rule permits paths that are not confined to any directory, "
-		                                         "so Landlock cannot restrict them"};
-	return mark_of(HOLD_WIDER, "the kernel also permits the calls that the runtime makes, and whatever the rules "
-	                           "marked wider let through");
+	if (!(loose & FILE_EXISTING))
+		return usual;
+
+	struct mark mark = {.hold = HOLD_WIDER, .fails_strict = true, .why = WHY_UNBOUNDED};
+
+	if (landlock->abi < 0) {
+		mark.why = "this host has no Landlock to restrict which files are opened";
+		return mark;
+	}
+	return blame_unbounded(landlock, blame_grant(landlock, mark, (struct bytes){"", 0}, loose & FILE_EXISTING),
+	                       loose & FILE_EXISTING);
 }
 
 static void mark_fallbacks(const struct landlock *landlock, struct mark *marks)
@@ -332,8 +340,17 @@ static void mark_fallbacks(const struct landlock *landlock, struct mark *marks)
 		struct mark *mark = &marks[image_clause(landlock->floor->policy, region->clause)->rule];
 
 		if (region->is_fallback && !mark->fails_strict && region_exposes_neighbours(landlock, region))
-			*mark = (struct mark){HOLD_WIDER, true, WHY_NEIGHBOURS};
+			*mark = (struct mark){.hold = HOLD_WIDER, .fails_strict = true, .why = WHY_NEIGHBOURS};
 	}
+}
+
+static void mark_all_unheld(const struct policy_image *policy, struct mark *marks)
+{
+	/* A blacklist's mode refuses nothing. */
+	for (uint32_t rule = mode_permits(policy); rule < policy->sections[SECTION_RULES].count; rule++)
+		if (marks[rule].hold)
+			marks[rule] = mark_with_remedy(mark_of(HOLD_MONITOR_ONLY, "the floor is off"),
+			                               marks[rule].hold < HOLD_MONITOR_ONLY ? "floor:on" : NULL);
 }
 
 struct mark *floor_marks(struct floor *floor, struct landlock *landlock)
@@ -352,14 +369,18 @@ struct mark *floor_marks(struct floor *floor, struct landlock *landlock)
 		marks[image_hook(floor->policy, hook)->rule] = mark_of(HOLD_MONITOR_ONLY, WHY_HOOK);
 	for (uint32_t rule = 1; rule < floor->policy->sections[SECTION_RULES].count; rule++)
 		if (image_rule(floor->policy, rule)->action == ACTION_HANDLER && marks[rule].why)
-			marks[rule].why = WHY_HANDLER;
+			marks[rule] = (struct mark){
+			        .hold = marks[rule].hold, .fails_strict = marks[rule].fails_strict, .why = WHY_HANDLER};
 	mark_fallbacks(landlock, marks);
 	/* The author cannot change the rules that detox implies, and an injected fault protects nothing. */
 	for (uint32_t index = 1; index < floor->policy->sections[SECTION_RULES].count; index++) {
 		const struct rule *rule = image_rule(floor->policy, index);
 
 		marks[index].fails_strict &= rule->origin == ORIGIN_POLICY && !rule_is_fault(floor->policy, rule);
+		marks[index].has_cause &= marks[index].cause != index;
 	}
+	if (floor->mode == FLOOR_OFF)
+		mark_all_unheld(floor->policy, marks);
 	if (!floor->decisions.out_of_memory && landlock->error != -ENOMEM)
 		return marks;
 	free(marks);

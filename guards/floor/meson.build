@@ -5,3 +5,5 @@ hosted_sources += files('certain_rights.c', 'decision_graph.c', 'delegation.c', 
 hosted_sources += files('socket_grants.c', 'socket_paths.c')
 # Statically, since every launch would pay for loading it.
 hosted_dependencies += dependency('libcap', static: true)
+hosted_sources += files('address_marks.c', 'full_limitations.c', 'full_marks.c', 'mark_causes.c', 'phrase.c', 'summary.c',
+  'summary_files.c', 'summary_network.c')

@@ -170,7 +170,7 @@ static bool check_floor(const struct policy_command *self)
 	if (!self->floor)
 		return true;
 	fputs(self->json ? ", \"floor\": " : "", stdout);
-	return print_floor(self->compiler, policy_command_floor(self), self->json);
+	return print_floor(self->compiler, policy_command_floor(self), self->json, self->expand);
 }
 
 static int check(int argc, char **argv)
@@ -185,20 +185,24 @@ static int check(int argc, char **argv)
 		self.compiler = compile(&self.input, COMPILE_WARNINGS);
 		if (self.compiler)
 			print_json(self.compiler, self.expand);
-	} else if (policy_command_compile(&self, COMPILE_WARNINGS) && self.expand) {
-		print_whole(print_settings, self.compiler->image, false);
-		print_rules(self.compiler, false);
+	} else {
+		policy_command_compile(&self, COMPILE_WARNINGS);
 	}
 
 	bool succeeded = check_floor(&self);
 
+	if (!self.json && self.expand && self.compiler && self.compiler->image) {
+		print_whole(print_settings, self.compiler->image, false);
+		print_rules(self.compiler, false);
+	}
 	if (self.json && self.compiler)
 		puts("}");
 	return policy_command_finish(argv[0], succeeded);
 }
 
-COMMAND("check", "FILE [--expand] [--floor[=strict]] [--json] [-D NAME=VALUE]... [-r RULE]...",
+COMMAND("check", "FILE [--expand] [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... [-r RULE]...",
         "Report a policy's errors and warnings.\n\n"
         "  --expand  also print the rules in force, with those of the includes\n"
-        "  --floor   also print how much of each rule this host's kernel enforces",
+        "  --floor   also print what hostile native code could do on this host, and how much of each rule binds it;\n"
+        "            under the policy's floor, unless FLOOR is full, on, strict or off",
         check);

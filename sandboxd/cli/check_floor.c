@@ -1,24 +1,19 @@
 #include "sandboxd/cli/check_floor.h"
 
-#include "guards/floor/marks.h"
+#include "guards/floor/full_limitations.h"
+#include "guards/floor/summary.h"
 #include "policy/describe/families.h"
-#include "policy/describe/verdict.h"
-#include "policy/tools/syntax/print.h"
-#include "sandboxd/cli/policy_command.h"
-#include "sandboxd/launch/runtime_calls.h"
+#include "policy/tools/compile/floor_names.h"
+#include "sandboxd/cli/check_marks.h"
+#include "sandboxd/cli/floor_model.h"
+#include "sandboxd/cli/output.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 /* The state of a list that is being printed, as lines under a heading or as an array in a JSON object. */
 struct listing {
 	bool json;
 	unsigned items;
-};
-
-struct marked_rule {
-	const struct compiler *compiler;
-	uint32_t rule;
 };
 
 static void begin_list(struct listing *listing, const char *key, const char *heading)
@@ -38,46 +33,7 @@ static void begin_item(struct listing *listing)
 
 static void end_list(const struct listing *listing)
 {
-	fputs(listing->json ? "]" : listing->items ? "" : "  nothing\n", stdout);
-}
-
-static void print_place(struct text *text, const void *item)
-{
-	const struct marked_rule *marked = item;
-	const struct policy_image *image = marked->compiler->image;
-
-	policy_print_rule(text, image, image_verdict(image, marked->rule, REASON_RULE));
-}
-
-static void print_rule(struct text *text, const void *item)
-{
-	const struct marked_rule *marked = item;
-	const struct written_rule *written = marked->compiler->written_rules.items;
-
-	if (marked->rule)
-		print_statement(text, written[marked->rule].statement, true);
-	else
-		text_string(text, "(what no rule matches)");
-}
-
-static void print_mark(struct listing *listing, const struct marked_rule *marked, const struct mark *mark)
-{
-	const char *hold = mark->hold == HOLD_EXACT ? "exact" : mark->hold == HOLD_WIDER ? "wider" : "monitor only";
-
-	begin_item(listing);
-	printf(listing->json ? "{\"floor\": \"%s\", \"rule\": " : "%-14s", hold);
-	print_whole(print_place, marked, listing->json);
-	fputs(listing->json ? ", \"text\": " : "  ", stdout);
-	print_whole(print_rule, marked, listing->json);
-	if (listing->json) {
-		printf(", \"strict\": %s, \"why\": ", mark->fails_strict ? "false" : "true");
-		print_json_string(mark->why ?: "");
-		putchar('}');
-	} else if (mark->why) {
-		printf("\n%16s%s%s\n", "", mark->why, mark->fails_strict ? "; --floor strict refuses this" : "");
-	} else {
-		putchar('\n');
-	}
+	fputs(listing->json ? "]" : "", stdout);
 }
 
 static void print_grant(struct text *text, const void *item)
@@ -107,12 +63,12 @@ static void print_grant(struct text *text, const void *item)
 	text_string(text, *before == ',' ? ")" : "");
 }
 
-static void print_runtime_calls(struct listing *listing, const struct floor *floor)
+static void print_runtime_calls(struct listing *listing, const struct floor_model *model)
 {
 	const struct grant *grant;
 
 	begin_list(listing, "own_calls", "The runtime's calls, which code that skips the monitor can make too");
-	for (size_t i = 0; (grant = floor_runtime_call(floor, i)); i++) {
+	for (size_t i = 0; model->mode != FLOOR_OFF && (grant = floor_runtime_call(model->floor, i)); i++) {
 		char form[256];
 		struct text text = TEXT_OVER(form);
 
@@ -127,8 +83,12 @@ static void print_runtime_calls(struct listing *listing, const struct floor *flo
 	end_list(listing);
 }
 
-static void print_sentences(struct listing *listing, const char *const *sentences, size_t count)
+static void print_sentences(struct listing *listing, const char *key, const char *heading, const char *const *sentences,
+                            size_t count)
 {
+	if (!count && !listing->json)
+		return;
+	begin_list(listing, key, heading);
 	for (size_t i = 0; i < count; i++) {
 		begin_item(listing);
 		printf(listing->json ? "\"%s\"" : "%s\n", sentences[i]);
@@ -136,69 +96,107 @@ static void print_sentences(struct listing *listing, const char *const *sentence
 	end_list(listing);
 }
 
-static void print_notes(struct listing *listing, struct floor *floor, const struct landlock *landlock)
+static void print_notes(struct listing *listing, const struct floor_model *model)
 {
+	bool is_off = model->mode == FLOOR_OFF, is_full = model->mode == FLOOR_FULL;
 	const char *sentences[CALL_COUNT];
 	size_t count = 0;
 
 	for (unsigned call = 1; call < CALL_COUNT; call++)
-		if (floor_is_widened(floor, call))
+		if (floor_is_widened(model->floor, call))
 			sentences[count++] = call_spelling(call)->name;
-	if (count || listing->json) {
-		begin_list(listing, "widened",
-		           "The policy is too large for one filter, so these pass with any arguments");
-		print_sentences(listing, sentences, count);
-	}
-	begin_list(listing, "exceptions", "Refused by the floor although the policy allows it");
-	print_sentences(listing, sentences, floor_exceptions(floor, landlock, sentences));
-	begin_list(listing, "lacks", "This host lacks");
-	print_sentences(listing, sentences, landlock_lacks(landlock, sentences));
+	print_sentences(listing, "widened", "The policy is too large for one filter, so these pass with any arguments",
+	                sentences, count);
+	count = is_off ? 0 : floor_exceptions(model->floor, model->landlock, sentences);
+	count += is_full ? full_exceptions(model->landlock, sentences + count) : 0;
+	print_sentences(listing, "exceptions", "Refused by the floor although the policy allows it", sentences, count);
+	count = is_off ? 0 : is_full ? full_lacks(model->floor, sentences) : landlock_lacks(model->landlock, sentences);
+	print_sentences(listing, "lacks", "This host lacks", sentences, count);
 }
 
-/* Returns whether a strict floor would start. */
-static bool print_marks(struct listing *listing, const struct compiler *compiler, const struct mark *marks)
+static void print_as_json(const struct floor_model *model, const struct summary *summary,
+                          const struct marked_policy *marked)
 {
-	uint32_t count = compiler->image->sections[SECTION_RULES].count;
-	bool is_whole = true;
+	struct listing listing = {.json = true};
 
-	begin_list(listing, "rules", "What the kernel holds of each rule");
-	/* Rule 0 is the mode, which decides last. */
-	for (uint32_t place = 1; place <= count; place++) {
-		const struct marked_rule marked = {compiler, place % count};
-
-		if (marks[marked.rule].hold)
-			print_mark(listing, &marked, &marks[marked.rule]);
-		is_whole &= !marks[marked.rule].fails_strict;
+	printf("{\"mode\": \"%s\", \"summary\": {", floor_names()[model->mode]);
+	for (size_t i = 0; i < summary->count; i++) {
+		printf("%s\"%s\": ", i ? ", " : "", summary->lines[i].key);
+		print_json_string(summary->lines[i].text);
 	}
-	end_list(listing);
-	return is_whole;
+	printf("}, \"instructions\": %zu, \"rules\": [", model->instructions);
+	print_marks_as_json(marked);
+	putchar(']');
+	print_runtime_calls(&listing, model);
+	print_notes(&listing, model);
+	putchar('}');
 }
 
-bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json)
+static void print_as_text(const struct floor_model *model, const struct summary *summary,
+                          const struct marked_policy *marked, bool expand)
 {
-	static struct sock_filter filter[BPF_MAXINSNS];
-	const struct gate gate = {.start = 1, .runtime_start = 2, .end = 3};
-	struct listing listing = {.json = json};
-	CLEANUP(floor_free)
-	struct floor *floor = floor_for_runtime(&(struct settings){.policy = compiler->image}, mode);
-	size_t length = floor ? floor_write_filter(floor, &gate, filter, filter_room(compiler->image)) : 0;
-	CLEANUP(landlock_free) struct landlock *landlock = length ? landlock_create(floor) : NULL;
-	struct mark *marks = landlock ? floor_marks(floor, landlock) : NULL;
-	int error = marks ? landlock_error(landlock) : -ENOMEM;
+	struct listing listing = {0};
 
-	if (error)
-		fprintf(stderr, "detox check: cannot build the floor: %s\n", strerror(-error));
-	if (!marks) {
+	printf("On this host, under floor:%s, hostile native code could\n", floor_names()[model->mode]);
+	for (const struct summary_line *line = summary->lines; line < summary->lines + summary->count; line++)
+		if (*line->text && line->is_ability)
+			printf("  %-11s%s\n", line->label, line->text);
+		else if (*line->text)
+			printf("%s: %s\n", line->label, line->text);
+	printf("\nWhat the floor holds of each rule%s:\n",
+	       expand ? "" : " (--expand adds the shipped rules and the runtime's calls)");
+	print_marks(marked, expand);
+	if (expand && model->mode != FLOOR_OFF)
+		print_runtime_calls(&listing, model);
+	print_notes(&listing, model);
+	if (expand)
+		printf("\nThe seccomp filter has %zu instructions.\n\n", model->instructions);
+}
+
+/* The marks under another floor, for which `other` is built unless `model` will do. NULL if there is no memory. */
+static const struct mark *marks_under(enum floor_mode mode, const struct compiler *compiler,
+                                      const struct floor_model *model, struct floor_model *other)
+{
+	if (model->mode == mode)
+		return model->marks;
+	*other = floor_model_create(compiler->image, mode);
+	floor_model_mark(other);
+	return other->marks;
+}
+
+static bool would_start(const struct floor_model *model, const struct policy_image *policy)
+{
+	for (uint32_t rule = 0; model->mode == FLOOR_STRICT && rule < policy->sections[SECTION_RULES].count; rule++)
+		if (model->marks[rule].fails_strict)
+			return false;
+	return !model->error;
+}
+
+bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json, bool expand)
+{
+	CLEANUP(floor_model_free) struct floor_model model = floor_model_create(compiler->image, mode);
+	CLEANUP(floor_model_free) struct floor_model full = {0};
+	CLEANUP(floor_model_free) struct floor_model strict = {0};
+	CLEANUP(summary_free) struct summary summary = {0};
+
+	floor_model_mark(&model);
+
+	/* The marks of FLOOR_ON say themselves what a strict floor would refuse. */
+	const struct marked_policy marked = {
+	        compiler, model.marks, marks_under(FLOOR_FULL, compiler, &model, &full),
+	        mode == FLOOR_ON || !json ? model.marks : marks_under(FLOOR_STRICT, compiler, &model, &strict)};
+	const struct summary_source source = {model.floor, model.landlock, model.marks, marked.under_full,
+	                                      json || expand};
+	bool is_known = marked.marks && marked.under_full && marked.under_strict && floor_summarize(&source, &summary);
+
+	if (model.error || !is_known)
+		fprintf(stderr, "detox check: cannot build the floor: %s\n",
+		        strerror(is_known ? -model.error : ENOMEM));
+	if (!is_known)
 		fputs(json ? "null" : "", stdout);
-		return false;
-	}
-	printf(json ? "{\"instructions\": %zu" : "The seccomp filter has %zu instructions.\n", length);
-
-	bool is_whole = print_marks(&listing, compiler, marks);
-
-	print_runtime_calls(&listing, floor);
-	print_notes(&listing, floor, landlock);
-	fputs(json ? "}" : "", stdout);
-	free(marks);
-	return !error && (is_whole || mode != FLOOR_STRICT);
+	else if (json)
+		print_as_json(&model, &summary, &marked);
+	else
+		print_as_text(&model, &summary, &marked, expand);
+	return is_known && would_start(&model, compiler->image);
 }

@@ -6,4 +6,4 @@
 
 /* As lines, or as a JSON object. Returns false, with a message, if the floor cannot be built, or a strict one would be
  * refused. */
-bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json);
+bool print_floor(const struct compiler *compiler, enum floor_mode mode, bool json, bool expand);

@@ -1,11 +1,8 @@
 /* detox explain: what a policy does with one call, and which rule says so. */
-#include "guards/floor/landlock.h"
-#include "policy/core/eval/image.h"
-#include "policy/core/request/resolve.h"
 #include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/parse.h"
+#include "sandboxd/cli/floor_model.h"
 #include "sandboxd/cli/policy_command.h"
-#include "sandboxd/launch/runtime_calls.h"
 
 static bool read_call(struct compiler *compiler, const char *call, struct written_call *written)
 {
@@ -21,26 +18,6 @@ static bool read_call(struct compiler *compiler, const char *call, struct writte
 
 	diagnostics_print(workspace, stderr);
 	return valid;
-}
-
-/* How the floor of this host would refuse a call that the policy permits, or NULL. */
-static const char *floor_refusal(const struct policy_image *policy, enum floor_mode mode,
-                                 const struct written_call *written)
-{
-	struct request request;
-
-	/* Landlock does not look at a call on a descriptor. */
-	if (written->is_hook || written->opened ||
-	    request_read(&request, &plain_task, written->call, written->arguments, NEED_PATHS | NEED_STRUCTS) < 0 ||
-	    request_resolve(&request) < 0)
-		return NULL;
-
-	CLEANUP(floor_free) struct floor *floor = floor_for_runtime(&(struct settings){.policy = policy}, mode);
-	CLEANUP(landlock_free) struct landlock *landlock = floor ? landlock_create(floor) : NULL;
-
-	return landlock && !landlock_error(landlock)
-	               ? floor_refusal_of(landlock, &request)
-	               : "it cannot be built on this host, so the program would not start";
 }
 
 static int explain(int argc, char **argv)
@@ -62,10 +39,13 @@ static int explain(int argc, char **argv)
 		return EXIT_MISUSE;
 	}
 
-	const char *refusal =
-	        action_permits(verdict.action)
-	                ? floor_refusal(self.compiler->image, policy_command_floor(&self), &written)
-	                : NULL;
+	CLEANUP(floor_model_free) struct floor_model model = {0};
+	const char *refusal = NULL;
+	if (action_permits(verdict.action)) {
+		model = floor_model_create(self.compiler->image, policy_command_floor(&self));
+		refusal = floor_model_refusal(&model, &written);
+	}
+
 	struct explanation words;
 	explain_verdict(&words, self.compiler->image, verdict);
 	if (self.json) {
@@ -84,6 +64,7 @@ static int explain(int argc, char **argv)
 	return policy_command_finish(argv[0], true);
 }
 
-COMMAND("explain", "FILE 'CALL' [--floor=strict] [--json] [-D NAME=VALUE]... [-r RULE]...",
-        "Print a policy's action on a call, such as 'open(\"/etc/passwd\", O_RDONLY)', and the rule that decides",
+COMMAND("explain", "FILE 'CALL' [--floor=FLOOR] [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Print a policy's action on a call, such as 'open(\"/etc/passwd\", O_RDONLY)', and the rule that decides\n\n"
+        "  --floor   say whether this floor refuses the call, and not the policy's: full, on, strict or off",
         explain);

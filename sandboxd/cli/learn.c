@@ -154,8 +154,12 @@ static struct process_tree_end audit(struct learning *self, const char *log)
 {
 	static const char *const bare[] = {BARE_WHITELIST};
 	/* An audit has no floor, so it does not take the policy's. */
-	struct launch launch = {
-	        .policy = self->input, .has_floor = true, .log = log, .audit = true, .learns = true, .argv = self->argv};
+	struct launch launch = {.policy = self->input,
+	                        .has_floor = true,
+	                        .log = log,
+	                        .audit = true,
+	                        .learns = true,
+	                        .argv = self->argv};
 
 	if (self->is_new) {
 		launch.policy.file = NULL;

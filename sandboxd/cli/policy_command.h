@@ -19,7 +19,7 @@ struct policy_command {
 	bool json, expand, floor;
 	const char *to;
 	const char *floor_name; /* the value of --floor, or NULL */
-	const char *operand; /* the word after FILE */
+	const char *operand;    /* the word after FILE */
 };
 
 /* Takes -D, the `accepted` options, FILE, and one more word if `operand` names it. Returns 0 or EXIT_MISUSE. */

@@ -2,6 +2,7 @@
 #include "policy/tools/compile/written_call.h"
 #include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
+#include "sandboxd/cli/floor_model.h"
 #include "sandboxd/cli/policy_command.h"
 
 static void print_expectation(struct text *text, const void *statement)
@@ -9,7 +10,18 @@ static void print_expectation(struct text *text, const void *statement)
 	print_statement(text, statement, true);
 }
 
-static bool run_expectation(const struct policy_command *self, const struct expectation *expectation)
+static void print_finding(const struct statement *statement, const char *kind)
+{
+	struct location location = statement->location;
+
+	put_escaped(stdout, location.source->name, strlen(location.source->name));
+	printf(":%u:%u: %s: ", location.line, location.column, kind);
+	print_whole(print_expectation, statement, false);
+}
+
+/* A refusal by the floor fails no expectation, since it can depend on what only a run shows. */
+static bool run_expectation(const struct policy_command *self, const struct floor_model *model,
+                            const struct expectation *expectation)
 {
 	struct location location = expectation->statement->location;
 	struct explanation words = {.action = "no verdict"};
@@ -17,6 +29,9 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 	int error = judge_written_call(self->compiler, &expectation->written, &verdict);
 	bool passed = !error && verdict.action == expectation->verdict.action &&
 	              verdict.result == expectation->verdict.result;
+	const char *refusal = self->floor && passed && action_permits(verdict.action)
+	                              ? floor_model_refusal(model, &expectation->written)
+	                              : NULL;
 
 	if (error)
 		snprintf(words.reason, sizeof words.reason, "the call would fail before it is judged: %s",
@@ -31,12 +46,17 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 		print_whole(print_expectation, expectation->statement, true);
 		fputs(", ", stdout);
 		print_explanation_members(&words);
+		if (refusal) {
+			fputs(", \"floor\": ", stdout);
+			print_json_string(refusal);
+		}
 		putchar('}');
 	} else if (!passed) {
-		put_escaped(stdout, location.source->name, strlen(location.source->name));
-		printf(":%u:%u: failed: ", location.line, location.column);
-		print_whole(print_expectation, expectation->statement, false);
+		print_finding(expectation->statement, "failed");
 		printf("\n  got %s: %s\n", words.action, words.reason);
+	} else if (refusal) {
+		print_finding(expectation->statement, "note");
+		printf("\n  floor: %s\n", refusal);
 	}
 	return passed;
 }
@@ -44,7 +64,7 @@ static bool run_expectation(const struct policy_command *self, const struct expe
 static int test(int argc, char **argv)
 {
 	CLEANUP(policy_command_free) struct policy_command self = {0};
-	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE, NULL);
+	int misuse = policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_RULE | OPTION_FLOOR, NULL);
 	unsigned passed = 0;
 
 	if (misuse)
@@ -52,16 +72,22 @@ static int test(int argc, char **argv)
 	if (!policy_command_compile(&self, 0))
 		return EXIT_FINDINGS;
 
+	CLEANUP(floor_model_free) struct floor_model model = {0};
+	if (self.floor)
+		model = floor_model_create(self.compiler->image, policy_command_floor(&self));
+
 	const struct vector *expectations = &self.compiler->expectations;
 	fputs(self.json ? "{\"expectations\": [" : "", stdout);
 	for (uint32_t i = 0; i < expectations->count; i++) {
 		fputs(self.json && i ? ", " : "", stdout);
-		passed += run_expectation(&self, (const struct expectation *)expectations->items + i);
+		passed += run_expectation(&self, &model, (const struct expectation *)expectations->items + i);
 	}
 	printf(self.json ? "], \"passed\": %u, \"failed\": %u}\n" : "%u passed, %u failed\n", passed,
 	       expectations->count - passed);
 	return policy_command_finish(argv[0], passed == expectations->count);
 }
 
-COMMAND("test", "FILE [--json] [-D NAME=VALUE]... [-r RULE]...",
-        "Check that a policy gives the verdicts that its expect lines state", test);
+COMMAND("test", "FILE [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... [-r RULE]...",
+        "Check that a policy gives the verdicts that its expect lines state\n\n"
+        "  --floor   also note the permitted calls that the floor refuses: the policy's, or full, on, strict or off",
+        test);

@@ -24,11 +24,16 @@ void demand_whole_floor(struct floor *floor, struct landlock *landlock, const st
 		if (!marks[rule].fails_strict)
 			continue;
 		policy_print_rule(&text, policy, image_verdict(policy, rule, REASON_RULE));
-		fprintf(stderr, "detox: --floor strict: %s %s: %s\n", place,
+		fprintf(stderr, "detox: --floor strict: %s %s: %s", place,
 		        rule && action_permits(image_rule(policy, rule)->action) && marks[rule].hold == HOLD_WIDER
 		                ? "permits more in the kernel than it says"
 		                : "is left to the monitor alone",
 		        marks[rule].why);
+		text = TEXT_OVER(place);
+		policy_print_rule(&text, policy, image_verdict(policy, marks[rule].cause, REASON_RULE));
+		if (marks[rule].has_cause)
+			fprintf(stderr, " (cause: %s)", place);
+		fputc('\n', stderr);
 		is_whole = false;
 	}
 	free(marks);

@@ -41,6 +41,7 @@ print -l -- ${{${{=$(<line)}}[{count},-1]}}
         ("detox --pol", "--policy"),
         ("detox -p web", "web.pol"),
         ("detox --rewrite tr", "trap"),
+        ("detox --floor fu", "full"),
         ("detox --stats -p web.pol sha256s", "sha256sum"),
         ("detox -p web.pol cat web", "web.pol"),
         ("detox check --exp", "--expand"),

@@ -1,0 +1,22 @@
+/* A policy's floor as a run on this host would build it, for the subcommands that report on it. */
+#pragma once
+
+#include "guards/floor/marks.h"
+#include "policy/tools/compile/written_call.h"
+
+struct floor_model {
+	enum floor_mode mode;
+	struct floor *floor;
+	struct landlock *landlock; /* under the full floor, the supervisor's */
+	size_t instructions;       /* of the seccomp filter */
+	struct mark *marks;        /* after floor_model_mark() */
+	int error;                 /* a negative errno, if a run could not build it */
+};
+
+struct floor_model floor_model_create(const struct policy_image *policy, enum floor_mode mode);
+/* Leaves `marks` NULL if there is no memory. */
+void floor_model_mark(struct floor_model *model);
+void floor_model_free(struct floor_model *model);
+
+/* How the floor would refuse a call that the policy permits, or NULL. */
+const char *floor_model_refusal(const struct floor_model *model, const struct written_call *written);
