@@ -83,13 +83,14 @@ static bool gather_rules(struct phrase *phrase, const struct summary_source *sou
 	const struct policy_image *policy = source->floor->policy;
 	uint32_t count = policy->sections[SECTION_RULES].count;
 
-	for (uint32_t place = 1; place <= 2 * count; place++) {
-		uint32_t rule = place % count;
+	for (int shipped = 0; shipped <= 1; shipped++)
+		for (uint32_t place = 1; place <= count; place++) {
+			uint32_t rule = place % count;
 
-		if (rule_is_shipped(policy, rule) == (place > count) && is_worth_naming(policy, rule) &&
-		    is_wanted(source, rule))
-			phrase_rule(phrase, "", policy, rule, "");
-	}
+			if (rule_is_shipped(policy, rule) == shipped && is_worth_naming(policy, rule) &&
+			    is_wanted(source, rule))
+				phrase_rule(phrase, "", policy, rule, "");
+		}
 	return phrase->count;
 }
 

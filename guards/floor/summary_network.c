@@ -185,12 +185,12 @@ static void gather_address(struct phrase *phrase, const struct policy_image *pol
 	struct text text = TEXT_OVER(words);
 
 	read_address(policy, clause->tests, &named);
-	if (named.is_intricate || (!named.path && !named.ports)) {
-		phrase_rule(phrase, "what ", policy, clause->rule, " permits");
+	if (named.path && !named.is_intricate) {
+		phrase_pattern(phrase, policy, &named.path->pattern);
 		return;
 	}
-	if (named.path) {
-		phrase_pattern(phrase, policy, &named.path->pattern);
+	if (!named.ports || named.is_intricate) {
+		phrase_rule(phrase, "what ", policy, clause->rule, " permits");
 		return;
 	}
 	if (named.network)

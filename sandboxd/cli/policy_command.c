@@ -13,6 +13,14 @@ static unsigned option_of(int letter)
 	return letter == 'j' ? OPTION_JSON : letter == 'e' ? OPTION_EXPAND : letter == 't' ? OPTION_TO : OPTION_RULE;
 }
 
+/* `name` is NULL for a bare --floor. */
+static bool take_floor(struct policy_command *command, const char *name)
+{
+	command->floor = true;
+	command->floor_name = name;
+	return !name || floor_named(name) >= 0;
+}
+
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand)
 {
 	static const struct option options[] = {
@@ -40,11 +48,8 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 			rules[input->rule_count++] = optarg;
 		if (letter == 't')
 			command->to = optarg;
-		if (letter == 'f' && optarg && floor_named(optarg) < 0)
+		if (letter == 'f' && !take_floor(command, optarg))
 			return command_misused(argv[0], "--floor takes full, on, strict or off, not '%s'", optarg);
-		if (letter == 'f')
-			command->floor_name = optarg;
-		command->floor |= letter == 'f';
 		command->json |= letter == 'j';
 		command->expand |= letter == 'e';
 	}

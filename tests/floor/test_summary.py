@@ -236,7 +236,7 @@ def test_explain_says_what_only_the_full_floor_refuses(policy, tree, landlock, c
 
 
 def test_test_notes_a_refusal_by_the_floor_when_asked(policy):
-    file = policy("mode:blacklist", "floor:full", "bind(*, inet(\"::\")):deny", "expect setsockopt(3, 132, 100):allow")
+    file = policy("mode:blacklist", "floor:full", 'bind(*, inet("::")):deny', "expect setsockopt(3, 132, 100):allow")
     assert detox("test", file).stdout == detox("test", "--floor=off", file).stdout == "1 passed, 0 failed\n"
     noted = detox("test", "--floor", file)
     assert noted.returncode == 0 and f"{file}:4:1: note: " in noted.stdout and "floor: seccomp refuses" in noted.stdout
