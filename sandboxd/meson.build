@@ -1,6 +1,7 @@
 subdir('abi')
 subdir('executable')
 subdir('monitor')
+subdir('supervisor')
 subdir('records')
 hosted_sources += files('launch/runtime_calls.c')
 

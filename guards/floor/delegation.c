@@ -155,8 +155,9 @@ static enum delegation delegation_of(const struct floor *floor, enum call_id cal
 		return call == CALL_sendto ? DELEGATE_SOME : DELEGATE_ALL;
 	case SHARING_SIGNAL:
 		/* Landlock keeps signals within the sandbox, since the supervisor must be out of their reach. */
-		return floor->landlock_abi >= ABI_SCOPES && floor->calls[call].policy != END_KILL ? DELEGATE_SOME
-		                                                                                  : DELEGATE_NEVER;
+		if (floor->landlock_abi < ABI_SCOPES || floor->calls[call].policy == END_KILL)
+			return DELEGATE_NEVER;
+		return call == CALL_kill || call == CALL_tgkill ? DELEGATE_SOME : DELEGATE_NEVER;
 	case SHARING_NONE:
 		break;
 	}

@@ -28,6 +28,7 @@ struct handover {
 	uint32_t string_count; /* of handover strings, this one included */
 	bool is_first;         /* from the launcher */
 	bool by_descriptor;    /* the program was executed by descriptor, with an empty path */
+	bool has_moved;        /* see struct descriptors */
 	int descriptors[DESCRIPTOR_COUNT];
 	int loader;                /* the dynamic loader's file, or -1 */
 	uint64_t blocked;          /* the program's signal mask */

@@ -1,8 +1,10 @@
 #include "sandboxd/abi/packets.h"
 
 #include "base/raw.h"
+#include "policy/core/tables/buffers.h"
 
 #include <errno.h>
+#include <linux/fs.h>
 #include <string.h>
 
 #define ALIGNMENT 16
@@ -168,4 +170,27 @@ void packet_close(struct packet *packet, int spared)
 	while (packet->descriptor_count)
 		if (packet->descriptors[--packet->descriptor_count] != spared)
 			raw_close(&packet->descriptors[packet->descriptor_count]);
+}
+
+/* Only these two requests are delegated. Others point to structures that hold pointers or descriptors. */
+static size_t ioctl_size(uint32_t request)
+{
+	return request == FS_IOC_SETFLAGS     ? sizeof(int)
+	       : request == FS_IOC_FSSETXATTR ? sizeof(struct fsxattr)
+	                                      : SIZE_MAX;
+}
+
+size_t argument_size(enum call_id call, unsigned index, const uint64_t arguments[CALL_ARGUMENTS])
+{
+	const struct buffer *buffer = call_buffer(call, index);
+
+	if (call == CALL_ioctl)
+		return ioctl_size((uint32_t)arguments[1]);
+	if (buffer->shape != SHAPE_ARRAY || buffer->is_nested || buffer->header || !buffer->size)
+		return SIZE_MAX;
+	if (buffer->count == COUNT_ONE)
+		return buffer->size;
+	if (buffer->count != COUNT_BYTES && (buffer->size != 1 || buffer->count > COUNT_RESULT))
+		return SIZE_MAX;
+	return parameter_value(&spelling_arguments(call_spelling(call))[buffer->argument], arguments[buffer->argument]);
 }

@@ -20,13 +20,13 @@
 enum request_kind {
 	REQUEST_CALL = 1, /* judge this call, and make it if it is permitted */
 	REQUEST_NAME,     /* the name of descriptor LENT_SUBJECT, for a runtime that has given up /proc */
-	REQUEST_REOPEN,   /* open the file of LENT_SUBJECT for reading, to load it as a program */
+	REQUEST_REOPEN,   /* open the file of LENT_SUBJECT for reading, to load it or to read its symbols */
 	REQUEST_NARROW,   /* exchange the token for one that may do less; arguments[0] is an enum narrowing */
 };
 
 enum narrowing {
 	NARROW_ROOT,       /* LENT_SUBJECT has become the root directory, so ".." must never lead out of it */
-	NARROW_RULESET,    /* LENT_SUBJECT is a Landlock ruleset that now applies; arguments[1] has the flags */
+	NARROW_RULESET,    /* LENT_SUBJECT is a Landlock ruleset that now applies */
 	NARROW_NAMESPACES, /* the caller may be in other namespaces than the supervisor */
 };
 
@@ -36,7 +36,9 @@ enum request_flag {
 	FLAG_IN_LOADER = 2,
 	/* For a send: connect its socket to the address instead, so that the caller can send under its own name. */
 	FLAG_ONLY_CONNECT = 4,
-	FLAG_DATA_CUT = 8, /* the send has more bytes than the packet holds */
+	FLAG_DATA_CUT = 8,    /* the send has more bytes than the packet holds */
+	FLAG_IN_HANDLER = 16, /* a handler makes the call, so the rules that lead to handlers are passed over */
+	FLAG_EXECUTES = 32,   /* for REQUEST_REOPEN: the file must also be one that the kernel would execute */
 };
 
 enum reply_kind {
@@ -46,21 +48,32 @@ enum reply_kind {
 };
 
 struct packet_header {
-	uint16_t kind;           /* enum request_kind, or enum reply_kind */
-	uint16_t call;           /* enum call_id */
-	uint32_t flags;          /* enum request_flag */
-	int32_t process, thread; /* the caller, as its own PID namespace numbers it */
+	uint16_t kind;  /* enum request_kind, or enum reply_kind */
+	uint16_t call;  /* enum call_id */
+	uint32_t flags; /* enum request_flag */
+	int32_t thread; /* the caller, as its own PID namespace numbers it */
 	uint64_t arguments[CALL_ARGUMENTS];
 	int64_t result;
 };
 
 enum part_kind {
-	PART_MEMORY = 1, /* the caller's bytes at the address `key`; in a reply, the output of argument number `key` */
+	PART_MEMORY = 1, /* the caller's bytes at the address `key` */
+	PART_ARGUMENT,   /* what argument number `key` points to, or an enum piece; in a reply, the call's output */
 	PART_DESCRIPTOR, /* `key` is the caller's number for it, AT_FDCWD or an enum lent */
 	PART_PROGRAM,    /* the resolved path of the caller's program, with its NUL */
 	PART_ANSWER,     /* what the caller's witness said: `key` is from answer_key(), and the bytes a struct turn */
 	PART_KIND_COUNT,
 };
+
+/* The keys for what a struct msghdr points to, and for the words of an exec's argv. */
+enum piece {
+	PIECE_NAME = CALL_ARGUMENTS,
+	PIECE_DATA,
+	PIECE_CONTROL,
+	PIECE_ARGV,
+};
+
+#define PIECE_ARGV_LIMIT 32
 
 /* Descriptors that are no argument of the call. */
 enum lent {
@@ -140,3 +153,6 @@ const char *packet_string(const struct packet *packet, enum part_kind kind, uint
 int packet_descriptor(const struct packet *packet, int key);
 /* Closes the descriptors of a packet that was received, all but `spared`. */
 void packet_close(struct packet *packet, int spared);
+
+/* The bytes that argument `index` of a delegated call points to, unless that is a string or a message; or SIZE_MAX. */
+size_t argument_size(enum call_id call, unsigned index, const uint64_t arguments[CALL_ARGUMENTS]);

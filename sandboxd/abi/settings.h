@@ -5,9 +5,11 @@
 #pragma once
 
 #include "guards/gate.h"
+#include "policy/core/tables/calls.h"
 #include "sandboxd/abi/addons.h"
 
 #include <linux/filter.h>
+#include <sys/resource.h>
 
 /* The file descriptors that the runtime keeps open inside the program. */
 enum descriptor {
@@ -18,8 +20,17 @@ enum descriptor {
 	DESCRIPTOR_STATS,   /* a copy of stderr for --stats, in the launched process only */
 	DESCRIPTOR_TRACE,   /* the memfd that `detox trace` reads */
 	DESCRIPTOR_SHARED,  /* the memory that the handlers of all processes share */
+	DESCRIPTOR_CHANNEL, /* the socket to the supervisor */
+	DESCRIPTOR_TOKEN,   /* which the supervisor knows this process's restrictions by */
 	DESCRIPTOR_COUNT,
 };
+
+/* They are parked below this number: above the soft limit if that can be lifted, but not so high as to slow forks. */
+static inline uint64_t parking_end(struct rlimit limit, bool is_lifted)
+{
+	return smaller(smaller(is_lifted ? limit.rlim_max : limit.rlim_cur, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT),
+	               4096);
+}
 
 enum rewrite_mode {
 	REWRITE_AUTO,
@@ -32,6 +43,13 @@ enum log_target {
 	LOG_TO_FILE,
 	LOG_TO_STDERR,
 	LOG_TO_JOURNAL,
+};
+
+/* What the full floor means for a call. */
+enum call_mark {
+	CALL_IS_DELEGATED = 1,   /* the kernel may refuse it although the policy permits it */
+	CALL_TRUSTS_KERNEL = 2,  /* if the kernel lets it succeed, its verdict is `allow` */
+	CALL_GUARDS_CHANNEL = 4, /* the filter must see its arguments */
 };
 
 #define SOCKET_NAME_SIZE 108
@@ -56,6 +74,11 @@ struct settings {
 	int32_t first_pid;     /* of the launched process */
 	char journal_socket[SOCKET_NAME_SIZE];
 	char syslog_socket[SOCKET_NAME_SIZE]; /* takes the messages once descriptor 2 is another file */
+
+	bool is_supervised; /* the floor is full */
+	bool pins_channel;  /* the filter passes sendmsg on `channel` alone, so that descriptor cannot move */
+	int32_t channel;
+	uint8_t call_marks[CALL_COUNT]; /* enum call_mark */
 
 	/* Where the launcher has put the filter and the policy image, in the runtime's image. */
 	/* The first runtime installs it, since the launcher's calls do not come from the gate. */

@@ -104,19 +104,20 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 	if (!S_ISREG(status.st_mode))
 		return S_ISLNK(status.st_mode) ? -ELOOP : -EACCES;
 	error = check_permission(executable->task, pin);
-	if (!error)
-		error = check_with_kernel(pin);
 	if (error)
 		return (int)error;
+	error = check_with_kernel(pin);
 
-	int fd = open_again(executable->task, pin, O_RDONLY | O_CLOEXEC);
+	int fd = error ? (int)error : open_again(executable->task, pin, O_RDONLY | O_CLOEXEC);
 	struct rlimit limit;
 
 	if (fd == -EMFILE && descriptor_limit_lift(&limit)) {
 		fd = open_again(executable->task, pin, O_RDONLY | O_CLOEXEC);
 		descriptor_limit_restore(&limit);
 	}
-	if (fd == -EACCES) {
+	if (fd == -EACCES && executable->task->ask_for_code)
+		fd = executable->task->ask_for_code(executable->task, pin, true);
+	if (fd == -EACCES && !error) {
 		executable->problem = "it cannot be read, and detox must read a program to load it";
 		executable->is_detox_limit = true;
 	}

@@ -1,10 +1,12 @@
 /* Builds the seccomp filter and the Landlock ruleset, checks them for --floor strict, and drops privileges. */
 #include "sandboxd/launch/confine.h"
 
+#include "base/raw.h"
 #include "guards/floor/landlock.h"
 #include "guards/floor/privileges.h"
 #include "guards/floor/trap_filter.h"
 #include "policy/core/eval/image.h"
+#include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/runtime_calls.h"
 #include "sandboxd/launch/strict_floor.h"
 
@@ -40,6 +42,15 @@ static void tell_of_widening(const struct floor *floor)
 		fputc('\n', stderr);
 }
 
+/* The supervisor reads there who its caller is. The sandbox's own ruleset lies within this one, and takes that back. */
+static void grant_proc(struct landlock *landlock)
+{
+	CLEANUP(raw_close) int proc = open("/proc", O_PATH | O_CLOEXEC);
+
+	landlock_grant_reading(landlock, proc);
+	landlock_grant_listing(landlock, proc);
+}
+
 static int make_ruleset(const struct launch *launch, struct floor *floor, const struct settings *settings,
                         const struct executable *executable)
 {
@@ -52,6 +63,8 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 	landlock_grant_reading(landlock, executable->loader);
 	landlock_grant_socket(landlock, settings->syslog_socket);
 	landlock_grant_socket(landlock, settings->journal_socket);
+	if (settings->is_supervised)
+		grant_proc(landlock);
 	errno = -landlock_error(landlock);
 	if (errno)
 		launch_fail("cannot set up Landlock");
@@ -80,6 +93,8 @@ int confine_prepare(const struct launch *launch, struct settings *settings, cons
 	if (!settings->filter.len)
 		out_of_memory();
 	tell_of_widening(floor);
+	if (settings->is_supervised)
+		full_floor_prepare(floor, settings, executable);
 
 	int ruleset = make_ruleset(launch, floor, settings, executable);
 
@@ -117,9 +132,9 @@ void confine_enter(const struct launch *launch, const struct settings *settings,
 	errno = -landlock_enforce(ruleset, LANDLOCK_LOG_REFUSALS);
 	/*
 	 * Landlock can be available and still fail here: an outer seccomp filter may refuse only this call (EPERM,
-	 * ENOSYS), and at most sixteen domains nest (E2BIG). Only a strict floor treats those as fatal.
+	 * ENOSYS), and at most sixteen domains nest (E2BIG). Only FLOOR_ON goes on without it.
 	 */
-	if (errno && (launch->floor == FLOOR_STRICT || (errno != EPERM && errno != ENOSYS && errno != E2BIG)))
+	if (errno && (launch->floor != FLOOR_ON || (errno != EPERM && errno != ENOSYS && errno != E2BIG)))
 		launch_fail("cannot enforce Landlock");
 	if (errno)
 		fprintf(stderr, "detox: running without Landlock: %s\n", strerror(errno));

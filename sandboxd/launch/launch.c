@@ -8,6 +8,7 @@
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/abi/handover.h"
 #include "sandboxd/launch/confine.h"
+#include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/handler_memory.h"
 #include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/program.h"
@@ -169,8 +170,14 @@ int launch_program(struct launch *launch)
 	}
 
 	struct runtime_image image = runtime_image_place();
+	struct handover handover = {.is_first = true,
+	                            .loader = executable.loader,
+	                            .descriptors = {[DESCRIPTOR_CHANNEL] = -1, [DESCRIPTOR_TOKEN] = -1}};
+
+	if (launch->floor == FLOOR_FULL && !launch->audit)
+		full_floor_open(&settings, handover.descriptors);
+
 	int ruleset = confine_prepare(launch, &settings, &image.gate, &executable);
-	struct handover handover = {.is_first = true, .loader = executable.loader};
 
 	open_descriptors(handover.descriptors, launch, &settings);
 	handover.descriptors[DESCRIPTOR_PROGRAM] = executable.program;
@@ -178,5 +185,9 @@ int launch_program(struct launch *launch)
 	read_signal_state(&handover);
 
 	confine_enter(launch, &settings, ruleset, &executable);
+	if (settings.is_supervised) {
+		full_floor_enter(handover.descriptors[DESCRIPTOR_LOG]);
+		handover.descriptors[DESCRIPTOR_LOG] = -1;
+	}
 	execute_runtime(&executable, &handover);
 }

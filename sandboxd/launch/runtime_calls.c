@@ -4,6 +4,7 @@
  */
 #include "sandboxd/launch/runtime_calls.h"
 
+#include "guards/floor/delegation.h"
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/forms.h"
 #include "policy/tools/tables/names.h"
@@ -133,7 +134,7 @@ static void grant_sockets(struct floor *floor)
 		GRANT(getsockname, "sees whether listen would bind, and where a wildcard address leads", ANY);
 }
 
-static void grant_reports(struct floor *floor, const struct settings *settings)
+static void grant_reports(struct floor *floor, const struct settings *settings, bool is_supervised)
 {
 	if (settings->log == LOG_TO_FILE || settings_use(settings, ADDON_stats))
 		GRANT(write, "writes the log", ANY);
@@ -146,8 +147,35 @@ static void grant_reports(struct floor *floor, const struct settings *settings)
 	GRANT(ppoll, "waits a moment", ANY);
 	GRANT(lseek, "counts the records that are lost", IS(2, SEEK_CUR));
 	GRANT(clock_gettime, "dates a report", ANY);
+	if (is_supervised)
+		return;
 	GRANT(socket, "reports to syslog", IS(0, AF_UNIX), IS(1, SOCK_DGRAM | SOCK_CLOEXEC));
 	GRANT(sendmsg, "reports to syslog", IS(2, MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+/* Under the full floor. The filter passes sendmsg on the channel, and sendto where the policy permits sendmsg. */
+static void grant_channel(struct floor *floor, const struct settings *settings)
+{
+	static const struct substitute plain_send = {.call = CALL_sendto,
+	                                             .original = CALL_sendmsg,
+	                                             .from = {0, FROM_RUNTIME, FROM_RUNTIME, 2, FROM_ZERO, FROM_ZERO}};
+	struct substitute plain_sends = plain_send;
+
+	if (floor_must_pin_channel(floor))
+		floor_pin_channel(floor, settings->channel ?: INT32_MAX - 1);
+	GRANT(socketpair, "gives the supervisor a way to reply", IS(0, AF_UNIX), IS(1, SOCK_SEQPACKET | SOCK_CLOEXEC));
+	GRANT(recvmsg, "takes the supervisor's reply", {2, ~(uint32_t)MSG_CMSG_CLOEXEC, 0});
+	GRANT(shutdown, "gives up a delegated call for a signal", IS(1, SHUT_WR));
+	if (!floor_delegation(floor, CALL_sendto) && !floor_delegation(floor, CALL_sendmsg) &&
+	    !floor_delegation(floor, CALL_sendmmsg))
+		return;
+	GRANT(getsockopt, "finds a socket's type", IS(1, SOL_SOCKET), IS(2, SO_TYPE));
+	GRANT(socket, "sends a datagram under the program's own name", IS(0, AF_UNIX),
+	      IS(1, SOCK_DGRAM | SOCK_CLOEXEC));
+	plain_sends.original = CALL_sendmmsg;
+	plain_sends.from[3] = 3;
+	floor_substitute(floor, &plain_send);
+	floor_substitute(floor, &plain_sends);
 }
 
 static void grant_exec(struct floor *floor)
@@ -229,11 +257,13 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_descriptors(floor);
 	grant_paths(floor);
 	grant_sockets(floor);
-	grant_reports(floor, settings);
+	grant_reports(floor, settings, mode == FLOOR_FULL);
 	grant_exec(floor);
 	grant_tracing(floor);
 	grant_handlers(floor, settings->policy);
-	/* This comes last: a substitute needs no tests in the filter if a grant already permits its call. */
+	/* These come last: a substitute needs no tests in the filter if a grant already permits its call. */
+	if (mode == FLOOR_FULL)
+		grant_channel(floor, settings);
 	allow_substitutes(floor);
 	return floor;
 }

@@ -13,6 +13,7 @@ struct call {
 	long number;
 	uint64_t arguments[CALL_ARGUMENTS]; /* may be replaced by checked copies */
 	bool supervised;                    /* the program's own seccomp filter hands it to a supervisor or a tracer */
+	bool is_delegated;                  /* it is judged again where it is made, so a socket's path stays as given */
 
 	/* The monitor sets these for whoever makes the call. */
 	bool cannot_block; /* so it is made even if a signal is waiting; a fast timer could otherwise restart it for

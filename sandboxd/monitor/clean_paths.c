@@ -103,12 +103,23 @@ static bool assume_resolved(struct path *path)
 	return !is_under(path, "/proc", 5) && !is_called_mem(path->resolved, path->length);
 }
 
+/* Wherever a /proc is mounted, a path that holds no link reaches a process's files only by its number. */
+static bool may_name_process(const char *text)
+{
+	for (; *text; text++)
+		if (text[0] == '/' && text[1] >= '0' && text[1] <= '9')
+			return true;
+	return false;
+}
+
+/* The proof is the judge's own open, so the path must lead to the same file for the judge as for the task. */
 static bool may_assume(const struct path *path)
 {
 	const char *root;
 
-	/* The proof is the judge's own open, so the task must have the judge's root and /proc/self. */
-	return task_is_judge(path->task) && !path->by_descriptor && !path->resolve &&
+	if (!task_is_judge(path->task) && (path->given[0] != '/' || may_name_process(path->given)))
+		return false;
+	return task_shares_root(path->task) && !path->by_descriptor && !path->resolve &&
 	       !path->task->root_name(path->task, &root);
 }
 
@@ -124,7 +135,8 @@ bool path_assume(const struct call *call, struct path *path)
 /* What is reached from the root through ordinary links is also reached by its own name. */
 int path_assume_through_links(struct path *path)
 {
-	if (path->given[0] != '/' || strncmp(path->given, "/proc/", 6) == 0 || !may_assume(path))
+	if (path->given[0] != '/' || strncmp(path->given, "/proc/", 6) == 0 || !task_is_judge(path->task) ||
+	    !may_assume(path))
 		return -1;
 
 	int file = open_pin(path->task, AT_FDCWD, path->given, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);

@@ -37,6 +37,15 @@ static bool operand_of(struct operand *operand, enum style style, const struct p
 	return true;
 }
 
+static uint64_t judges_argument(const struct call *call, unsigned index)
+{
+	const struct task *task = call->monitor->task;
+
+	if (task_is_judge(task) || !(call_descriptor_arguments(call->id) >> index & 1))
+		return call->arguments[index];
+	return (uint64_t)task->descriptor(task, (int)call->arguments[index]);
+}
+
 static struct outcome substitute(const struct call *call, const struct form *form, const struct operand *operands,
                                  uint64_t clear)
 {
@@ -46,7 +55,7 @@ static struct outcome substitute(const struct call *call, const struct form *for
 		enum source source = form->arguments[i];
 
 		if (source < DIRECTORY)
-			arguments[i] = source == ZERO ? 0 : call->arguments[source - A0];
+			arguments[i] = source == ZERO ? 0 : judges_argument(call, source - A0);
 		else if (source == DIRECTORY || source == DIRECTORY2)
 			arguments[i] = operands[source == DIRECTORY2].directory;
 		else

@@ -28,7 +28,7 @@ static struct outcome make_pinned(struct call *call, const struct request *reque
 	const struct path *path = request->paths;
 	bool opens = style_of(request) == STYLE_OPEN;
 
-	if (would_write_memory(request, pins))
+	if (would_write_memory(request, pins) || would_reach_judge(request, pins))
 		return returning(-EACCES);
 	if (style_of(request) == STYLE_EXEC)
 		return exec_pinned(request, pins);
@@ -181,7 +181,7 @@ static struct outcome by_request(struct call *call, const struct plan *plan, str
 __attribute__((noinline)) static struct outcome read_and_judge(struct call *call, const struct plan *plan)
 {
 	struct request request;
-	unsigned needs = (plan ? plan->needs : 0) | (call_rows[call->id].always_read ? NEED_PATHS | NEED_STRUCTS : 0);
+	unsigned needs = needs_of(call, plan);
 
 	if (plan && call_rows[call->id].has_address)
 		return socket_call(call, plan, &request);
@@ -214,7 +214,25 @@ struct outcome monitor_call(struct call *call)
 
 	if (outcome.kind != OUTCOME_PERMIT)
 		return outcome;
-	return call_rows[call->id].always_read ? read_and_judge(call, NULL) : make_as_it_stands(call);
+	return needs_of(call, NULL) ? read_and_judge(call, NULL) : make_as_it_stands(call);
+}
+
+struct outcome monitor_judge(const struct call *call)
+{
+	const struct plan *plan = policy_plan(call->monitor->policy, call->id);
+	struct request request;
+	struct pin pins[COUNT(request.paths)];
+
+	if (plan->settled)
+		return monitor_enforce(call, NULL, plan->verdict);
+
+	int error = request_read(&request, call->monitor->task, call->id, call->arguments, plan->needs)
+	                    ?: pins_take(call, &request, pins);
+
+	if (error)
+		return (struct outcome){OUTCOME_RESOLVE, error};
+	request_unpin(&request, pins);
+	return decide(call, plan, &request);
 }
 
 struct outcome monitor_pin_interpreter(const struct call *call, struct request *request, const char *path,

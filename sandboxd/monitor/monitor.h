@@ -46,6 +46,12 @@ struct monitor {
 
 struct outcome monitor_call(struct call *call);
 
+/*
+ * Judges a call that someone else will make, and enforces the verdict. It gives OUTCOME_PERMIT for a permitted call,
+ * and OUTCOME_RESOLVE with a negative errno for one that cannot be read or resolved.
+ */
+struct outcome monitor_judge(const struct call *call);
+
 /* The one place where a verdict takes effect. It records the verdict, unless that is a handler's. */
 struct outcome monitor_enforce(const struct call *call, const struct request *request, struct verdict verdict);
 

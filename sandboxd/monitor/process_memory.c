@@ -24,6 +24,11 @@ bool could_write_memory(const struct request *request)
 	       (request->call == CALL_mount && request->path_count == 2);
 }
 
+static int reached(const struct path *path, const struct pin *pin)
+{
+	return pin->file >= 0 ? pin->file : pin->directory >= 0 ? pin->directory : path_start(path);
+}
+
 bool would_write_memory(const struct request *request, const struct pin *pins)
 {
 	if (!could_write_memory(request))
@@ -31,9 +36,16 @@ bool would_write_memory(const struct request *request, const struct pin *pins)
 
 	const struct path *path = &request->paths[request->path_count - 1];
 	const struct pin *pin = &pins[request->path_count - 1];
-	int fd = pin->file >= 0 ? pin->file : pin->directory >= 0 ? pin->directory : path_start(path);
 	struct statfs mount;
 
 	return !pin->error && is_called_mem(path->resolved, path->length) &&
-	       (RAW(fstatfs, fd, &mount) < 0 || mount.f_type == PROC_SUPER_MAGIC);
+	       (RAW(fstatfs, reached(path, pin), &mount) < 0 || mount.f_type == PROC_SUPER_MAGIC);
+}
+
+bool would_reach_judge(const struct request *request, const struct pin *pins)
+{
+	for (unsigned i = 0; request->task->is_kept_from && i < request->path_count; i++)
+		if (!pins[i].error && task_is_kept_from(request->task, reached(&request->paths[i], &pins[i])))
+			return true;
+	return false;
 }

@@ -47,8 +47,12 @@ static struct outcome make_pinned(struct call call, struct request *request, str
 	if (address->length > sizeof(struct sockaddr_un)) /* which the kernel refuses */
 		return make(&call, request);
 	if (!pin->error) {
-		if (call.id != CALL_bind && !call.supervised && pin_has_path(request->task, pin->file, &link))
+		if (call.id == CALL_bind || call.supervised || call.is_delegated)
+			return make(&call, request);
+		if (pin_has_path(request->task, pin->file, &link))
 			set_path(address, link.absolute);
+		else if (!task_is_judge(request->task))
+			return returning(-EACCES);
 		return make(&call, request);
 	}
 	/* The kernel may find another fault first, or ignore the address. So it gets a path that is never a socket. */
@@ -65,7 +69,7 @@ static struct outcome judge_one(const struct call *call, const struct plan *plan
                                 bool *is_permitted)
 {
 	struct pin pins[COUNT(request->paths)] = {0};
-	unsigned needs = plan->needs & NEED_PATHS ? plan->needs | NEED_ADDRESS : plan->needs;
+	unsigned needs = needs_of(call, plan) | (plan->needs & NEED_PATHS ? NEED_ADDRESS : 0);
 	int error = request_read(request, call->monitor->task, call->id, call->arguments, needs)
 	                    ?: pins_take(call, request, pins);
 

@@ -26,6 +26,14 @@ static inline enum style style_of(const struct request *request)
 	return forms[request->call].style;
 }
 
+/* What must be copied. Another task's path would lead elsewhere for the judge, so it is always resolved. */
+static inline unsigned needs_of(const struct call *call, const struct plan *plan)
+{
+	if (!task_is_judge(call->monitor->task))
+		return NEED_ALL;
+	return (plan ? plan->needs : 0) | (call_rows[call->id].always_read ? NEED_PATHS | NEED_STRUCTS : 0);
+}
+
 /* enforce.c */
 
 /* Judges the request, and enforces the verdict. */
@@ -64,6 +72,8 @@ bool is_called_mem(const char *path, size_t length);
 bool could_write_memory(const struct request *request);
 /* Whether it would, and the file is a process's memory. */
 bool would_write_memory(const struct request *request, const struct pin *pins);
+/* Whether the call would reach a file in /proc that is about the judge, for another task. */
+bool would_reach_judge(const struct request *request, const struct pin *pins);
 
 /* open.c */
 

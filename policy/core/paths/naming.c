@@ -49,7 +49,9 @@ int open_again(const struct task *task, int fd, int flags)
 
 	before_opening(task);
 	proc_link_to(task, &link, fd);
-	return link.directory == -1 ? -EACCES : RAW(openat, link.directory, link.name, flags);
+	if (link.directory == -1)
+		return flags & O_PATH && fd >= 0 ? RAW(fcntl, fd, F_DUPFD_CLOEXEC, 0) : -EACCES;
+	return RAW(openat, link.directory, link.name, flags);
 }
 
 int status_at(int directory, const char *name, struct stat *status)
@@ -137,9 +139,12 @@ static long name_without_proc(const struct task *task, int fd, char *name)
 long name_of(const struct task *task, int fd, char name[PATH_MAX])
 {
 	struct proc_link link;
+	long length = task->ask_name ? task->ask_name(task, fd, name) : -ENOSYS;
 
+	if (length != -ENOSYS)
+		return length;
 	proc_link_to(task, &link, fd);
-	long length = link.directory == -1 ? -ENOENT : RAW(readlinkat, link.directory, link.name, name, PATH_MAX);
+	length = link.directory == -1 ? -ENOENT : RAW(readlinkat, link.directory, link.name, name, PATH_MAX);
 	if (length == -ENOENT)
 		return fd != AT_FDCWD && RAW(fcntl, fd, F_GETFD) < 0 ? -EBADF : name_without_proc(task, fd, name);
 	if (length < 0 || length == PATH_MAX)

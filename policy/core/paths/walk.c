@@ -73,7 +73,7 @@ int walk_to_root(struct walk *walk)
 	}
 	path->length = task->root_name(task, &root);
 	memcpy(path->resolved, root, path->length);
-	walk_move(walk, task_is_judge(task) ? WALK_AT_ROOT : open_pin(task, task->root(task), ".", 0, 0), S_IFDIR);
+	walk_move(walk, task_shares_root(task) ? WALK_AT_ROOT : open_pin(task, task->root(task), ".", 0, 0), S_IFDIR);
 	if (walk->at < 0 && walk->at != WALK_AT_ROOT)
 		return walk->at;
 	return path->resolve & RESOLVE_BENEATH ? -EXDEV : 0;

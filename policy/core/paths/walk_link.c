@@ -69,6 +69,23 @@ static unsigned access_of_link(int link)
 	return ACCESS_LOOKUP | (mode & S_IRUSR ? ACCESS_READ | ACCESS_EXEC : 0) | (mode & S_IWUSR ? ACCESS_WRITE : 0);
 }
 
+/*
+ * Another task may put a different file at the number between the look at the link and its use. So what counts is a
+ * descriptor that it has lent, if that is of the file that was reached.
+ */
+static unsigned access_of_lent(const struct walk *walk, int number)
+{
+	int lent = number < 0 ? -EBADF : walk->task->descriptor(walk->task, number);
+	long flags = RAW(fcntl, lent, F_GETFL), mode = flags & O_ACCMODE;
+	struct stat given, reached;
+
+	if (flags < 0 || flags & O_PATH || status_at(lent, "", &given) < 0 || status_at(walk->at, "", &reached) < 0 ||
+	    !same_file(&given, &reached))
+		return ACCESS_LOOKUP;
+	return ACCESS_LOOKUP | (mode == O_RDONLY || mode == O_RDWR ? ACCESS_READ | ACCESS_EXEC : 0) |
+	       (mode == O_WRONLY || mode == O_RDWR ? ACCESS_WRITE : 0);
+}
+
 /* Only the kernel can follow a magic link. The file is named afterwards; one with no name keeps the link's. */
 static int follow_magic(struct walk *walk, struct component component, bool to_program)
 {
@@ -84,6 +101,8 @@ static int follow_magic(struct walk *walk, struct component component, bool to_p
 	walk_move(walk, fd, error ? 0 : status.st_mode & S_IFMT);
 	if (error)
 		return error;
+	if (walk->path->link_access && !task_is_judge(walk->task) && !to_program)
+		walk->path->link_access = access_of_lent(walk, name_number(walk->rest, component.length));
 
 	long length = name_of(walk->task, fd, walk->scratch);
 	if (length == 0) {
@@ -188,6 +207,8 @@ int walk_link(struct walk *walk, struct component component, int link)
 		walk->pin->is_program_link = to_program;
 		return stop_at_link(walk, component, &owned);
 	}
+	if (magic && task_is_kept_from(walk->task, walk->at))
+		return -EACCES;
 	if (++walk->links > LINK_LIMIT)
 		return -ELOOP;
 	if (component.last && !magic && is_protected(walk, component, link))
@@ -195,7 +216,7 @@ int walk_link(struct walk *walk, struct component component, int link)
 	if ((walk->path->resolve & RESOLVE_NO_SYMLINKS) || (mount.f_flags & MOUNT_NO_LINKS))
 		return -ELOOP;
 	walk->may_leap = true;
-	walk->path->link_access = magic ? access_of_link(link) : 0;
+	walk->path->link_access = magic && component.last ? access_of_link(link) : 0;
 	return magic ? follow_magic(walk, component, to_program)
 	             : follow_text(walk, component, owned, mount.f_type == PROC_SUPER_MAGIC);
 }

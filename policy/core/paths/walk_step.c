@@ -52,10 +52,13 @@ static int leap(struct walk *walk)
 static bool is_at_other_root(const struct walk *walk)
 {
 	const struct task *task = walk->task;
-	const char *root;
+	struct stat here, root;
 
-	return !task_is_judge(task) && task->root_name(task, &root) == walk->path->length &&
-	       memcmp(root, walk->path->resolved, walk->path->length) == 0;
+	if (task_shares_root(task))
+		return false;
+	/* By inode, since the root may be renamed. In doubt the walk stays where it is. */
+	return status_at(walk->at, "", &here) < 0 || status_at(task->root(task), "", &root) < 0 ||
+	       same_file(&here, &root) || (task->is_confined_to && task->is_confined_to(task, &here));
 }
 
 /* A directory may be moved while the walk stands in it, so its parent's name is not taken from its own. */

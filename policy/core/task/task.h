@@ -8,6 +8,9 @@
 
 #include "base/common.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 struct task {
 	/* Its IDs in the judge's /proc. Both are 0 if the task is the judge itself. */
 	int process, thread;
@@ -22,7 +25,7 @@ struct task {
 	 * call ends. One that the task must not see gives -EBADF, which the kernel takes for a closed descriptor.
 	 */
 	int (*descriptor)(const struct task *task, int fd);
-	/* The same for its root directory. Asked only of another task than the judge. */
+	/* The same for its root directory, or AT_FDCWD for the judge's. Asked only of another task than the judge. */
 	int (*root)(const struct task *task);
 	/* The name of its root directory under the root at launch, and the name's length: 0 until a chroot. */
 	size_t (*root_name)(const struct task *task, const char **name);
@@ -35,8 +38,19 @@ struct task {
 
 	/* The judge's descriptor of /proc; AT_FDCWD to reach it by that name; or -1 if there is none. */
 	int (*proc)(const struct task *task);
-	/* If not NULL, it is called before the judge opens a descriptor. */
+
+	/* The rest may be NULL. */
+
+	/* Called before the judge opens a descriptor. */
 	void (*before_opening)(const struct task *task);
+	/* Whether ".." must not lead out of this directory, although it is not the task's root. */
+	bool (*is_confined_to)(const struct task *task, const struct stat *directory);
+	/* Whether this file in /proc is about the judge, which the kernel lets in where it would keep the task out. */
+	bool (*is_kept_from)(const struct task *task, int fd);
+	/* name_of() by someone else, or -ENOSYS if the judge can tell the name itself. */
+	long (*ask_name)(const struct task *task, int fd, char *name);
+	/* Has someone else open a file of code for reading, after the kernel has refused that to the judge. */
+	int (*ask_for_code)(const struct task *task, int pin, bool executes);
 };
 
 static inline bool task_is_judge(const struct task *task)
@@ -48,6 +62,16 @@ static inline bool task_is_judge(const struct task *task)
 static inline bool task_hides(const struct task *task, int fd)
 {
 	return fd >= 0 && task_is_judge(task) && task->descriptor(task, fd) != fd;
+}
+
+static inline bool task_is_kept_from(const struct task *task, int fd)
+{
+	return task->is_kept_from && task->is_kept_from(task, fd);
+}
+
+static inline bool task_shares_root(const struct task *task)
+{
+	return task_is_judge(task) || task->root(task) == AT_FDCWD;
 }
 
 /* The calling thread of an ordinary process, which hides nothing and passes no bad pointer but a small number. */

@@ -2,6 +2,7 @@
 #include "base/raw.h"
 #include "sandboxd/addons/handlers/invocation.h"
 #include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/delegation/delegation.h"
 #include "sandboxd/runtime/memory/lock.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
@@ -19,12 +20,14 @@ static struct lock lock;
 
 long detox_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {
-	return raw_call(a, b, c, d, e, f, number);
+	return delegation_for_handler(number, (const uint64_t[]){a, b, c, d, e, f}, raw_call(a, b, c, d, e, f, number));
 }
 
 long detox_syscall_blocking6(long number, long a, long b, long c, long d, long e, long f)
 {
-	return gate_substitute(number, (const uint64_t[]){a, b, c, d, e, f});
+	const uint64_t arguments[CALL_ARGUMENTS] = {a, b, c, d, e, f};
+
+	return delegation_for_handler(number, arguments, gate_substitute(number, arguments));
 }
 
 int detox_read(void *to, uintptr_t from, size_t size)

@@ -1,8 +1,11 @@
 #include "sandboxd/runtime/code/file_view.h"
 
 #include "base/raw.h"
+#include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/memory/zone.h"
+#include "sandboxd/runtime/task/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 bool view_open(struct elf_file *file, int fd, size_t size, uint8_t head[VIEW_HEAD_SIZE])
@@ -29,6 +32,18 @@ void view_drop(struct loaded *loaded)
 	loaded->file = (struct elf_file){0};
 }
 
+static int open_code(const char *path)
+{
+	int fd = (int)RAW(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd != -EACCES)
+		return fd;
+
+	CLEANUP(raw_close) int pin = open_pin(&runtime_task, AT_FDCWD, path, 0, 0);
+
+	return pin < 0 ? pin : runtime_task.ask_for_code(&runtime_task, pin, false);
+}
+
 const struct elf_file *object_file(struct object *object)
 {
 	struct loaded *loaded = (struct loaded *)object;
@@ -40,7 +55,7 @@ const struct elf_file *object_file(struct object *object)
 	 * Closing this descriptor drops any POSIX locks that the program holds on the file. That is accepted, since it
 	 * affects only a file that is mapped as code, and only when a symbol in it must be named.
 	 */
-	CLEANUP(raw_close) int fd = (int)RAW(openat, AT_FDCWD, object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	CLEANUP(raw_close) int fd = open_code(object->path);
 
 	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
 		return NULL;

@@ -10,6 +10,7 @@
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/nofile_limit.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/threads/thread.h"
 
@@ -19,7 +20,6 @@
 #include <sched.h>
 #include <string.h>
 
-#define HIGHEST_PARKING 4096
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
 #define LONGEST_WAIT_MILLISECONDS 200
 
@@ -75,9 +75,7 @@ static int park(int fd, unsigned which)
 {
 	struct rlimit limit;
 	bool lifted = descriptor_limit_lift(&limit);
-	long end = (long)smaller(
-	        smaller(lifted ? limit.rlim_max : limit.rlim_cur, limit.rlim_cur + 2UL * DESCRIPTOR_COUNT),
-	        HIGHEST_PARKING);
+	long end = (long)parking_end(limit, lifted);
 	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which < DESCRIPTOR_COUNT;
 	long copy = -EMFILE;
 
@@ -100,12 +98,14 @@ int descriptors_start(const struct handover *handover)
 		return -ENOMEM;
 	kept->users = 1;
 	kept->hard_limit = handover->hard_limit;
+	kept->has_moved = handover->has_moved;
 	memset(kept->numbers, -1, sizeof kept->numbers);
 	thread_self()->descriptors = kept;
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++) {
 		int fd = numbers[which];
 
-		if (fd >= 0 && (handover->is_first || which == DESCRIPTOR_PROGRAM)) {
+		/* The launcher has parked the channel, since the filter names its number. */
+		if (fd >= 0 && which != DESCRIPTOR_CHANNEL && (handover->is_first || which == DESCRIPTOR_PROGRAM)) {
 			fd = park(fd, which);
 			if (fd < 0)
 				return fd;
@@ -224,6 +224,19 @@ static long move_kept(int *entry)
 	return RAW(close, old);
 }
 
+void descriptors_replace(enum descriptor which, int fd)
+{
+	int *entry = &thread_descriptors()->numbers[which];
+	int old = *entry, parked = fd < 0 ? fd : park(fd, which);
+
+	if (parked < 0)
+		__atomic_store_n(entry, -1, __ATOMIC_SEQ_CST);
+	else
+		publish(entry, parked);
+	wait_for_users();
+	raw_close(&old);
+}
+
 static long free_number(int target)
 {
 	int *entry = descriptor_is_kept(target) ? entry_of(target) : NULL;
@@ -233,7 +246,7 @@ static long free_number(int target)
 		return 0;
 	if (RAW(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 && (rlim_t)target >= limit.rlim_cur)
 		return -EBADF;
-	return move_kept(entry);
+	return sandbox.settings->pins_channel && target == sandbox.settings->channel ? -EBADF : move_kept(entry);
 }
 
 long make_dup2(struct call *call)

@@ -27,6 +27,8 @@ struct descriptors {
 	uint32_t blocked;    /* how many are blocked in a call with a pin */
 	uint32_t was_full;
 	struct hard_limit hard_limit;
+	/* Under the full floor: the root or the namespaces may differ from the supervisor's. */
+	uint32_t has_moved;
 };
 
 /* Takes over the descriptors of the handover, and moves the new ones out of the program's way. */
@@ -43,6 +45,8 @@ void descriptors_leave_fast_lane(void);
 struct descriptors *descriptors_inherit(bool shared);
 void descriptors_release(struct descriptors *descriptors);
 void descriptors_close(enum descriptor which);
+/* Keeps a copy of `fd` in the place of this descriptor. If that is negative, or no number is free, it keeps none. */
+void descriptors_replace(enum descriptor which, int fd);
 
 /* Replaces each argument that names a kept descriptor with the number of a closed one. */
 void descriptors_hide(struct call *call);

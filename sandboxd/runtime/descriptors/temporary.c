@@ -223,7 +223,7 @@ void table_claim(uint32_t first, uint32_t last)
 		close_blocked_pins(table, first, last);
 }
 
-void table_claim_room(void)
+void table_claim_for_self(void)
 {
 	struct thread *self = thread_self();
 
@@ -233,6 +233,15 @@ void table_claim_room(void)
 		return;
 	hold(self);
 	self->temporaries.keeps_claim = true;
+}
+
+void table_claim_room(void)
+{
+	struct thread *self = thread_self();
+
+	table_claim_for_self();
+	if (!self->temporaries.keeps_claim)
+		return;
 	if (!__atomic_exchange_n(&self->descriptors->was_full, true, __ATOMIC_SEQ_CST))
 		descriptors_leave_fast_lane();
 	/* A call that is still under way after the wait has its number already, and is not waited for again. */

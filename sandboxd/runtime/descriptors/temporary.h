@@ -30,6 +30,8 @@ void table_claim(uint32_t first, uint32_t last);
 /* An empty range, for a claim that closes no pin. */
 #define NO_NUMBERS 1, 0
 void table_release(void);
+/* Claims the table until temporaries_end(), for a thread that will open temporary descriptors meanwhile. */
+void table_claim_for_self(void);
 /*
  * Claims a full table until temporaries_end(). Meanwhile other threads' calls that open a descriptor wait too, or they
  * would take the room that is made for the pins. To hold those back, every later call of the table takes the slow lane.

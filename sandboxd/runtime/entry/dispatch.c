@@ -3,6 +3,9 @@
 #include "base_arch.h"
 #include "policy/core/eval/image.h"
 #include "policy/core/tables/rows.h"
+#include "sandboxd/runtime/channel/narrow.h"
+#include "sandboxd/runtime/channel/testimony.h"
+#include "sandboxd/runtime/delegation/delegation.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/nofile_limit.h"
@@ -23,7 +26,7 @@ FROZEN struct monitor runtime_monitor;
 
 static struct outcome make(struct call *call)
 {
-	return outcome_of_making(call_perform(call));
+	return outcome_of_making(call->is_delegated ? delegation_make(call, call_perform) : call_perform(call));
 }
 
 static struct outcome make_instead(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
@@ -48,7 +51,8 @@ static struct lane lane_for(enum call_id call)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
 	/* The fast lane looks for the runtime's descriptors only in the first argument. */
 	if (verdict.action == ACTION_ALLOW && !call_maker_of(call) && !call_rows[call].always_read &&
-	    !guards_watches(call) && call_descriptor_arguments(call) <= 1)
+	    !guards_watches(call) && !is_delegated(call) && !narrow_watches(call) &&
+	    call_descriptor_arguments(call) <= 1)
 		return (struct lane){LANE_FORWARD, 0};
 	return (struct lane){LANE_SLOW, 0};
 }
@@ -69,7 +73,7 @@ void dispatch_start(void)
 	        .is_alone = task_is_alone,
 	        .before_chroot = root_remember,
 	        .make_room = limit_make_room,
-	        .made = notice_landlock_refusal,
+	        .made = sandbox.settings->is_supervised ? NULL : notice_landlock_refusal,
 	};
 	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
 		lanes[number] = lane_for(call_from_number(number));
@@ -81,6 +85,18 @@ bool dispatch_is_plain(enum call_id call)
 
 	return plan->settled && plan->verdict.action == ACTION_ALLOW && !program_filter_has_objection(call) &&
 	       !addons_want(call);
+}
+
+static struct outcome monitor_and_narrow(struct call *call)
+{
+	struct testimony *said = testimony();
+	const struct plan *plan = policy_plan(sandbox.policy, call->id);
+	struct outcome outcome = monitor_call(call);
+
+	/* A rule may have faked the success. In doubt it was real. */
+	if (outcome_returns(outcome, 0) && (plan->settled || !said || action_permits(said->verdict.action)))
+		narrow_after(call);
+	return outcome;
 }
 
 static struct outcome to_monitor(struct call *call)
@@ -96,6 +112,10 @@ static struct outcome to_monitor(struct call *call)
 	if (guards_watches(call->id))
 		guards_check_stack(call);
 	descriptors_hide(call);
+	if (is_delegated(call->id))
+		return delegation_call(call);
+	if (UNLIKELY(narrow_watches(call->id)))
+		return monitor_and_narrow(call);
 	return call_spelling(call->id)->operation == OP_execve ? exec_without_signals(call) : monitor_call(call);
 }
 

@@ -19,10 +19,11 @@ static int install(const struct sock_fprog *program)
 	return (int)RAW(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, program);
 }
 
-/* A strict floor tests a socket's protocol even where no rule does. */
+/* A strict floor tests a socket's protocol even where no rule does, and a full one a descriptor's number. */
 static bool passes_by_number(uint32_t number)
 {
-	return lane_forwards(number) && number != __NR_socket;
+	return lane_forwards(number) && number != __NR_socket &&
+	       !(sandbox.settings->call_marks[call_from_number(number)] & CALL_GUARDS_CHANNEL);
 }
 
 /*

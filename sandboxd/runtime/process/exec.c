@@ -3,6 +3,7 @@
 #include "base/raw.h"
 #include "guards/exec.h"
 #include "sandboxd/executable/executable.h"
+#include "sandboxd/runtime/channel/testimony.h"
 #include "sandboxd/runtime/code/known_sites.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/descriptors/kept.h"
@@ -165,6 +166,7 @@ static long execute_runtime(struct exec *exec, bool with_known_sites)
 	const struct thread_signals *signals = &thread_self()->signals;
 	struct handover handover = {
 	        .by_descriptor = exec->by_descriptor,
+	        .has_moved = thread_self()->descriptors->has_moved,
 	        .loader = executable->loader,
 	        .blocked = thread_self()->exec.mask | signals->blocked,
 	        .ignored = actions_ignored(),
@@ -258,6 +260,9 @@ struct outcome exec_program(struct call *call, struct request *request, int pin)
 	struct executable *executable = &exec.executable;
 	long result = copy_environment(&exec);
 
+	/* If no rule had to be asked, the testimony is still an earlier call's. */
+	if (testimony())
+		testimony()->argv = request->argv;
 	name_program(&exec);
 	if (result || (call->supervised && !supervisor_continues(&exec, &result))) {
 		raw_close(&pin);

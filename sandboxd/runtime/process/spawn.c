@@ -4,6 +4,7 @@
  */
 #include "sandboxd/runtime/process/spawn.h"
 
+#include "sandboxd/runtime/channel/narrow.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/descriptors/kept.h"
@@ -106,6 +107,7 @@ void spawn_child(struct thread *thread)
 	if (child_start->flags & CLONE_CLEAR_SIGHAND)
 		actions_clear_signal_handlers();
 	tell_addons_forked(true, child_start->flags);
+	narrow_in_child(child_start->flags);
 	registers_set_result(&thread->registers, 0);
 	if (child_start->sp) {
 		registers_set_sp(&thread->registers, child_start->sp);

@@ -151,6 +151,16 @@ struct signal_action actions_take(int signal)
 	return action;
 }
 
+bool actions_restart_call(void)
+{
+	const struct thread_signals *signals = &thread_self()->signals;
+	uint64_t due = signals->held & ~signals->blocked;
+	int signal = signals->deferred.si_signo ?: due ? __builtin_ctzl(due) + 1 : 0;
+	const struct signal_action *action = &thread_actions()->of[signal ? signal - 1 : 0];
+
+	return !signal || !action_has_signal_handler(action) || action->flags & SA_RESTART;
+}
+
 uint64_t actions_ignored(void)
 {
 	uint64_t ignored = 0;

@@ -19,6 +19,8 @@ void actions_clear_signal_handlers(void);
 /* The action for a signal that is being delivered; SA_RESETHAND takes effect. */
 struct signal_action actions_take(int signal);
 uint64_t actions_ignored(void);
+/* Whether a call that the waiting signal has interrupted starts again, and does not fail with EINTR. */
+bool actions_restart_call(void);
 
 /* Sets the kernel's action to the default, so that a signal which the runtime normally takes can end the process. */
 void actions_set_kernel_default(int signal);

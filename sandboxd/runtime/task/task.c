@@ -2,6 +2,7 @@
 
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/task/remote.h"
 #include "sandboxd/runtime/task/roots.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
@@ -58,4 +59,6 @@ const struct task runtime_task = {
         .ids_differ = judge_ids_differ,
         .proc = proc,
         .before_opening = before_opening,
+        .ask_name = remote_name,
+        .ask_for_code = remote_code,
 };

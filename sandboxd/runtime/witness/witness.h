@@ -7,6 +7,7 @@
 struct live_witness {
 	struct witness witness;
 	const struct call *call;
+	struct witness asked; /* while its answers are noted for the supervisor: the one that gives them */
 };
 
 /* Fills in the witness, with what the add-ons add to it. False, with *refusal set, if an add-on refuses the call. */

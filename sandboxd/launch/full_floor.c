@@ -1,0 +1,83 @@
+#include "sandboxd/launch/full_floor.h"
+
+#include "base/descriptor_limit.h"
+#include "guards/floor/delegation.h"
+#include "guards/floor/landlock.h"
+#include "sandboxd/launch/launch.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct supervision supervision;
+
+/* Where the runtime parks its other descriptors; see runtime/descriptors/kept.c. */
+static int park(int fd)
+{
+	struct rlimit limit;
+	bool is_lifted = descriptor_limit_lift(&limit);
+	int parked = -1;
+
+	for (long from = (long)parking_end(limit, is_lifted) - 1; parked < 0 && from > STDERR_FILENO; from--)
+		parked = fcntl(fd, F_DUPFD, from);
+	if (is_lifted)
+		descriptor_limit_restore(&limit);
+	close(fd);
+	return parked;
+}
+
+void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT])
+{
+	int channel;
+
+	errno = -supervision_open(&supervision, &channel, &descriptors[DESCRIPTOR_TOKEN]);
+	if (errno == ESRCH) {
+		fputs("detox: the full floor needs a /proc that was mounted in this PID namespace\n", stderr);
+		exit(EXIT_SANDBOX_FAILED);
+	}
+	if (errno || (channel = park(channel)) < 0)
+		launch_fail("cannot open the supervisor's channel");
+	settings->is_supervised = true;
+	settings->channel = descriptors[DESCRIPTOR_CHANNEL] = channel;
+	supervision.settings = settings;
+}
+
+static bool is_delegated(const struct floor *floor, enum call_id call)
+{
+	return floor_delegation(floor, call) == DELEGATE_SOME || floor_delegation(floor, call) == DELEGATE_ALL;
+}
+
+void full_floor_prepare(struct floor *floor, struct settings *settings, const struct executable *executable)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		const struct plan *plan = policy_plan(settings->policy, call);
+
+		supervision.may_make[call] =
+		        is_delegated(floor, call) && (!plan->settled || action_permits(plan->verdict.action));
+		settings->call_marks[call] = (is_delegated(floor, call) ? CALL_IS_DELEGATED : 0) |
+		                             (floor_trusts_kernel(floor, call) ? CALL_TRUSTS_KERNEL : 0) |
+		                             (floor_guards_channel(floor, call) ? CALL_GUARDS_CHANNEL : 0);
+	}
+	settings->pins_channel = floor_must_pin_channel(floor);
+	if (executable->loader >= 0)
+		fstat(executable->loader, &supervision.loader);
+	supervision.grants = full_ruleset_create(floor);
+	errno = -supervision.grants.error;
+	if (errno)
+		launch_fail("cannot set up Landlock");
+}
+
+void full_floor_enter(int log)
+{
+	int ruleset = supervision.grants.ruleset;
+
+	supervision.log = log;
+	errno = -supervisor_start(&supervision);
+	if (errno)
+		launch_fail("cannot start the supervisor");
+	errno = ruleset < 0 ? 0 : -landlock_enforce(ruleset, LANDLOCK_LOG_NOTHING);
+	if (errno)
+		launch_fail("cannot enforce Landlock");
+	full_ruleset_free(&supervision.grants);
+}

@@ -1,0 +1,14 @@
+/* The steps that a launch takes only under the full floor. */
+#pragma once
+
+#include "sandboxd/executable/executable.h"
+#include "sandboxd/supervisor/supervisor.h"
+
+/* First: opens the channel, whose number the filter names, and the token. */
+void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT]);
+
+/* Builds the sandbox's own Landlock ruleset, and tells the runtime which calls are delegated. */
+void full_floor_prepare(struct floor *floor, struct settings *settings, const struct executable *executable);
+
+/* Last, with the ruleset of FLOOR_ON in force: starts the supervisor, which takes the log, and narrows the launcher. */
+void full_floor_enter(int log);

@@ -1,0 +1,1 @@
+runtime_sources += files('channel.c', 'narrow.c', 'testimony.c')

@@ -1,0 +1,1 @@
+runtime_sources += files('ask.c', 'files.c', 'pack.c', 'sockets.c')

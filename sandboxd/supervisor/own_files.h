@@ -1,0 +1,13 @@
+/* What the supervisor must not do for a caller because it is the supervisor: reach itself, or use its own terminal. */
+#pragma once
+
+#include "policy/core/task/task.h"
+
+/* Whether a thread or process of that number exists and is not the supervisor's. */
+bool is_other_process(int number);
+
+/* Whether the file is in the directory of the supervisor, or of one of its threads or children, in any /proc. */
+bool is_about_supervisor(const struct task *task, int fd);
+
+/* Opens the task's controlling terminal, as /dev/tty would for the task itself. A descriptor or a negative errno. */
+int open_terminal_of(const struct task *task, uint64_t flags);
