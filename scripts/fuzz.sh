@@ -72,15 +72,16 @@ done
 
 build_sanitized "${targets[@]/#/tests/fuzz/}"
 build_seeds
-pids=()
+# A file tells that a target has passed, since bash forgets the status of a job once it has started thousands of others.
 for target in "${targets[@]}"; do
 	while (($(jobs -pr | wc -l) >= jobs)); do sleep 0.2; done
-	fuzz "$target" &
-	pids+=($!)
+	rm -f "$out/$target/passed"
+	{ fuzz "$target" && touch "$out/$target/passed"; } &
 done
+wait
 failed=()
-for index in "${!pids[@]}"; do
-	wait "${pids[index]}" || failed+=("${targets[index]}")
+for target in "${targets[@]}"; do
+	[[ -e $out/$target/passed ]] || failed+=("$target")
 done
 if ((${#failed[@]})); then
 	echo "fuzz: failed: ${failed[*]}; see $out/TARGET/log" >&2
