@@ -59,6 +59,8 @@ void full_floor_prepare(struct floor *floor, struct settings *settings, const st
 		                             (floor_trusts_kernel(floor, call) ? CALL_TRUSTS_KERNEL : 0) |
 		                             (floor_guards_channel(floor, call) ? CALL_GUARDS_CHANNEL : 0);
 	}
+	/* The runtime asks for each of its messages as a sendmsg. */
+	supervision.may_make[CALL_sendmmsg] = false;
 	settings->pins_channel = floor_must_pin_channel(floor);
 	if (executable->loader >= 0)
 		fstat(executable->loader, &supervision.loader);

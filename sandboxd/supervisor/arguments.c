@@ -102,7 +102,7 @@ static int message_argument(struct caller *caller, struct call *call, struct unp
 	struct iovec name = piece_of(caller, PIECE_NAME), control = piece_of(caller, PIECE_CONTROL);
 
 	unpacked->data = piece_of(caller, PIECE_DATA);
-	unpacked->message.msg_hdr = (struct msghdr){
+	unpacked->message = (struct msghdr){
 	        .msg_name = (void *)add_region(caller, name.iov_base, name.iov_len),
 	        .msg_namelen = (socklen_t)name.iov_len,
 	        .msg_iov = &unpacked->data,
@@ -120,9 +120,7 @@ int arguments_unpack(struct caller *caller, struct call *call, struct unpacked *
 
 	*unpacked = (struct unpacked){.output = -1};
 	memcpy(call->arguments, caller_header(caller)->arguments, count * sizeof *call->arguments);
-	if (call->id == CALL_sendmmsg)
-		call->arguments[2] = 1;
-	if (call->id == CALL_sendmsg || call->id == CALL_sendmmsg)
+	if (call->id == CALL_sendmsg)
 		return message_argument(caller, call, unpacked);
 	if (call->id == CALL_ioctl && argument_size(call->id, 2, call->arguments) == SIZE_MAX)
 		return -EACCES;

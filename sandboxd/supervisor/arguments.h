@@ -8,7 +8,7 @@
 #define BAD_POINTER (-4096UL)
 
 struct unpacked {
-	struct mmsghdr message; /* of a send */
+	struct msghdr message; /* of a sendmsg */
 	struct iovec data;
 	int output; /* the argument that the kernel writes to, or -1 */
 	size_t output_size;

@@ -84,8 +84,7 @@ static long make_until_interrupted(const struct caller *caller, long number, con
 /* A process may open its own files in /proc even if it is not dumpable. Another needs CAP_SYS_PTRACE for that. */
 static long open_own_in_proc(const struct caller *caller, long number, const uint64_t *arguments)
 {
-	const uint64_t tracing = 1UL << CAP_SYS_PTRACE,
-	               had = caller->identity.capabilities & supervisor.permitted & ~tracing;
+	const uint64_t tracing = 1UL << CAP_SYS_PTRACE, had = caller->identity.capabilities & supervisor.permitted;
 	uint64_t permitted = identity_is_supervisors(&caller->identity) ? supervisor.permitted : had | tracing;
 
 	if (!(supervisor.permitted & tracing) || namespaces_differ(&caller->namespaces) ||
@@ -126,10 +125,8 @@ static bool is_stream(int socket)
 	return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
 }
 
-/* Gives the number of bytes for a sendmmsg too, which has one message here. */
-static long make_send(struct serving *serving, const struct call *call, uint64_t *arguments)
+static long make_send(const struct caller *caller, const struct call *call, uint64_t *arguments)
 {
-	const struct caller *caller = serving->caller;
 	const struct msghdr *message = (const struct msghdr *)arguments[1];
 	uint64_t *flags = &arguments[call->id == CALL_sendmsg ? 2 : 3];
 	bool is_sendto = call->id == CALL_sendto;
@@ -151,9 +148,7 @@ static long make_send(struct serving *serving, const struct call *call, uint64_t
 	if (*flags & MSG_ZEROCOPY)
 		return -ENOBUFS;
 	*flags |= MSG_NOSIGNAL;
-	if (call->id == CALL_sendmmsg)
-		arguments[2] = *flags;
-	return make_until_interrupted(caller, is_sendto ? __NR_sendto : __NR_sendmsg, arguments);
+	return make_until_interrupted(caller, call->number, arguments);
 }
 
 /* The supervisor would look a path up from its own directories, and the monitor would not have judged what it finds. */
@@ -170,8 +165,7 @@ static bool has_path_text(const struct call *call)
 
 static struct outcome make(struct call *call)
 {
-	struct serving *serving = serving_of(call);
-	struct caller *caller = serving->caller;
+	struct caller *caller = serving_of(call)->caller;
 	enum operation_id operation = call_spelling(call->id)->operation;
 	uint64_t arguments[CALL_ARGUMENTS];
 
@@ -186,14 +180,9 @@ static struct outcome make(struct call *call)
 		return returning(-EPERM);
 	if (operation == OP_bind && call->pin && *call->pin >= 0)
 		return returning(bind_in(caller, *call->pin, arguments));
-	if (operation != OP_sendto && operation != OP_sendmsg)
-		return returning(make_until_interrupted(caller, call->number, arguments));
-
-	long result = make_send(serving, call, arguments);
-
-	/* The monitor expects a sendmmsg's count, and the caller the length. */
-	serving->unpacked.message.msg_len = (unsigned)result;
-	return returning(call->id == CALL_sendmmsg && result >= 0 ? 1 : result);
+	if (operation == OP_sendto || operation == OP_sendmsg)
+		return returning(make_send(caller, call, arguments));
+	return returning(make_until_interrupted(caller, call->number, arguments));
 }
 
 static bool is_unix_bind(const struct caller *caller)
@@ -228,8 +217,7 @@ static void reply(struct serving *serving, const struct call *call, long result)
 	else if (forms[call->id].opens || call->id == CALL_mq_open)
 		caller_reply_descriptor(caller, (int)result);
 	else
-		caller_reply(caller,
-		             call->id == CALL_sendmmsg && result > 0 ? serving->unpacked.message.msg_len : result);
+		caller_reply(caller, result);
 	arguments_return(caller, call, &serving->unpacked, result);
 }
 

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #define STATUS_SIZE (16UL << 10)
-#define TRACING (1UL << CAP_SYS_PTRACE)
 
 /* A path is resolved from the caller's own root, which brings its mount namespace along. */
 static const char *const namespace_files[NAMESPACE_COUNT] = {"ns/user", "ns/net", "ns/ipc", "ns/uts", "ns/cgroup"};
@@ -132,7 +131,6 @@ bool capabilities_set(uint64_t effective, uint64_t permitted)
 	return RAW(capset, &header, halves) == 0;
 }
 
-/* With CAP_SYS_PTRACE the kernel would let a call into processes that Landlock keeps the caller out of. */
 bool identity_start(void)
 {
 	struct identity *own = &supervisor.identity;
@@ -140,13 +138,8 @@ bool identity_start(void)
 	pid_t number;
 
 	own->thread = getpid();
-	if (!proc_read(status, sizeof status, own->thread, own->thread, "status") || !parse(own, status, &number) ||
-	    !read_line(status, "\nCapPrm:", 16, &supervisor.permitted, 1))
-		return false;
-	if (!(own->capabilities & TRACING))
-		return true;
-	own->capabilities &= ~TRACING;
-	return capabilities_set(own->capabilities, supervisor.permitted);
+	return proc_read(status, sizeof status, own->thread, own->thread, "status") && parse(own, status, &number) &&
+	       read_line(status, "\nCapPrm:", 16, &supervisor.permitted, 1);
 }
 
 static bool are_alike(const uint32_t ids[ID_COUNT])
@@ -165,8 +158,7 @@ bool identity_is_supervisors(const struct identity *identity)
 
 	return memcmp(identity->users, own->users, sizeof own->users) == 0 &&
 	       memcmp(identity->groups, own->groups, sizeof own->groups) == 0 &&
-	       (identity->capabilities & ~TRACING) == own->capabilities &&
-	       identity->member_count == own->member_count &&
+	       identity->capabilities == own->capabilities && identity->member_count == own->member_count &&
 	       memcmp(identity->member_of, own->member_of, own->member_count * sizeof *own->member_of) == 0;
 }
 
@@ -201,17 +193,11 @@ static void open_namespace(struct namespaces *namespaces, unsigned index, pid_t 
 
 void namespaces_open(struct namespaces *namespaces, unsigned count, struct identity *identity, pid_t process)
 {
-	const struct identity *own = &supervisor.identity;
-	bool may_trace = count && supervisor.permitted & TRACING &&
-	                 capabilities_set(own->capabilities | TRACING, supervisor.permitted);
-
 	memset(namespaces->descriptors, -1, sizeof namespaces->descriptors);
 	namespaces->are_unknown = false;
 	/* A thread in another user namespace can have made the others without telling. */
 	for (unsigned i = 0; i < count || (i < NAMESPACE_COUNT && namespaces->descriptors[0] >= 0); i++)
 		open_namespace(namespaces, i, process, identity->thread);
-	if (may_trace && !capabilities_set(own->capabilities, supervisor.permitted))
-		_exit(1);
 	if (!namespaces->are_unknown || namespaces->descriptors[0] >= 0)
 		return;
 	if (!has_same_users(process, identity->thread))

@@ -33,7 +33,7 @@ struct namespaces {
 	bool are_unknown;                 /* the kernel would not show them */
 };
 
-/* Reads the supervisor's own, and puts aside the capability that it must never use for a caller. */
+/* Reads the supervisor's own. */
 MUST_CHECK bool identity_start(void);
 
 /* Whether a sandboxed thread can have other IDs, groups or capabilities than the supervisor, in its namespace. */

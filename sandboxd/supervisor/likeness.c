@@ -84,10 +84,11 @@ static bool enter(struct namespaces *namespaces)
 	return true;
 }
 
+/* CAP_SYS_PTRACE stays permitted, for the caller's own files in /proc. */
 static bool take_capabilities(const struct caller *caller)
 {
 	const uint64_t tracing = 1UL << CAP_SYS_PTRACE;
-	uint64_t wanted = caller->identity.capabilities & ~tracing;
+	uint64_t wanted = caller->identity.capabilities;
 
 	if (caller->namespaces.descriptors[0] >= 0)
 		return capabilities_set(wanted, wanted);

@@ -83,6 +83,7 @@ static _Noreturn void launch_traced(int fd, char **argv)
 	static const char *const rules[] = {"io_uring_setup, io_uring_enter, io_uring_register:allow"};
 	struct launch launch = {
 	        .policy = {.rules = rules, .rule_count = COUNT(rules)},
+	        .has_floor = true,
 	        .floor = FLOOR_OFF,
 	        .trace = &fd,
 	        .walks_stacks = board->wants_stacks || board->wants_records,

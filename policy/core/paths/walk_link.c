@@ -69,30 +69,9 @@ static unsigned access_of_link(int link)
 	return ACCESS_LOOKUP | (mode & S_IRUSR ? ACCESS_READ | ACCESS_EXEC : 0) | (mode & S_IWUSR ? ACCESS_WRITE : 0);
 }
 
-/*
- * Another task may put a different file at the number between the look at the link and its use. So what counts is a
- * descriptor that it has lent, if that is of the file that was reached.
- */
-static unsigned access_of_lent(const struct walk *walk, int number)
+/* Moves to the file behind a magic link. It is named afterwards; one with no name keeps the link's. */
+static int arrive(struct walk *walk, struct component component, int fd)
 {
-	int lent = number < 0 ? -EBADF : walk->task->descriptor(walk->task, number);
-	long flags = RAW(fcntl, lent, F_GETFL), mode = flags & O_ACCMODE;
-	struct stat given, reached;
-
-	if (flags < 0 || flags & O_PATH || status_at(lent, "", &given) < 0 || status_at(walk->at, "", &reached) < 0 ||
-	    !same_file(&given, &reached))
-		return ACCESS_LOOKUP;
-	return ACCESS_LOOKUP | (mode == O_RDONLY || mode == O_RDWR ? ACCESS_READ | ACCESS_EXEC : 0) |
-	       (mode == O_WRONLY || mode == O_RDWR ? ACCESS_WRITE : 0);
-}
-
-/* Only the kernel can follow a magic link. The file is named afterwards; one with no name keeps the link's. */
-static int follow_magic(struct walk *walk, struct component component, bool to_program)
-{
-	uint64_t scope = walk->path->resolve & SCOPE_FLAGS;
-	int fd = to_program && !walk->path->resolve
-	                 ? open_again(walk->task, walk->task->program(walk->task), O_PATH | O_CLOEXEC)
-	                 : walk_open(walk, component.length, 0, scope);
 	struct stat status;
 
 	if (fd < 0)
@@ -101,8 +80,6 @@ static int follow_magic(struct walk *walk, struct component component, bool to_p
 	walk_move(walk, fd, error ? 0 : status.st_mode & S_IFMT);
 	if (error)
 		return error;
-	if (walk->path->link_access && !task_is_judge(walk->task) && !to_program)
-		walk->path->link_access = access_of_lent(walk, name_number(walk->rest, component.length));
 
 	long length = name_of(walk->task, fd, walk->scratch);
 	if (length == 0) {
@@ -112,6 +89,48 @@ static int follow_magic(struct walk *walk, struct component component, bool to_p
 		error = walk_rename(walk, length);
 	}
 	return !error && component.slash && walk->type != S_IFDIR ? -ENOTDIR : error;
+}
+
+/* Only the kernel can follow a magic link. */
+static int follow_magic(struct walk *walk, struct component component, int link, bool to_program)
+{
+	const struct task *task = walk->task;
+
+	/* Another task could put a different file at the number between the look at the link and its use. */
+	if (component.last && (task_is_judge(task) || to_program))
+		walk->path->link_access = access_of_link(link);
+	return arrive(walk, component,
+	              to_program && !walk->path->resolve
+	                      ? open_again(task, task->program(task), O_PATH | O_CLOEXEC)
+	                      : walk_open(walk, component.length, 0, walk->path->resolve & SCOPE_FLAGS));
+}
+
+static unsigned access_of_descriptor(int fd)
+{
+	long flags = RAW(fcntl, fd, F_GETFL), mode = flags & O_PATH ? O_ACCMODE : flags & O_ACCMODE;
+
+	return ACCESS_LOOKUP | (mode == O_RDONLY || mode == O_RDWR ? ACCESS_READ | ACCESS_EXEC : 0) |
+	       (mode == O_WRONLY || mode == O_RDWR ? ACCESS_WRITE : 0);
+}
+
+/*
+ * For another task's "self/fd/N" or "self/cwd": the descriptor that it has lent for that link, or a negative value.
+ * The kernel would let no other process follow the link if the task is not dumpable. `whole` then covers the link.
+ */
+static int lent_behind(const struct walk *walk, struct component *whole)
+{
+	const char *rest = walk->rest + whole->length;
+	bool is_number = strncmp(rest, "/fd/", 4) == 0;
+	const char *name = rest + (is_number ? 4 : *rest != '\0');
+	struct component last = component_at(name);
+	int fd = is_number                                         ? name_number(name, last.length)
+	         : last.length == 3 && memcmp(name, "cwd", 3) == 0 ? AT_FDCWD
+	                                                           : -1;
+
+	if (fd == -1 || walk->path->resolve || (!last.slash && !walk->path->follow))
+		return -1;
+	*whole = (struct component){(size_t)(name - walk->rest) + last.length, last.last, last.slash};
+	return walk->task->descriptor(walk->task, fd);
 }
 
 /*
@@ -152,19 +171,32 @@ static bool is_named(const struct walk *walk, struct component component, const 
 }
 
 /* The kernel would make /proc/self and /proc/thread-self lead to the judge. */
+static bool is_others_self(const struct walk *walk, struct component component, bool in_proc)
+{
+	return in_proc && !task_is_judge(walk->task) &&
+	       (is_named(walk, component, "self") || is_named(walk, component, "thread-self"));
+}
+
 static long read_link(struct walk *walk, struct component component, int link, bool in_proc)
 {
 	struct text text = TEXT_OVER(walk->scratch);
-	bool is_thread = is_named(walk, component, "thread-self");
 
-	if (task_is_judge(walk->task) || !in_proc || !(is_thread || is_named(walk, component, "self")))
+	if (!is_others_self(walk, component, in_proc))
 		return RAW(readlinkat, link, "", walk->scratch, PATH_MAX);
-	name_task_entry(&text, walk->task, is_thread);
+	name_task_entry(&text, walk->task, is_named(walk, component, "thread-self"));
 	return (long)text.length;
 }
 
 static int follow_text(struct walk *walk, struct component component, int link, bool in_proc)
 {
+	struct component whole = component;
+	int lent = is_others_self(walk, component, in_proc) ? lent_behind(walk, &whole) : -1;
+
+	if (lent >= 0) {
+		walk->path->link_access = whole.last ? access_of_descriptor(lent) : 0;
+		return arrive(walk, whole, open_again(walk->task, lent, O_PATH | O_CLOEXEC));
+	}
+
 	long length = read_link(walk, component, link, in_proc);
 
 	if (length <= 0)
@@ -216,7 +248,7 @@ int walk_link(struct walk *walk, struct component component, int link)
 	if ((walk->path->resolve & RESOLVE_NO_SYMLINKS) || (mount.f_flags & MOUNT_NO_LINKS))
 		return -ELOOP;
 	walk->may_leap = true;
-	walk->path->link_access = magic && component.last ? access_of_link(link) : 0;
-	return magic ? follow_magic(walk, component, to_program)
+	walk->path->link_access = 0;
+	return magic ? follow_magic(walk, component, owned, to_program)
 	             : follow_text(walk, component, owned, mount.f_type == PROC_SUPER_MAGIC);
 }

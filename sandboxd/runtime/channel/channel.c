@@ -11,6 +11,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#define SHORT_WAIT_NANOSECONDS 5000000
+
 /* The temporary descriptors of one request. The reply's end comes last, so it never takes the lowest number. */
 struct loans {
 	int directory, root;
@@ -84,11 +86,10 @@ int channel_tell(struct packet *packet)
 	return error == -ECONNRESET || error == -ENOTCONN || error == -ECONNREFUSED ? -EPIPE : error;
 }
 
-/* Asks for no event, so that only the hang-up ends the wait. It looks up now and then, in case `fd` has been closed. */
-static long wait_for_hang_up(int fd, bool heeds_signals)
+/* Asks for no event, so that only the hang-up ends the wait. Positive for that, 0 after the time, or an error. */
+static long wait_for_hang_up(int fd, struct timespec limit, bool heeds_signals)
 {
 	struct pollfd reply = {.fd = fd};
-	struct timespec limit = {.tv_sec = 1};
 	const uint64_t arguments[CALL_ARGUMENTS] = {(uintptr_t)&reply, 1, (uintptr_t)&limit};
 	long result = heeds_signals ? gate_substitute(__NR_ppoll, arguments) : RAW(ppoll, &reply, 1, &limit);
 
@@ -96,23 +97,46 @@ static long wait_for_hang_up(int fd, bool heeds_signals)
 	return result == -EINVAL ? 1 : result;
 }
 
-static void wait_for_reply(int *fd, unsigned options)
+/* The program believes the number free, and may soon want it. */
+static void move_aside(int *fd)
+{
+	uint32_t first = thread_self()->descriptors->first;
+	int aside = (int)RAW(fcntl, *fd, F_DUPFD_CLOEXEC, first - first / 4);
+
+	if (aside < 0)
+		return;
+	raw_close(fd);
+	*fd = aside;
+}
+
+/* Lets go of the table, as any call that blocks. It looks up now and then, in case a claim has closed `fd`. */
+static void wait_long(int *fd)
 {
 	struct call waiting = {.pin = fd};
-	bool heeds_signals = options & CHANNEL_MAY_BLOCK;
+	bool heeds_signals = true;
 
+	move_aside(fd);
 	thread_self()->uses_descriptor = false;
 	for (long result = 0; result <= 0 && *fd >= 0;) {
-		/* Pins of the caller's may be open, and only a call that can block must let go of the table. */
-		if (options & CHANNEL_MAY_BLOCK)
-			temporaries_before_blocking(&waiting);
-		result = wait_for_hang_up(*fd, heeds_signals);
-		if (options & CHANNEL_MAY_BLOCK)
-			temporaries_after_blocking(&waiting);
+		temporaries_before_blocking(&waiting);
+		result = wait_for_hang_up(*fd, (struct timespec){.tv_sec = 1}, heeds_signals);
+		temporaries_after_blocking(&waiting);
 		if (result < 0 && heeds_signals && *fd >= 0)
 			RAW(shutdown, *fd, SHUT_WR);
 		heeds_signals &= result >= 0;
 	}
+}
+
+/* Most replies come at once, and a signal waits for them as it would for the kernel. */
+static void wait_for_reply(int *fd, unsigned options)
+{
+	long result;
+
+	do
+		result = wait_for_hang_up(*fd, (struct timespec){.tv_nsec = SHORT_WAIT_NANOSECONDS}, false);
+	while (result < 0 || (!result && !(options & CHANNEL_MAY_BLOCK)));
+	if (!result)
+		wait_long(fd);
 }
 
 static int receive_reply(struct packet *packet, int fd, unsigned options)
@@ -127,7 +151,7 @@ static int receive_reply(struct packet *packet, int fd, unsigned options)
 	return error;
 }
 
-int channel_ask(struct packet *packet, unsigned options)
+static int ask(struct packet *packet, unsigned options)
 {
 	struct loans loans;
 	int error = take_loans(&loans, options);
@@ -146,6 +170,16 @@ int channel_ask(struct packet *packet, unsigned options)
 	if (!error)
 		error = loans.ends[1] < 0 ? -EINTR : receive_reply(packet, loans.ends[1], options);
 	raw_close(&loans.ends[1]);
+	return error;
+}
+
+int channel_ask(struct packet *packet, unsigned options)
+{
+	temporary_sockets_begin();
+
+	int error = ask(packet, options);
+
+	temporary_sockets_end();
 	return error;
 }
 

@@ -20,7 +20,7 @@
 
 struct packing {
 	struct packet *packet;
-	bool has_relative_path;
+	bool has_relative_path, names_own_directory;
 };
 
 static bool lend(struct packet *packet, int fd)
@@ -54,17 +54,29 @@ int descriptor_spelled(const char *path)
 	return name_number(name, strlen(name));
 }
 
-static void note_path(struct packing *packing, const char *path)
+/* Lends what a link in /proc that the path may go through stands for. The runtime's own descriptors look closed. */
+static int note_path(struct packing *packing, const char *path)
 {
-	size_t length = strlen(path);
-
 	packing->has_relative_path |= path[0] != '/';
 	lend(packing->packet, descriptor_spelled(path));
-	if (length >= 3 && strcmp(path + length - 3, "exe") == 0)
-		packet_lend(packing->packet, LENT_PROGRAM, descriptor(DESCRIPTOR_PROGRAM));
+	for (const char *name = path, *before = "", *end; name; before = name, name = end ? end + 1 : NULL) {
+		end = strchr(name, '/');
+
+		size_t length = end ? (size_t)(end - name) : strlen(name);
+		int fd = strncmp(before, "fd/", 3) == 0 ? name_number(name, length) : -1;
+
+		if (fd >= 0 && descriptor_is_kept(fd) &&
+		    (strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0))
+			return -ENOENT;
+		lend(packing->packet, fd);
+		packing->names_own_directory |= length == 3 && memcmp(name, "cwd", 3) == 0;
+		if (length == 3 && memcmp(name, "exe", 3) == 0)
+			packet_lend(packing->packet, LENT_PROGRAM, descriptor(DESCRIPTOR_PROGRAM));
+	}
+	return 0;
 }
 
-static void add_string(struct packing *packing, unsigned index, uintptr_t from, bool is_path)
+static int add_string(struct packing *packing, unsigned index, uintptr_t from, bool is_path)
 {
 	char copy[PATH_MAX];
 	long length = program_read_string(copy, from, sizeof copy);
@@ -72,10 +84,9 @@ static void add_string(struct packing *packing, unsigned index, uintptr_t from, 
 	if (length == -ENAMETOOLONG)
 		add_memory(packing->packet, index, from, PATH_MAX);
 	if (length < 0)
-		return;
+		return 0;
 	packet_add(packing->packet, PART_ARGUMENT, index, copy, (size_t)length + 1);
-	if (is_path)
-		note_path(packing, copy);
+	return is_path ? note_path(packing, copy) : 0;
 }
 
 static void add_address(struct packing *packing, unsigned key, uintptr_t from, size_t size)
@@ -186,8 +197,8 @@ static int add_argument(struct packing *packing, enum call_id call, unsigned ind
 	if (call == CALL_sendto && index == 1)
 		arguments[2] = cut_data(packing->packet, arguments[2]);
 	if (buffer->shape == SHAPE_STRING)
-		add_string(packing, index, arguments[index], kind == VALUE_PATH);
-	else if (kind == VALUE_ADDRESS)
+		return add_string(packing, index, arguments[index], kind == VALUE_PATH);
+	if (kind == VALUE_ADDRESS)
 		add_address(packing, index, arguments[index], argument_size(call, index, arguments));
 	else
 		add_memory(packing->packet, index, arguments[index], argument_size(call, index, arguments));
@@ -213,7 +224,7 @@ int pack_call(struct packet *packet, const struct asking *asking)
 {
 	const struct call *call = asking->call;
 	uint64_t *arguments = packet_header(packet)->arguments;
-	struct packing packing = {packet, false};
+	struct packing packing = {.packet = packet};
 	bool names_directory = false, names_working_directory = false;
 
 	if (asking->flags & FLAG_ONLY_CONNECT)
@@ -233,9 +244,8 @@ int pack_call(struct packet *packet, const struct asking *asking)
 			names_working_directory |= (int)arguments[i] == AT_FDCWD;
 		}
 	}
-	return (int)options_of_result(packet, call) |
-	       (packing.has_relative_path && (names_working_directory || !names_directory) ? CHANNEL_LENDS_DIRECTORY
-	                                                                                   : 0);
+	packing.names_own_directory |= packing.has_relative_path && (names_working_directory || !names_directory);
+	return (int)options_of_result(packet, call) | (packing.names_own_directory ? CHANNEL_LENDS_DIRECTORY : 0);
 }
 
 long unpack_output(const struct packet *reply, const struct call *call, long result)

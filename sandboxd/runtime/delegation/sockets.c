@@ -134,22 +134,28 @@ static long send_one(const struct send *send)
 	return other < 0 ? send_by_supervisor(send) : send_through(*send, other);
 }
 
-/* The monitor passes the messages of a sendmmsg one at a time, each in a copy of its own. */
 static long send_message(const struct call *call)
 {
-	bool is_vector = call->id == CALL_sendmmsg;
-	struct send send = {
-	        .call = call, .socket = (int)call->arguments[0], .flags = (unsigned)call->arguments[2 + is_vector]};
+	struct send send = {.call = call, .socket = (int)call->arguments[0], .flags = (unsigned)call->arguments[2]};
 
-	if (is_vector && !(uint32_t)call->arguments[2])
-		return RAW(fcntl, send.socket, F_GETFD) < 0 ? -EBADF : 0;
+	return program_read(&send.message, call->arguments[1], sizeof send.message) ?: send_one(&send);
+}
 
-	long result = program_read(&send.message, call->arguments[1], sizeof send.message) ?: send_one(&send);
+/* The monitor passes the messages of a sendmmsg one at a time, each in a copy of its own. */
+static long send_vector(const struct call *call)
+{
+	struct call single = *call;
 
-	if (!is_vector || result < 0)
-		return result;
-	((struct mmsghdr *)call->arguments[1])->msg_len = (unsigned)result;
-	return 1;
+	if (!(uint32_t)call->arguments[2])
+		return RAW(fcntl, call->arguments[0], F_GETFD) < 0 ? -EBADF : 0;
+	single.id = CALL_sendmsg;
+	single.arguments[2] = call->arguments[3];
+
+	long result = send_message(&single);
+
+	if (result >= 0)
+		((struct mmsghdr *)call->arguments[1])->msg_len = (unsigned)result;
+	return result < 0 ? result : 1;
 }
 
 static long send_to(const struct call *call)
@@ -168,7 +174,7 @@ long delegation_make(struct call *call, call_maker *make_here)
 {
 	switch (call_spelling(call->id)->operation) {
 	case OP_sendmsg:
-		return send_message(call);
+		return call->id == CALL_sendmmsg ? send_vector(call) : send_message(call);
 	case OP_sendto:
 		return call->arguments[4] ? send_to(call) : make_here(call);
 	case OP_bind:

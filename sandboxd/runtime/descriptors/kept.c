@@ -161,7 +161,8 @@ struct descriptors *descriptors_inherit(bool shared)
 		return NULL;
 	if (!shared) {
 		*kept = *thread_descriptors();
-		kept->users = kept->is_claimed = kept->holders = kept->blocked = 0;
+		kept->users = kept->is_claimed = kept->holders = kept->blocked = kept->sockets_begun =
+		        kept->sockets_ended = 0;
 	}
 	__atomic_add_fetch(&kept->users, 1, __ATOMIC_RELAXED);
 	return kept;

@@ -26,6 +26,7 @@ struct descriptors {
 	uint32_t holders;    /* a futex word: how many threads have temporary descriptors open */
 	uint32_t blocked;    /* how many are blocked in a call with a pin */
 	uint32_t was_full;
+	uint32_t sockets_begun, sockets_ended;
 	struct hard_limit hard_limit;
 	/* Under the full floor: the root or the namespaces may differ from the supervisor's. */
 	uint32_t has_moved;

@@ -93,6 +93,16 @@ void temporaries_end(void)
 	temporaries_let_go(self);
 }
 
+void temporary_sockets_begin(void)
+{
+	__atomic_add_fetch(&thread_self()->descriptors->sockets_begun, 1, __ATOMIC_SEQ_CST);
+}
+
+void temporary_sockets_end(void)
+{
+	__atomic_add_fetch(&thread_self()->descriptors->sockets_ended, 1, __ATOMIC_SEQ_CST);
+}
+
 /* These take their number before they can block. recvmsg takes its numbers afterwards, and so cannot be held back. */
 static bool opens_descriptor(const struct call *call)
 {
@@ -274,21 +284,23 @@ void table_release_in_child(bool has_own_table)
 			*other = (struct temporaries){0};
 	}
 	thread_list_done();
-	table->is_claimed = table->holders = table->blocked = 0;
+	table->is_claimed = table->holders = table->blocked = table->sockets_begun = table->sockets_ended = 0;
 }
 
 /*
- * Every pin is open with O_PATH. So any other open descriptor can be closed without a claim. One that is not open gets
- * EBADF without the call, which could hit a pin opened meanwhile.
+ * Every pin is open with O_PATH. So any other open descriptor can be closed without a claim, unless it may be a
+ * temporary socket. One that is not open gets EBADF without the call, which could hit a pin opened meanwhile.
  */
 long make_close(struct call *call)
 {
-	uint32_t fd = (uint32_t)call->arguments[0];
+	struct descriptors *table = thread_self()->descriptors;
+	uint32_t fd = (uint32_t)call->arguments[0], ended = __atomic_load_n(&table->sockets_ended, __ATOMIC_SEQ_CST);
 	long flags = table_is_shared() && !call->supervised ? RAW(fcntl, fd, F_GETFL) : 0;
 
 	if (flags == -EBADF)
 		return flags;
-	if (flags < 0 || !(flags & O_PATH))
+	if (flags < 0 ||
+	    !(flags & O_PATH || (flags == O_RDWR && __atomic_load_n(&table->sockets_begun, __ATOMIC_SEQ_CST) != ended)))
 		return call_forward(call);
 	table_claim(fd, fd);
 

@@ -18,6 +18,10 @@ void temporaries_end(void);
 /* The same with no more to it, for any thread: a vfork child that has executed a program never got to the end. */
 void temporaries_let_go(struct thread *thread);
 
+/* Around the use of temporary descriptors that are sockets, which a close cannot tell from the program's own. */
+void temporary_sockets_begin(void);
+void temporary_sockets_end(void);
+
 /* Around a call that may block, which must not hold up a claim. Its `pin` stays open, unless a claim closes it. */
 void temporaries_before_blocking(const struct call *call);
 void temporaries_after_blocking(const struct call *call);

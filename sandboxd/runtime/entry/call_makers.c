@@ -108,7 +108,7 @@ call_maker *call_maker_of(enum call_id call)
 	case CALL_dup3:
 		return make_dup2;
 	case CALL_close: /* without rules on paths, pins are too rare for every close to leave the fast lane */
-		return sandbox.policy->judges_paths ? make_close : NULL;
+		return sandbox.policy->judges_paths || sandbox.settings->is_supervised ? make_close : NULL;
 	case CALL_getdents:
 	case CALL_getdents64:
 		return make_listing;
