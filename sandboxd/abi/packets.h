@@ -22,6 +22,8 @@ enum request_kind {
 	REQUEST_NAME,     /* the name of descriptor LENT_SUBJECT, for a runtime that has given up /proc */
 	REQUEST_REOPEN,   /* open the file of LENT_SUBJECT for reading, to load it or to read its symbols */
 	REQUEST_NARROW,   /* exchange the token for one that may do less; arguments[0] is an enum narrowing */
+	REQUEST_RECORD,   /* judge this call, and write its record; see record_claim.h */
+	REQUEST_MESSAGE,  /* pass a message on to syslog */
 };
 
 enum narrowing {
@@ -62,6 +64,7 @@ enum part_kind {
 	PART_DESCRIPTOR, /* `key` is the caller's number for it, AT_FDCWD or an enum lent */
 	PART_PROGRAM,    /* the resolved path of the caller's program, with its NUL */
 	PART_ANSWER,     /* what the caller's witness said: `key` is from answer_key(), and the bytes a struct turn */
+	PART_REPORT,     /* for a record or a message: `key` is an enum report_key */
 	PART_KIND_COUNT,
 };
 

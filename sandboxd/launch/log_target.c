@@ -1,5 +1,7 @@
 #include "sandboxd/launch/log_target.h"
 
+#include "sandboxd/launch/log_exposure.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -97,12 +99,12 @@ int log_target_open(const struct settings *settings, const struct launch *launch
 {
 	if (settings->log != LOG_TO_FILE)
 		return settings->log == LOG_TO_JOURNAL ? connect_journal(settings) : -1;
-	if (!launch->learns)
-		return open_file(launch->log);
 
-	int fd = dup((int)strtol(launch->log, NULL, 10));
+	int fd = launch->learns ? dup((int)strtol(launch->log, NULL, 10)) : open_file(launch->log);
 
 	if (fd < 0)
 		launch_fail("cannot open the log");
+	if (settings->is_supervised)
+		log_warn_if_exposed(settings->policy, fd);
 	return fd;
 }

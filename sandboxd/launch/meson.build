@@ -8,3 +8,4 @@ launch_sources = [files(
   'confine.c', 'handler_memory.c', 'process_tree.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c', 'large_stack.c'), embedded_runtime]
 launch_sources += files('strict_floor.c')
 launch_sources += files('full_floor.c')
+launch_sources += files('log_exposure.c')

@@ -136,8 +136,10 @@ static void grant_sockets(struct floor *floor)
 
 static void grant_reports(struct floor *floor, const struct settings *settings, bool is_supervised)
 {
-	if (settings->log == LOG_TO_FILE || settings_use(settings, ADDON_stats))
+	if (settings->log == LOG_TO_FILE && !is_supervised)
 		GRANT(write, "writes the log", ANY);
+	else if (settings_use(settings, ADDON_stats))
+		GRANT(write, "writes the counts of --stats", ANY);
 	else
 		GRANT_FOR_THIS_RUN(write, "reports on stderr", IS(0, STDERR_FILENO));
 	if (settings->stderr_can_stall)

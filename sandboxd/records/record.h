@@ -42,10 +42,11 @@ struct record {
 /* Too large for a thread's stack. A byte grows to six at most when escaped, so `line` holds any record whole. */
 struct record_workspace {
 	struct request request;
+	struct request judged; /* under the full floor, where the call is read and judged once more */
 	_Alignas(16) char argv[(ARGV_SPARE + RECORD_ARGV_COUNT + 2) * sizeof(char *) + RECORD_ARGV_SIZE];
 	char site[RECORD_PLACE_SIZE], caller[RECORD_PLACE_SIZE];
 	char piece[64 << 10];
-	char line[768 << 10];
+	_Alignas(16) char line[768 << 10];
 };
 
 /*

@@ -3,6 +3,7 @@
 #include "sandboxd/supervisor/call.h"
 #include "sandboxd/supervisor/code_files.h"
 #include "sandboxd/supervisor/likeness.h"
+#include "sandboxd/supervisor/reports.h"
 
 #include <errno.h>
 
@@ -19,11 +20,11 @@ static const struct service {
 	void (*serve)(struct caller *caller);
 	bool acts_as_caller;
 	unsigned (*needs)(const struct caller *caller); /* enum likeness_need; may be NULL */
+	bool needs_only_pid;                            /* so it is served even if its sender has died */
 } services[] = {
-        [REQUEST_CALL] = {serve_call, true, call_needs},
-        [REQUEST_NAME] = {serve_name, false, NULL},
-        [REQUEST_REOPEN] = {serve_reopen, true, NULL},
-        [REQUEST_NARROW] = {serve_narrowing, false, NULL},
+        [REQUEST_CALL] = {serve_call, true, call_needs}, [REQUEST_NAME] = {serve_name, false, NULL},
+        [REQUEST_REOPEN] = {serve_reopen, true, NULL},   [REQUEST_NARROW] = {serve_narrowing, false, NULL},
+        [REQUEST_RECORD] = {serve_record, false, NULL},  [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
 };
 
 static int serve_as(struct caller *caller, const struct service *service)
@@ -45,6 +46,10 @@ static int serve_known(struct caller *caller)
 
 	if (header->kind >= COUNT(services) || !services[header->kind].serve || header->call >= CALL_COUNT)
 		return -EINVAL;
+	if (services[header->kind].needs_only_pid) {
+		services[header->kind].serve(caller);
+		return 0;
+	}
 	caller->token = token_take(packet_descriptor(&caller->request, LENT_TOKEN));
 
 	int error = caller->token ? serve_as(caller, &services[header->kind]) : -EACCES;

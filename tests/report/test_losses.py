@@ -72,14 +72,14 @@ def test_a_size_limit_is_announced_while_that_is_still_possible(probe, log, sysl
     assert detox(*statements, "--log", log, "sh", "-c", "ulimit -f 1000000").stderr == ""
 
 
-def test_a_full_disk_gives_the_count(probe):
-    result = detox(*LOGGED, "--log", "/dev/full", probe, "repeat", 5)
+def test_a_full_disk_gives_the_count(confined, probe):
+    result = confined(*LOGGED, "--log", "/dev/full", probe, "repeat", 5)
     assert (result.returncode, lost(result.stderr)) == (0, 5)
 
 
-def test_a_log_whose_reader_has_left(probe):
+def test_a_log_whose_reader_has_left(floor, probe):
     reader, writer = os.pipe()
-    command = [DETOX, *LOGGED, "--log", f"/dev/fd/{writer}", probe, "pause", "0", "5"]
+    command = [DETOX, "--floor", floor, *LOGGED, "--log", f"/dev/fd/{writer}", probe, "pause", "0", "5"]
     pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     with subprocess.Popen(command, pass_fds=[writer], text=True, **pipes) as process:
         os.close(writer)
@@ -104,10 +104,10 @@ def stall_then_read(command, reader, **options):
             process.kill()
 
 
-def test_a_stalled_log_is_waited_for_once_even_with_no_descriptors(probe, tmp_path):
+def test_a_stalled_log_is_waited_for_once_even_with_no_descriptors(floor, probe, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    command = [DETOX, *LOGGED, "--log", tmp_path / "pipe", probe, "pause", str(COUNT), "1", "no-descriptors"]
+    command = [DETOX, "--floor", floor, *LOGGED, "--log", tmp_path / "pipe", probe, "pause", str(COUNT), "1", "no-descriptors"]
     with open(tmp_path / "stderr", "w") as stderr:
         entries = records(stall_then_read(command, reader, stderr=stderr))
     os.close(reader)
@@ -116,43 +116,43 @@ def test_a_stalled_log_is_waited_for_once_even_with_no_descriptors(probe, tmp_pa
 
 
 @pytest.mark.parametrize("kind", ["pipe", "socket", "named pipe"])
-def test_a_stalled_stderr_is_told_what_it_missed(probe, tmp_path, kind):
+def test_a_stalled_stderr_is_told_what_it_missed(floor, probe, tmp_path, kind):
     if kind == "named pipe":
         os.mkfifo(tmp_path / "pipe")
         ends = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), os.open(tmp_path / "pipe", os.O_WRONLY)
     else:
         ends = os.pipe() if kind == "pipe" else [end.detach() for end in socket.socketpair()]
-    text = stall_then_read([DETOX, *LOGGED, "--log", "-", probe, "pause", str(COUNT), "1"], ends[0], stderr=ends[1])
+    text = stall_then_read([DETOX, "--floor", floor, *LOGGED, "--log", "-", probe, "pause", str(COUNT), "1"], ends[0], stderr=ends[1])
     assert os.get_blocking(ends[1])
     for end in ends:
         os.close(end)
     assert text.count("faked getppid()") + lost(text) == COUNT + 1
 
 
-def test_later_processes_do_not_wait_for_a_stalled_log_again(probe, tmp_path):
+def test_later_processes_do_not_wait_for_a_stalled_log_again(confined, probe, tmp_path):
     """Sixty waits would take two minutes."""
     os.mkfifo(tmp_path / "pipe")
     job = f"{probe} repeat {COUNT}; for i in $(seq 60); do {probe} repeat 1; done"
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        result = detox(
+        result = confined(
             *rules('getppid() in "probe":return(7)'), "--log", tmp_path / "pipe", "sh", "-c", job, timeout=60
         )
         assert (result.returncode, len(records(reader.read())) + lost(result.stderr)) == (0, COUNT + 60)
 
 
-def test_a_named_pipe_that_nobody_opens_ends_the_launch(tmp_path):
+def test_a_named_pipe_that_nobody_opens_ends_the_launch(confined, tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    result = detox(*LOGGED, "--log", tmp_path / "pipe", "echo", "ran")
+    result = confined(*LOGGED, "--log", tmp_path / "pipe", "echo", "ran")
     assert (result.returncode, result.stdout) == (125, "") and "nothing reads the log" in result.stderr
 
 
-def test_a_full_journal_is_announced_before_the_process_is_killed(probe):
-    result = detox(*LOGGED, "--log", "journal", "sh", "-c", f"{probe} repeat {COUNT}; kill -KILL $$")
+def test_a_full_journal_is_announced_before_the_process_is_killed(confined, probe):
+    result = confined(*LOGGED, "--log", "journal", "sh", "-c", f"{probe} repeat {COUNT}; kill -KILL $$")
     assert "cannot write the journal (its reader has stalled)" in result.stderr
 
 
-def test_stats_send_no_signal():
+def test_stats_send_no_signal(confined):
     reader, writer = os.pipe()
     os.close(reader)
-    assert detox(*LOGGED, "--stats", "true", stderr=writer).returncode == 0
+    assert confined(*LOGGED, "--stats", "true", stderr=writer).returncode == 0
     os.close(writer)

@@ -28,11 +28,11 @@ def to_bytes(string):
     return b"".join(bytes([ord(c) - 0xEF00]) if "\uef80" <= c <= "\uefff" else c.encode() for c in string)
 
 
-def test_a_denial_explains_itself(rewrite, policy, tmp_path):
+def test_a_denial_explains_itself(confined, rewrite, policy, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("hidden")
     path = policy("mode:whitelist", "include <stdio>", "include <locale>")
-    result = detox(*rewrite, "-p", path, "cat", secret)
+    result = confined(*rewrite, "-p", path, "cat", secret)
     assert (result.returncode, result.stdout) == (DENIED, "")
     first, second, third, fourth = result.stderr.splitlines()
     assert re.fullmatch(rf'detox: denied openat\("{secret}", O_RDONLY\) in cat\[\d+\]', first)
@@ -42,24 +42,24 @@ def test_a_denial_explains_itself(rewrite, policy, tmp_path):
     assert fourth == f'  to allow it: open("{secret}", readonly):allow'
 
 
-def test_a_denial_by_number_still_shows_the_arguments(probe):
-    result = detox(*rules("mkdir:deny"), probe, "mkdir", os.fsdecode(ODD_NAME))
+def test_a_denial_by_number_still_shows_the_arguments(confined, probe):
+    result = confined(*rules("mkdir:deny"), probe, "mkdir", os.fsdecode(ODD_NAME))
     assert result.returncode == DENIED
     assert r'mkdirat("a\"b\\c*${X}\n\x1b[2J \xff' in result.stderr
     assert len(result.stderr.splitlines()) == 4 and result.stderr.replace("\n", "").isprintable()
-    assert "mkdirat(0x8, 0700)" in detox(*rules("mkdir:deny"), probe, "mkdir").stderr
+    assert "mkdirat(0x8, 0700)" in confined(*rules("mkdir:deny"), probe, "mkdir").stderr
 
 
-def test_threads_that_are_denied_at_once_leave_whole_messages(probe):
-    result = detox(*rules("getppid:deny"), probe, "threads")
+def test_threads_that_are_denied_at_once_leave_whole_messages(confined, probe):
+    result = confined(*rules("getppid:deny"), probe, "threads")
     assert result.returncode == DENIED
     assert re.fullmatch(r"(detox: denied getppid\(\).*\n  called .*\n  .*\n  to allow it: .*\n)+", result.stderr)
 
 
-def test_a_record(rewrite, probe, policy, log, tmp_path):
+def test_a_record(confined, rewrite, probe, policy, log, tmp_path):
     path = policy("mode:blacklist", "mkdir:errno(EACCES)", "getpid:allow")
     before = datetime.datetime.now(datetime.UTC)
-    result = detox(*rewrite, "-p", path, "--log", log, probe, "mkdir", "new", cwd=tmp_path)
+    result = confined(*rewrite, "-p", path, "--log", log, probe, "mkdir", "new", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (errno.EACCES, "")
     [record] = records(log)
     assert before <= datetime.datetime.fromisoformat(record["time"]) <= datetime.datetime.now(datetime.UTC)
@@ -75,20 +75,20 @@ def test_a_record(rewrite, probe, policy, log, tmp_path):
 
 
 @pytest.mark.parametrize("name", [ODD_NAME, bytes(range(1, 256)), b"\x01/" * 2000], ids=["odd", "all", "long"])
-def test_the_log_keeps_any_bytes(probe, log, name):
-    assert detox(*rules("mkdir:return(0)"), "--log", log, probe, "mkdir", os.fsdecode(name)).returncode == 0
+def test_the_log_keeps_any_bytes(confined, probe, log, name):
+    assert confined(*rules("mkdir:return(0)"), "--log", log, probe, "mkdir", os.fsdecode(name)).returncode == 0
     [record] = records(log)
     assert to_bytes(record["args"]["path"]) == name
 
 
-def test_a_denied_exec_is_in_the_log_and_on_stderr(log):
-    result = detox(*rules("execve:deny"), "--log", log, "sh", "-c", "exec /bin/echo é 'a b'")
+def test_a_denied_exec_is_in_the_log_and_on_stderr(confined, log):
+    result = confined(*rules("execve:deny"), "--log", log, "sh", "-c", "exec /bin/echo é 'a b'")
     assert result.returncode == DENIED and r'["/bin/echo", "\xc3\xa9", "a b"]' in result.stderr
     assert [(r["verdict"], r["args"]["argv"]) for r in records(log)] == [("deny", ["/bin/echo", "é", "a b"])]
 
 
-def test_lines_of_many_processes_and_threads_stay_whole(probe, log):
-    assert detox(*rules("getppid:log"), "--log", log, probe, "processes").returncode == 0
+def test_lines_of_many_processes_and_threads_stay_whole(confined, probe, log):
+    assert confined(*rules("getppid:log"), "--log", log, probe, "processes").returncode == 0
     threads = [record["tid"] for record in records(log)]
     assert (len(threads), len(set(threads))) == (1600, 16)
 
@@ -103,52 +103,52 @@ def test_lines_of_many_processes_and_threads_stay_whole(probe, log):
         ("allow", ["--log", "-"], ""),
     ],
 )
-def test_what_goes_to_stderr(rewrite, probe, action, options, headline):
-    result = detox(*rewrite, *rules(f"getppid:{action}"), *options, probe)
+def test_what_goes_to_stderr(confined, rewrite, probe, action, options, headline):
+    result = confined(*rewrite, *rules(f"getppid:{action}"), *options, probe)
     assert result.returncode == 0
     assert re.fullmatch(headline, result.stderr.partition("\n")[0])
 
 
-def test_suggested_rules_allow_what_they_were_suggested_for(probe, policy, log, tmp_path):
+def test_suggested_rules_allow_what_they_were_suggested_for(confined, probe, policy, log, tmp_path):
     command = [probe, "kinds", os.fsdecode(ODD_NAME)]
     watch_all = policy("mode:blacklist", "@known:log")
-    assert detox("-p", watch_all, "--log", log, *command, cwd=tmp_path).returncode == 0
+    assert confined("-p", watch_all, "--log", log, *command, cwd=tmp_path).returncode == 0
     suggested = {record["suggest"] for record in records(log)}
     assert len(suggested) > 25
     whitelist = policy("mode:whitelist", *sorted(suggested), name="suggested.pol")
-    result = detox("-p", whitelist, "--log", "-", *command, cwd=tmp_path)
+    result = confined("-p", whitelist, "--log", "-", *command, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
-    assert detox("-p", whitelist, probe, "kinds", "another", cwd=tmp_path).returncode == DENIED
+    assert confined("-p", whitelist, probe, "kinds", "another", cwd=tmp_path).returncode == DENIED
 
 
-def test_a_message_never_lands_in_the_programs_file(probe, tmp_path, syslog):
-    result = detox(*rules("getppid:deny"), probe, "redirect", tmp_path / "own")
+def test_a_message_never_lands_in_the_programs_file(confined, probe, tmp_path, syslog):
+    result = confined(*rules("getppid:deny"), probe, "redirect", tmp_path / "own")
     assert (result.returncode, result.stderr, (tmp_path / "own").read_text()) == (DENIED, "", "")
     assert syslog.recv(8192).startswith(b"<12>detox: denied getppid() in probe[")
 
 
-def test_a_broken_stderr_sends_no_signal(probe, broken_pipe):
+def test_a_broken_stderr_sends_no_signal(confined, probe, broken_pipe):
     options = [*rules("getppid:return(7)"), "--log", "-", probe]
-    assert detox(*options, stderr=broken_pipe).stdout == "7\n"
-    assert detox(*options, "signals", stderr=broken_pipe).stdout == "0 0\n"
-    assert detox(*options, "signals", "pending", stderr=broken_pipe).stdout == "1 0\n"
+    assert confined(*options, stderr=broken_pipe).stdout == "7\n"
+    assert confined(*options, "signals", stderr=broken_pipe).stdout == "0 0\n"
+    assert confined(*options, "signals", "pending", stderr=broken_pipe).stdout == "1 0\n"
 
 
-def test_a_stderr_that_nobody_reads_does_not_put_off_a_denial(probe, syslog):
+def test_a_stderr_that_nobody_reads_does_not_put_off_a_denial(confined, probe, syslog):
     reader, writer = os.pipe2(os.O_NONBLOCK)
     os.write(writer, bytes(1 << 20))
     os.set_blocking(writer, True)
-    assert detox(*rules("getppid:deny"), probe, stderr=writer).returncode == DENIED
+    assert confined(*rules("getppid:deny"), probe, stderr=writer).returncode == DENIED
     assert b"denied getppid()" in syslog.recv(8192)
     os.close(reader)
     os.close(writer)
 
 
-def test_a_full_disk_changes_no_verdict(probe):
-    result = detox(*rules("getppid:return(7)"), "--log", "/dev/full", probe, "limit", "0")
+def test_a_full_disk_changes_no_verdict(confined, probe):
+    result = confined(*rules("getppid:return(7)"), "--log", "/dev/full", probe, "limit", "0")
     assert (result.returncode, result.stdout) == (0, "7\n")
     assert result.stderr.count("cannot write the log (ENOSPC)") == 1
-    assert detox(*rules("getppid:deny"), "--log", "/dev/full", probe).returncode == DENIED
+    assert confined(*rules("getppid:deny"), "--log", "/dev/full", probe).returncode == DENIED
 
 
 @pytest.mark.parametrize("limit", [0, 30])

@@ -1,6 +1,7 @@
 #include "sandboxd/runtime/output/streams.h"
 
 #include "base/raw.h"
+#include "sandboxd/records/destinations.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/threads/signal_state.h"
@@ -14,10 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define BRIEF_SECONDS 2
 #define LINGER_MILLISECONDS 100
-#define SYSLOG_WARNING "<12>" /* user.warning */
-#define SYSLOG_LIMIT 8192
 #define WORD_BITS 64
 #define DESCRIPTOR_LIMIT 8192 /* above any that the runtime keeps */
 
@@ -115,7 +113,7 @@ static int write_whole(struct stream *stream, const char *bytes, size_t length, 
 
 static int write_text(struct stream *stream, const struct text *text, enum patience patience)
 {
-	struct timespec limit = {.tv_sec = may_wait(stream, patience) ? BRIEF_SECONDS : 0};
+	struct timespec limit = {.tv_sec = may_wait(stream, patience) ? READER_WAIT_SECONDS : 0};
 	struct timespec *left = stream == &log_stream && sandbox.settings->learns ? NULL : &limit;
 	int error = 0;
 
@@ -161,20 +159,20 @@ static long send_to(const char *name, struct iovec *parts, size_t count)
 	return fd < 0 ? fd : send_parts(fd, &address, parts, count);
 }
 
-enum delivery output_message(const struct text *text, enum patience patience)
+int output_stderr(const struct text *text, enum patience patience)
+{
+	return stderr_is_unchanged() ? write_text(&standard_error, text, patience) : -EBADF;
+}
+
+int output_syslog(const struct text *text)
 {
 	struct iovec parts[] = {
 	        {(void *)SYSLOG_WARNING, sizeof SYSLOG_WARNING - 1},
 	        {text->bytes, smaller(text->length, SYSLOG_LIMIT)},
 	};
-	int error = stderr_is_unchanged() ? write_text(&standard_error, text, patience) : -EBADF;
-
-	if (!error)
-		return DELIVERED_TO_STDERR;
-
 	long sent = send_to(sandbox.settings->syslog_socket, parts, COUNT(parts));
 
-	return error == -EAGAIN ? DELIVERED_PAST_STDERR : sent < 0 ? DELIVERED_NOWHERE : DELIVERED_TO_SYSLOG;
+	return sent < 0 ? (int)sent : 0;
 }
 
 bool output_message_goes_to_journal(void)
@@ -193,7 +191,7 @@ static long send_to_journal(const struct text *text)
 
 int output_journal(const struct text *text, enum patience patience)
 {
-	unsigned limit = may_wait(&log_stream, patience) ? BRIEF_SECONDS * 1000 : 0;
+	unsigned limit = may_wait(&log_stream, patience) ? READER_WAIT_SECONDS * 1000 : 0;
 	long result;
 
 	for (unsigned waited = 0; (result = send_to_journal(text)) == -EAGAIN && waited < limit; waited++)

@@ -12,15 +12,10 @@ enum patience {
 	WAIT_BRIEFLY, /* unless the last wait for this reader timed out */
 };
 
-enum delivery {
-	DELIVERED_TO_STDERR,
-	DELIVERED_TO_SYSLOG,
-	DELIVERED_PAST_STDERR, /* stderr has stalled, so its reader will find a gap even if syslog took the text */
-	DELIVERED_NOWHERE,
-};
-
-/* To stderr while it is the file that it was at launch, and to syslog otherwise. */
-enum delivery output_message(const struct text *text, enum patience patience);
+/* -EBADF unless stderr is still the file that it was at launch. */
+int output_stderr(const struct text *text, enum patience patience);
+/* For what stderr did not take. Not under the full floor, where only the supervisor can reach syslog. */
+int output_syslog(const struct text *text);
 /* Whether a message would end up in the journal. */
 bool output_message_goes_to_journal(void);
 

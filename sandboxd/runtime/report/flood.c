@@ -1,13 +1,10 @@
 #include "sandboxd/runtime/report/flood.h"
 
 #include "base/raw.h"
+#include "sandboxd/records/allowance.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 
-#include <time.h>
-
-#define BURST 10000
-#define MICROSECONDS_A_RECORD 2000
 #define SEEN_SLOTS 8192
 #define SEEN_PROBES 4
 #define HASH_START 0xcbf29ce484222325 /* FNV-1a */
@@ -59,22 +56,6 @@ static bool was_seen(uint64_t hash)
 	return false;
 }
 
-/* A token bucket: each record moves `paid_until` later, and that may be at most one burst ahead of the clock. */
-static bool within_allowance(void)
-{
-	struct timespec time = {0};
-	RAW(clock_gettime, CLOCK_MONOTONIC, &time);
-	uint64_t now = (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
-	uint64_t old = __atomic_load_n(&paid_until, __ATOMIC_RELAXED);
-
-	do {
-		if (old >= now + (uint64_t)BURST * MICROSECONDS_A_RECORD)
-			return false;
-	} while (!__atomic_compare_exchange_n(&paid_until, &old, larger(old, now) + MICROSECONDS_A_RECORD, true,
-	                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	return true;
-}
-
 bool flood_admits(struct record *record)
 {
 	const struct settings *settings = sandbox.settings;
@@ -84,7 +65,7 @@ bool flood_admits(struct record *record)
 		return true;
 	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
 		return true;
-	if (!settings->drops_repeats && within_allowance())
+	if (!settings->drops_repeats && allowance_take(&paid_until, 1))
 		return true;
 	flood_count(1);
 	return false;

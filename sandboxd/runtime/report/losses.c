@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "policy/describe/families.h"
+#include "sandboxd/abi/record_claim.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/output/message.h"
@@ -55,7 +56,9 @@ void losses_announce(int error)
 	if (__atomic_exchange_n(&announcer, pid, __ATOMIC_RELAXED) == pid)
 		return;
 
-	const char *cause = error == -EAGAIN ? "its reader has stalled" : family_name(FAMILY_ERRNO, -error);
+	const char *cause = error == -EAGAIN            ? "its reader has stalled"
+	                    : error == RECORD_UNFOUNDED ? "the supervisor found another verdict"
+	                                                : family_name(FAMILY_ERRNO, -error);
 
 	report_message("cannot write the %s (%s); records of process %ld are being lost",
 	               sandbox.settings->log == LOG_TO_JOURNAL ? "journal" : "log", cause ? cause : "unknown error",
@@ -69,9 +72,11 @@ bool losses_concern_this_process(void)
 	return pid == sandbox.settings->first_pid || pid == __atomic_load_n(&announcer, __ATOMIC_RELAXED);
 }
 
+/* The limits of the program do not apply to the supervisor. */
 bool losses_can_follow(enum call_id call)
 {
-	return (call == CALL_setrlimit || call == CALL_prlimit64) && sandbox.settings->log == LOG_TO_FILE;
+	return (call == CALL_setrlimit || call == CALL_prlimit64) && sandbox.settings->log == LOG_TO_FILE &&
+	       !sandbox.settings->is_supervised;
 }
 
 bool losses_will_follow(const struct call *call, uint64_t *limit)

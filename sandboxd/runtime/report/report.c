@@ -12,9 +12,17 @@
 #include "sandboxd/runtime/output/streams.h"
 #include "sandboxd/runtime/report/flood.h"
 #include "sandboxd/runtime/report/losses.h"
+#include "sandboxd/runtime/report/submit.h"
 #include "sandboxd/runtime/threads/addon.h"
 
 #include <errno.h>
+
+enum delivery {
+	DELIVERED_TO_STDERR,
+	DELIVERED_TO_SYSLOG,
+	DELIVERED_PAST_STDERR, /* stderr has stalled, so its reader will find a gap even if syslog took the text */
+	DELIVERED_NOWHERE,
+};
 
 /* Kept between records. A thread that takes it leaves NULL, so another thread maps a new one and never waits. */
 static struct record_workspace *idle_workspace;
@@ -85,7 +93,15 @@ static enum delivery write_prose(struct record_workspace *workspace, const struc
 	struct text prose = TEXT_OVER(workspace->line);
 
 	record_print_prose(&prose, record);
-	return prose.length ? output_message(&prose, patience) : DELIVERED_TO_STDERR;
+
+	int error = prose.length ? output_stderr(&prose, patience) : 0;
+
+	if (!error)
+		return DELIVERED_TO_STDERR;
+
+	int unsent = sandbox.settings->is_supervised ? submit_record(workspace, record, true) : output_syslog(&prose);
+
+	return error == -EAGAIN ? DELIVERED_PAST_STDERR : unsent ? DELIVERED_NOWHERE : DELIVERED_TO_SYSLOG;
 }
 
 static void write_as_message(struct record_workspace *workspace, struct record *record)
@@ -98,14 +114,29 @@ static void write_as_message(struct record_workspace *workspace, struct record *
 		output_linger();
 }
 
+static int put_in_log(struct record_workspace *workspace, struct record *record, bool is_journal)
+{
+	struct text text = TEXT_OVER(workspace->line);
+
+	if (!sandbox.settings->is_supervised) {
+		(is_journal ? record_print_journal : record_print_json)(&text, record);
+		return (is_journal ? output_journal : output_record)(&text, patience_for(record));
+	}
+
+	int error = submit_record(workspace, record, false);
+
+	/* The policy does not permit the call that was to carry the counts. They must outlast it if it is an exec. */
+	if (error == RECORD_UNFOUNDED && record->verdict.action == ACTION_ALLOW) {
+		losses_add(record->dropped + record->lost);
+		return 0;
+	}
+	return error == RECORD_FLOODED ? 0 : error;
+}
+
 static void write_to_log(struct record_workspace *workspace, struct record *record)
 {
 	bool is_journal = sandbox.settings->log == LOG_TO_JOURNAL, wants_prose = is_fatal(record);
-	struct text text = TEXT_OVER(workspace->line);
-
-	(is_journal ? record_print_journal : record_print_json)(&text, record);
-
-	int error = (is_journal ? output_journal : output_record)(&text, patience_for(record));
+	int error = put_in_log(workspace, record, is_journal);
 	bool by_datagram = is_journal && !error;
 
 	/* `detox learn` has ended, and has said that the rest is not learned. */
@@ -171,7 +202,7 @@ void report_verdict(const struct call *call, const struct request *request, stru
 		if (verdict.action == ACTION_ALLOW || !sandbox.settings->drops_repeats)
 			record.dropped = flood_take_count();
 		record.lost = losses_take();
-		if (verdict.action != ACTION_ALLOW || record.dropped || record.lost)
+		if (verdict.action != ACTION_ALLOW || record.dropped || record.lost || submit_left_count())
 			write_record(workspace, &record);
 	}
 	return_workspace(workspace);
@@ -242,6 +273,6 @@ void report_before(const struct call *call)
 		explain_refused_tracing();
 	if (losses_will_follow(call, &limit))
 		report_size_limit(call, limit);
-	if (leaves && (flood_has_count() || losses_are_pending()))
+	if (leaves && (flood_has_count() || submit_left_count() || losses_are_pending()))
 		report_verdict(call, NULL, (struct verdict){.action = ACTION_ALLOW});
 }
