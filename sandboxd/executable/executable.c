@@ -92,6 +92,14 @@ static long check_with_kernel(int pin)
 	return error == -EACCES || error == -ETXTBSY ? error : 0;
 }
 
+/* `error` is the kernel's objection to executing the file. */
+static int open_for_reading(const struct task *task, int pin, long error)
+{
+	int fd = error ? (int)error : open_again(task, pin, O_RDONLY | O_CLOEXEC);
+
+	return fd == -EACCES && task->ask_for_code ? task->ask_for_code(task, pin, true) : fd;
+}
+
 /* Turns a pin into a descriptor to read, if the file may be executed. */
 static int open_pinned(struct executable *executable, int pin_or_error)
 {
@@ -108,15 +116,13 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 		return (int)error;
 	error = check_with_kernel(pin);
 
-	int fd = error ? (int)error : open_again(executable->task, pin, O_RDONLY | O_CLOEXEC);
+	int fd = open_for_reading(executable->task, pin, error);
 	struct rlimit limit;
 
 	if (fd == -EMFILE && descriptor_limit_lift(&limit)) {
-		fd = open_again(executable->task, pin, O_RDONLY | O_CLOEXEC);
+		fd = open_for_reading(executable->task, pin, error);
 		descriptor_limit_restore(&limit);
 	}
-	if (fd == -EACCES && executable->task->ask_for_code)
-		fd = executable->task->ask_for_code(executable->task, pin, true);
 	if (fd == -EACCES && !error) {
 		executable->problem = "it cannot be read, and detox must read a program to load it";
 		executable->is_detox_limit = true;

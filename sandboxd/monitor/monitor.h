@@ -52,6 +52,9 @@ struct outcome monitor_call(struct call *call);
  */
 struct outcome monitor_judge(const struct call *call);
 
+/* A guess, from the text of the call's path, that its verdict is not `allow`. It only chooses whom to ask first. */
+bool monitor_expects_objection(const struct call *call);
+
 /* The one place where a verdict takes effect. It records the verdict, unless that is a handler's. */
 struct outcome monitor_enforce(const struct call *call, const struct request *request, struct verdict verdict);
 

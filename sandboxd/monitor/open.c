@@ -27,6 +27,8 @@ static struct open_how how_of(const struct request *request)
 static struct outcome open_through_no_link(const struct call *call, int directory, const char *name,
                                            struct open_how how)
 {
+	if (task_lacks_openat2(call->monitor->task))
+		return returning(-ENOSYS);
 	how.resolve |= RESOLVE_NO_SYMLINKS;
 	return MAKE_INSTEAD(call, openat2, directory, (uintptr_t)name, (uintptr_t)&how, sizeof how);
 }
@@ -90,7 +92,9 @@ static struct outcome open_file(const struct call *call, int file, struct open_h
 	struct proc_link link;
 
 	proc_link_to(call->monitor->task, &link, file);
-	if (link.directory == -1) /* without /proc, only a directory is pinned as a file */
+	if (link.directory == -1 && (how.flags & (O_PATH | O_DIRECTORY)) == O_PATH)
+		return returning(RAW(fcntl, file, how.flags & O_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD, 0));
+	if (link.directory == -1) /* any other open then pins a file only if that is a directory */
 		return open_following(call, file, ".", how);
 	if (how.flags & O_NOFOLLOW) /* the file is then a directory, and a final slash has the magic link followed */
 		memcpy(link.absolute + strlen(link.absolute), "/", 2);

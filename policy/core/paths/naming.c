@@ -39,6 +39,8 @@ int open_pin(const struct task *task, int directory, const char *name, int flags
 {
 	struct open_how how = {.flags = flags | O_PATH | O_CLOEXEC, .resolve = resolve};
 
+	if (resolve && task_lacks_openat2(task))
+		return -ENOSYS;
 	before_opening(task);
 	return resolve ? RAW(openat2, directory, name, &how, sizeof how) : RAW(openat, directory, name, how.flags);
 }

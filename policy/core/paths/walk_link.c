@@ -127,7 +127,8 @@ static int lent_behind(const struct walk *walk, struct component *whole)
 	         : last.length == 3 && memcmp(name, "cwd", 3) == 0 ? AT_FDCWD
 	                                                           : -1;
 
-	if (fd == -1 || walk->path->resolve || (!last.slash && !walk->path->follow))
+	if (fd == -1 || walk->path->resolve || (!last.slash && !walk->path->follow) ||
+	    (last.last && walk->reach == REACH_ENTRY) || (last.last && last.slash && walk->reach == REACH_CREATE))
 		return -1;
 	*whole = (struct component){(size_t)(name - walk->rest) + last.length, last.last, last.slash};
 	return walk->task->descriptor(walk->task, fd);

@@ -16,36 +16,73 @@ static int type_of(int fd)
 	return error ? error : (int)(status.st_mode & S_IFMT);
 }
 
-/* Crosses as many components as one call can prove to hold no link. If it cannot, they are left for single steps. */
-static int leap(struct walk *walk)
+/* The next components, as far as none is "..". */
+struct stretch {
+	size_t length;
+	unsigned count;
+	bool is_directory;
+};
+
+static struct stretch stretch_ahead(const struct walk *walk, bool with_last)
 {
-	size_t length = 0;
-	bool directory = true;
+	struct stretch stretch = {0, 0, true};
 
 	for (size_t at = 0; walk->rest[at];) {
 		struct component next = component_at(walk->rest + at);
 
-		if (dots(walk->rest + at, next.length) == 2 || (next.last && walk->reach != REACH_FILE) ||
+		if (dots(walk->rest + at, next.length) == 2 || (next.last && !with_last) ||
 		    at + next.length >= PATH_MAX - 1)
 			break;
-		length = at + next.length;
-		directory = next.slash;
-		for (at = length; walk->rest[at] == '/';)
+		stretch = (struct stretch){at + next.length, stretch.count + 1, next.slash};
+		for (at = stretch.length; walk->rest[at] == '/';)
 			at++;
 	}
+	return stretch;
+}
+
+/* Without openat2, the proof that no link was followed is that the kernel names the file as the text does. */
+static int open_if_so_named(struct walk *walk, struct stretch stretch)
+{
+	const struct path *path = walk->path;
+	const char *root;
+
+	if (stretch.count < 3 || path->resolve || judge_root_name(walk->task, &root))
+		return -ENOSYS;
+
+	int fd = walk_open(walk, stretch.length, stretch.is_directory ? O_DIRECTORY : 0, 0);
+
+	if (fd >= 0 && name_of(walk->task, fd, walk->scratch) == (long)(path->length + 1 + stretch.length) &&
+	    memcmp(walk->scratch, path->resolved, path->length) == 0 && walk->scratch[path->length] == '/' &&
+	    memcmp(walk->scratch + path->length + 1, walk->rest, stretch.length) == 0)
+		return fd;
+	raw_close(&fd);
+	return -ENOSYS;
+}
+
+/* Crosses as many components as one call can prove to hold no link. If it cannot, they are left for single steps. */
+static int leap(struct walk *walk)
+{
+	struct stretch stretch = stretch_ahead(walk, walk->reach == REACH_FILE);
+
 	walk->may_leap = false;
-	if (length == 0)
+	if (stretch.length == 0)
 		return 0;
 
-	int fd = walk_open(walk, length, directory ? O_DIRECTORY : 0, RESOLVE_NO_SYMLINKS);
+	int fd = walk_open(walk, stretch.length, stretch.is_directory ? O_DIRECTORY : 0, RESOLVE_NO_SYMLINKS);
+
+	if (fd == -ENOSYS)
+		fd = open_if_so_named(walk, stretch);
+	/* Most often only the last component is missing, or is a link. */
+	if (fd == -ENOSYS && !stretch.is_directory)
+		fd = open_if_so_named(walk, stretch = stretch_ahead(walk, false));
 	/* EACCES may be fs.protected_symlinks, which spares a link that is not the last component. */
 	if (fd == -ELOOP || fd == -EACCES || fd == -ENOSYS || fd == -EPERM)
 		return 0;
 	if (fd < 0)
 		return fd;
-	int type = directory ? S_IFDIR : type_of(fd);
+	int type = stretch.is_directory ? S_IFDIR : type_of(fd);
 	walk_move(walk, fd, type);
-	return type < 0 ? type : walk_consume(walk, length);
+	return type < 0 ? type : walk_consume(walk, stretch.length);
 }
 
 /* The kernel stops ".." only at the judge's root, so the walk must stop it at another task's. */

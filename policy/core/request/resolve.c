@@ -9,6 +9,9 @@ enum reach request_reach(const struct request *request, unsigned index)
 	const struct act *act = &request->acts[0];
 	const struct call_row *row = &call_rows[request->call];
 
+	/* Without openat2, an open in a directory would show an O_NOFOLLOW that the program did not ask for. */
+	if (act->operation == OP_open && (act->fields[FIELD_open_flags] & (O_PATH | O_NOFOLLOW)) == O_PATH)
+		return REACH_FILE;
 	if (act->operation == OP_open)
 		return act->fields[FIELD_open_flags] & O_CREAT ? REACH_CREATE : REACH_OPEN;
 	if (act->operation == OP_bind || (index < row->path_count && path_rules[row->first_path + index].is_entry))

@@ -41,6 +41,8 @@ struct task {
 
 	/* The rest may be NULL. */
 
+	/* Whether it is known that the judge has no openat2, so that trying it is a waste. */
+	bool (*lacks_openat2)(void);
 	/* Called before the judge opens a descriptor. */
 	void (*before_opening)(const struct task *task);
 	/* Whether ".." must not lead out of this directory, although it is not the task's root. */
@@ -67,6 +69,11 @@ static inline bool task_hides(const struct task *task, int fd)
 static inline bool task_is_kept_from(const struct task *task, int fd)
 {
 	return task->is_kept_from && task->is_kept_from(task, fd);
+}
+
+static inline bool task_lacks_openat2(const struct task *task)
+{
+	return task->lacks_openat2 && task->lacks_openat2();
 }
 
 static inline bool task_shares_root(const struct task *task)

@@ -4,6 +4,7 @@
  */
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
+#include "policy/core/request/kernel_flags.h"
 #include "policy/core/tables/rows.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/channel/testimony.h"
@@ -38,8 +39,9 @@ static bool may_name_link(const struct call *call)
 	char path[PATH_MAX];
 	long length = program_read_string(path, call->arguments[call->id == CALL_openat], sizeof path);
 
+	/* An empty path can stand for a descriptor too. */
 	if (length <= 0)
-		return length == 0;
+		return length == 0 && open_flags(call) & O_EMPTYPATH;
 
 	char last = path[length - 1];
 
@@ -87,13 +89,15 @@ static struct outcome supervisor_first(const struct call *call)
 {
 	long result;
 
-	if (!call->handled && ask_supervisor((struct asking){.call = call}, &result))
+	if (!monitor_expects_objection(call) && ask_supervisor((struct asking){.call = call}, &result))
 		return outcome_of_making(result);
 
 	struct outcome outcome = monitor_judge(call);
 
+	/* The supervisor knows which of a bad call's faults the kernel finds first. */
 	if (outcome.kind == OUTCOME_RESOLVE)
-		return returning(outcome.value);
+		return ask_supervisor((struct asking){.call = call}, &result) ? outcome_of_making(result)
+		                                                              : returning(outcome.value);
 	return outcome.kind == OUTCOME_PERMIT ? by_supervisor(call) : outcome;
 }
 

@@ -54,39 +54,50 @@ int descriptor_spelled(const char *path)
 	return name_number(name, strlen(name));
 }
 
-/* Lends what a link in /proc that the path may go through stands for. The runtime's own descriptors look closed. */
-static int note_path(struct packing *packing, const char *path)
+static bool spells_own_descriptors(const char *path, size_t length)
 {
+	static const char directories[][24] = {"/dev/fd/", "/proc/self/fd/", "/proc/thread-self/fd/"};
+
+	for (size_t i = 0; i < COUNT(directories); i++)
+		if (length == strlen(directories[i]) && memcmp(path, directories[i], length) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * Lends what a link in /proc that the path may go through stands for. A number that the program does not have may be
+ * one of the runtime's, so it is changed into a name that is missing there.
+ */
+static void note_path(struct packing *packing, char *path)
+{
+	const char *before = "";
+
 	packing->has_relative_path |= path[0] != '/';
 	lend(packing->packet, descriptor_spelled(path));
-	for (const char *name = path, *before = "", *end; name; before = name, name = end ? end + 1 : NULL) {
+	for (char *name = path, *end; name; before = name, name = end ? end + 1 : NULL) {
 		end = strchr(name, '/');
 
 		size_t length = end ? (size_t)(end - name) : strlen(name);
 		int fd = strncmp(before, "fd/", 3) == 0 ? name_number(name, length) : -1;
 
-		if (fd >= 0 && descriptor_is_kept(fd) &&
-		    (strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0))
-			return -ENOENT;
-		lend(packing->packet, fd);
+		if (fd >= 0 && !lend(packing->packet, fd) && spells_own_descriptors(path, (size_t)(name - path)))
+			*name = '-';
 		packing->names_own_directory |= length == 3 && memcmp(name, "cwd", 3) == 0;
 		if (length == 3 && memcmp(name, "exe", 3) == 0)
 			packet_lend(packing->packet, LENT_PROGRAM, descriptor(DESCRIPTOR_PROGRAM));
 	}
-	return 0;
 }
 
-static int add_string(struct packing *packing, unsigned index, uintptr_t from, bool is_path)
+static void add_string(struct packing *packing, unsigned index, uintptr_t from, bool is_path)
 {
 	char copy[PATH_MAX];
 	long length = program_read_string(copy, from, sizeof copy);
+	char *added = length < 0 ? NULL : packet_add(packing->packet, PART_ARGUMENT, index, copy, (size_t)length + 1);
 
 	if (length == -ENAMETOOLONG)
 		add_memory(packing->packet, index, from, PATH_MAX);
-	if (length < 0)
-		return 0;
-	packet_add(packing->packet, PART_ARGUMENT, index, copy, (size_t)length + 1);
-	return is_path ? note_path(packing, copy) : 0;
+	if (added && is_path)
+		note_path(packing, added);
 }
 
 static void add_address(struct packing *packing, unsigned key, uintptr_t from, size_t size)
@@ -197,8 +208,8 @@ static int add_argument(struct packing *packing, enum call_id call, unsigned ind
 	if (call == CALL_sendto && index == 1)
 		arguments[2] = cut_data(packing->packet, arguments[2]);
 	if (buffer->shape == SHAPE_STRING)
-		return add_string(packing, index, arguments[index], kind == VALUE_PATH);
-	if (kind == VALUE_ADDRESS)
+		add_string(packing, index, arguments[index], kind == VALUE_PATH);
+	else if (kind == VALUE_ADDRESS)
 		add_address(packing, index, arguments[index], argument_size(call, index, arguments));
 	else
 		add_memory(packing->packet, index, arguments[index], argument_size(call, index, arguments));
@@ -244,6 +255,8 @@ int pack_call(struct packet *packet, const struct asking *asking)
 			names_working_directory |= (int)arguments[i] == AT_FDCWD;
 		}
 	}
+	/* Under RESOLVE_IN_ROOT an absolute path starts there too. */
+	packing.has_relative_path |= call->id == CALL_openat2;
 	packing.names_own_directory |= packing.has_relative_path && (names_working_directory || !names_directory);
 	return (int)options_of_result(packet, call) | (packing.names_own_directory ? CHANNEL_LENDS_DIRECTORY : 0);
 }

@@ -2,6 +2,7 @@
 
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/task/remote.h"
 #include "sandboxd/runtime/task/roots.h"
 #include "sandboxd/runtime/threads/program_memory.h"
@@ -48,6 +49,11 @@ static void before_opening(const struct task *task UNUSED)
 	temporaries_begin();
 }
 
+static bool lacks_openat2(void)
+{
+	return sandbox.settings->call_marks[CALL_openat2] & CALL_IS_DELEGATED;
+}
+
 const struct task runtime_task = {
         .read = read_memory,
         .read_string = read_string,
@@ -58,6 +64,7 @@ const struct task runtime_task = {
         .user = judge_user,
         .ids_differ = judge_ids_differ,
         .proc = proc,
+        .lacks_openat2 = lacks_openat2,
         .before_opening = before_opening,
         .ask_name = remote_name,
         .ask_for_code = remote_code,
