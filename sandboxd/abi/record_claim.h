@@ -29,7 +29,7 @@ struct record_claim {
 	uint32_t dropped, lost;
 };
 
-/* The results that are not a failure to write. */
-#define RECORD_UNFOUNDED (-EBADMSG)    /* the policy gives the call no verdict that is recorded */
-#define RECORD_FLOODED (-ETOOMANYREFS) /* the supervisor has left it out; if it was for the log, it keeps the counts   \
-	                                */
+/* The result if the policy gives the call no verdict that is recorded. */
+#define RECORD_UNFOUNDED (-EBADMSG)
+/* The result if the supervisor has left the record out. If it was for the log, the supervisor keeps its counts. */
+#define RECORD_FLOODED (-ETOOMANYREFS)

@@ -152,14 +152,20 @@ def test_the_kernel_names_the_process(forge, log):
 
 def test_claimed_text_starts_no_line(forge, log, syslog):
     claimed = b'x"}\n<12>detox: denied \x1b[2J\xff'
-    parts = [text("REPORT_SITE", claimed * 2000), text("REPORT_CALLER", claimed), part("PART_PROGRAM", 0, claimed + b"\0")]
+    parts = [
+        text("REPORT_SITE", claimed * 2000),
+        text("REPORT_CALLER", claimed),
+        part("PART_PROGRAM", 0, claimed + b"\0"),
+    ]
     assert forge(["getsid:deny"], record("getsid", parts=parts)) == [0]
     [written] = records(log)
     assert written["caller"] == r'x"}\n<12>detox: denied \x1b[2J\xff' and len(written["site"]) < 8192
     assert forge(["getsid:deny"], record("getsid", syslog=True, parts=parts[1:])) == [0]
     lines = syslog.recv(1 << 16).decode().splitlines()
     assert len(lines) == 4 and all(line.isprintable() for line in lines)
-    assert forge(["getsid:deny"], record("getsid", parts=[part("PART_PROGRAM", 0, b"x" * 5000 + b"\0")])) == [-errno.EINVAL]
+    assert forge(["getsid:deny"], record("getsid", parts=[part("PART_PROGRAM", 0, b"x" * 5000 + b"\0")])) == [
+        -errno.EINVAL
+    ]
 
 
 @pytest.mark.parametrize("times", [1, 2000])

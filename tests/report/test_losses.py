@@ -107,7 +107,8 @@ def stall_then_read(command, reader, **options):
 def test_a_stalled_log_is_waited_for_once_even_with_no_descriptors(floor, probe, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    command = [DETOX, "--floor", floor, *LOGGED, "--log", tmp_path / "pipe", probe, "pause", str(COUNT), "1", "no-descriptors"]
+    job = probe, "pause", str(COUNT), "1", "no-descriptors"
+    command = [DETOX, "--floor", floor, *LOGGED, "--log", tmp_path / "pipe", *job]
     with open(tmp_path / "stderr", "w") as stderr:
         entries = records(stall_then_read(command, reader, stderr=stderr))
     os.close(reader)
@@ -122,7 +123,8 @@ def test_a_stalled_stderr_is_told_what_it_missed(floor, probe, tmp_path, kind):
         ends = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), os.open(tmp_path / "pipe", os.O_WRONLY)
     else:
         ends = os.pipe() if kind == "pipe" else [end.detach() for end in socket.socketpair()]
-    text = stall_then_read([DETOX, "--floor", floor, *LOGGED, "--log", "-", probe, "pause", str(COUNT), "1"], ends[0], stderr=ends[1])
+    command = [DETOX, "--floor", floor, *LOGGED, "--log", "-", probe, "pause", str(COUNT), "1"]
+    text = stall_then_read(command, ends[0], stderr=ends[1])
     assert os.get_blocking(ends[1])
     for end in ends:
         os.close(end)

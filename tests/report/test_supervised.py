@@ -25,7 +25,7 @@ def steady(text):
 
 CASES = {
     "many kinds": (
-        ["@path-write(\"${DIR}/*\"):log", "socket, bind, sendto, ioctl, setxattr, getrlimit(RLIMIT_CORE):log"],
+        ['@path-write("${DIR}/*"):log', "socket, bind, sendto, ioctl, setxattr, getrlimit(RLIMIT_CORE):log"],
         [PROBE, "kinds", "name"],
     ),
     "a bad pointer": (["mkdir(*, 0700):errno(EPERM)"], [PROBE, "mkdir"]),
@@ -87,7 +87,9 @@ def test_a_journal_that_comes_back_is_found(confined, probe, journal, tmp_path):
 @pytest.mark.host_only("under emulation, the allowance grows as fast as records are made")
 def test_a_flood_is_cut_and_counted(program, log):
     statements = rules("getppid, getsid:errno(EPERM)")
-    assert detox("--floor", "full", *statements, "--log", log, program("authoring/flood.c"), FLOOD, "fork").returncode == 0
+    assert (
+        detox("--floor", "full", *statements, "--log", log, program("authoring/flood.c"), FLOOD, "fork").returncode == 0
+    )
     written = [record for record in records(log) if record["verdict"] != "allow"]
     assert 10000 <= len(written) < FLOOD and not any("lost" in record for record in written)
     assert len(written) + sum(record.get("dropped", 0) for record in records(log)) == FLOOD + 1
@@ -110,7 +112,9 @@ def test_the_programs_size_limit_costs_no_record(probe, log):
 def test_a_daemons_message_names_its_process(syslog):
     job = "echo $$; exec 2>&-; exec python3 -Sc 'import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0)'"
     result = detox("--floor", "full", *rules('open("/nonexistent"):deny'), "sh", "-c", job)
-    assert re.fullmatch(rf"<12>detox: process {int(result.stdout)} says: refused ptrace, .*\n", syslog.recv(8192).decode())
+    assert re.fullmatch(
+        rf"<12>detox: process {int(result.stdout)} says: refused ptrace, .*\n", syslog.recv(8192).decode()
+    )
 
 
 def test_stats_outlast_a_closed_stderr(probe, log):
@@ -139,7 +143,8 @@ SAFE = '@path-write("${LOG}"):errno(EACCES)'
     ],
 )
 def test_a_log_that_the_sandbox_can_change_is_warned_of(policy, log, statements, verb):
-    options = ["-D", f"LOG={log}", "-p", policy(*([] if "mode:whitelist" in statements else ["mode:blacklist"]), *statements), "--log", log, "true"]
+    mode = [] if "mode:whitelist" in statements else ["mode:blacklist"]
+    options = ["-D", f"LOG={log}", "-p", policy(*mode, *statements), "--log", log, "true"]
     result = detox("--floor", "full", *options)
     warnings = re.findall(r"(?m)^detox: warning: the policy lets the program (\w+) the log", result.stderr)
     assert (result.returncode, warnings) == (0, [verb] if verb else []), result.stderr
@@ -150,4 +155,57 @@ def test_a_log_that_the_program_inherits_is_warned_of(log):
     fd = os.open(log, os.O_WRONLY | os.O_CREAT)
     result = detox("--floor", "full", "-D", f"LOG={log}", *rules(SAFE), "--log", log, "true", pass_fds=[fd])
     os.close(fd)
-    assert result.stderr == f"detox: warning: the program inherits the log as descriptor {fd}, and so can forge records\n"
+    assert (
+        result.stderr == f"detox: warning: the program inherits the log as descriptor {fd}, and so can forge records\n"
+    )
+
+
+def python(script, *options, **more):
+    return detox("--floor", "full", *options, "/usr/bin/python3", "-Sc", f"import os\n{script}", **more)
+
+
+@pytest.mark.host_only("it measures a wait")
+def test_a_stalled_log_holds_up_no_delegated_call(tmp_path):
+    """A hundred threads wait with their records, while the supervisor changes a mode for another."""
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "file").touch()
+    script = """
+import ctypes, threading, time
+getppid = ctypes.CDLL(None).getppid  # which lets other threads run meanwhile
+threads = [threading.Thread(target=lambda: [getppid() for _ in range(10)]) for _ in range(100)]
+for thread in threads:
+    thread.start()
+time.sleep(0.3)
+start = time.monotonic()
+os.chmod("file", 0o604)
+print(time.monotonic() - start < 1, any(thread.is_alive() for thread in threads))
+"""
+    statements = rules("getppid:log", 'chmod("/nonexistent"):deny')
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)):
+        result = python(script, *statements, "--log", tmp_path / "pipe", cwd=tmp_path)
+    assert (result.stdout, (tmp_path / "file").stat().st_mode & 0o777) == ("True True\n", 0o604), result.stderr
+    assert "its reader has stalled" in result.stderr
+
+
+@pytest.mark.parametrize("limit", [0, 20])
+def test_a_denial_is_recorded_with_no_descriptor_free(log, limit):
+    script = f"""
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, ({limit}, {limit}))
+for _ in range({limit} - 3):
+    os.dup(0)
+os.getppid()
+"""
+    assert python(script, *rules("getppid:deny"), "--log", log).returncode == DENIED
+    assert [record["verdict"] for record in records(log)] == ["deny"]
+
+
+@pytest.mark.requires("root")
+def test_a_daemon_that_has_changed_its_root_and_user(log, syslog, tmp_path):
+    (tmp_path / "jail").mkdir()
+    script = "os.close(2); os.chroot('jail'); os.chdir('/'); os.setuid(65534); os.mkdir('../new')"
+    statements = rules(f'mkdir("{tmp_path}/jail/*") as not(root):deny', "chroot():allow")
+    assert python(script, *statements, "--log", log, cwd=tmp_path).returncode == DENIED
+    [record] = records(log)
+    assert (record["uid"], record["files"][0]["path"]) == (65534, f"{tmp_path}/jail/new")
+    assert syslog.recv(8192).startswith(b"<12>detox: denied mkdir")
