@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define FAKED_PARENT 7654321
+#define NOT_APPLICABLE 3 /* the exit status that the driver knows */
 
 struct operation {
 	const char *name;
@@ -15,5 +16,5 @@ struct operation {
 const struct operation *prepare_operation(const char *name, char **arguments);
 
 /* Puts this process under a bare kernel mechanism, which passes every call but for a faked getppid. */
-void enter_mechanism(const char *name, bool fake);
+void enter_mechanism(const char *name, bool fake, char *operand);
 void enter_user_dispatch(bool fake);

@@ -16,6 +16,7 @@ BUBBLEWRAP = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
 MECHANISMS = {"seccomp by number": "number", "seccomp by caller": "caller", "user dispatch": "dispatch"}
 
 APPLICATION = [sys.executable, str(Path(__file__).with_name("applications.py"))]
+TREE_MEMORY = [sys.executable, str(Path(__file__).with_name("tree_memory.py"))]
 SERVERS = {"nginx": "nginx under wrk", "redis": "redis under redis-benchmark", "apache": "Apache under ab"}
 PROGRAMS = {"nmap": ["nmap", "--version"], "python": [sys.executable, "-c", ""], "node": ["node", "-e", ""]}
 
@@ -158,6 +159,40 @@ class Catalogue:
 
         return {"native": [MEASURE, "getppid"], "detox": through("lean"), "detox, saving vectors": through("plain")}
 
+    def full_floor(self) -> list[Case]:
+        """A whitelist that refuses a subfolder. A wildcard refusal keeps Landlock from granting `delegated/`."""
+        top = self.folder / "tree"
+        for name in ("granted", "delegated", "refused"):
+            (top / name).mkdir(parents=True)
+            (top / name / "file").touch()
+        policy = self.folder / "tree.pol"
+        lines = [
+            "mode:whitelist",
+            f'@path-any("{top}/refused/*", "{top}/delegated/*.key"):errno(EACCES)',
+            f'@path-read("{top}/*", "/etc/ld.so.cache", "/proc/self/*"), @path-exec("/usr/*"):allow',
+            "getppid:allow",
+            "include <locale>",
+            "include <stdio>",
+            "include <subprocess>\n",
+        ]
+        policy.write_text("\n".join(lines))
+        floors = {f"detox, {floor}": [DETOX, "--floor", floor, "-p", str(policy), "--"] for floor in ("on", "full")}
+
+        def opening(call: str, name: str) -> Commands:
+            operation = [call, str(top / name / "file")]
+            bare = {"native": [MEASURE, *operation], "Landlock and a filter": [MEASURE, "-m", "landlock", *operation]}
+            return bare | {floor: [*detox, MEASURE, *operation] for floor, detox in floors.items()}
+
+        start = {name: [MEASURE, "-b", "-s", "9", "spawn", *detox, "/bin/true"] for name, detox in floors.items()}
+        memory = {name: [*TREE_MEMORY, *detox, "/bin/cat"] for name, detox in floors.items()}
+        return [
+            Case("granted", "`open` and `close` in a tree that the full floor grants", "ns", opening("open", "granted")),
+            Case("delegated", "The same, made by the supervisor", "ns", opening("open", "delegated")),
+            Case("stat-full", "`stat` in the granted tree", "ns", opening("stat", "granted")),
+            Case("start-full", "Start of `/bin/true` by floor, on all CPUs", "ms", start, pinned=False),
+            Case("memory-full", "Anonymous memory and page tables of all processes, by floor", "KiB", memory),
+        ]
+
     def cases(self) -> list[Case]:
         plain, paths = self.detox("reboot():errno(EPERM)"), self.with_path_rules(10)
         spawn = [MEASURE, "-b", "-s", "9", "spawn"]
@@ -196,6 +231,7 @@ class Catalogue:
             Case("compile", "Start of `/bin/true` by number of path rules", "ms", compiling),
             Case("from", "`getppid` under a warm `from` rule", "ns", callers),
             Case("threads", "A call judged by its argument and faked, in each thread", "ns", threads, pinned=False),
+            *self.full_floor(),
             *self.tracing(),
             *self.scalings(paths),
             *self.programs(paths),
@@ -225,6 +261,10 @@ TARGETS = [
     ),
     ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.40),
     ratio("The same without Landlock", "open", "detox, no Landlock", "native", 1.15),
+    ratio("A granted open under `full`, against bare Landlock", "granted", "detox, full", "Landlock and a filter", 1.05),
+    ratio("A delegated open, against native", "delegated", "detox, full", "native", 8),
+    excess("Start under `full`, over `on`", "start-full", "detox, full", "detox, on", 0.5, "ms"),
+    excess("Memory under `full`, over `on`", "memory-full", "detox, full", "detox, on", 1024, "KiB"),
     excess("Start of `/bin/true`, over native", "start", "detox", "native", 2, "ms"),
     *(ratio(f"The same, against {peer}", "start", "detox", peer, 1.0) for peer in ("bubblewrap", "minijail")),
     excess("An exec inside, over native", "exec", "detox", "native", 0.6, "ms"),

@@ -16,7 +16,6 @@
 
 #define SLICE_NANOSECONDS 100000
 #define MOST_SLICES 1000
-#define NOT_APPLICABLE 3 /* the exit status that the driver knows */
 
 static const struct operation *operation;
 static atomic_int running;
@@ -126,7 +125,7 @@ int main(int count, char **words)
 	if (!operation)
 		errx(2, "no such operation: %s", words[optind]);
 	if (mechanism)
-		enter_mechanism(mechanism, fake);
+		enter_mechanism(mechanism, fake, words[optind + 1]);
 	if (operation->applies && !operation->applies())
 		return NOT_APPLICABLE;
 	start_competitors(threads - 1);

@@ -2,7 +2,10 @@
 #include "tests/bench/bench.h"
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <linux/filter.h>
+#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -48,9 +51,25 @@ static void filter_by_caller(void)
 	install(code, sizeof code);
 }
 
-void enter_mechanism(const char *name, bool fake)
+/* Grants the directory that the file lies in. */
+static void confine_by_landlock(char *file)
 {
-	if (strcmp(name, "number") == 0)
+	const struct landlock_ruleset_attr restricted = {LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE};
+	const struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE,
+	                                                open(dirname(strdupa(file)), O_PATH)};
+	long ruleset = syscall(SYS_landlock_create_ruleset, &restricted, sizeof restricted, 0);
+
+	filter_by_caller();
+	if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0 ||
+	    syscall(SYS_landlock_restrict_self, ruleset, 0) != 0)
+		err(NOT_APPLICABLE, "Landlock");
+}
+
+void enter_mechanism(const char *name, bool fake, char *operand)
+{
+	if (strcmp(name, "landlock") == 0 && operand)
+		confine_by_landlock(operand);
+	else if (strcmp(name, "number") == 0)
 		filter_by_number(fake);
 	else if (strcmp(name, "caller") == 0)
 		filter_by_caller();

@@ -3,10 +3,12 @@ from compat.sandboxed import Sandbox
 from guest.debian import Archive, cached
 from skips import skip_in_guest
 
+MODES = {"auto": ["--rewrite", "auto"], "trap": ["--rewrite", "trap"], "full": ["--floor", "full"]}
 
-@pytest.fixture
-def sandbox(rewrite, tmp_path):
-    return Sandbox(rewrite, tmp_path)
+
+@pytest.fixture(params=MODES)
+def sandbox(request, tmp_path):
+    return Sandbox(MODES[request.param], tmp_path)
 
 
 @pytest.fixture

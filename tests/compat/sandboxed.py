@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,7 @@ class Sandbox:
     def __init__(self, options, folder):
         self.folder = folder
         self.rewrites = "trap" not in options
+        self.is_supervised = "full" in options
         self.refused = folder / "refused" / "file"
         self.refused.parent.mkdir()
         self.refused.write_text("refused content\n")
@@ -47,7 +49,9 @@ class Sandbox:
         self.options = [*options, *shlex.split(os.environ.get("DETOX_OPTIONS", "")), *rules(path_rule)]
 
     def prefix(self, *options):
-        return [DETOX, *options, *self.options, "--"]
+        """The full floor warns of a log that the program could write."""
+        logs = [path for option, path in pairwise(options) if option == "--log" and self.is_supervised]
+        return [DETOX, *options, *rules(*(f'@path-write("{log}"):errno(EACCES)' for log in logs)), *self.options, "--"]
 
     def native(self, *command, environment=None, **keywords):
         """Each run starts in an empty folder."""
@@ -55,7 +59,8 @@ class Sandbox:
         return run(*command, env=environment, cwd=tempfile.mkdtemp(dir=self.folder), **keywords)
 
     def run(self, *command, options=(), host=(), **keywords):
-        return self.native(*host, *self.prefix(*options), *command, environment={"CONFINED": "1"}, **keywords)
+        environment = {"CONFINED": "1"} | ({"SUPERVISED": "1"} if self.is_supervised else {})
+        return self.native(*host, *self.prefix(*options), *command, environment=environment, **keywords)
 
     def same(self, *command, options=()):
         """Asserts that the command succeeds natively, and does just the same under detox."""

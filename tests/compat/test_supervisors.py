@@ -12,7 +12,9 @@ from harness import rules
 def test_supervisor(sandbox, program, source, case):
     command = program(source), case
     assert sandbox.native(*command).returncode == 0
-    result = sandbox.run(*command, options=rules(FAKE_PARENT, "ptrace, process_vm_readv:allow"), timeout=30)
+    # Under the full floor, a call that such a supervisor sees is not delegated, so Landlock must grant the program.
+    granted = f'@path-exec("{command[0].parent}/*"):allow'
+    result = sandbox.run(*command, options=rules(FAKE_PARENT, granted, "ptrace, process_vm_readv:allow"), timeout=30)
     assert result.returncode == 0, result.stderr
 
 

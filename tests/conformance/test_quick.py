@@ -11,7 +11,8 @@ HERE = ROOT / "tests/conformance"
     "part", ["cpython/posix", "cpython/mmap", "cpython/fcntl", "go/syscall", "stress-ng/signest", "stress-ng/spawn"]
 )
 @pytest.mark.requires("user-namespaces")
-def test_no_difference_from_native(part):
-    result = run("/usr/bin/python3", HERE / "compare.py", part, timeout=600)
+@pytest.mark.parametrize("floor", ["on", "full"])
+def test_no_difference_from_native(part, floor):
+    result = run("/usr/bin/python3", HERE / "compare.py", f"--options=--floor {floor}", part, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "pass" in result.stdout.splitlines()[0]

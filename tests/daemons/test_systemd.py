@@ -30,7 +30,7 @@ include <systemd>
 
 SETTINGS = {
     "notify": ["Type=notify", "ExecReload=/bin/kill -HUP $MAINPID"],
-    "forking": ["Type=forking", "PIDFile=/run/forking/pid"],
+    "forking": ["Type=forking", "PIDFile=/run/{name}/pid"],
     "exec": ["Type=exec"],
     "activated": ["Type=notify"],
     "watched": ["Type=notify", "WatchdogSec=3", "WatchdogSignal=SIGKILL"],
@@ -43,6 +43,8 @@ SETTINGS = {
     "denied": ["Type=notify"],
     "logging": ["Type=notify"],
 }
+# These run under the full floor too, each as a second unit.
+SUPERVISED = ["notify", "forking", "mended", "dynamic", "ambient", "denied", "logging"]
 
 
 def systemctl(*arguments):
@@ -59,10 +61,12 @@ def journal(unit, *options):
     return run("journalctl", "--no-pager", "--unit", unit, *options).stdout
 
 
-def write_unit(name, settings):
-    options = "--log journal" if name == "logging" else ""
-    argument = "fork" if name == "forking" else ""
-    start = f"ExecStart=/usr/bin/detox {options} --policy /etc/detox/test.pol {SERVICE} {argument}"
+def write_unit(kind, floor):
+    name = kind if floor == "on" else f"{kind}-{floor}"
+    options = "--log journal" if kind == "logging" else ""
+    argument = "fork" if kind == "forking" else ""
+    start = f"ExecStart=/usr/bin/detox --floor {floor} {options} --policy /etc/detox/test.pol {SERVICE} {argument}"
+    settings = [line.format(name=name) for line in SETTINGS[kind]]
     lines = ["[Service]", start, f"RuntimeDirectory={name}", f"StateDirectory={name}", *settings]
     (UNITS / f"{name}.service").write_text("\n".join(lines) + "\n")
 
@@ -75,10 +79,18 @@ def installed():
     shutil.copytree(EXAMPLES / "systemd", UNITS, dirs_exist_ok=True)
     build(PROGRAMS / "daemons/service.c", Path(SERVICE))
     Path("/etc/detox/test.pol").write_text(POLICY)
-    for name, settings in SETTINGS.items():
-        write_unit(name, settings)
+    for kind in SETTINGS:
+        write_unit(kind, "on")
+    for kind in SUPERVISED:
+        write_unit(kind, "full")
     (UNITS / "activated.socket").write_text("[Socket]\nListenStream=/run/activated.socket\n")
     systemctl("daemon-reload")
+
+
+@pytest.fixture(params=["", "-full"], ids=["on", "full"])
+def floor(request):
+    """The end of the name of the unit for each floor."""
+    return request.param
 
 
 def start(unit, address=None):
@@ -91,17 +103,20 @@ def start(unit, address=None):
     return lambda request: ask(address, request)
 
 
-@pytest.mark.parametrize("unit", ["forking", "exec", "no-write-execute", "mended"])
+@pytest.mark.parametrize("unit", ["forking", "exec", "no-write-execute", "mended", "forking-full", "mended-full"])
 def test_it_starts_and_stops(unit):
     start(unit)
     systemctl("stop", unit)
     assert show("Result", unit) == "success"
 
 
-def test_notify_and_reload():
-    service = start("notify")
-    systemctl("reload", "notify")
+def test_notify_reload_and_stop(floor):
+    unit = f"notify{floor}"
+    service = start(unit)
+    systemctl("reload", unit)
     wait_for(lambda: service("reloads") == "1")
+    systemctl("stop", unit)
+    assert show("Result", unit) == "success"
 
 
 def test_socket_activation():
@@ -118,15 +133,16 @@ def test_watchdog():
     wait_for(lambda: show("Result", "watched") == "watchdog")
 
 
-def test_dynamic_user():
-    service = start("dynamic")
-    assert service("create /var/lib/dynamic/state") == "ok"
-    assert Path("/var/lib/private/dynamic/state").stat().st_uid == int(show("UID", "dynamic")) != 0
+def test_dynamic_user(floor):
+    unit = f"dynamic{floor}"
+    service = start(unit)
+    assert service(f"create /var/lib/{unit}/state") == "ok"
+    assert Path(f"/var/lib/private/{unit}/state").stat().st_uid == int(show("UID", unit)) != 0
     assert service("create /tmp/elsewhere") == "EXDEV"
 
 
-def test_ambient_capabilities():
-    service = start("ambient")
+def test_ambient_capabilities(floor):
+    service = start(f"ambient{floor}")
     assert (service("bind 81"), service("bind 82")) == ("ok", "EXDEV")
 
 
@@ -139,17 +155,19 @@ def test_an_outer_filter_that_lacks_seccomp_stops_the_launch():
     wait_for(lambda: "detox: " in journal("refusing"))
 
 
-def test_a_denial_reaches_the_journal():
-    assert start("denied")("read /etc/shadow") == ""
-    wait_for(lambda: 'denied openat("/etc/shadow"' in journal("denied"))
-    wait_for(lambda: show("ExecMainStatus", "denied") == "31")
+def test_a_denial_reaches_the_journal(floor):
+    unit = f"denied{floor}"
+    assert start(unit)("read /etc/shadow") == ""
+    wait_for(lambda: 'denied openat("/etc/shadow"' in journal(unit))
+    wait_for(lambda: show("ExecMainStatus", unit) == "31")
 
 
-def test_records_reach_the_journal_with_their_fields():
-    service = start("logging")
-    wait_for(lambda: "/etc/passwd" in journal("logging", "DETOX_CALL=openat"))
+def test_records_reach_the_journal_with_their_fields(floor):
+    unit = f"logging{floor}"
+    service = start(unit)
+    wait_for(lambda: "/etc/passwd" in journal(unit, "DETOX_CALL=openat"))
     assert service("read /etc/shadow") == ""
-    wait_for(lambda: "/etc/shadow" in journal("logging", "DETOX_VERDICT=deny"))
+    wait_for(lambda: "/etc/shadow" in journal(unit, "DETOX_VERDICT=deny"))
 
 
 def is_confined(unit):

@@ -24,7 +24,8 @@ def calls_made():
 
 
 def calls_granted():
-    return set(re.findall(r"^\s+GRANT\w*\(\s*(\w+)", LIST.read_text(), re.MULTILINE))
+    """By a grant, or as the substitute for a permitted call."""
+    return set(re.findall(r"(?:^\s+GRANT\w*\(\s*|\.call = CALL_)(\w+)", LIST.read_text(), re.MULTILINE))
 
 
 def test_every_call_of_the_runtime_is_granted():

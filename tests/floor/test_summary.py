@@ -84,7 +84,7 @@ def test_the_usual_floor_shows_what_landlock_grants(server, tree, landlock):
     assert f"cause: {server}:4; remedy: floor:full\n" in detox("check", "--floor", server).stdout
 
 
-@pytest.mark.parametrize("floor", ["on", "strict"])
+@pytest.mark.parametrize("floor", ["on", "strict", "full"])
 def test_what_a_gate_can_open_is_what_the_summary_lists(policy, tree, attempt, landlock, floor):
     landlock(1)
     file = policy(

@@ -134,11 +134,33 @@ static long send_one(const struct send *send)
 	return other < 0 ? send_by_supervisor(send) : send_through(*send, other);
 }
 
+/* The kernel attaches just these credentials by itself, for a receiver that asks for any. */
+static bool has_only_own_credentials(const struct msghdr *message)
+{
+	struct {
+		struct cmsghdr header;
+		struct ucred given;
+	} control;
+	uint32_t users[3], groups[3];
+
+	return message->msg_controllen >= CMSG_LEN(sizeof control.given) && message->msg_controllen <= sizeof control &&
+	       program_read(&control, (uintptr_t)message->msg_control, CMSG_LEN(sizeof control.given)) == 0 &&
+	       control.header.cmsg_len == CMSG_LEN(sizeof control.given) && control.header.cmsg_level == SOL_SOCKET &&
+	       control.header.cmsg_type == SCM_CREDENTIALS && control.given.pid == RAW(getpid) &&
+	       RAW(getresuid, users, users + 1, users + 2) == 0 &&
+	       RAW(getresgid, groups, groups + 1, groups + 2) == 0 && control.given.uid == users[0] &&
+	       control.given.gid == groups[0];
+}
+
 static long send_message(const struct call *call)
 {
 	struct send send = {.call = call, .socket = (int)call->arguments[0], .flags = (unsigned)call->arguments[2]};
 
-	return program_read(&send.message, call->arguments[1], sizeof send.message) ?: send_one(&send);
+	if (program_read(&send.message, call->arguments[1], sizeof send.message) < 0)
+		return -EFAULT;
+	if (has_only_own_credentials(&send.message))
+		send.message.msg_controllen = 0;
+	return send_one(&send);
 }
 
 /* The monitor passes the messages of a sendmmsg one at a time, each in a copy of its own. */

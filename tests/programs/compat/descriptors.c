@@ -49,9 +49,13 @@ CASE(close_on_exec_spares_the_sandbox)
 CASE(dup2_onto_every_number)
 {
 	CHECK(close_range(3, ~0U, 0) == 0 && open("own", O_WRONLY | O_CREAT | O_TRUNC, 0600) == 3);
-	int end = limit();
+	int end = limit(), pinned = getenv("SUPERVISED") ? 1 : 0;
 	for (int descriptor = 4; descriptor < end; descriptor++) {
-		CHECK(dup2(3, descriptor) == descriptor);
+		/* The full floor's filter names the channel's number, so that one descriptor cannot move. */
+		if (dup2(3, descriptor) != descriptor) {
+			CHECK(errno == EBADF && pinned--);
+			continue;
+		}
 		if (descriptor >= 100 && (descriptor < 1000 || descriptor > 1100) && descriptor < end - 32)
 			CHECK(close(descriptor) == 0);
 	}
