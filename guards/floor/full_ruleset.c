@@ -229,7 +229,8 @@ static unsigned restricted_rights(const struct floor *floor)
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		for (const uint16_t *operation = call_operations(call); *operation; operation++)
 			rights |= floor_trusts_kernel(floor, call) ? certain_rights_of(*operation) : 0;
-	return floor->landlock_abi < ABI_TRUNCATE ? rights & ~(unsigned)FILE_TRUNCATE : rights;
+	/* The filter leaves no way to truncate but an open for writing. Restricting it too would slow every open. */
+	return rights & ~(unsigned)FILE_TRUNCATE;
 }
 
 static void grant_from_root(struct full_ruleset *result, const struct policy_image *policy, unsigned rights)

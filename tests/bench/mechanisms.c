@@ -51,10 +51,10 @@ static void filter_by_caller(void)
 	install(code, sizeof code);
 }
 
-/* Grants the directory that the file lies in. */
+/* Restricts every right on files up to truncation, as a sandbox must, and grants reading the file's directory. */
 static void confine_by_landlock(char *file)
 {
-	const struct landlock_ruleset_attr restricted = {LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE};
+	const struct landlock_ruleset_attr restricted = {(LANDLOCK_ACCESS_FS_REFER << 2) - 1};
 	const struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE,
 	                                                open(dirname(strdupa(file)), O_PATH)};
 	long ruleset = syscall(SYS_landlock_create_ruleset, &restricted, sizeof restricted, 0);

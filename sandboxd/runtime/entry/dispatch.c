@@ -23,6 +23,7 @@
 #include "sandboxd/runtime/witness/witness.h"
 
 FROZEN struct monitor runtime_monitor;
+static FROZEN bool shortcuts[CALL_COUNT];
 
 static struct outcome make(struct call *call)
 {
@@ -57,6 +58,13 @@ static struct lane lane_for(enum call_id call)
 	return (struct lane){LANE_SLOW, 0};
 }
 
+static bool is_always_allowed(enum call_id call)
+{
+	const struct plan *plan = policy_plan(sandbox.policy, call);
+
+	return plan->settled && plan->verdict.action == ACTION_ALLOW && !addons_want(call);
+}
+
 void dispatch_start(void)
 {
 	runtime_monitor = (struct monitor){
@@ -77,14 +85,14 @@ void dispatch_start(void)
 	};
 	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
 		lanes[number] = lane_for(call_from_number(number));
+	shortcuts[CALL_close] = sandbox.settings->is_supervised && is_always_allowed(CALL_close);
+	shortcuts[CALL_openat] = is_delegated(CALL_openat) && !policy_plan(sandbox.policy, CALL_openat)->settled &&
+	                         !addons_want(CALL_openat) && !guards_watches(CALL_openat);
 }
 
 bool dispatch_is_plain(enum call_id call)
 {
-	const struct plan *plan = policy_plan(sandbox.policy, call);
-
-	return plan->settled && plan->verdict.action == ACTION_ALLOW && !program_filter_has_objection(call) &&
-	       !addons_want(call);
+	return is_always_allowed(call) && !program_filter_has_objection(call);
 }
 
 static struct outcome monitor_and_narrow(struct call *call)
@@ -140,6 +148,17 @@ static bool is_addons_entry(struct call *call)
 	return false;
 }
 
+/* Under the full floor these are most of the slow lane's calls, and most of them need none of its steps. */
+static bool takes_shortcut(struct call *call, struct outcome *outcome)
+{
+	const struct thread *thread = thread_self();
+
+	if (!(shortcuts[call->id] && !thread->filters) || descriptor_is_kept((int)call->arguments[0]))
+		return false;
+	*outcome = call->id == CALL_close ? outcome_of_making(make_close(call)) : delegation_call(call);
+	return true;
+}
+
 void dispatch(void)
 {
 	struct thread *thread = thread_self();
@@ -158,10 +177,13 @@ void dispatch(void)
 	call.id = call_from_number((uint64_t)call.number);
 	registers_arguments(registers, call.arguments);
 	thread->slow_calls++;
-	report_before(&call);
 
-	struct outcome outcome = dispatch_from(0, &call);
+	struct outcome outcome;
 
+	if (!takes_shortcut(&call, &outcome)) {
+		report_before(&call);
+		outcome = dispatch_from(0, &call);
+	}
 	temporaries_end();
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (outcome.kind == OUTCOME_RESTART)
