@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Load detox with threads, forks, execs and signals for SECONDS (60) in each rewriting mode
+# Load detox with threads, forks, execs and signals for SECONDS (60) in each rewriting mode, and under the full floor
 source scripts/common.sh
 if [[ ! ${1:-60} =~ ^[1-9][0-9]*$ ]]; then
 	echo "usage: ./dev soak [SECONDS]" >&2
