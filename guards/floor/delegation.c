@@ -13,6 +13,8 @@ enum sharing {
 	SHARING_BORROWED_RIGHTS,
 	/* No part of the kernel sees the path. */
 	SHARING_UNSEEN_PATH,
+	/* It changes the caller itself, or is an administrator's, so the supervisor does not make it. */
+	SHARING_IMPOSSIBLE,
 	/* It uses the access that its descriptor was opened for, so only a rule that names it adds to the open's. */
 	SHARING_OPEN_FILE,
 	SHARING_ADDRESS,
@@ -31,21 +33,18 @@ static const uint8_t sharings[OP_COUNT] = {
         [OP_rename] = SHARING_BORROWED_RIGHTS,
         [OP_truncate] = SHARING_BORROWED_RIGHTS,
 
-        [OP_chmod] = SHARING_UNSEEN_PATH,
-        [OP_fchmod] = SHARING_UNSEEN_PATH,
-        [OP_chown] = SHARING_UNSEEN_PATH,
-        [OP_fchown] = SHARING_UNSEEN_PATH,
-        [OP_utime] = SHARING_UNSEEN_PATH,
-        [OP_getxattr] = SHARING_UNSEEN_PATH,
-        [OP_listxattr] = SHARING_UNSEEN_PATH,
-        [OP_setxattr] = SHARING_UNSEEN_PATH,
-        [OP_fsetxattr] = SHARING_UNSEEN_PATH,
-        [OP_removexattr] = SHARING_UNSEEN_PATH,
-        [OP_fremovexattr] = SHARING_UNSEEN_PATH,
-        [OP_file_getattr] = SHARING_UNSEEN_PATH,
-        [OP_file_setattr] = SHARING_UNSEEN_PATH,
-        [OP_inotify_add_watch] = SHARING_UNSEEN_PATH,
-        [OP_fanotify_mark] = SHARING_UNSEEN_PATH,
+        [OP_execve] = SHARING_IMPOSSIBLE,
+        [OP_uselib] = SHARING_IMPOSSIBLE,
+        [OP_chdir] = SHARING_IMPOSSIBLE,
+        [OP_fchdir] = SHARING_IMPOSSIBLE,
+        [OP_chroot] = SHARING_IMPOSSIBLE,
+        [OP_pivot_root] = SHARING_IMPOSSIBLE,
+        [OP_mount] = SHARING_IMPOSSIBLE,
+        [OP_umount] = SHARING_IMPOSSIBLE,
+        [OP_swapon] = SHARING_IMPOSSIBLE,
+        [OP_swapoff] = SHARING_IMPOSSIBLE,
+        [OP_acct] = SHARING_IMPOSSIBLE,
+        [OP_quotactl] = SHARING_IMPOSSIBLE,
 
         [OP_getdents] = SHARING_OPEN_FILE,
         [OP_ftruncate] = SHARING_OPEN_FILE,
@@ -61,6 +60,14 @@ static const uint8_t sharings[OP_COUNT] = {
         [OP_kill] = SHARING_SIGNAL,
         [OP_tgkill] = SHARING_SIGNAL,
 };
+
+/* An operation on a file that is not listed is delegated, unless it only looks the file up. */
+static enum sharing sharing_of(enum operation_id operation)
+{
+	unsigned access = operation_access(operation);
+
+	return sharings[operation] ?: access && !(access & ACCESS_LOOKUP) ? SHARING_UNSEEN_PATH : SHARING_NONE;
+}
 
 static bool is_always_permitted(const struct floor *floor, enum call_id call)
 {
@@ -140,7 +147,7 @@ static enum delegation delegation_of(const struct floor *floor, enum call_id cal
 	enum operation_id operation = call_spelling(call)->operation;
 
 	/* A call that the policy refuses outright may still be the runtime's substitute for a permitted one. */
-	switch ((enum sharing)sharings[operation]) {
+	switch (sharing_of(operation)) {
 	case SHARING_LANDLOCK:
 		return of_landlocked(floor, call);
 	case SHARING_BORROWED_RIGHTS:
@@ -158,6 +165,7 @@ static enum delegation delegation_of(const struct floor *floor, enum call_id cal
 		if (floor->landlock_abi < ABI_SCOPES || floor->calls[call].policy == END_KILL)
 			return DELEGATE_NEVER;
 		return call == CALL_kill || call == CALL_tgkill ? DELEGATE_SOME : DELEGATE_NEVER;
+	case SHARING_IMPOSSIBLE:
 	case SHARING_NONE:
 		break;
 	}

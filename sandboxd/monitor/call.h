@@ -12,7 +12,7 @@ struct call {
 	enum call_id id;
 	long number;
 	uint64_t arguments[CALL_ARGUMENTS]; /* may be replaced by checked copies */
-	bool supervised;                    /* the program's own seccomp filter hands it to a supervisor or a tracer */
+	bool has_listener;                  /* the program's own seccomp filter hands it to a listener or a tracer */
 	bool is_delegated;                  /* it is judged again where it is made, so a socket's path stays as given */
 
 	/* The monitor sets these for whoever makes the call. */

@@ -46,8 +46,8 @@ bool permits_quietly(const struct call *call, const struct plan *plan, const str
 	return !plan || verdict_on(call, plan, request).action == ACTION_ALLOW;
 }
 
-/* Fault injection would count it twice, and a supervisor must see the call itself. */
+/* Fault injection would count it twice, and a listener must see the call itself. */
 bool may_judge_twice(const struct call *call)
 {
-	return !call->monitor->policy->counter_count && !call->supervised;
+	return !call->monitor->policy->counter_count && !call->has_listener;
 }

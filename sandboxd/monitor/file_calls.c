@@ -159,7 +159,7 @@ static struct outcome make_chroot(struct call *call, const struct request *reque
 
 	if (error)
 		return returning(error);
-	if (path->by_descriptor || (call->supervised && !pin->error))
+	if (path->by_descriptor || (call->has_listener && !pin->error))
 		return make_as_it_stands(call);
 	return make(call, &forms[call->id], request, pin);
 }
@@ -184,7 +184,7 @@ struct outcome file_call_pinned(struct call *call, const struct request *request
 		return make_chroot(call, request, pins);
 	if (request->path_count == 1 && request->paths[0].by_descriptor)
 		return make_as_it_stands(call);
-	if (style_of(request) >= STYLE_ENTRY && !call->supervised)
+	if (style_of(request) >= STYLE_ENTRY && !call->has_listener)
 		return make_on_pins(call, request, pins);
 
 	request_unpin(request, pins);

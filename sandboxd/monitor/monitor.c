@@ -37,7 +37,7 @@ static struct outcome make_pinned(struct call *call, const struct request *reque
 	call->pin = pins->file >= 0 ? &pins->file : &pins->directory;
 
 	struct outcome outcome =
-	        opens && !call->supervised ? open_pinned(call, request, pins) : file_call_pinned(call, request, pins);
+	        opens && !call->has_listener ? open_pinned(call, request, pins) : file_call_pinned(call, request, pins);
 
 	call->pin = NULL;
 	if (outcome.kind == OUTCOME_RETURN && call->monitor->made)
@@ -159,7 +159,7 @@ static struct outcome by_name(struct call *call, struct request *request)
 		return make_as_it_stands(call);
 
 	/* Through no link, a file is reached only by its own name. */
-	bool is_plain = style_of(request) == STYLE_OPEN && !call->supervised && !path->by_descriptor &&
+	bool is_plain = style_of(request) == STYLE_OPEN && !call->has_listener && !path->by_descriptor &&
 	                !is_called_mem(path->given, path->given_length);
 	struct outcome outcome = is_plain ? open_as_given(call, request) : OUTCOME(RESOLVE);
 

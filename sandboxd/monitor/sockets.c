@@ -47,7 +47,7 @@ static struct outcome make_pinned(struct call call, struct request *request, str
 	if (address->length > sizeof(struct sockaddr_un)) /* which the kernel refuses */
 		return make(&call, request);
 	if (!pin->error) {
-		if (call.id == CALL_bind || call.supervised || call.is_delegated)
+		if (call.id == CALL_bind || call.has_listener || call.is_delegated)
 			return make(&call, request);
 		if (pin_has_path(request->task, pin->file, &link))
 			set_path(address, link.absolute);

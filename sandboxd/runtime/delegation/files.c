@@ -123,7 +123,7 @@ static struct outcome kernel_first(const struct call *call)
 struct outcome delegation_call(struct call *call)
 {
 	/* The listener of the program's own filter must see the call itself. O_PATH passes the kernel anywhere. */
-	if (call->supervised || (is_open(call) && open_flags(call) & O_PATH))
+	if (call->has_listener || (is_open(call) && open_flags(call) & O_PATH))
 		return monitor_call(call);
 	if (!call_rows[call->id].path_count) {
 		call->is_delegated = true;

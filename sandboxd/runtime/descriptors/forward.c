@@ -20,10 +20,10 @@ long call_forward(const struct call *call)
 long call_substitute(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
 {
 	/*
-	 * The supervisor of the program's filter would not be told of the substitute. ENOSYS is what the kernel gives
-	 * when there is no supervisor.
+	 * The listener of the program's filter would not be told of the substitute. ENOSYS is what the kernel gives
+	 * when there is no listener.
 	 */
-	if (call->supervised)
+	if (call->has_listener)
 		return -ENOSYS;
 	if (call->cannot_block && thread_self()->signal_waits)
 		return raw_call((long)arguments[0], (long)arguments[1], (long)arguments[2], (long)arguments[3],

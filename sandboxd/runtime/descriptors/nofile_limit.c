@@ -94,7 +94,7 @@ long make_limit(struct call *call)
 	uintptr_t old = call->id == CALL_setrlimit ? 0 : arguments[call->id == CALL_prlimit64 ? 2 : 1];
 	struct rlimit asked;
 
-	if ((uint32_t)arguments[0] != RLIMIT_NOFILE || call->supervised || !(wanted || old) ||
+	if ((uint32_t)arguments[0] != RLIMIT_NOFILE || call->has_listener || !(wanted || old) ||
 	    (process && process != RAW(getpid) && process != RAW(gettid)))
 		return call_forward(call);
 	if (wanted && program_read(&asked, wanted, sizeof asked) < 0)

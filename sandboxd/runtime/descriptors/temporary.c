@@ -295,7 +295,7 @@ long make_close(struct call *call)
 {
 	struct descriptors *table = thread_self()->descriptors;
 	uint32_t fd = (uint32_t)call->arguments[0], ended = __atomic_load_n(&table->sockets_ended, __ATOMIC_SEQ_CST);
-	long flags = table_is_shared() && !call->supervised ? RAW(fcntl, fd, F_GETFL) : 0;
+	long flags = table_is_shared() && !call->has_listener ? RAW(fcntl, fd, F_GETFL) : 0;
 
 	if (flags == -EBADF)
 		return flags;

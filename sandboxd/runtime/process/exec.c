@@ -221,11 +221,11 @@ static bool is_refused_as_code(const struct executable *executable)
 }
 
 /*
- * Shows the exec to the supervisor of the program's filter. The kernel must not carry it out, as the new program would
- * have no runtime. So its environment ends in a string that is too long, and E2BIG means that the supervisor let it
+ * Shows the exec to the listener of the program's filter. The kernel must not carry it out, as the new program would
+ * have no runtime. So its environment ends in a string that is too long, and E2BIG means that the listener let it
  * through.
  */
-static bool supervisor_continues(struct exec *exec, long *result)
+static bool listener_continues(struct exec *exec, long *result)
 {
 	struct call shown = *exec->call;
 	uint64_t *arguments = shown.arguments + (shown.id == CALL_execveat);
@@ -242,8 +242,8 @@ static bool supervisor_continues(struct exec *exec, long *result)
 	*result = call_forward(&shown);
 	exec->envp[exec->envp_count] = NULL;
 	memory_unmap(too_long, LONGEST_ARGUMENT + page_size);
-	exec->call->supervised = *result != -E2BIG;
-	return !exec->call->supervised;
+	exec->call->has_listener = *result != -E2BIG;
+	return !exec->call->has_listener;
 }
 
 struct outcome exec_program(struct call *call, struct request *request, int pin)
@@ -264,7 +264,7 @@ struct outcome exec_program(struct call *call, struct request *request, int pin)
 	if (testimony())
 		testimony()->argv = request->argv;
 	name_program(&exec);
-	if (result || (call->supervised && !supervisor_continues(&exec, &result))) {
+	if (result || (call->has_listener && !listener_continues(&exec, &result))) {
 		raw_close(&pin);
 		return outcome_of_making(result);
 	}

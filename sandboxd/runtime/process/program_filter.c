@@ -91,8 +91,8 @@ bool program_filter_passes(struct call *call, long *result)
 		return true;
 	case SECCOMP_RET_USER_NOTIF:
 	case SECCOMP_RET_TRACE:
-		/* The kernel tells the supervisor when the call is forwarded, if it has the filter. */
-		call->supervised = true;
+		/* The kernel tells the listener when the call is forwarded, if it has the filter. */
+		call->has_listener = true;
 		*result = -ENOSYS;
 		return thread_self()->fast_limit;
 	case SECCOMP_RET_ERRNO:

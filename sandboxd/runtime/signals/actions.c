@@ -179,12 +179,12 @@ void actions_set_kernel_default(int signal)
 }
 
 /*
- * Shows the call to the supervisor of the program's filter. The supervisor may be a thread that needs the actions'
- * lock, so the lock is not held, and exchange() installs the action once more. False if the supervisor answered instead
+ * Shows the call to the listener of the program's filter. The listener may be a thread that needs the actions'
+ * lock, so the lock is not held, and exchange() installs the action once more. False if the listener answered instead
  * of the kernel. That shows in the old mask: one that the kernel writes never has SIGKILL.
  */
-static bool supervisor_continues(struct call *call, const struct signal_action *wanted, struct signal_action *old,
-                                 long *result)
+static bool listener_continues(struct call *call, const struct signal_action *wanted, struct signal_action *old,
+                               long *result)
 {
 	struct signal_action real = translate((int)call->arguments[0], wanted);
 
@@ -242,10 +242,10 @@ long make_sigaction(struct call *call)
 
 	long error;
 
-	if (call->supervised && !supervisor_continues(call, &wanted, &old, &error))
+	if (call->has_listener && !listener_continues(call, &wanted, &old, &error))
 		return error;
 	actions_lock();
-	error = exchange(signal, from ? &wanted : NULL, &old, call->supervised);
+	error = exchange(signal, from ? &wanted : NULL, &old, call->has_listener);
 	actions_unlock();
 	return !error && to ? program_write(to, &old, sizeof old) : error;
 }

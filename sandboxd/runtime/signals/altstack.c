@@ -76,10 +76,10 @@ void altstack_restore(const stack_t *saved, uintptr_t sp)
 }
 
 /*
- * The real alternate stack is the runtime's and is in use, so the supervisor of the program's filter can be shown only
+ * The real alternate stack is the runtime's and is in use, so the listener of the program's filter can be shown only
  * a query. False if it answered instead of the kernel.
  */
-static bool supervisor_continues(struct call *call, long *result)
+static bool listener_continues(struct call *call, long *result)
 {
 	stack_t real = {0};
 
@@ -95,7 +95,7 @@ long make_sigaltstack(struct call *call)
 	stack_t wanted, old;
 	long answer;
 
-	if (call->supervised && !supervisor_continues(call, &answer))
+	if (call->has_listener && !listener_continues(call, &answer))
 		return answer;
 	memcpy(&old, program_altstack(), sizeof old);
 	old.ss_flags = (old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE : in_use(&old, sp) ? SS_ONSTACK : 0);
