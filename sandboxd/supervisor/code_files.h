@@ -5,5 +5,5 @@
 
 /* REQUEST_NAME. */
 void serve_name(struct caller *caller);
-/* REQUEST_REOPEN: opens a file that the caller may execute, or that its loader may read. */
+/* REQUEST_REOPEN: opens a program that the caller may execute, or a file that its loader may read. */
 void serve_reopen(struct caller *caller);

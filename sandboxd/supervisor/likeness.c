@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 struct errand {
 	struct caller *caller;
@@ -27,6 +28,11 @@ bool likeness_learn(struct caller *caller, unsigned needs)
 	const struct identity *own = &supervisor.identity;
 	bool has_moved = caller->token->has_moved, is_known = true;
 
+	/* A caller can have the supervisor send on the channel, and the kernel then names the supervisor as the sender. */
+	if (getsid(caller->sender.pid) == supervisor.session) {
+		namespaces_open(&caller->namespaces, 0, identity, caller->sender.pid);
+		return false;
+	}
 	/* Without privileges, a thread can only gain some in a user namespace, and the supervisor then gives it less.
 	 */
 	if (identity_can_differ() || has_moved || needs & NEEDS_UMASK) {

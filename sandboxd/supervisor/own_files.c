@@ -27,6 +27,15 @@ static bool names_descriptors(const char *component)
 	return strcmp(component, "fd") == 0 || strcmp(component, "fdinfo") == 0;
 }
 
+/* The task's thread may be only a claim, so /proc is asked. */
+static bool is_thread_of(const struct task *task, int number)
+{
+	char path[48];
+
+	snprintf(path, sizeof path, "%d/task/%d", task->process, number);
+	return RAW(faccessat, supervisor.proc, path, F_OK) == 0;
+}
+
 /*
  * The kernel spares a process the checks on its own files in /proc, and a caller can get an O_PATH descriptor of any of
  * them. Another /proc may number processes differently, so there only the caller's own number is let through.
@@ -44,8 +53,10 @@ bool is_about_supervisor(const struct task *task, int fd)
 	for (const char *component; (component = strsep(&rest, "/")) && !names_descriptors(component);) {
 		int number = name_number(component, strlen(component));
 
-		if (number > 0 && number != task->process && number != task->thread &&
-		    (status.st_dev != supervisor.proc_device || getsid(number) == supervisor.session))
+		if (number <= 0 || number == task->process)
+			continue;
+		if (status.st_dev == supervisor.proc_device ? getsid(number) == supervisor.session
+		                                            : number != task->thread || !is_thread_of(task, number))
 			return true;
 	}
 	return false;
