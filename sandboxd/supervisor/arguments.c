@@ -45,8 +45,11 @@ static uintptr_t output_argument(struct caller *caller, struct call *call, unsig
 	const struct buffer *buffer = call_buffer(call->id, index);
 	size_t size = argument_size(call->id, index, call->arguments);
 
-	if (size > sizeof caller->output && buffer->count == COUNT_RESULT)
-		size = call->arguments[buffer->argument] = sizeof caller->output;
+	/* The size is worked out again, since not every count is one of bytes. */
+	if (size > sizeof caller->output && buffer->count == COUNT_RESULT) {
+		call->arguments[buffer->argument] = sizeof caller->output;
+		size = argument_size(call->id, index, call->arguments);
+	}
 	if (size > sizeof caller->output || unpacked->output >= 0)
 		return BAD_POINTER;
 	unpacked->output = (int)index;
