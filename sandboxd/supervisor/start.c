@@ -1,5 +1,6 @@
 /* From the launcher to a supervisor that holds nothing of the program's, and waits for requests. */
 #include "base/raw.h"
+#include "sandboxd/supervisor/budget.h"
 #include "sandboxd/supervisor/moves.h"
 #include "sandboxd/supervisor/state.h"
 #include "sandboxd/supervisor/tokens.h"
@@ -12,7 +13,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -91,13 +91,10 @@ static bool open_proc(void)
 /* If any step fails, the supervisor leaves, and the calls that need it fail. */
 static int supervise(void *unused UNUSED)
 {
-	struct rlimit descriptors;
-
 	prctl(PR_SET_NAME, "sandboxd");
 	/* Each further arena would take 64 MiB of RLIMIT_AS. */
 	mallopt(M_ARENA_MAX, 1);
-	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+	budget_start();
 	supervisor.session = getsid(0);
 	if (let_go_of_program() && open_proc() && load_regexes() && identity_start() && moves_start() &&
 	    watch_start() && tokens_start() && filter_supervisor() && workers_start())

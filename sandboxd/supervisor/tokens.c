@@ -1,6 +1,7 @@
 #include "sandboxd/supervisor/tokens.h"
 
 #include "base/raw.h"
+#include "sandboxd/supervisor/budget.h"
 #include "sandboxd/supervisor/state.h"
 #include "sandboxd/supervisor/watch.h"
 
@@ -8,8 +9,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define TOKEN_LIMIT 8192
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct token first, *narrowed; /* the first is never closed, since one holder could shut it down for all */
@@ -130,7 +129,7 @@ static bool enlist(struct token *token)
 {
 	pthread_mutex_lock(&lock);
 
-	bool has_room = narrowed_count < TOKEN_LIMIT && token->cookie && watch_token(token->peer, token->cookie);
+	bool has_room = narrowed_count < budget_tokens() && token->cookie && watch_token(token->peer, token->cookie);
 
 	if (has_room) {
 		token->next = narrowed;

@@ -1,16 +1,19 @@
 #include "sandboxd/supervisor/watch.h"
 
 #include "base/raw.h"
+#include "sandboxd/supervisor/budget.h"
 #include "sandboxd/supervisor/tokens.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #define TICK_MILLISECONDS 10
+#define SLOW_TICK_MILLISECONDS 500 /* while all requests are blocked */
 #define BLOCKED_TICKS 2 /* a request that has seen this many counts as blocked */
-#define BLOCKED_LIMIT (WORKER_LIMIT * 3 / 4)
+#define BLOCKED_LIMIT (budget_workers() * 3 / 4)
 #define INTERRUPT_SIGNAL SIGURG
 
 /* An event's data is a watch's serial number, or this bit and a token's cookie. 0 is the alarm. */
@@ -127,6 +130,9 @@ static bool tick(void)
 		if (watch->ticks < BLOCKED_TICKS && ++watch->ticks == BLOCKED_TICKS &&
 		    !listen_to(watch->reply, EPOLLRDHUP | EPOLLONESHOT, watch->serial))
 			watch->interruption = INTERRUPTION_EXCESS;
+		/* There is no hang-up while another process has the caller's end, be it the supervisor itself. */
+		if (is_blocked(watch) && RAW(getsid, watch->process) == -ESRCH)
+			watch->interruption = INTERRUPTION_ASKED;
 		blocked += is_blocked(watch);
 	}
 	shed_excess(blocked);
@@ -148,9 +154,9 @@ static void note_hang_up(uint64_t serial)
 
 void watch_for_ever(void)
 {
-	for (bool goes_on = false;;) {
+	for (int timeout = -1;;) {
 		struct epoll_event ready[64];
-		int count = epoll_wait(events, ready, COUNT(ready), goes_on ? TICK_MILLISECONDS : -1);
+		int count = epoll_wait(events, ready, COUNT(ready), timeout);
 
 		for (int i = 0; i < count; i++)
 			if (ready[i].data.u64 & TOKEN_BIT)
@@ -158,7 +164,8 @@ void watch_for_ever(void)
 		pthread_mutex_lock(&lock);
 		for (int i = 0; i < count; i++)
 			note_hang_up(ready[i].data.u64);
-		goes_on = is_ticking = tick();
+		is_ticking = tick();
+		timeout = is_ticking ? TICK_MILLISECONDS : watches ? SLOW_TICK_MILLISECONDS : -1;
 		pthread_mutex_unlock(&lock);
 	}
 }

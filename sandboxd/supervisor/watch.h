@@ -9,8 +9,6 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#define WORKER_LIMIT 1024
-
 enum interruption {
 	INTERRUPTION_NONE,
 	INTERRUPTION_ASKED,  /* the caller has hung up */

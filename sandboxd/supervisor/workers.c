@@ -2,6 +2,7 @@
  * The threads that take requests. A worker that takes one first sees to it that another is waiting, so a call that
  * blocks holds up no other.
  */
+#include "sandboxd/supervisor/budget.h"
 #include "sandboxd/supervisor/caller.h"
 #include "sandboxd/supervisor/state.h"
 
@@ -40,9 +41,18 @@ static bool take_request(struct caller *caller)
 		packet_close(&caller->request, -1);
 		return error != -EPIPE && error != -ECONNRESET;
 	}
+
+	struct surplus surplus;
+
+	/* Turning it away cannot block, so this worker stays the one that waits. */
+	if (!budget_admit(&surplus, caller->sender.pid, caller->request.descriptor_count)) {
+		serve(caller, -EMFILE);
+		return true;
+	}
 	if (--idle == 0)
 		(void)!workers_start();
 	serve(caller, error);
+	budget_release(&surplus);
 	idle++;
 	return true;
 }
@@ -67,7 +77,7 @@ static void *work(void *caller)
 
 bool workers_start(void)
 {
-	void *caller = living < WORKER_LIMIT ? mmap(NULL, sizeof(struct caller), PROT_READ | PROT_WRITE,
+	void *caller = living < budget_workers() ? mmap(NULL, sizeof(struct caller), PROT_READ | PROT_WRITE,
 	                                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
 	                                     : MAP_FAILED;
 
