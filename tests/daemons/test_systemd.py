@@ -144,6 +144,7 @@ def test_dynamic_user(floor):
 def test_ambient_capabilities(floor):
     service = start(f"ambient{floor}")
     assert (service("bind 81"), service("bind 82")) == ("ok", "EXDEV")
+    systemctl("stop", f"ambient{floor}")
 
 
 def test_an_outer_filter_that_lacks_seccomp_stops_the_launch():
