@@ -23,7 +23,8 @@ static const struct use {
 	uint8_t mode;       /* of an open. The filter passes O_RDONLY only without O_TRUNC and O_CREAT. */
 	bool includes_root; /* granted on a directory, the right applies to that directory too */
 } uses[] = {
-        {FILE_READ, OP_open, ACCESS_READ, O_RDONLY, false},
+        /* An open with O_RDWR would create its file before Landlock refused to read it. */
+        {FILE_READ | FILE_MAKE_REGULAR, OP_open, ACCESS_READ, O_RDONLY, false},
         {FILE_LIST, OP_open, ACCESS_READ, O_RDONLY, true},
         /* O_TMPFILE is judged as a write to the directory. */
         {FILE_WRITE | FILE_TRUNCATE | FILE_MAKE_REGULAR, OP_open, ACCESS_WRITE, O_WRONLY, true},

@@ -4,6 +4,7 @@
 #include "guards/floor/certain_rights.h"
 #include "guards/floor/delegation.h"
 #include "guards/floor/landlock_state.h"
+#include "guards/floor/mount_aliases.h"
 #include "policy/core/paths/naming.h"
 
 #include <dirent.h>
@@ -12,6 +13,7 @@
 #include <linux/landlock.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* Each file that is looked at costs the launch a few microseconds. The supervisor serves those beyond the limits. */
@@ -22,6 +24,8 @@
 struct descent {
 	const struct policy_image *policy;
 	struct full_ruleset *result;
+	struct clause_list clauses; /* all of them */
+	struct mounts mounts;
 	unsigned visits;
 	char path[PATH_MAX];
 };
@@ -192,32 +196,46 @@ static unsigned visit_entries(struct descent *descent, int fd, struct bytes path
 	return granted;
 }
 
+/* Those of the rights that are also certain wherever else the file is mounted. */
+static unsigned certain_everywhere(const struct descent *descent, uint64_t mount, struct spot spot, unsigned rights)
+{
+	char name[PATH_MAX];
+	struct spot alias = spot;
+
+	for (size_t cursor = 0;
+	     rights && (alias.path = next_alias(&descent->mounts, mount, spot.path, &cursor, name)).start;)
+		rights = certainty_at(descent->policy, descent->clauses, alias, rights).certain;
+	return rights;
+}
+
 /* Returns the rights that it has granted at the file or below it. */
 static unsigned visit(struct descent *descent, int fd, size_t length, struct clause_list clauses, unsigned asked)
 {
 	struct full_ruleset *result = descent->result;
-	struct stat status;
+	struct statx status;
 
 	/* A grant on a file holds under each of its names, and one of the others may be refused. */
-	if (fstat(fd, &status) < 0 || S_ISLNK(status.st_mode) || (!S_ISDIR(status.st_mode) && status.st_nlink > 1))
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_NLINK | STATX_INO | STATX_MNT_ID, &status) < 0 ||
+	    S_ISLNK(status.stx_mode) || (!S_ISDIR(status.stx_mode) && status.stx_nlink > 1))
 		return 0;
 
-	struct spot spot = {{descent->path, length}, status.st_mode & S_IFMT};
+	struct spot spot = {{descent->path, length}, status.stx_mode & S_IFMT};
 	struct clause_list reaching = clauses_reaching(descent->policy, clauses, spot);
 
 	if (!reaching.numbers)
 		return 0;
 
 	struct certainty certainty = certainty_at(descent->policy, reaching, spot, asked);
-	unsigned granted = certainty.certain;
+	unsigned granted = certain_everywhere(descent, status.stx_mnt_id, spot, certainty.certain);
 
-	if (certainty.certain)
-		grant(result, fd, certainty.certain);
+	if (granted)
+		grant(result, fd, granted);
 	if (certainty.somewhere)
 		granted |= visit_entries(descent, fd, spot.path, reaching, certainty);
 	free(reaching.numbers);
 	if (granted)
-		result->inodes[result->inode_count++] = (struct granted_inode){status.st_dev, status.st_ino, granted};
+		result->inodes[result->inode_count++] = (struct granted_inode){
+		        makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino, granted};
 	return granted;
 }
 
@@ -235,16 +253,15 @@ static unsigned restricted_rights(const struct floor *floor)
 
 static void grant_from_root(struct full_ruleset *result, const struct policy_image *policy, unsigned rights)
 {
-	struct descent descent = {.policy = policy, .result = result};
-	struct clause_list clauses = clauses_on_files(policy);
+	struct descent descent = {.policy = policy, .result = result, .clauses = clauses_on_files(policy)};
 	CLEANUP(raw_close) int root = open("/", O_PATH | O_CLOEXEC);
 
 	result->inodes = calloc(VISIT_LIMIT + 1, sizeof *result->inodes);
-	if (root < 0 || !clauses.numbers || !result->inodes)
-		result->error = -errno;
-	else
-		visit(&descent, root, 0, clauses, rights);
-	free(clauses.numbers);
+	result->error = root < 0 || !descent.clauses.numbers || !result->inodes ? -errno : mounts_read(&descent.mounts);
+	if (!result->error)
+		visit(&descent, root, 0, descent.clauses, rights);
+	mounts_free(&descent.mounts);
+	free(descent.clauses.numbers);
 }
 
 struct full_ruleset full_ruleset_create(struct floor *floor)

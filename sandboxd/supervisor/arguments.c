@@ -58,12 +58,14 @@ static uintptr_t output_argument(struct caller *caller, struct call *call, unsig
 	return (uintptr_t)memset(caller->output, 0, size);
 }
 
+/* With a copy of the channel at another number, a caller could shut it down for all. */
 static int take_rights(const struct caller *caller, struct cmsghdr *header)
 {
 	int *descriptors = (int *)CMSG_DATA(header);
 
 	for (size_t i = 0; i < (header->cmsg_len - sizeof *header) / sizeof(int); i++)
-		if (descriptors[i] < 0 || (descriptors[i] = packet_descriptor(&caller->request, descriptors[i])) < 0)
+		if (descriptors[i] < 0 || (descriptors[i] = packet_descriptor(&caller->request, descriptors[i])) < 0 ||
+		    cookie_of(descriptors[i]) == supervisor.given.channel_cookie)
 			return -EBADF;
 	return 0;
 }

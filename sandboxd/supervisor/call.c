@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <linux/netlink.h>
 #include <string.h>
 
 struct serving {
@@ -118,11 +119,24 @@ static struct outcome make_instead(const struct call *call, long number, const u
 	return returning(result);
 }
 
+static int option_of(int socket, int option)
+{
+	int value = -1;
+
+	getsockopt(socket, SOL_SOCKET, option, &value, &(socklen_t){sizeof value});
+	return value;
+}
+
 static bool is_stream(int socket)
 {
-	int type = 0;
+	return option_of(socket, SO_TYPE) == SOCK_STREAM;
+}
 
-	return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
+/* The kernel would look up a descriptor that such a message names in the supervisor's table. */
+static bool talks_to_kernel(int socket)
+{
+	return option_of(socket, SO_DOMAIN) == AF_NETLINK && option_of(socket, SO_PROTOCOL) != NETLINK_USERSOCK &&
+	       option_of(socket, SO_PROTOCOL) != NETLINK_KOBJECT_UEVENT;
 }
 
 static long make_send(const struct caller *caller, const struct call *call, uint64_t *arguments)
@@ -131,7 +145,9 @@ static long make_send(const struct caller *caller, const struct call *call, uint
 	uint64_t *flags = &arguments[call->id == CALL_sendmsg ? 2 : 3];
 	bool is_sendto = call->id == CALL_sendto;
 
-	/* Only where a send with this address reaches what a connect to it does. */
+	if (talks_to_kernel((int)arguments[0]))
+		return -EACCES;
+	/* The verdict on a send holds for a connect only if both reach the same socket, as for a unix datagram. */
 	if (caller_header(caller)->flags & FLAG_ONLY_CONNECT) {
 		const struct sockaddr *address = is_sendto ? (const void *)arguments[4] : message->msg_name;
 		uint64_t length = is_sendto ? (uint32_t)arguments[5] : message->msg_namelen;

@@ -150,7 +150,7 @@ static enum answer matches(struct witness *witness UNUSED, uint32_t regex, const
 	return regex_match(supervisor.regexes, NULL, regex, subject, length);
 }
 
-/* A caller that has been in a chroot may name any root that it can reach, but not the supervisor's by silence. */
+/* A caller that has been in a chroot must lend a root. It may be any directory that the caller can reach. */
 static int take_root(struct caller *caller)
 {
 	int lent = packet_descriptor(&caller->request, LENT_ROOT);

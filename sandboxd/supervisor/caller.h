@@ -13,6 +13,7 @@ struct caller {
 	struct witness witness;
 	bool lacks_answer;
 
+	int worker;          /* its thread's ID */
 	struct ucred sender; /* from the kernel */
 	struct token *token;
 	struct identity identity;

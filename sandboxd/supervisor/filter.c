@@ -52,6 +52,7 @@ static const uint16_t needed[] = {
         CALL_recvmsg,
         CALL_sendmsg,
         CALL_socketpair,
+        CALL_shutdown,
         CALL_getsockopt,
         CALL_getsockname,
         CALL_read,

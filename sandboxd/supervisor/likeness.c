@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 struct errand {
 	struct caller *caller;
@@ -28,12 +27,9 @@ bool likeness_learn(struct caller *caller, unsigned needs)
 	const struct identity *own = &supervisor.identity;
 	bool has_moved = caller->token->has_moved, is_known = true;
 
-	/* A caller can have the supervisor send on the channel, and the kernel then names the supervisor as the sender. */
-	if (getsid(caller->sender.pid) == supervisor.session) {
-		namespaces_open(&caller->namespaces, 0, identity, caller->sender.pid);
-		return false;
-	}
-	/* Without privileges, a thread can only gain some in a user namespace, and the supervisor then gives it less.
+	/*
+	 * A sandbox without privileges has only the supervisor's identity. One thread may have gained capabilities in a
+	 * user namespace without telling, and is then served without them. Its thread ID stays a mere claim.
 	 */
 	if (identity_can_differ() || has_moved || needs & NEEDS_UMASK) {
 		is_known = identity_read(identity, &caller->sender, caller_header(caller)->thread);
@@ -106,13 +102,9 @@ static bool take_capabilities(const struct caller *caller)
 static void act(struct errand *errand)
 {
 	struct caller *caller = errand->caller;
-	static _Thread_local int own_thread;
+	bool is_worker = !(errand->needs & NEEDS_OWN_PROCESS) && !caller->token->domain;
 
-	/* A child shares its parent's thread-local storage. */
-	if (errand->needs & NEEDS_OWN_PROCESS)
-		caller->watch.thread = (int)RAW(gettid);
-	else
-		caller->watch.thread = own_thread = own_thread ?: (int)RAW(gettid);
+	caller->watch.thread = is_worker ? caller->worker : (int)RAW(gettid);
 	errand->body(caller);
 	caller->watch.thread = 0;
 	errand->error = 0;

@@ -97,6 +97,15 @@ static bool may_move(const struct task *task, struct end from, int follow, struc
 	       note_ancestors(to.directory, rights);
 }
 
+/* The kernel links a file by its descriptor only for the one who opened it, but by its link in /proc for anyone. */
+static long link_descriptor(const struct task *task, const uint64_t a[CALL_ARGUMENTS])
+{
+	struct proc_link link;
+
+	proc_link_to(task, &link, (int)a[0]);
+	return RAW(linkat, link.directory, link.name, a[2], a[3], AT_SYMLINK_FOLLOW);
+}
+
 long change_name(const struct task *task, enum call_id call, const uint64_t a[CALL_ARGUMENTS])
 {
 	enum operation_id operation = call_spelling(call)->operation;
@@ -110,6 +119,8 @@ long change_name(const struct task *task, enum call_id call, const uint64_t a[CA
 	     (!exchanges || may_move(task, to, AT_SYMLINK_NOFOLLOW, from))))
 		result = raw_call((long)a[0], (long)a[1], (long)a[2], (long)a[3], (long)a[4], (long)a[5],
 		                  call_number(call));
+	if (result == -ENOENT && operation == OP_link && !*from.name && a[4] & AT_EMPTY_PATH)
+		result = link_descriptor(task, a);
 	names_unlock();
 	return result;
 }

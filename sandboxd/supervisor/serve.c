@@ -6,6 +6,7 @@
 #include "sandboxd/supervisor/reports.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static void serve_narrowing(struct caller *caller)
 {
@@ -46,6 +47,9 @@ static int serve_known(struct caller *caller)
 
 	if (header->kind >= COUNT(services) || !services[header->kind].serve || header->call >= CALL_COUNT)
 		return -EINVAL;
+	/* The supervisor can be made to send a reply on the channel, and must not take itself for a caller. */
+	if (getsid(caller->sender.pid) == supervisor.session)
+		return -EACCES;
 	if (services[header->kind].needs_only_pid) {
 		services[header->kind].serve(caller);
 		return 0;
@@ -58,9 +62,20 @@ static int serve_known(struct caller *caller)
 	return error;
 }
 
+/* To close a socket that lingers takes as long as its owner likes. A watch without a reply is soon interrupted. */
+static void close_all(struct caller *caller, int reply)
+{
+	watch_begin(&caller->watch, -1, caller->sender.pid);
+	caller->watch.thread = caller->worker;
+	packet_close(&caller->reply, -1);
+	packet_close(&caller->request, reply);
+	raw_close(&reply);
+	watch_end(&caller->watch);
+}
+
 void serve(struct caller *caller, int error)
 {
-	CLEANUP(raw_close) int reply = packet_descriptor(&caller->request, LENT_REPLY);
+	int reply = packet_descriptor(&caller->request, LENT_REPLY);
 
 	packet_start(&caller->reply, caller->reply_memory, sizeof caller->reply_memory, REPLY_NOT_MADE);
 	watch_begin(&caller->watch, reply, caller->sender.pid);
@@ -74,6 +89,5 @@ void serve(struct caller *caller, int error)
 		caller_reply(caller, -ENFILE);
 		(void)!packet_send(&caller->reply, reply, MSG_DONTWAIT);
 	}
-	packet_close(&caller->reply, -1);
-	packet_close(&caller->request, reply);
+	close_all(caller, reply);
 }

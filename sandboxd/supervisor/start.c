@@ -43,6 +43,7 @@ int supervision_open(struct supervision *supervision, int *channel, int *token)
 		return -errno;
 	*channel = ends[0];
 	supervision->channel = ends[1];
+	supervision->channel_cookie = cookie_of(ends[0]);
 	*token = token_pair(&supervision->token, &supervision->token_cookie);
 	return *token < 0 ? *token : 0;
 }

@@ -13,11 +13,11 @@
 struct supervision {
 	const struct settings *settings;
 	struct full_ruleset grants;
-	bool may_make[CALL_COUNT]; /* the delegated calls that the policy may permit */
-	int channel, token;        /* the supervisor's ends */
-	uint64_t token_cookie;     /* of the sandbox's end */
-	int log;                   /* or -1 */
-	struct stat loader;        /* of the launched program, which can always be read; or zero */
+	bool may_make[CALL_COUNT];             /* the delegated calls that the policy may permit */
+	int channel, token;                    /* the supervisor's ends */
+	uint64_t channel_cookie, token_cookie; /* of the sandbox's ends */
+	int log;                               /* or -1 */
+	struct stat loader;                    /* of the launched program, which can always be read; or zero */
 };
 
 /* Makes the channel and the first token, and gives the sandbox's ends. 0 or a negative errno. */

@@ -14,8 +14,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct token first, *narrowed; /* the first is never closed, since one holder could shut it down for all */
 static unsigned narrowed_count;
 
-/* Unlike an inode number, a socket's cookie is never given out twice. */
-static uint64_t cookie_of(int socket)
+uint64_t cookie_of(int socket)
 {
 	uint64_t cookie = 0;
 
@@ -29,6 +28,8 @@ int token_pair(int *peer, uint64_t *cookie)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
 		return -errno;
+	/* A descriptor that was sent to it would stay open for as long as the token. */
+	shutdown(ends[1], SHUT_RD);
 	*peer = ends[1];
 	*cookie = cookie_of(ends[0]);
 	return ends[0];

@@ -27,6 +27,9 @@ struct token {
 	struct token *next;
 };
 
+/* Unlike an inode number, a socket's cookie is never given out twice. 0 for any other file. */
+uint64_t cookie_of(int socket);
+
 /* A new token's two ends. Returns the holders', or a negative errno. */
 int token_pair(int *peer, uint64_t *cookie);
 MUST_CHECK bool tokens_start(void);

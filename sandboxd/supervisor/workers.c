@@ -37,22 +37,18 @@ static bool take_request(struct caller *caller)
 	int error = packet_receive(&caller->request, caller->request_memory, sizeof caller->request_memory,
 	                           supervisor.given.channel, 0, &caller->sender);
 
-	if (error && error != -EMFILE) {
-		packet_close(&caller->request, -1);
+	if (error && error != -EMFILE && !caller->request.descriptor_count)
 		return error != -EPIPE && error != -ECONNRESET;
-	}
 
 	struct surplus surplus;
+	bool is_admitted = budget_admit(&surplus, caller->sender.pid, caller->request.descriptor_count);
 
-	/* Turning it away cannot block, so this worker stays the one that waits. */
-	if (!budget_admit(&surplus, caller->sender.pid, caller->request.descriptor_count)) {
-		serve(caller, -EMFILE);
-		return true;
-	}
+	/* Even a request that is turned away can block, when its descriptors are closed. */
 	if (--idle == 0)
 		(void)!workers_start();
-	serve(caller, error);
-	budget_release(&surplus);
+	serve(caller, is_admitted ? error : -EMFILE);
+	if (is_admitted)
+		budget_release(&surplus);
 	idle++;
 	return true;
 }
@@ -67,6 +63,7 @@ static bool leave_if_needless(void)
 
 static void *work(void *caller)
 {
+	((struct caller *)caller)->worker = gettid();
 	while (!leave_if_needless() && take_request(caller))
 		continue;
 	munmap(caller, sizeof(struct caller));
@@ -78,8 +75,8 @@ static void *work(void *caller)
 bool workers_start(void)
 {
 	void *caller = living < budget_workers() ? mmap(NULL, sizeof(struct caller), PROT_READ | PROT_WRITE,
-	                                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-	                                     : MAP_FAILED;
+	                                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+	                                         : MAP_FAILED;
 
 	if (caller == MAP_FAILED)
 		return false;

@@ -6,12 +6,14 @@ import os
 import random
 import resource
 import signal
+import socket
+import struct
 from pathlib import Path
 
 import pytest
 from full import channel as wire
 from full.channel import CALL, REPLY, Channel, header, part
-from full.puppet import HERE
+from full.puppet import HERE, Descriptor, Message, rights
 from full.scene import DELEGATING, plant, supervisors
 from harness import SLOWDOWN, wait_for
 
@@ -163,3 +165,30 @@ def test_hoarded_tokens_fill_no_table_and_go_with_their_holders(crowd):
     for hoarder in hoarders:
         os.kill(hoarder.pid, signal.SIGKILL)
     crowd.check_at_rest()
+
+
+def test_sockets_that_linger_hold_up_no_worker(crowd, server):
+    """Each is closed by the supervisor alone, and would keep it for an hour."""
+    listener, culprit = server(("127.0.0.1", 0)), crowd.culprit
+    for _ in range(THREADS_AT_REST + 2):
+        with socket.create_connection(listener.getsockname()) as stuck:
+            stuck.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                while stuck.send(bytes(1 << 16)):
+                    pass
+            stuck.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3600))
+            ours, carrier = socket.socketpair()
+            socket.send_fds(ours, [b"."], [stuck.fileno()])
+        with ours, carrier:
+            number = culprit.give(carrier.fileno())
+        os.kill(crowd.pid, signal.SIGSTOP)
+        assert crowd.channel.send(b"bad", [number]) == 3
+        culprit.must("close", number)
+        os.kill(crowd.pid, signal.SIGCONT)
+    crowd.check_at_rest()
+
+
+def test_a_descriptor_sent_to_the_token_keeps_nothing_alive(crowd):
+    message = Message(b"", b".", rights(crowd.channel.number))
+    assert crowd.channel("sendmsg", Descriptor(crowd.channel.token), Message(b"", b"."), 0) == -errno.EPIPE
+    assert crowd.culprit.own("sendmsg", crowd.channel.token, message, socket.MSG_NOSIGNAL) < 0

@@ -109,7 +109,10 @@ static void move_aside(int *fd)
 	*fd = aside;
 }
 
-/* Lets go of the table, as any call that blocks. It looks up now and then, in case a claim has closed `fd`. */
+/*
+ * Like any call that blocks, this lets other threads change the descriptor table meanwhile. One of them may close `fd`,
+ * which does not end a ppoll, so the wait is repeated every second.
+ */
 static void wait_long(int *fd)
 {
 	struct call waiting = {.pin = fd};

@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <signal.h>
 #include <sys/un.h>
 
@@ -75,12 +76,12 @@ static long send_plainly(const struct send *send)
 	return sent ?: result;
 }
 
-static bool has_type(int socket, int wanted)
+static bool has_option(int socket, int option, int wanted)
 {
-	int type = 0;
-	socklen_t size = sizeof type;
+	int value = 0;
+	socklen_t size = sizeof value;
 
-	return RAW(getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == wanted;
+	return RAW(getsockopt, socket, SOL_SOCKET, option, &value, &size) == 0 && value == wanted;
 }
 
 /* A unix datagram from a socket that has no name looks the same from any other such socket. */
@@ -93,7 +94,7 @@ static bool may_use_other_socket(const struct send *send)
 	return !send->message.msg_controllen &&
 	       program_read(&family, (uintptr_t)send->message.msg_name, sizeof family) == 0 && family == AF_UNIX &&
 	       RAW(getsockname, send->socket, &own, &size) == 0 && size == sizeof family && own.sun_family == AF_UNIX &&
-	       has_type(send->socket, SOCK_DGRAM);
+	       has_option(send->socket, SO_TYPE, SOCK_DGRAM);
 }
 
 static long send_through(struct send send, int other)
@@ -110,7 +111,7 @@ static long send_by_supervisor(const struct send *send)
 {
 	long result = ask((struct asking){.call = send->call});
 
-	if (result == -EPIPE && !(send->flags & MSG_NOSIGNAL) && has_type(send->socket, SOCK_STREAM)) {
+	if (result == -EPIPE && !(send->flags & MSG_NOSIGNAL) && has_option(send->socket, SO_TYPE, SOCK_STREAM)) {
 		siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
 
 		info.si_pid = (pid_t)RAW(getpid);
@@ -119,9 +120,25 @@ static long send_by_supervisor(const struct send *send)
 	return result;
 }
 
+static bool is_plain_netlink(struct sockaddr_nl *address, uintptr_t from, size_t size)
+{
+	return size >= sizeof *address && program_read(address, from, sizeof *address) == 0 &&
+	       address->nl_family == AF_NETLINK && !address->nl_pid;
+}
+
+/* A netlink socket sends to the kernel by default. */
+static bool needs_address(const struct send *send)
+{
+	struct sockaddr_nl address;
+
+	return send->message.msg_name && send->message.msg_namelen &&
+	       !(is_plain_netlink(&address, (uintptr_t)send->message.msg_name, send->message.msg_namelen) &&
+	         !address.nl_groups && has_option(send->socket, SO_DOMAIN, AF_NETLINK));
+}
+
 static long send_one(const struct send *send)
 {
-	bool has_address = send->message.msg_name && send->message.msg_namelen;
+	bool has_address = needs_address(send);
 
 	if (!has_address && !send->message.msg_controllen)
 		return send_plainly(send);
@@ -192,6 +209,20 @@ static long send_to(const struct call *call)
 	return send.message.msg_namelen ? send_one(&send) : send_by_supervisor(&send);
 }
 
+/* The kernel gives a netlink socket the PID of whoever binds it, if that is free. */
+static long bind_socket(const struct call *call)
+{
+	struct sockaddr_nl address;
+	struct call named = *call;
+
+	if (!is_plain_netlink(&address, call->arguments[1], (uint32_t)call->arguments[2]))
+		return ask((struct asking){.call = call});
+	address.nl_pid = (uint32_t)RAW(getpid);
+	named.arguments[1] = (uintptr_t)&address;
+	named.arguments[2] = sizeof address;
+	return ask((struct asking){.call = &named}) ? ask((struct asking){.call = call}) : 0;
+}
+
 long delegation_make(struct call *call, call_maker *make_here)
 {
 	switch (call_spelling(call->id)->operation) {
@@ -200,6 +231,7 @@ long delegation_make(struct call *call, call_maker *make_here)
 	case OP_sendto:
 		return call->arguments[4] ? send_to(call) : make_here(call);
 	case OP_bind:
+		return bind_socket(call);
 	case OP_connect:
 	case OP_listen:
 		return ask((struct asking){.call = call});
