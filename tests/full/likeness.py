@@ -57,7 +57,8 @@ def observe(puppet, port):
     def read(path, flags=os.O_RDONLY):
         return puppet.read(puppet("openat", HERE, path, flags, 0o666))
 
-    seen = {}
+    # Tests that run side by side must not bind to the same address.
+    seen, own_host = {}, f"127.1.{port // 256}.{port % 256}"
     for folder in FOLDERS:
         file, new, peer = f"{folder}/file", f"{folder}/new", unix(f"{folder}/socket")
         seen[folder] = {
@@ -93,7 +94,7 @@ def observe(puppet, port):
         "network setting": read("/proc/sys/net/ipv4/conf/lo/forwarding"),
         "loopback": with_socket(puppet, socket.AF_INET, "sendto", b"hello", 5, 0, inet("127.0.0.1", port), 16),
         "port in use": with_socket(puppet, socket.AF_INET, "bind", inet("127.0.0.1", port), 16),
-        "low port": with_socket(puppet, socket.AF_INET, "bind", inet("127.0.0.3", 997), 16),
+        "low port": with_socket(puppet, socket.AF_INET, "bind", inet(own_host, 997), 16),
     }
     return {(place, name): result for place, results in seen.items() for name, result in results.items()}
 

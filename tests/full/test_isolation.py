@@ -11,6 +11,7 @@ import struct
 from pathlib import Path
 
 import pytest
+from floor.conftest import call_numbers
 from full import channel as wire
 from full.channel import CALL, REPLY, Channel, header, part
 from full.puppet import HERE, Descriptor, Message, rights
@@ -38,14 +39,14 @@ class Crowd:
         return len(os.listdir(f"/proc/{self.pid}/{what}"))
 
     def blocked(self):
-        """How many of its threads and children wait for the other end of a FIFO."""
-        places = []
+        """How many of its threads and children sleep in an open."""
+        calls = []
         for pid in supervisors(self.bystander):
             with contextlib.suppress(OSError):
                 for thread in Path(f"/proc/{pid}/task").iterdir():
                     with contextlib.suppress(OSError):
-                        places.append((thread / "wchan").read_text())
-        return sum(place.startswith(("wait_for_partner", "fifo_open")) for place in places)
+                        calls.append((thread / "syscall").read_text().split()[0])
+        return sum(call in (call_numbers()["openat"], call_numbers()["openat2"]) for call in calls)
 
     def check_bystander(self):
         assert self.bystander.own("openat", HERE, "file", os.O_RDONLY) == -errno.EACCES
