@@ -13,15 +13,16 @@
 
 /* The file descriptors that the runtime keeps open inside the program. */
 enum descriptor {
-	DESCRIPTOR_RUNTIME, /* the runtime's image, to execute again; its offset counts the lost records */
-	DESCRIPTOR_PROGRAM, /* the running program's file: what /proc/self/exe stands for */
-	DESCRIPTOR_PROC,    /* /proc, which a chroot would take away */
-	DESCRIPTOR_LOG,     /* --log FILE, open for appending; or the journal */
-	DESCRIPTOR_STATS,   /* a copy of stderr for --stats, in the launched process only */
-	DESCRIPTOR_TRACE,   /* the memfd that `detox trace` reads */
-	DESCRIPTOR_SHARED,  /* the memory that the handlers of all processes share */
-	DESCRIPTOR_CHANNEL, /* the socket to the supervisor */
-	DESCRIPTOR_TOKEN,   /* which the supervisor knows this process's restrictions by */
+	DESCRIPTOR_RUNTIME,  /* the runtime's image, to execute again; its offset counts the lost records */
+	DESCRIPTOR_PROGRAM,  /* the running program's file: what /proc/self/exe stands for */
+	DESCRIPTOR_PROC,     /* /proc, which a chroot would take away */
+	DESCRIPTOR_LOG,      /* --log FILE, open for appending; or the journal */
+	DESCRIPTOR_STATS,    /* a copy of stderr for --stats, in the launched process only */
+	DESCRIPTOR_TRACE,    /* the memfd that `detox trace` reads */
+	DESCRIPTOR_SHARED,   /* the memory that the handlers of all processes share */
+	DESCRIPTOR_CHANNEL,  /* the socket to the supervisor */
+	DESCRIPTOR_TOKEN,    /* which the supervisor knows this process's restrictions by */
+	DESCRIPTOR_LIFELINE, /* a pipe whose hang-up says that the sandbox has ended */
 	DESCRIPTOR_COUNT,
 };
 

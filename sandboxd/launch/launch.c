@@ -10,6 +10,7 @@
 #include "sandboxd/launch/confine.h"
 #include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/handler_memory.h"
+#include "sandboxd/launch/lifeline.h"
 #include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
@@ -189,5 +190,6 @@ int launch_program(struct launch *launch)
 		full_floor_enter(handover.descriptors[DESCRIPTOR_LOG]);
 		handover.descriptors[DESCRIPTOR_LOG] = -1;
 	}
+	handover.descriptors[DESCRIPTOR_LIFELINE] = lifeline_held_end();
 	execute_runtime(&executable, &handover);
 }

@@ -3,3 +3,4 @@ hosted_sources += files('arguments.c', 'bind.c', 'call.c', 'caller.c', 'code_fil
 hosted_sources += files('budget.c')
 hosted_dependencies += dependency('threads')
 hosted_sources += files('claimed_verdict.c', 'log_writer.c', 'reports.c')
+hosted_sources += files('detach.c')

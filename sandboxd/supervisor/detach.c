@@ -1,0 +1,99 @@
+#include "sandboxd/supervisor/detach.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define STACK_SIZE (256UL << 10)
+
+struct birth {
+	const struct detached *detached;
+	char *stack;
+	bool stays_child; /* the launcher would adopt it as an orphan */
+	int error;
+};
+
+static int by_value(const void *left, const void *right)
+{
+	return *(const int *)left - *(const int *)right;
+}
+
+/* A reader of the program's output must see its end, and a file system that it leaves must be free to unmount. */
+static bool let_go_of_program(int *kept, size_t count)
+{
+	int first = 0;
+
+	qsort(kept, count, sizeof *kept, by_value);
+	for (size_t i = 0; i < count; i++) {
+		if (kept[i] > first && close_range(first, kept[i] - 1, 0) < 0)
+			return false;
+		if (kept[i] >= 0)
+			first = kept[i] + 1;
+	}
+	return close_range(first, ~0U, 0) == 0 && chdir("/") == 0;
+}
+
+static int live(void *argument)
+{
+	const struct detached *detached = ((const struct birth *)argument)->detached;
+
+	prctl(PR_SET_NAME, detached->name);
+	if (let_go_of_program(detached->kept, detached->kept_count))
+		detached->body(detached->argument);
+	_exit(0);
+}
+
+/*
+ * Runs in a process that shares the launcher's memory, and ends at once. So the new process is an orphan, and is in a
+ * session without a terminal. Since it does not lead that session, no terminal that it opens can become its own.
+ *
+ * A container's PID 1 adopts orphans. There the new process is instead a child without an exit signal, as this process
+ * is, which a wait passes over unless it asks for __WALL.
+ */
+static int give_birth(void *argument)
+{
+	struct birth *birth = argument;
+
+	if (setsid() < 0 || clone(live, birth->stack + STACK_SIZE, birth->stays_child ? CLONE_PARENT : 0, birth) < 0)
+		birth->error = -errno;
+	return 0;
+}
+
+static int start_apart(const struct detached *detached)
+{
+	struct birth birth = {
+	        .detached = detached,
+	        .stack = mmap(NULL, 2 * STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
+	int adopts = 0;
+
+	if (birth.stack == MAP_FAILED)
+		return -errno;
+	prctl(PR_GET_CHILD_SUBREAPER, &adopts);
+	birth.stays_child = adopts || getpid() == 1;
+
+	pid_t parent = clone(give_birth, birth.stack + 2 * STACK_SIZE, CLONE_VM | CLONE_VFORK, &birth);
+	int error = parent < 0 || waitpid(parent, NULL, __WCLONE) < 0 ? -errno : birth.error;
+
+	munmap(birth.stack, 2 * STACK_SIZE);
+	return error;
+}
+
+int detached_start(const struct detached *detached)
+{
+	sigset_t all, before;
+
+	/* It is born with these, so that there is no moment in which it could be traced, or ended by a SIGTERM. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+
+	int error = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : start_apart(detached);
+
+	prctl(PR_SET_DUMPABLE, 1);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return error;
+}

@@ -1,0 +1,19 @@
+/*
+ * Starts a process that serves the sandbox from outside, and that neither the program nor its parent notices: no wait
+ * sees it, it holds none of the program's files, and no signal to the program's group or terminal reaches it.
+ */
+#pragma once
+
+#include "base/common.h"
+
+struct detached {
+	const char *name; /* as ps shows it */
+	int *kept;        /* the only descriptors that stay open, in an array that it sorts; -1 is passed over */
+	size_t kept_count;
+	/* Runs in a copy of the caller's memory, in "/", not dumpable, and with every signal blocked. */
+	void (*body)(void *argument);
+	void *argument;
+};
+
+/* Returns 0 or a negative errno. The process ends when `body` returns. */
+MUST_CHECK int detached_start(const struct detached *detached);
