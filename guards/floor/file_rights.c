@@ -54,7 +54,7 @@ static bool test_bounds_path(const struct policy_image *policy, const struct tes
 	case TEST_FAMILY: /* these match no address that has a path */
 		return test->operand != AF_UNIX;
 	default:
-		return test->kind == TEST_NETWORK || test->kind == TEST_PORT;
+		return test->kind == TEST_NETWORK || test->kind == TEST_PORT || test->kind == TEST_NAME_SERVER;
 	}
 }
 

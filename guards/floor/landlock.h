@@ -21,6 +21,9 @@ void landlock_grant_listing(struct landlock *landlock, int fd);
 /* Lets it send to the unix socket of this name, which may be made or replaced later. */
 void landlock_grant_socket(struct landlock *landlock, const char *name);
 
+/* Lets it connect and send to this TCP and UDP port. */
+void landlock_grant_port(struct landlock *landlock, uint16_t port);
+
 /* The negative errno of the first rule that the kernel refused, or of a missing Landlock under FLOOR_STRICT; or 0. */
 int landlock_error(const struct landlock *landlock);
 

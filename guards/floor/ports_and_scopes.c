@@ -36,7 +36,10 @@ static unsigned test_reach(const struct policy_image *policy, const struct test 
 			ports[port / 64] |= 1UL << port % 64;
 		return 0;
 	case TEST_NETWORK:
+	case TEST_HOST:
 		return REACH_ANY_PORT;
+	case TEST_NAME_SERVER: /* the launcher grants the resolver's ports in its place */
+		return 0;
 	case TEST_FAMILY:
 		if (test->operand == AF_UNIX)
 			return REACH_ABSTRACT;
@@ -148,7 +151,9 @@ static bool may_make_udp6_socket(struct floor *floor)
  */
 static void restrict_udp_destinations(struct landlock *landlock)
 {
-	landlock->spares_udp_destinations = port_count(landlock->ports[1]) && may_make_udp6_socket(landlock->floor);
+	bool has_ports = port_count(landlock->ports[1]) || landlock->floor->policy->names_hosts;
+
+	landlock->spares_udp_destinations = has_ports && may_make_udp6_socket(landlock->floor);
 	if (!landlock->spares_udp_destinations)
 		landlock->wanted.ports |= PORT_CONNECT_UDP;
 }
@@ -182,6 +187,14 @@ static void grant_ports(struct landlock *landlock, const uint64_t *ports, unsign
 	for (unsigned word = 0; rights && word < PORT_COUNT / 64; word++)
 		for (uint64_t rest = ports[word]; rest; rest &= rest - 1)
 			ruleset_add_port(landlock, rights, word * 64 + __builtin_ctzl(rest));
+}
+
+void landlock_grant_port(struct landlock *landlock, uint16_t port)
+{
+	unsigned rights = landlock->held.ports & (PORT_CONNECT | PORT_CONNECT_UDP);
+
+	if (rights && landlock->ruleset >= 0)
+		ruleset_add_port(landlock, rights, port);
 }
 
 void network_grant(struct landlock *landlock)

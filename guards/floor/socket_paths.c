@@ -47,7 +47,7 @@ static bool note_test(struct landlock *landlock, const struct test *test, uint32
 	case TEST_FAMILY:
 		return test->operand != AF_UNIX;
 	default:
-		return test->kind == TEST_NETWORK || test->kind == TEST_PORT;
+		return test->kind == TEST_NETWORK || test->kind == TEST_PORT || test->kind == TEST_NAME_SERVER;
 	}
 }
 

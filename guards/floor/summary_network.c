@@ -156,7 +156,7 @@ static void print_network(struct text *text, const struct test *test)
 
 /* What a clause says of an address, as far as that is one network, one range of ports or one unix socket. */
 struct place_named {
-	const struct test *network, *ports, *path;
+	const struct test *network, *host, *ports, *path;
 	bool is_intricate;
 };
 
@@ -169,6 +169,8 @@ static void read_address(const struct policy_image *policy, uint32_t chain, stru
 			read_address(policy, test->operand, named);
 		else if (test->kind == TEST_NETWORK)
 			named->network = test;
+		else if (test->kind == TEST_HOST)
+			named->host = test;
 		else if (test->kind == TEST_PORT)
 			named->ports = test;
 		else if (test->kind == TEST_PATTERN)
@@ -181,9 +183,13 @@ static void read_address(const struct policy_image *policy, uint32_t chain, stru
 static void gather_address(struct phrase *phrase, const struct policy_image *policy, const struct clause *clause)
 {
 	struct place_named named = {.path = clause->key ? image_test(policy, clause->key) : NULL};
-	char words[INET6_ADDRSTRLEN + 32];
+	char words[HOST_NAME_SIZE + 32];
 	struct text text = TEXT_OVER(words);
 
+	if (image_test(policy, clause->tests)->kind == TEST_NAME_SERVER) {
+		phrase_item(phrase, "the sandbox's resolver");
+		return;
+	}
 	read_address(policy, clause->tests, &named);
 	if (named.path && !named.is_intricate) {
 		phrase_pattern(phrase, policy, &named.path->pattern);
@@ -196,7 +202,7 @@ static void gather_address(struct phrase *phrase, const struct policy_image *pol
 	if (named.network)
 		print_network(&text, named.network);
 	else
-		text_string(&text, "any host");
+		text_string(&text, named.host ? image_string(policy, named.host->operand) : "any host");
 	if (named.ports->span < UINT16_MAX)
 		text_format(&text, " port %lu", named.ports->low);
 	if (named.ports->span && named.ports->span < UINT16_MAX)

@@ -8,7 +8,7 @@ syntax case ignore
 syntax keyword detoxSetting mode default include guard capabilities base floor expect
 syntax keyword detoxChoice whitelist blacklist allowlist denylist on off full strict none null readonly
 syntax keyword detoxCondition at from via in as chance nth after except
-syntax keyword detoxMatcher has lacks within any not inet unix family argv
+syntax keyword detoxMatcher has lacks within any not inet host unix family argv
 syntax keyword detoxPermit allow log
 syntax keyword detoxRefuse deny errno return handler
 syntax match detoxGroup /@[a-z-]\+/

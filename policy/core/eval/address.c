@@ -1,4 +1,5 @@
 /* Tests on socket addresses, read the way that the kernel would read them. */
+#include "policy/core/eval/host_names.h"
 #include "policy/core/eval/match.h"
 
 #include <netinet/in.h>
@@ -86,4 +87,32 @@ bool match_address(const struct request *request, enum operation_id operation, c
 	else if (test->bits)
 		take_both_families(ip);
 	return in_network(ip, test);
+}
+
+/* Whether the address could be this host's, or lie on its own networks. */
+static bool is_private(const uint8_t *ip)
+{
+	static const uint8_t nat64_prefix[MAPPED_BITS / 8] = {0, 0x64, 0xff, 0x9b};
+	const uint8_t *four = ip + MAPPED_BITS / 8;
+
+	/* Of IPv6, only 2000::/3 is global. */
+	if (!is_mapped(ip) && memcmp(ip, nat64_prefix, sizeof nat64_prefix) != 0)
+		return ip[0] >> 5 != 1;
+	return four[0] == 0 || four[0] == 10 || four[0] == 127 || four[0] >= 224 ||
+	       (four[0] == 100 && four[1] >> 6 == 1) || (four[0] == 169 && four[1] == 254) ||
+	       (four[0] == 172 && four[1] >> 4 == 1) || (four[0] == 192 && four[1] == 168);
+}
+
+bool match_host(const struct question *question, const struct test *test)
+{
+	const char *pattern = image_string(question->image, test->operand);
+	struct witness *witness = question->witness;
+	uint8_t ip[16];
+	uint16_t port;
+
+	/* Whoever controls one name in a domain could otherwise point it at a local service. */
+	if (!read_ip(question->request, ip, &port) || (pattern[0] == '*' && !test->bits && is_private(ip)))
+		return false;
+	return host_matches(pattern, question->request->address.known.host) ||
+	       (witness->has_resolved && witness->has_resolved(witness, pattern, ip));
 }

@@ -69,6 +69,9 @@ struct witness {
 	/* Whether the call has been through this handler. NULL if it has been through none. */
 	bool (*has_met)(struct witness *witness, uint32_t handler);
 	bool in_handler; /* a handler makes the call. Only tools ask: a run does not judge such calls */
+	/* Whether a name that fits the pattern has resolved to this IPv6 or v4-mapped address. It may be NULL. */
+	bool (*has_resolved)(struct witness *witness, const char *pattern, const uint8_t ip[16]);
+	bool is_redirected; /* the call names a name server, and will reach the sandbox's resolver instead */
 };
 
 /* A PLACE of the policy; they are numbered from 0. */

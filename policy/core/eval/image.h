@@ -76,6 +76,8 @@ enum test_kind {
 	TEST_FAMILY,  /* is `operand` */
 	TEST_NETWORK, /* the first `operand` bits of an IPv6 or v4-mapped address */
 	TEST_PORT,    /* an IP address, and port - low <= span */
+	TEST_HOST,    /* an address that was looked up; `operand` is a string, the name's pattern */
+	TEST_NAME_SERVER,
 
 	TEST_CALLER, /* `field` is the enum relation, and `operand` the place */
 	TEST_LOADER,
@@ -117,7 +119,7 @@ struct test {
 	uint8_t kind;  /* enum test_kind */
 	uint8_t field; /* of the operation, or FIELD_ */
 	uint8_t type;  /* the field's enum value_kind */
-	uint8_t bits;  /* of an integer; for a network, whether a match works against the call */
+	uint8_t bits;  /* of an integer; for a network or a host, whether a match works against the call */
 	uint32_t next;
 	uint32_t operand;
 	union {
@@ -194,6 +196,7 @@ struct policy_settings {
 struct policy_image {
 	struct policy_settings settings;
 	bool judges_paths; /* some call's verdict depends on a path */
+	bool names_hosts;  /* some rule has a host() */
 	uint32_t regex_count;
 	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
 	struct {

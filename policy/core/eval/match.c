@@ -178,6 +178,10 @@ static enum answer match_one(struct question *question, const struct test *test)
 	case TEST_NETWORK:
 	case TEST_PORT:
 		return answer_of(match_address(question->request, question->act->operation, test));
+	case TEST_HOST:
+		return answer_of(match_host(question, test));
+	case TEST_NAME_SERVER:
+		return answer_of(witness->is_redirected || question->request->address.known.is_redirected);
 	case TEST_CALLER:
 		return witness->called(witness, test->field, test->operand);
 	case TEST_LOADER:

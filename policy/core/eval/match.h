@@ -35,6 +35,7 @@ const struct path *match_path(const struct question *question, uint8_t field);
 
 /* A TEST_FAMILY, a TEST_NETWORK or a TEST_PORT. */
 bool match_address(const struct request *request, enum operation_id operation, const struct test *test);
+bool match_host(const struct question *question, const struct test *test);
 
 /* Whether the question's path is a directory or a link on the way to a path that the policy permits. */
 bool leads_to_permitted(struct question *question);

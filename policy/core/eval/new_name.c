@@ -105,6 +105,7 @@ static struct extent extent_of(const struct move *move, const struct test *test)
 	case TEST_BLOCK_DEVICE:
 	case TEST_NETWORK:
 	case TEST_PORT:
+	case TEST_NAME_SERVER:
 		return nowhere;
 	default:
 		return unaffected;

@@ -68,6 +68,8 @@ int request_read(struct request *request, const struct task *task, enum call_id 
 	request->has_struct = false;
 	request->empty_argument = NO_FIELD;
 	request->address.length = 0;
+	request->address.known.is_redirected = false;
+	request->address.known.host[0] = '\0';
 	request->argv = NULL;
 	request->path_count = 0;
 	request->string_count = 0;

@@ -34,9 +34,16 @@ struct act {
 /* The call's usual operation, with the fields that its arguments give. It reads no memory. */
 void act_fill(struct act *act, enum call_id call, const uint64_t *arguments);
 
+#define HOST_NAME_SIZE 254
+
 struct address {
 	uint32_t length; /* 0 if the call names none */
 	struct sockaddr_storage bytes;
+	/* For records and tools. It is empty while a live call is judged, where the witness is asked instead. */
+	struct {
+		bool is_redirected;        /* as in struct witness */
+		char host[HOST_NAME_SIZE]; /* the name that was looked up for it, or "" */
+	} known;
 };
 
 /* Turns a wildcard destination into the loopback address that it was judged as, so that no later bind can change it. */

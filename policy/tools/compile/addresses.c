@@ -1,5 +1,6 @@
-/* Compiles the tests on a socket address: inet(), unix() and family(). */
+/* Compiles the tests on a socket address: inet(), host(), unix() and family(). */
 #include "policy/tools/compile/arguments.h"
+#include "policy/tools/compile/hosts.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ bool read_network(struct compiler *compiler, struct term *term, uint8_t network[
 	unsigned skipped = inet_pton(AF_INET, host, network + MAPPED_BITS / 8) == 1 ? MAPPED_BITS : 0;
 	if (!skipped && inet_pton(AF_INET6, host, network) != 1) {
 		ERROR(compiler, term,
-		      "'%.60s' is not an IPv4 or IPv6 address; names are not looked up, and a port goes after a comma",
+		      "'%.60s' is not an IPv4 or IPv6 address; a name goes in host(...), and a port goes after a comma",
 		      host);
 		return false;
 	}
@@ -68,13 +69,41 @@ static uint32_t compile_ports(struct compiler *compiler, struct term *term, cons
 	return add_test(compiler, (struct test){.kind = TEST_PORT, .low = low, .span = high - low});
 }
 
-static uint32_t compile_inet(struct compiler *compiler, struct term *host)
+static uint32_t compile_host(struct compiler *compiler, struct term *term, const void *unused UNUSED)
+{
+	const char *name = read_host_name(compiler, term, true);
+
+	if (!name)
+		return 0;
+	if (compiler->protects && !compiler->negated)
+		WARN(compiler, term,
+		     "this refuses only addresses that the program has looked up by this name, and it may know them "
+		     "otherwise; to confine it, permit the hosts that it needs");
+	return add_test(compiler, (struct test){.kind = TEST_HOST,
+	                                        .bits = compiler->permits == compiler->negated,
+	                                        .operand = add_string(compiler, name, strlen(name))});
+}
+
+/* `*` would permit every address, and not(...) those that were never looked up. */
+static bool are_plain_names(struct compiler *compiler, const struct term *term)
+{
+	if (term->kind == TERM_ANY || term_is(term, TERM_FORM, "not")) {
+		ERROR(compiler, term, "host takes a name in double quotes, or any(...) of names");
+		return false;
+	}
+	for (const struct term *name = term_is(term, TERM_FORM, "any") ? term->children : NULL; name; name = name->next)
+		if (!are_plain_names(compiler, name))
+			return false;
+	return true;
+}
+
+static uint32_t compile_inet(struct compiler *compiler, struct term *host, compile_leaf *leaf)
 {
 	struct chain all = {0};
 
 	/* A test that every port passes. It holds for every IP address, and for no address of another family. */
 	chain_add(compiler, &all, add_test(compiler, (struct test){.kind = TEST_PORT, .span = UINT16_MAX}));
-	chain_add(compiler, &all, compile_logic(compiler, host, compile_network, NULL));
+	chain_add(compiler, &all, compile_logic(compiler, host, leaf, NULL));
 	if (host->next)
 		chain_add(compiler, &all, compile_logic(compiler, host->next, compile_ports, NULL));
 	return chain_close(compiler, all, TEST_ALL);
@@ -111,14 +140,18 @@ static uint32_t compile_family(struct compiler *compiler, struct term *term, con
 
 uint32_t compile_address(struct compiler *compiler, struct term *term, const struct parameter *parameter)
 {
-	bool is_inet = term_is(term, TERM_FORM, "inet");
+	bool is_inet = term_is(term, TERM_FORM, "inet"), is_host = term_is(term, TERM_FORM, "host");
 	struct chain all = {0};
 
 	compiler->needs |= NEED_ADDRESS;
-	if (!check_count(compiler, term, 1, is_inet ? 2 : 1))
+	if (!check_count(compiler, term, 1, is_inet || is_host ? 2 : 1))
 		return 0;
 	if (is_inet)
-		return compile_inet(compiler, term->children);
+		return compile_inet(compiler, term->children, compile_network);
+	if (is_host && compiler->operation == OP_bind)
+		ERROR(compiler, term, "host(...) is for connect and sends; bind takes inet(...)");
+	if (is_host)
+		return are_plain_names(compiler, term->children) ? compile_inet(compiler, term->children, compile_host) : 0;
 	if (term_is(term, TERM_FORM, "family"))
 		return compile_logic(compiler, term->children, compile_family, NULL);
 	chain_add(compiler, &all, add_test(compiler, (struct test){.kind = TEST_FAMILY, .operand = AF_UNIX}));

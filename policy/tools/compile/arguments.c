@@ -88,7 +88,7 @@ static const char *description(enum value_kind kind)
 	case VALUE_STRING:
 		return "a string, which takes a pattern in double quotes";
 	case VALUE_ADDRESS:
-		return "a socket address, which takes inet(...), unix(...) or family(...)";
+		return "a socket address, which takes inet(...), host(...), unix(...) or family(...)";
 	case VALUE_ARGV:
 		return "a list of strings, which takes argv(...)";
 	default:
@@ -99,7 +99,7 @@ static const char *description(enum value_kind kind)
 static bool is_known_form(struct compiler *compiler, const struct term *term)
 {
 	static const char *const forms[] = {"any",  "not",  "has",    "lacks", "within",
-	                                    "inet", "unix", "family", "argv",  NULL};
+	                                    "inet", "host", "unix", "family", "argv", NULL};
 
 	return choose_name(&compiler->workspace, term->location, "form", term->text, forms) >= 0;
 }
@@ -130,8 +130,12 @@ static uint32_t compile_value(struct compiler *compiler, struct term *term, cons
 	if (kind == VALUE_ARGV && term_is(term, TERM_FORM, "argv"))
 		return compile_argv(compiler, term);
 	if (kind == VALUE_ADDRESS && (term_is(term, TERM_FORM, "inet") || term_is(term, TERM_FORM, "unix") ||
-	                              term_is(term, TERM_FORM, "family")))
+	                              term_is(term, TERM_FORM, "family") || term_is(term, TERM_FORM, "host")))
 		return compile_address(compiler, term, parameter);
+	if (kind == VALUE_ADDRESS && term_is(term, TERM_NAME, "name-server") && term->location.source->shipped) {
+		compiler->needs |= NEED_ADDRESS;
+		return add_test(compiler, (struct test){.kind = TEST_NAME_SERVER});
+	}
 	ERROR(compiler, term, "'%s' is %s", parameter->name, description(kind));
 	return 0;
 }

@@ -64,6 +64,7 @@ struct compiler {
 	unsigned patterns, groups, includes; /* how many so far */
 	unsigned open_includes;              /* how many are being compiled, one within another */
 	bool includes_escapes, refuses_places;
+	bool names_hosts, permits_hosts;
 
 	/* The image's sections. */
 	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;

@@ -106,6 +106,8 @@ static int judge_call(const struct compiler *compiler, const struct written_call
 
 	int error = request_read(&request, &plain_task, written->call, arguments, plan->needs | NEED_STRUCTS);
 	request.argv = written->argv;
+	if (written->address)
+		request.address.known = written->address->known;
 	if (!error && written->resolved)
 		assume_file(&request.paths[0], written->resolved);
 	else if (!error)

@@ -53,6 +53,8 @@ static void compile_implied(struct compiler *compiler, struct policy_settings se
 	if (settings.implies_escapes)
 		compile_shipped(compiler, "<escapes>", ORIGIN_ESCAPES);
 	compile_shipped(compiler, "<always>", ORIGIN_ALWAYS);
+	if (settings.whitelist && compiler->permits_hosts)
+		compile_shipped(compiler, "<host-calls>", ORIGIN_POLICY);
 
 	/* The base only permits, and a blacklist permits anyway. */
 	if (!settings.has_base)

@@ -5,6 +5,7 @@ hosted_sources += files(
   'written_call.c', 'warnings/bypasses.c', 'warnings/clause_coverage.c', 'warnings/likely_mistakes.c',
   'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c',
   'warnings/overlapped_refusals.c', 'warnings/path_examples.c')
+hosted_sources += files('hosts.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
 libelf = dependency('libelf', static: true)
@@ -15,7 +16,8 @@ hosted_dependencies += libelf
 
 shipped = []
 foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 'stdio', 'subprocess', 'systemd',
-  'terminal', 'threads', 'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec']
+  'terminal', 'threads', 'time-zone', 'tls', 'users', 'implied/always', 'implied/base', 'implied/guard-exec',
+  'implied/host-caches', 'implied/host-calls', 'implied/host-resolver']
   shipped += files('../../includes' / name + '.pol')
 endforeach
 hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',

@@ -1,4 +1,5 @@
 /* Goes through the statements in order, and into each include where it stands. */
+#include "policy/tools/compile/hosts.h"
 #include "policy/tools/compile/shipped.h"
 #include "policy/tools/compile/values.h"
 #include "policy/tools/compile/written_call.h"
@@ -182,6 +183,7 @@ void compile_statements(struct compiler *compiler, struct statement *statements,
 	     statement = statement->next) {
 		switch (statement->kind) {
 		case STATEMENT_RULE:
+			imply_lookups(compiler, statement);
 			compile_rule(compiler, statement);
 			break;
 		case STATEMENT_INCLUDE:

@@ -3,6 +3,7 @@
 
 #include "policy/describe/families.h"
 #include "policy/tools/compile/arguments.h"
+#include "policy/tools/compile/hosts.h"
 #include "policy/tools/compile/literal_paths.h"
 #include "policy/tools/compile/subjects.h"
 
@@ -24,9 +25,19 @@ struct layout {
 	struct address *address;
 };
 
+static const struct parameter port_parameter = {.name = "port", .bits = 16};
+
+static void read_host(struct compiler *compiler, struct term *host, struct address *address)
+{
+	const char *name = read_host_name(compiler, host, false);
+	uint64_t port = 0;
+
+	if (name && (!host->next || value_for(compiler, host->next, &port_parameter, &port)))
+		*address = address_for_host(name, port);
+}
+
 static void read_inet(struct compiler *compiler, struct term *host, struct address *address)
 {
-	static const struct parameter port_parameter = {.name = "port", .bits = 16};
 	struct sockaddr_in6 six = {.sin6_family = AF_INET6};
 	uint64_t port = 0;
 	uint32_t bits;
@@ -67,18 +78,22 @@ static void read_address(struct layout *layout, struct term *term)
 	struct compiler *compiler = layout->compiler;
 	struct address *address = layout->address = NEW(&compiler->workspace, struct address);
 	bool is_inet = term_is(term, TERM_FORM, "inet"), is_unix = term_is(term, TERM_FORM, "unix");
+	bool is_host = term_is(term, TERM_FORM, "host");
 	uint64_t family;
 
-	if (!is_inet && !is_unix && !term_is(term, TERM_FORM, "family"))
-		ERROR(compiler, term, "expected inet(...), unix(...) or family(...)");
-	else if (!check_count(compiler, term, 1, is_inet ? 2 : 1))
+	layout->written->address = address;
+	if (!is_inet && !is_host && !is_unix && !term_is(term, TERM_FORM, "family"))
+		ERROR(compiler, term, "expected inet(...), host(...), unix(...) or family(...)");
+	else if (!check_count(compiler, term, 1, is_inet || is_host ? 2 : 1))
 		return;
+	else if (is_host)
+		read_host(compiler, term->children, address);
 	else if (is_inet)
 		read_inet(compiler, term->children, address);
 	else if (is_unix)
 		read_unix(compiler, term->children, address);
 	else if (value_for(compiler, term->children, &family_parameter, &family))
-		*address = (struct address){sizeof(struct sockaddr_in6), {.ss_family = family}};
+		*address = (struct address){.length = sizeof(struct sockaddr_in6), .bytes.ss_family = family};
 }
 
 static uint64_t read_argv(struct layout *layout, struct term *form)

@@ -3,6 +3,7 @@
  */
 #include "policy/tools/compile/warnings/clause_coverage.h"
 
+#include "policy/core/eval/host_names.h"
 #include "policy/core/eval/regex.h"
 
 #include <limits.h>
@@ -131,6 +132,10 @@ static bool leaf_covers(struct comparison *comparison, const struct test *wide, 
 		return false;
 	case TEST_NETWORK:
 		return network_covers(wide, narrow);
+	case TEST_HOST:
+		return host_matches(image_string(comparison->image, wide->operand),
+		                    image_string(comparison->image, narrow->operand)) &&
+		       (wide->bits || *image_string(comparison->image, wide->operand) != '*');
 	default:
 		return wide->operand == narrow->operand;
 	}
