@@ -8,10 +8,12 @@
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/abi/handover.h"
 #include "sandboxd/launch/confine.h"
+#include "sandboxd/launch/environment.h"
 #include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/handler_memory.h"
 #include "sandboxd/launch/lifeline.h"
 #include "sandboxd/launch/log_target.h"
+#include "sandboxd/launch/private_folders.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
 
@@ -157,6 +159,7 @@ int launch_program(struct launch *launch)
 
 	/* The policy is compiled even if the program is missing, so that both errors are reported. */
 	launch->policy.program = status ? NULL : program_path(executable.program);
+	launch->policy.private_name = private_folders_choose_name();
 	settings.policy = policy_load(&launch->policy, &policy_size);
 	if (!settings.policy || status)
 		return settings.policy ? status : EXIT_SANDBOX_FAILED;
@@ -169,6 +172,8 @@ int launch_program(struct launch *launch)
 		if (!launch->audit)
 			return EXIT_CANNOT_EXECUTE;
 	}
+	environment_apply(settings.policy);
+	private_folders_make(launch, settings.policy);
 
 	struct runtime_image image = runtime_image_place();
 	struct handover handover = {.is_first = true,

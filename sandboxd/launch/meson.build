@@ -6,7 +6,7 @@ embedded_runtime = custom_target('embedded.o', input: ['embedded.S', stripped_ru
 
 launch_sources = [files(
   'confine.c', 'handler_memory.c', 'process_tree.c', 'launch.c', 'log_target.c', 'program.c', 'runtime_image.c', 'large_stack.c'), embedded_runtime]
-launch_sources += files('lifeline.c')
+launch_sources += files('environment.c', 'lifeline.c', 'private_folders.c', 'remove_tree.c')
 launch_sources += files('strict_floor.c')
 launch_sources += files('full_floor.c')
 launch_sources += files('log_exposure.c')

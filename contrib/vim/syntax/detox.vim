@@ -5,7 +5,7 @@ endif
 
 syntax match detoxConstant /\<\u[A-Z0-9_]\+\>/
 syntax case ignore
-syntax keyword detoxSetting mode default include guard capabilities base floor expect
+syntax keyword detoxSetting mode default include guard capabilities environment private base floor expect
 syntax keyword detoxChoice whitelist blacklist allowlist denylist on off full strict none null readonly
 syntax keyword detoxCondition at from via in as chance nth after except
 syntax keyword detoxMatcher has lacks within any not inet host unix family argv

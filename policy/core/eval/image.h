@@ -191,6 +191,8 @@ struct policy_settings {
 	bool guards[GUARD_COUNT];
 	uint8_t floor;         /* enum floor_mode; --floor overrules it */
 	uint64_t capabilities; /* bit N keeps capability N */
+	uint8_t private_folders; /* a bit for each enum private_folder */
+	uint32_t private_parent, environment; /* strings, which only the launcher reads */
 };
 
 struct policy_image {

@@ -60,6 +60,12 @@ struct compiler {
 	struct setting floor, included_floor, rival_floor;
 	const struct statement *capabilities;
 	uint64_t kept_capabilities;
+	struct vector environment;
+	bool filters_environment;
+	/* Each has a bit for each enum private_folder. `taken_as_given`: its variable was used while it was not private. */
+	unsigned private_folders, taken_as_given;
+	const char *private_parent;
+	const struct source *source; /* of the policy's own file */
 	struct trie included;                /* a file's identity, to an enum inclusion */
 	unsigned patterns, groups, includes; /* how many so far */
 	unsigned open_includes;              /* how many are being compiled, one within another */
@@ -171,6 +177,20 @@ void compile_shipped(struct compiler *compiler, const char *name, enum origin or
 void compile_setting(struct compiler *compiler, const struct statement *statement, unsigned depth);
 /* Checks them against each other, and fills in those that were not stated. */
 struct policy_settings settle_settings(struct compiler *compiler);
+
+/* environment.c */
+void compile_environment(struct compiler *compiler, const struct statement *statement, unsigned depth);
+/* Returns policy_settings' `environment`. */
+uint32_t settle_environment(struct compiler *compiler);
+
+/* variables.c */
+/* NULL if it is not set. */
+const char *variable_value(struct compiler *compiler, const char *name);
+/* Takes note of a `private` statement's folders, before the statements around it are compiled. */
+void foresee_private(struct compiler *compiler, const struct statement *statement);
+const char *private_parent(struct compiler *compiler);
+/* The rule that permits the use of the private folders, or NULL. */
+const char *private_rule(struct compiler *compiler);
 
 /* actions.c and rules.c */
 void compile_rule(struct compiler *compiler, const struct statement *statement);

@@ -46,6 +46,15 @@ static void compile_options(struct compiler *compiler)
 	}
 }
 
+static void compile_made_rule(struct compiler *compiler, const char *name, const char *rule)
+{
+	struct source *source = source_of_text(&compiler->workspace, name, rule, strlen(rule));
+
+	source->shipped = true;
+	compiler->origin = ORIGIN_BASE;
+	compile_statements(compiler, parse_source(&compiler->workspace, source), 1);
+}
+
 static void compile_implied(struct compiler *compiler, struct policy_settings settings)
 {
 	if (settings.whitelist)
@@ -55,16 +64,14 @@ static void compile_implied(struct compiler *compiler, struct policy_settings se
 	compile_shipped(compiler, "<always>", ORIGIN_ALWAYS);
 	if (settings.whitelist && compiler->permits_hosts)
 		compile_shipped(compiler, "<host-calls>", ORIGIN_POLICY);
+	if (settings.whitelist && settings.private_folders)
+		compile_made_rule(compiler, "<private folders>", private_rule(compiler));
 
 	/* The base only permits, and a blacklist permits anyway. */
 	if (!settings.has_base)
 		return;
 	compile_shipped(compiler, "<base>", ORIGIN_BASE);
-	const char *rule = library_rule(compiler);
-	struct source *source = source_of_text(&compiler->workspace, "<library directories>", rule, strlen(rule));
-	source->shipped = true;
-	compiler->origin = ORIGIN_BASE;
-	compile_statements(compiler, parse_source(&compiler->workspace, source), 1);
+	compile_made_rule(compiler, "<library directories>", library_rule(compiler));
 }
 
 static void run(struct compiler *compiler, const char *bytes, size_t length)
@@ -104,6 +111,7 @@ static void report_exhaustion(struct compiler *compiler)
 	workspace_free(workspace);
 	free(compiler->image);
 	compiler->image = NULL;
+	compiler->taken_as_given = 0;
 	*workspace = (struct workspace){.diagnostics = {.items = &diagnostic, .count = 1}, .error_count = 1};
 }
 
@@ -117,7 +125,7 @@ static void run_within_budget(struct compiler *compiler, const char *bytes, size
 	}
 }
 
-struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length)
+static struct compiler *compile_once(const struct policy_input *input, unsigned options, const char *bytes, size_t length, unsigned private_folders)
 {
 	struct compiler *compiler = calloc(1, sizeof *compiler);
 
@@ -126,10 +134,27 @@ struct compiler *compile_bytes(const struct policy_input *input, unsigned option
 		return NULL;
 	}
 	compiler->input = input;
+	compiler->private_folders = private_folders;
 	compiler->workspace.wants_warnings = options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
 	compiler->wants_advice = options & COMPILE_WARNINGS;
 	compiler->for_syntax = options & COMPILE_FOR_SYNTAX;
 	run_within_budget(compiler, bytes, length);
+	return compiler;
+}
+
+/* If a `private` statement is met after its variable has been used, the policy is compiled again in that knowledge. */
+struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length)
+{
+	struct compiler *compiler = compile_once(input, options, bytes, length, 0);
+
+	while (compiler && compiler->private_folders & compiler->taken_as_given) {
+		CLEANUP(compiler_free) struct compiler *earlier = compiler;
+		const struct source *source = bytes ? NULL : earlier->source;
+
+		/* The file is not read again, since it may be a pipe. */
+		compiler = compile_once(input, options, source ? source->text : bytes, source ? source->length : length,
+		                        earlier->private_folders);
+	}
 	return compiler;
 }
 

@@ -11,6 +11,7 @@ struct policy_input {
 	const char *const *definitions; /* -D NAME=VALUE */
 	size_t definition_count;
 	const char *program; /* PROGRAM's resolved path, for the base's library directories; or NULL */
+	const char *private_name; /* tells this run's private folders from others; NULL if nothing is run */
 };
 
 /*

@@ -1,4 +1,4 @@
-/* The statements that are not rules: mode, default, base, floor, guard and capabilities. */
+/* The statements that are not rules: mode, default, base, floor, guard, capabilities, environment and private. */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/syntax/control_characters.h"
@@ -80,6 +80,7 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 {
 	static const char *const modes[] = {"whitelist", "blacklist", "allowlist", "denylist", NULL};
 	static const char *const bases[] = {"none", NULL};
+	static const char *const folders[] = {"tmp", "home", NULL};
 	struct setting new = {.statement = statement, .depth = depth};
 
 	if (statement->kind == STATEMENT_MODE) {
@@ -104,6 +105,11 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 		compile_floor(compiler, new);
 	} else if (statement->kind == STATEMENT_GUARD) {
 		compile_guard(compiler, new);
+	} else if (statement->kind == STATEMENT_ENVIRONMENT) {
+		compile_environment(compiler, statement, depth);
+	} else if (statement->kind == STATEMENT_PRIVATE) {
+		for (const struct term *term = statement->value; term; term = term->next)
+			choose(compiler, term, "private folder", folders);
 	} else {
 		compiler->capabilities = statement;
 		for (const struct term *term = statement->value; term; term = term->next)
@@ -160,8 +166,12 @@ struct policy_settings settle_settings(struct compiler *compiler)
 	        .guards = {[GUARD_EXEC] = whitelist, [GUARD_CALLER] = true},
 	        .floor = settle_floor(compiler),
 	        .capabilities = whitelist || compiler->capabilities ? compiler->kept_capabilities : UINT64_MAX,
+	        .private_folders = compiler->private_folders,
+	        .environment = settle_environment(compiler),
 	};
 
+	if (settings.private_folders)
+		settings.private_parent = add_string(compiler, private_parent(compiler), strlen(private_parent(compiler)));
 	if (*file && !compiler->mode.statement)
 		demand_mode(compiler);
 	else if (!whitelist && compiler->unlisted.statement)

@@ -35,6 +35,8 @@ struct statement *compile_source(struct compiler *compiler, const struct source 
 	uint32_t earlier = workspace->diagnostics.count, earlier_errors = workspace->error_count;
 	struct statement *statements = source ? parse_source(workspace, source) : NULL;
 
+	if (!compiler->open_includes)
+		compiler->source = source;
 	compile_statements(compiler, statements, depth);
 
 	const char *format = source && workspace->error_count > earlier_errors ? foreign_format(source) : NULL;
@@ -178,6 +180,8 @@ void compile_statements(struct compiler *compiler, struct statement *statements,
 		count_terms(compiler, statement->subjects);
 		count_terms(compiler, statement->exceptions);
 		count_terms(compiler, statement->conditions);
+		if (statement->kind == STATEMENT_PRIVATE)
+			foresee_private(compiler, statement);
 	}
 	for (struct statement *statement = statements; statement && !compiler->workspace.halted;
 	     statement = statement->next) {

@@ -12,15 +12,10 @@
 /* `written` is NAME, or NAME:-DEFAULT. */
 static const char *variable(struct compiler *compiler, const struct term *term, const char *written)
 {
-	const struct policy_input *input = compiler->input;
 	const char *fallback = strstr(written, ":-");
 	const char *name = fallback ? workspace_copy(&compiler->workspace, written, fallback - written) : written;
-	const char *value = getenv(name);
-	size_t length = strlen(name);
+	const char *value = variable_value(compiler, name);
 
-	for (size_t i = 0; i < input->definition_count; i++)
-		if (strncmp(input->definitions[i], name, length) == 0 && input->definitions[i][length] == '=')
-			value = input->definitions[i] + length + 1;
 	if (value && *value)
 		return value;
 	if (fallback && fallback[2])

@@ -7,7 +7,7 @@
 
 struct lexer lexer_over(struct workspace *workspace, const char *text, size_t length, struct location start)
 {
-	return (struct lexer){workspace, text, text + length, start, {.kind = TOKEN_END_OF_LINE}, 0};
+	return (struct lexer){workspace, text, text + length, start, {.kind = TOKEN_END_OF_LINE}, 0, false};
 }
 
 static void move_to(struct lexer *lexer, const char *to)
@@ -185,7 +185,7 @@ static void take_token(struct lexer *lexer)
 		take(lexer, TOKEN_DOTS, at, at + 2, 0);
 	else if (*at == ';')
 		take(lexer, TOKEN_END_OF_LINE, at, at + 1, 0);
-	else if (*at && strchr("(),:|*", *at))
+	else if (*at && (strchr("(),:|*", *at) || (*at == '=' && lexer->takes_assignments)))
 		take(lexer, *at, at, at + 1, 0);
 	else
 		refuse_character(lexer);

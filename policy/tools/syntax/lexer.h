@@ -30,6 +30,7 @@ struct lexer {
 	struct location location;
 	struct token token;
 	unsigned open_parentheses;
+	bool takes_assignments; /* elsewhere = is no token */
 };
 
 /* The text ends with a NUL. The first token comes with the first lexer_advance(). */

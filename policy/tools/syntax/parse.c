@@ -2,6 +2,8 @@
  * The .pol grammar:
  *
  *   statement = SETTING ":" list | "guard" WORD ":" list | "include" atom | ["expect"] call ":" term
+ *             | "environment" ":" variable {"," variable}
+ *   variable  = WORD ["=" (STRING | NUMBER | VARIABLE)] | STRING
  *   call      = (list | "function" STRING) {"except" list | CONDITION atom}
  *   list      = term {"," term}
  *   term      = flags [".." flags]
@@ -202,7 +204,36 @@ static bool parse_setting(struct lexer *lexer, struct statement *statement, enum
 	statement->kind = kind;
 	if (!accept(lexer, ':'))
 		return expected(lexer, "':'");
-	return (statement->value = kind == STATEMENT_CAPABILITIES ? parse_list(lexer) : parse_term(lexer));
+	return (statement->value = setting_is_list(kind) ? parse_list(lexer) : parse_term(lexer));
+}
+
+static struct term *parse_variable(struct lexer *lexer)
+{
+	struct term *term = parse_atom(lexer);
+
+	if (!term || term->kind != TERM_NAME || !accept(lexer, '='))
+		return term;
+
+	int kind = lexer->token.kind;
+
+	if (kind != TOKEN_STRING && kind != TOKEN_NUMBER && kind != TOKEN_VARIABLE)
+		return expected(lexer, "a value in double quotes");
+	term->kind = TERM_ASSIGNMENT;
+	term->children = take_term(lexer, TERM_STRING);
+	if (kind == TOKEN_VARIABLE)
+		term->children->text = workspace_format(lexer->workspace, "${%s}", term->children->text);
+	return term;
+}
+
+static bool parse_environment(struct lexer *lexer, struct statement *statement)
+{
+	statement->kind = STATEMENT_ENVIRONMENT;
+	if (!accept(lexer, ':'))
+		return expected(lexer, "':'");
+	lexer->takes_assignments = true;
+	statement->value = parse_joined(lexer, parse_variable, ',');
+	lexer->takes_assignments = false;
+	return statement->value;
 }
 
 static bool parse_statement(struct lexer *lexer, struct statement *statement)
@@ -218,6 +249,10 @@ static bool parse_statement(struct lexer *lexer, struct statement *statement)
 		return parse_setting(lexer, statement, STATEMENT_FLOOR);
 	if (accept_word(lexer, "capabilities"))
 		return parse_setting(lexer, statement, STATEMENT_CAPABILITIES);
+	if (accept_word(lexer, "environment"))
+		return parse_environment(lexer, statement);
+	if (accept_word(lexer, "private"))
+		return parse_setting(lexer, statement, STATEMENT_PRIVATE);
 	if (accept_word(lexer, "guard")) {
 		if (lexer->token.kind != TOKEN_WORD)
 			return expected(lexer, "a guard's name");

@@ -54,6 +54,10 @@ void print_term(struct text *text, const struct term *term, bool expand)
 	case TERM_SHIPPED:
 		text_format(text, "<%s>", term->text);
 		break;
+	case TERM_ASSIGNMENT:
+		text_format(text, "%s=", term->text);
+		print_term(text, term->children, expand);
+		break;
 	case TERM_FLAGS:
 	case TERM_RANGE:
 		print_terms(text, term->children, term->kind == TERM_FLAGS ? " | " : "..", expand);
@@ -75,6 +79,8 @@ void print_statement(struct text *text, const struct statement *statement, bool 
 	        [STATEMENT_FLOOR] = "floor",
 	        [STATEMENT_CAPABILITIES] = "capabilities",
 	        [STATEMENT_GUARD] = "guard ",
+	        [STATEMENT_ENVIRONMENT] = "environment",
+	        [STATEMENT_PRIVATE] = "private",
 	};
 
 	text_string(text, openings[statement->kind]);

@@ -129,7 +129,7 @@ static bool is_setting(const struct statement *statement)
 }
 
 /*
- * Prints only the first statement of each setting, since a repeat must agree with it. Further `capabilities` statements
+ * Prints only the first statement of each setting, since a repeat must agree with it. Further statements of a list
  * add up, and print_yaml() puts them among the rules.
  */
 static void print_settings(struct text *text, const struct statement *statements, enum statement_kind kind,
@@ -148,7 +148,7 @@ static void print_settings(struct text *text, const struct statement *statements
 		text_string(text, count ? "" : key);
 		if (kind == STATEMENT_GUARD)
 			text_format(text, "  %s: ", statement->subjects->text);
-		if (kind == STATEMENT_CAPABILITIES) {
+		if (setting_is_list(kind)) {
 			print_list(text, statement->value, NULL);
 		} else {
 			print_value(text, statement->value, false);
@@ -160,7 +160,7 @@ static void print_settings(struct text *text, const struct statement *statements
 
 void print_yaml(struct text *text, const struct statement *statements)
 {
-	unsigned rule_count = 0, capability_count = 0;
+	unsigned rule_count = 0, lists_seen = 0;
 
 	print_settings(text, statements, STATEMENT_MODE, "mode: ");
 	print_settings(text, statements, STATEMENT_DEFAULT, "default: ");
@@ -168,8 +168,13 @@ void print_yaml(struct text *text, const struct statement *statements)
 	print_settings(text, statements, STATEMENT_FLOOR, "floor: ");
 	print_settings(text, statements, STATEMENT_GUARD, "guards:\n");
 	print_settings(text, statements, STATEMENT_CAPABILITIES, "capabilities: ");
+	print_settings(text, statements, STATEMENT_ENVIRONMENT, "environment: ");
+	print_settings(text, statements, STATEMENT_PRIVATE, "private: ");
 	for (const struct statement *statement = statements; statement && !text->cut; statement = statement->next) {
-		if (is_setting(statement) && !(statement->kind == STATEMENT_CAPABILITIES && capability_count++))
+		bool adds_to_list = setting_is_list(statement->kind) && lists_seen >> statement->kind & 1;
+
+		lists_seen |= 1U << statement->kind;
+		if (is_setting(statement) && !adds_to_list)
 			continue;
 		text_string(text, rule_count++ ? "  - " : "rules:\n  - ");
 		if (statement->kind == STATEMENT_RULE && fits_mapping(statement)) {

@@ -19,6 +19,7 @@ enum term_kind {
 	TERM_SHIPPED,  /* <text> */
 	TERM_FLAGS,    /* children, joined by | */
 	TERM_RANGE,    /* two children, joined by .. */
+	TERM_ASSIGNMENT, /* text=child, which is a string */
 };
 
 struct term {
@@ -40,6 +41,8 @@ enum statement_kind {
 	STATEMENT_FLOOR,
 	STATEMENT_CAPABILITIES,
 	STATEMENT_GUARD,
+	STATEMENT_ENVIRONMENT,
+	STATEMENT_PRIVATE,
 };
 
 struct statement {
@@ -51,6 +54,12 @@ struct statement {
 	struct term *value;      /* the action, the file to include, or a setting's values */
 	struct statement *next;
 };
+
+/* Whether a setting takes a list, to which a further statement adds. */
+static inline bool setting_is_list(enum statement_kind kind)
+{
+	return kind == STATEMENT_CAPABILITIES || kind == STATEMENT_ENVIRONMENT || kind == STATEMENT_PRIVATE;
+}
 
 static inline bool term_is_named(const struct term *term)
 {

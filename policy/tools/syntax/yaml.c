@@ -3,6 +3,8 @@
 #include "policy/tools/syntax/parse.h"
 #include "policy/tools/syntax/yaml_arguments.h"
 
+#include <ctype.h>
+
 struct document {
 	struct workspace *workspace;
 	struct statement **link;
@@ -52,11 +54,11 @@ static bool read_names(struct workspace *workspace, const struct node *node, str
 
 static struct term *read_condition(struct workspace *workspace, const char *name, const struct node *node)
 {
-	bool is_word = node->kind == NODE_SCALAR && !node->quoted &&
+	bool is_keyword = node->kind == NODE_SCALAR && !node->quoted &&
 	               (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
 	struct term *condition = term_new(workspace, TERM_FORM, node->location, name);
 
-	condition->children = yaml_value(workspace, node, !is_word && !term_is_timing(condition));
+	condition->children = yaml_value(workspace, node, !is_keyword && !term_is_timing(condition));
 	return condition->children ? condition : NULL;
 }
 
@@ -150,12 +152,75 @@ static void read_guards(struct document *document, const struct node *mapping)
 			             term_new(document->workspace, TERM_NAME, values[i]->location, names[i]));
 }
 
-static void read_capabilities(struct document *document, const struct node *list)
+static void read_list(struct document *document, enum statement_kind kind, const struct node *list)
 {
-	struct statement statement = {.kind = STATEMENT_CAPABILITIES, .location = list->location};
+	struct statement statement = {.kind = kind, .location = list->location};
 
 	if (!read_names(document->workspace, list, &statement.value))
 		return;
+	if (!statement.value)
+		statement.value = term_new(document->workspace, TERM_NAME, list->location, "none");
+	append(document, statement);
+}
+
+/* Text that is a string as it stands, unless it has .pol's quotes. */
+static struct term *read_text(struct workspace *workspace, const struct node *node, const char *text)
+{
+	struct node rest = *node;
+
+	rest.text = text;
+	return *text == '"' ? yaml_value(workspace, &rest, false)
+	                    : term_new(workspace, TERM_STRING, node->location, text);
+}
+
+/* Whether .pol reads the text as one word. */
+static bool is_word(const char *text)
+{
+	for (const char *at = text; *at; at++)
+		if (!isalnum((uint8_t)*at) && *at != '_' && (at == text || !strchr(".-", *at) || !at[1] || strchr(".-", at[1])))
+			return false;
+	return *text && !isdigit((uint8_t)*text);
+}
+
+/* NAME, PATTERN*, NAME=VALUE, or a mapping of one NAME to its VALUE. */
+static struct term *read_variable(struct workspace *workspace, const struct node *item)
+{
+	const struct node *key = item->kind == NODE_MAPPING ? item->children : item;
+	const struct node *value = key && key != item ? key->next : NULL;
+
+	if (!key || key->kind != NODE_SCALAR || (value && (value->kind != NODE_SCALAR || value->next))) {
+		error_at(workspace, item->location, "expected NAME, PATTERN* or NAME=VALUE");
+		return NULL;
+	}
+
+	size_t length = value ? strlen(key->text) : strcspn(key->text, "=");
+	bool assigns = value || key->text[length];
+
+	if (*key->text == '"' ? !value : !assigns && !is_word(key->text))
+		return read_text(workspace, key, key->text);
+
+	struct term *term = term_new(workspace, TERM_NAME, key->location, workspace_copy(workspace, key->text, length));
+
+	if (!is_word(term->text)) {
+		error_at(workspace, key->location, "expected a variable's name before the value");
+		return NULL;
+	}
+	if (!assigns)
+		return term;
+	term->kind = TERM_ASSIGNMENT;
+	term->children = value ? read_text(workspace, value, value->text)
+	                       : read_text(workspace, key, key->text + length + 1);
+	return term->children ? term : NULL;
+}
+
+static void read_environment(struct document *document, const struct node *list)
+{
+	struct statement statement = {.kind = STATEMENT_ENVIRONMENT, .location = list->location};
+	struct term **link = &statement.value;
+
+	for (const struct node *item = first_item(list); item; item = next_item(list, item))
+		if ((*link = read_variable(document->workspace, item)))
+			link = &(*link)->next;
 	if (!statement.value)
 		statement.value = term_new(document->workspace, TERM_NAME, list->location, "none");
 	append(document, statement);
@@ -169,13 +234,15 @@ enum {
 	KEY_GUARDS,
 	KEY_CAPABILITIES,
 	KEY_RULES,
-	KEY_INCLUDE
+	KEY_INCLUDE,
+	KEY_ENVIRONMENT,
+	KEY_PRIVATE
 };
 
 struct statement *parse_yaml(struct workspace *workspace, const struct source *source)
 {
 	static const char *const keys[] = {"mode",         "default", "base",    "floor", "guards",
-	                                   "capabilities", "rules",   "include", NULL};
+	                                   "capabilities", "rules",   "include", "environment", "private", NULL};
 	const struct node *values[COUNT(keys)] = {0}, *root = yaml_nodes(workspace, source);
 	struct statement *first = NULL;
 	struct document document = {workspace, &first};
@@ -189,7 +256,11 @@ struct statement *parse_yaml(struct workspace *workspace, const struct source *s
 	read_setting(&document, STATEMENT_FLOOR, values[KEY_FLOOR], NULL);
 	read_guards(&document, values[KEY_GUARDS]);
 	if (values[KEY_CAPABILITIES])
-		read_capabilities(&document, values[KEY_CAPABILITIES]);
+		read_list(&document, STATEMENT_CAPABILITIES, values[KEY_CAPABILITIES]);
+	if (values[KEY_ENVIRONMENT])
+		read_environment(&document, values[KEY_ENVIRONMENT]);
+	if (!is_empty(values[KEY_PRIVATE]))
+		read_list(&document, STATEMENT_PRIVATE, values[KEY_PRIVATE]);
 	read_rules(&document, values[KEY_RULES]);
 	read_includes(&document, values[KEY_INCLUDE]);
 	return first;
