@@ -1,4 +1,5 @@
 subdir('tables')
 subdir('syntax')
 subdir('compile')
+subdir('flags')
 subdir('authoring')

@@ -1,7 +1,10 @@
 /* detox [OPTIONS] PROGRAM: the options of a run. */
 #include "policy/tools/compile/floor_names.h"
+#include "policy/tools/compile/compiler.h"
+#include "policy/tools/flags/flags.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/launch/program.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,6 +23,16 @@ enum {
 	OPTION_SEED,
 	OPTION_STATS,
 	OPTION_VERSION,
+	OPTION_PRINT_POLICY,
+	OPTION_QUIET,
+};
+
+/* What the command line says. Its lists have room for every argument. */
+struct run {
+	struct launch launch;
+	struct flags flags;
+	const char **rules, **definitions;
+	bool prints_policy, is_quiet;
 };
 
 static const struct option options[] = {
@@ -34,6 +47,12 @@ static const struct option options[] = {
         {"stats", no_argument, NULL, OPTION_STATS},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, OPTION_VERSION},
+        {"print-policy", no_argument, NULL, OPTION_PRINT_POLICY},
+        {"quiet", no_argument, NULL, OPTION_QUIET},
+        FLAG_OPTIONS,
+        /* Abbreviations that a release accepted, and that would otherwise be ambiguous. */
+        {"p", required_argument, NULL, 'p'},
+        {"l", required_argument, NULL, OPTION_LOG},
         {0},
 };
 
@@ -77,8 +96,26 @@ static uint64_t read_seed(const char *word)
 	return seed;
 }
 
-static void take_option(struct launch *launch, int option, const char **rules, const char **definitions)
+static int finish_output(void)
 {
+	if (fflush(stdout) != 0 || ferror(stdout))
+		launch_fail("cannot write the output");
+	return 0;
+}
+
+static void take_flag(struct flags *flags, enum flag_kind kind)
+{
+	if (kind == FLAG_PROFILE && strcmp(optarg, "list") == 0) {
+		print_profiles(stdout);
+		exit(finish_output());
+	}
+	flags->list[flags->count++] = (struct flag){kind, optarg};
+}
+
+static void take_option(struct run *run, int option)
+{
+	struct launch *launch = &run->launch;
+
 	switch (option) {
 	case 'p':
 		if (launch->policy.file)
@@ -86,10 +123,10 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 		launch->policy.file = optarg;
 		break;
 	case 'r':
-		rules[launch->policy.rule_count++] = optarg;
+		run->rules[launch->policy.rule_count++] = optarg;
 		break;
 	case 'D':
-		definitions[launch->policy.definition_count++] = optarg;
+		run->definitions[launch->policy.definition_count++] = optarg;
 		break;
 	case OPTION_LOG:
 		launch->log = optarg;
@@ -114,6 +151,12 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 	case OPTION_STATS:
 		launch->stats = true;
 		break;
+	case OPTION_PRINT_POLICY:
+		run->prints_policy = true;
+		break;
+	case OPTION_QUIET:
+		run->is_quiet = true;
+		break;
 	case OPTION_VERSION:
 		puts("detox " DETOX_VERSION);
 		exit(0);
@@ -123,33 +166,122 @@ static void take_option(struct launch *launch, int option, const char **rules, c
 	}
 }
 
-int run_program(int argc, char **argv)
+static void read_options(struct run *run, int argc, char **argv)
 {
-	/* These last until the exec. */
-	static const char **rules, **definitions;
-
-	rules = calloc((size_t)argc + 1, sizeof *rules);
-	definitions = calloc((size_t)argc + 1, sizeof *definitions);
-	if (!rules || !definitions)
+	run->launch.policy.rules = run->rules = calloc((size_t)argc + 1, sizeof *run->rules);
+	run->launch.policy.definitions = run->definitions = calloc((size_t)argc + 1, sizeof *run->definitions);
+	run->flags.list = calloc((size_t)argc + 1, sizeof *run->flags.list);
+	if (!run->rules || !run->definitions || !run->flags.list)
 		launch_fail("cannot read the options");
-
-	struct launch launch = {.policy = {.rules = rules, .definitions = definitions}};
-
 	for (int option, at = 1; (option = getopt_long(argc, argv, "+:p:r:D:h", options, NULL)) != -1; at = optind) {
 		if (option == ':')
 			misused("%s needs a value", argv[at]);
 		if (option == '?')
 			misused("unknown option '%s'", argv[at]);
-		take_option(&launch, option, rules, definitions);
+		if (option >= FLAG_RO)
+			take_flag(&run->flags, option);
+		else
+			take_option(run, option);
 	}
-	if (optind >= argc)
+	run->launch.argv = argv + optind;
+	run->flags.has_policy = run->launch.policy.file || run->launch.policy.rule_count;
+}
+
+/* Whoever adds a --rule to `detox --rw . make` may not expect the standard sandbox to go. */
+static void warn_of_blacklist(const struct run *run)
+{
+	const struct policy_input *policy = &run->launch.policy;
+	bool grants_files = false;
+
+	for (size_t i = 0; i < run->flags.count; i++)
+		grants_files |= run->flags.list[i].kind == FLAG_RO || run->flags.list[i].kind == FLAG_RW;
+	if (!grants_files || policy->file || !policy->rule_count)
+		return;
+
+	CLEANUP(compiler_free) struct compiler *compiler = compile(policy, 0);
+
+	if (compiler && compiler->image && !compiler->image->settings.whitelist)
+		fputs("detox: warning: with --rule there is no standard sandbox, and all that no rule refuses is allowed; "
+		      "to keep it, end with -r 'include <standard>'\n",
+		      stderr);
+}
+
+static void compose_policy(struct run *run)
+{
+	struct launch *launch = &run->launch;
+	struct flags *flags = &run->flags;
+
+	flags->name = launch->argv[0];
+	if (flags->name)
+		flags->program = strchr(flags->name, '/') ? flags->name : program_on_path(flags->name);
+	if (launch->has_floor && !flags->has_policy)
+		flags->floor = floor_names()[launch->floor];
+	launch->policy.flags = flags_policy(flags, "detox");
+	if (!launch->policy.flags)
+		exit(EXIT_SANDBOX_FAILED);
+	launch->gives_hints = flags_are_standard(flags) && !run->is_quiet;
+	warn_of_blacklist(run);
+}
+
+/* What --rule and --policy add. The mode and the floor are stated, since an included file has less say in them. */
+static void print_rules_and_file(const struct launch *launch, const struct policy_settings *settings)
+{
+	const struct policy_input *policy = &launch->policy;
+	bool states_floor = false;
+
+	printf("%s# --rule and --policy\n", policy->flags[0] ? "\n" : "");
+	printf("mode:%s\n", settings->whitelist ? "whitelist" : "blacklist");
+	for (size_t i = 0; i < policy->rule_count; i++) {
+		puts(policy->rules[i]);
+		states_floor |= strncasecmp(policy->rules[i], "floor", strlen("floor")) == 0;
+	}
+	if (!states_floor)
+		printf("floor:%s\n", floor_names()[launch->has_floor ? launch->floor : settings->floor]);
+	if (!policy->file)
+		return;
+
+	char *path = realpath(policy->file, NULL);
+
+	if (!path)
+		launch_fail("cannot name the policy's file");
+	fputs("include ", stdout);
+	print_quoted(stdout, path, "");
+	putchar('\n');
+	free(path);
+}
+
+static int print_policy(const struct run *run)
+{
+	size_t size;
+	struct policy_image *image = policy_load(&run->launch.policy, &size);
+
+	if (!image)
+		return EXIT_SANDBOX_FAILED;
+	fputs(run->launch.policy.flags, stdout);
+	if (run->flags.has_policy)
+		print_rules_and_file(&run->launch, &image->settings);
+	free(image);
+	return finish_output();
+}
+
+int run_program(int argc, char **argv)
+{
+	/* This lasts until the exec. */
+	static struct run run;
+	struct launch *launch = &run.launch;
+
+	read_options(&run, argc, argv);
+	if (!launch->argv[0] && !run.prints_policy)
 		misused("no program to run");
-	if (!launch.policy.file && !launch.policy.rule_count)
-		misused("no policy for '%s': give --policy FILE or --rule TEXT", argv[optind]);
-	if (launch.audit && (launch.floor == FLOOR_STRICT || launch.floor == FLOOR_FULL))
-		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch.floor]);
-	/* Nor does it take the policy's. */
-	launch.has_floor |= launch.audit;
-	launch.argv = argv + optind;
-	return launch_program(&launch);
+	if (!run.flags.has_policy && !run.flags.count && !run.prints_policy)
+		misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .", launch->argv[0]);
+	if (launch->audit && (launch->floor == FLOOR_STRICT || launch->floor == FLOOR_FULL))
+		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
+	if (run.flags.count || run.prints_policy)
+		compose_policy(&run);
+	if (run.prints_policy)
+		return print_policy(&run);
+	/* An audit does not take the policy's floor either. */
+	launch->has_floor |= launch->audit;
+	return launch_program(launch);
 }

@@ -22,6 +22,7 @@ struct launch {
 	bool learns;       /* the audit's log is for `detox learn`, which needs no repeats */
 	const int *trace;  /* the descriptor of a trace's buffers, or NULL */
 	bool walks_stacks; /* even if no rule asks */
+	bool gives_hints;  /* a refusal prints the option that would allow it */
 	bool has_seed;
 	uint64_t seed;
 	char **argv;

@@ -32,8 +32,7 @@ static int pin(struct executable *executable, const char *path, bool is_script)
 	return fd < 0 ? -errno : fd;
 }
 
-/* The first executable file of that name on PATH; failing that, the first file. NULL if there is none. */
-static char *search_path(const char *name)
+char *program_on_path(const char *name)
 {
 	const char *directory = getenv("PATH");
 	char *fallback = NULL;
@@ -90,7 +89,7 @@ int program_open(struct executable *executable, char **argv)
 {
 	size_t count = 0;
 
-	executable->name = strchr(argv[0], '/') ? argv[0] : search_path(argv[0]);
+	executable->name = strchr(argv[0], '/') ? argv[0] : program_on_path(argv[0]);
 	if (!executable->name) {
 		print_name("detox: ", argv[0]);
 		fputs("command not found\n", stderr);

@@ -1,15 +1,31 @@
 """Writes the table of shipped.h from the policies that are named on the command line."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
+# A statement goes on after a backslash, a comma, a | or an opening parenthesis.
+EXPECTATION = re.compile(r"^expect\b(?:.*[\\,|(]\n)*.*", re.MULTILINE)
+
+
+def profile_fields(path: Path, source: str) -> list[str]:
+    programs = " ".join(re.findall(r"^# For: *(.*)", source, re.MULTILINE))
+    summary = re.findall(r"^# (?!For:)(.*)", source, re.MULTILINE)[0]
+    return [json.dumps(field) for field in (path.stem, summary, programs)]
+
 
 def entry(path: Path) -> str:
-    # Comments are for readers of the source; a launch has no use for them. Line numbers stay.
-    text = "\n".join(line.partition("#")[0].rstrip() for line in path.read_text("ascii").split("\n"))
-    implied = path.parent.name == "implied"
-    return f'\t{{"<{path.stem}>", {json.dumps(text)}, {len(text)}, {int(implied)}}},'
+    # Comments are for readers of the source, and expect lines test the file alone: a policy that includes it may
+    # well override it. A launch has no use for either. Line numbers stay.
+    source = path.read_text("ascii")
+    text = "\n".join(line.partition("#")[0].rstrip() for line in source.split("\n"))
+    text = EXPECTATION.sub(lambda match: "\n" * match[0].count("\n"), text)
+    is_profile = path.parent.name == "profiles"
+    name = f"<profiles/{path.stem}>" if is_profile else f"<{path.stem}>"
+    fields = [json.dumps(name), json.dumps(text), str(len(text)), str(int(path.parent.name == "implied"))]
+    fields += profile_fields(path, source) if is_profile else ["NULL"] * 3
+    return f"\t{{{', '.join(fields)}}},"
 
 
 print('#include "policy/tools/compile/shipped.h"\n\nconst struct shipped shipped_policies[] = {')

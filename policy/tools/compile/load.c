@@ -1,6 +1,6 @@
 /*
- * Runs the compiler's steps. Rules are tried in the order in which they are added here: guard exec, --rule, the file,
- * and then the implied includes.
+ * Runs the compiler's steps. Rules are tried in the order in which they are added here: guard exec, the flags, --rule,
+ * the file, and then the implied includes.
  */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/syntax/parse.h"
@@ -38,6 +38,8 @@ static void compile_options(struct compiler *compiler)
 			error_at(workspace, (struct location){.source = source_of_text(workspace, "-D", "", 0)},
 			         "expected NAME=VALUE, not '%.80s'", definition);
 	}
+	if (input->flags)
+		compile_source(compiler, source_of_text(workspace, "--print-policy", input->flags, strlen(input->flags)), 0);
 	for (size_t i = 0; i < input->rule_count; i++) {
 		struct source *source = source_of_text(workspace, "--rule", input->rules[i], strlen(input->rules[i]));
 

@@ -6,6 +6,7 @@
 /* Where a policy comes from: the options of the command line. */
 struct policy_input {
 	const char *file;         /* or NULL: the rules alone, as a blacklist */
+	const char *flags;        /* the .pol text that --rw and its like stand for, or NULL */
 	const char *const *rules; /* --rule */
 	size_t rule_count;
 	const char *const *definitions; /* -D NAME=VALUE */

@@ -21,5 +21,9 @@ foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 
   'implied/host-caches', 'implied/host-calls', 'implied/host-resolver']
   shipped += files('../../includes' / name + '.pol')
 endforeach
+shipped += files('../../includes/standard.pol')
+foreach name : []
+  shipped += files('../../includes/profiles' / name + '.pol')
+endforeach
 hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',
   command: [python, '@INPUT@'], capture: true)

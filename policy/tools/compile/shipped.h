@@ -8,6 +8,11 @@ struct shipped {
 	const char *text;
 	size_t length;
 	bool implied; /* detox adds it automatically, and a policy cannot include it */
+
+	/* These are NULL unless it is a profile. */
+	const char *profile;  /* its name for --profile */
+	const char *summary;  /* its first comment line */
+	const char *programs; /* the names on its "# For:" lines, with spaces between */
 };
 
 /* Ends with a NULL name. */

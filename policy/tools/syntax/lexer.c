@@ -136,6 +136,9 @@ static void take_bracketed(struct lexer *lexer, int kind, const char *start, cha
 {
 	const char *end = word_end(start);
 
+	/* As in <profiles/make>. */
+	while (kind == TOKEN_SHIPPED && end > start && *end == '/' && is_word_character(end[1]))
+		end = word_end(end + 1);
 	if (end > start && *end == closing)
 		take(lexer, kind, start, end, 1);
 	else
