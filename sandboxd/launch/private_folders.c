@@ -22,7 +22,7 @@ struct keeper {
 };
 
 /* What the keeper tells the launcher. Its memory is a copy, so a pointer to a constant holds in both. */
-struct answer {
+struct reply {
 	const char *failed; /* what privileges_drop() said */
 	int error;
 };
@@ -82,7 +82,7 @@ static void keep(void *argument)
 	const struct keeper *keeper = argument;
 	const struct launch *launch = keeper->launch;
 	uint64_t capabilities = launch->audit && !launch->user ? UINT64_MAX : keeper->policy->settings.capabilities;
-	struct answer answer = {privileges_drop(launch->user, capabilities), errno};
+	struct reply answer = {privileges_drop(launch->user, capabilities), errno};
 	int parent = -1;
 
 	/* A change of user sets this as fs.suid_dumpable says. */
@@ -108,7 +108,7 @@ void private_folders_make(const struct launch *launch, const struct policy_image
 		return;
 
 	int lifeline = lifeline_watched_end(), ends[2];
-	struct answer answer;
+	struct reply answer;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		launch_fail("cannot make a pipe");
@@ -121,7 +121,7 @@ void private_folders_make(const struct launch *launch, const struct policy_image
 		launch_fail("cannot start the process that removes the private folders");
 	close(ends[1]);
 	if (read(ends[0], &answer, sizeof answer) != sizeof answer)
-		answer = (struct answer){.error = ESRCH};
+		answer = (struct reply){.error = ESRCH};
 	close(ends[0]);
 	errno = answer.error;
 	if (answer.failed && !errno) {
