@@ -62,6 +62,7 @@ struct settings {
 	bool audit;         /* refusals are recorded, and not carried out */
 	bool drops_repeats; /* of records that are alike, an audit writes only the first */
 	bool learns;        /* the log is a socket that `detox learn` reads */
+	bool gives_hints;   /* a refusal prints the option that would allow it */
 	bool guard_exec, guard_stack, guard_caller;
 	/* Mseal may be used; an outer seccomp filter might kill for so new a call. */
 	bool may_seal;

@@ -62,6 +62,7 @@ static struct settings settings_for(const struct launch *launch)
 	settings.seed = launch->has_seed ? launch->seed : arc4random();
 	settings.pie_shift = pie_shift();
 	settings.walks_stacks = launch->walks_stacks;
+	settings.gives_hints = launch->gives_hints;
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	log_target_choose(&settings, launch);
 	return settings;
