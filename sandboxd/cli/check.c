@@ -1,12 +1,15 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
 #include "policy/tools/authoring/capability_names.h"
+#include "policy/tools/compile/environment.h"
 #include "policy/tools/compile/floor_names.h"
+#include "policy/tools/compile/private_folders.h"
 #include "policy/tools/syntax/print.h"
 #include "policy/tools/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
 #include "sandboxd/cli/policy_command.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 struct listed_rule {
 	const struct compiler *compiler;
@@ -103,6 +106,15 @@ static void print_settings(struct text *text, const void *item)
 		text_format(text, "guard %s:%s\n", guards[guard], settings->guards[guard] ? "on" : "off");
 	if (settings->capabilities != UINT64_MAX)
 		print_kept_capabilities(text, settings->capabilities);
+	if (settings->private_folders)
+		text_format(text, "private:%s\n", private_folders_describe(image));
+	if (settings->environment) {
+		char *list = environment_describe(image);
+
+		text->cut |= !list;
+		text_format(text, "environment:%s\n", list ?: "");
+		free(list);
+	}
 }
 
 static void print_listed(const struct listed_rule *listed, bool json, bool is_first)
@@ -204,5 +216,6 @@ COMMAND("check", "FILE [--expand] [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... 
         "Report a policy's errors and warnings.\n\n"
         "  --expand  also print the rules in force, with those of the includes\n"
         "  --floor   also print what hostile native code could do on this host, and how much of each rule binds it;\n"
-        "            under the policy's floor, unless FLOOR is full, on, strict or off",
+        "            under the policy's floor, unless FLOOR is full, on, strict or off\n\n"
+        "The options that write a policy, such as --rw, may stand in the place of FILE, or add to it.",
         check);

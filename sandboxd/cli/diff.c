@@ -165,12 +165,15 @@ static int compare(int argc, char **argv)
 {
 	static struct report self;
 	struct policy_command *old = &self.commands[SIDE_OLD], *new = &self.commands[SIDE_NEW];
-	int misuse = policy_command_parse(old, argc, argv, OPTION_JSON, "NEW");
+	int misuse = policy_command_parse(old, argc, argv, OPTION_JSON | OPTION_FLAGS, "NEW");
 
 	if (misuse)
 		return misuse;
 	*new = *old;
-	new->input.file = old->operand;
+	/* Flags stand in the place of NEW, or add to it. */
+	new->input.file = old->input.file ? old->operand : NULL;
+	old->input.file = old->input.file ?: old->operand;
+	old->input.flags = NULL;
 	self.json = old->json;
 
 	bool has_old = policy_command_compile(old, 0), has_new = policy_command_compile(new, 0);
@@ -188,4 +191,6 @@ static int compare(int argc, char **argv)
 }
 
 COMMAND("diff", "OLD NEW [--json] [-D NAME=VALUE]...",
-        "Compare two policies by what they do with each call, with an example of each difference", compare);
+        "Compare two policies by what they do with each call, with an example of each difference\n\n"
+        "The options that write a policy, such as --rw, may stand in the place of NEW, or add to it.",
+        compare);

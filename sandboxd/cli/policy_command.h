@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/tools/compile/compiler.h"
+#include "policy/tools/flags/flags.h"
 #include "sandboxd/cli/command.h"
 #include "sandboxd/cli/output.h"
 
@@ -9,12 +10,14 @@ enum policy_option {
 	OPTION_JSON = 1,
 	OPTION_EXPAND = 2,
 	OPTION_TO = 4,
-	OPTION_RULE = 8,
 	OPTION_FLOOR = 16,
+	OPTION_FLAGS = 32, /* --rw and its like, with which FILE may be left out */
+	OPTION_RULE = 8 | OPTION_FLAGS,
 };
 
 struct policy_command {
 	struct policy_input input;
+	struct flags flags;
 	struct compiler *compiler;
 	bool json, expand, floor;
 	const char *to;

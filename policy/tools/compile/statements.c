@@ -35,8 +35,6 @@ struct statement *compile_source(struct compiler *compiler, const struct source 
 	uint32_t earlier = workspace->diagnostics.count, earlier_errors = workspace->error_count;
 	struct statement *statements = source ? parse_source(workspace, source) : NULL;
 
-	if (!compiler->open_includes)
-		compiler->source = source;
 	compile_statements(compiler, statements, depth);
 
 	const char *format = source && workspace->error_count > earlier_errors ? foreign_format(source) : NULL;
@@ -78,7 +76,12 @@ struct statement *compile_file(struct compiler *compiler, const char *name, cons
 		return NULL;
 	*inclusion = BEING_INCLUDED;
 
-	struct statement *statements = compile_source(compiler, source_read(workspace, name, fd), depth);
+	const struct source *source = source_read(workspace, name, fd);
+
+	if (!asker)
+		compiler->source = source;
+
+	struct statement *statements = compile_source(compiler, source, depth);
 	*inclusion_of(compiler, identity, sizeof identity) = INCLUDED;
 	return statements;
 }

@@ -71,7 +71,7 @@ void foresee_private(struct compiler *compiler, const struct statement *statemen
 
 const char *private_rule(struct compiler *compiler)
 {
-	static const char *const lists[] = {NULL, "\"${TMPDIR}/\"", "\"${HOME}/\"", "\"${TMPDIR}/\", \"${HOME}/\""};
+	static const char *const lists[] = {NULL, "\"${TMPDIR}/*\"", "\"${HOME}/*\"", "\"${TMPDIR}/*\", \"${HOME}/*\""};
 	const char *list = lists[compiler->private_folders];
 
 	return list ? workspace_format(&compiler->workspace, "@path-read(%s), @path-write(%s):allow", list, list)

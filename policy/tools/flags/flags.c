@@ -100,6 +100,9 @@ static void write_policy(struct writer *writer)
 		fprintf(writer->out, "mode:%s\n", is_standard ? "whitelist" : "blacklist");
 	if (!flags->has_policy || flags->floor)
 		fprintf(writer->out, "floor:%s\n", flags->floor ?: "full");
+	/* <standard> says so too, but only after a profile has used ${HOME}, which would cost a second compilation. */
+	if (is_standard)
+		fputs("private:tmp, home\n", writer->out);
 	write_denials(writer);
 	write_grants(writer);
 	write_network(writer);
