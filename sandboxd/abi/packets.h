@@ -24,6 +24,7 @@ enum request_kind {
 	REQUEST_NARROW,   /* exchange the token for one that may do less; arguments[0] is an enum narrowing */
 	REQUEST_RECORD,   /* judge this call, and write its record; see record_claim.h */
 	REQUEST_MESSAGE,  /* pass a message on to syslog */
+	REQUEST_HINT,     /* count a hint, and print it; see hint.h */
 };
 
 enum narrowing {

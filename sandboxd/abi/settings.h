@@ -7,6 +7,7 @@
 #include "guards/gate.h"
 #include "policy/core/tables/calls.h"
 #include "sandboxd/abi/addons.h"
+#include "sandboxd/abi/hint.h"
 
 #include <linux/filter.h>
 #include <sys/resource.h>
@@ -76,6 +77,8 @@ struct settings {
 	int32_t first_pid;     /* of the launched process */
 	char journal_socket[SOCKET_NAME_SIZE];
 	char syslog_socket[SOCKET_NAME_SIZE]; /* takes the messages once descriptor 2 is another file */
+
+	struct hint_settings hints;
 
 	bool is_supervised; /* the floor is full */
 	bool pins_channel;  /* the filter passes sendmsg on `channel` alone, so that descriptor cannot move */

@@ -2,6 +2,7 @@
 #include "base/raw.h"
 #include "sandboxd/supervisor/call.h"
 #include "sandboxd/supervisor/code_files.h"
+#include "sandboxd/supervisor/hints.h"
 #include "sandboxd/supervisor/likeness.h"
 #include "sandboxd/supervisor/reports.h"
 
@@ -26,6 +27,7 @@ static const struct service {
         [REQUEST_CALL] = {serve_call, true, call_needs}, [REQUEST_NAME] = {serve_name, false, NULL},
         [REQUEST_REOPEN] = {serve_reopen, true, NULL},   [REQUEST_NARROW] = {serve_narrowing, false, NULL},
         [REQUEST_RECORD] = {serve_record, false, NULL},  [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
+        [REQUEST_HINT] = {serve_hint, false, NULL, true},
 };
 
 static int serve_as(struct caller *caller, const struct service *service)

@@ -2,6 +2,7 @@
 #include "base/raw.h"
 #include "sandboxd/supervisor/budget.h"
 #include "sandboxd/supervisor/detach.h"
+#include "sandboxd/supervisor/hints.h"
 #include "sandboxd/supervisor/moves.h"
 #include "sandboxd/supervisor/state.h"
 #include "sandboxd/supervisor/tokens.h"
@@ -67,14 +68,18 @@ static void supervise(void *unused UNUSED)
 	budget_start();
 	supervisor.session = getsid(0);
 	if (open_proc() && load_regexes() && identity_start() && moves_start() && watch_start() && tokens_start() &&
-	    filter_supervisor() && workers_start())
-		watch_for_ever();
+	    filter_supervisor()) {
+		hints_start();
+		if (workers_start())
+			watch_for_ever();
+	}
 }
 
 int supervisor_start(const struct supervision *supervision)
 {
-	int kept[] = {supervision->channel, supervision->token, supervision->log};
+	int kept[3 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log};
 
+	hints_open(supervision->settings, kept + 3);
 	supervisor.given = *supervision;
 	supervisor.policy = supervision->settings->policy;
 

@@ -71,7 +71,7 @@ void dispatch_start(void)
 	        .policy = sandbox.policy,
 	        .task = &runtime_task,
 	        .audits = sandbox.settings->audit,
-	        .logs = sandbox.settings->log != LOG_TO_NOWHERE,
+	        .logs = sandbox.settings->log != LOG_TO_NOWHERE || sandbox.settings->gives_hints,
 	        .judge = witness_judge,
 	        .record = report_verdict,
 	        .make = make,
