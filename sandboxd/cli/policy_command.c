@@ -42,9 +42,7 @@ static int take_operands(struct policy_command *command, char **argv, char **ope
 	char name[32];
 
 	snprintf(name, sizeof name, "detox %s", argv[0]);
-	flags->has_policy = has_file || command->input.rule_count;
-	command->input.flags = flags_policy(flags, name);
-	return command->input.flags ? 0 : EXIT_MISUSE;
+	return flags_write_policy(flags, name) ? 0 : EXIT_MISUSE;
 }
 
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand)
@@ -64,6 +62,7 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 	struct policy_input *input = &command->input;
 	const char **rules = calloc(argc, sizeof *rules), **definitions = calloc(argc, sizeof *definitions);
 
+	command->flags.input = input;
 	input->rules = rules;
 	input->definitions = definitions;
 	command->flags.list = calloc(argc, sizeof *command->flags.list);
@@ -109,8 +108,7 @@ enum floor_mode policy_command_floor(const struct policy_command *command)
 void policy_command_free(struct policy_command *command)
 {
 	compiler_free(&command->compiler);
-	free(command->flags.list);
-	free((void *)command->input.flags);
+	flags_free(&command->flags);
 	free((void *)command->input.rules);
 	free((void *)command->input.definitions);
 }

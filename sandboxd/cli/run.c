@@ -1,8 +1,8 @@
 /* detox [OPTIONS] PROGRAM: the options of a run. */
 #include "policy/tools/compile/floor_names.h"
-#include "policy/tools/compile/compiler.h"
 #include "policy/tools/flags/flags.h"
 #include "sandboxd/cli/command.h"
+#include "sandboxd/cli/print_policy.h"
 #include "sandboxd/launch/launch.h"
 #include "sandboxd/launch/program.h"
 
@@ -184,26 +184,7 @@ static void read_options(struct run *run, int argc, char **argv)
 			take_option(run, option);
 	}
 	run->launch.argv = argv + optind;
-	run->flags.has_policy = run->launch.policy.file || run->launch.policy.rule_count;
-}
-
-/* Whoever adds a --rule to `detox --rw . make` may not expect the standard sandbox to go. */
-static void warn_of_blacklist(const struct run *run)
-{
-	const struct policy_input *policy = &run->launch.policy;
-	bool grants_files = false;
-
-	for (size_t i = 0; i < run->flags.count; i++)
-		grants_files |= run->flags.list[i].kind == FLAG_RO || run->flags.list[i].kind == FLAG_RW;
-	if (!grants_files || policy->file || !policy->rule_count)
-		return;
-
-	CLEANUP(compiler_free) struct compiler *compiler = compile(policy, 0);
-
-	if (compiler && compiler->image && !compiler->image->settings.whitelist)
-		fputs("detox: warning: with --rule there is no standard sandbox, and all that no rule refuses is allowed; "
-		      "to keep it, end with -r 'include <standard>'\n",
-		      stderr);
+	run->flags.input = &run->launch.policy;
 }
 
 static void compose_policy(struct run *run)
@@ -214,54 +195,9 @@ static void compose_policy(struct run *run)
 	flags->name = launch->argv[0];
 	if (flags->name)
 		flags->program = strchr(flags->name, '/') ? flags->name : program_on_path(flags->name);
-	if (launch->has_floor && !flags->has_policy)
-		flags->floor = floor_names()[launch->floor];
-	launch->policy.flags = flags_policy(flags, "detox");
-	if (!launch->policy.flags)
+	if (!flags_write_policy(flags, "detox"))
 		exit(EXIT_SANDBOX_FAILED);
 	launch->gives_hints = flags_are_standard(flags) && !run->is_quiet;
-	warn_of_blacklist(run);
-}
-
-/* What --rule and --policy add. The mode and the floor are stated, since an included file has less say in them. */
-static void print_rules_and_file(const struct launch *launch, const struct policy_settings *settings)
-{
-	const struct policy_input *policy = &launch->policy;
-	bool states_floor = false;
-
-	printf("%s# --rule and --policy\n", policy->flags[0] ? "\n" : "");
-	printf("mode:%s\n", settings->whitelist ? "whitelist" : "blacklist");
-	for (size_t i = 0; i < policy->rule_count; i++) {
-		puts(policy->rules[i]);
-		states_floor |= strncasecmp(policy->rules[i], "floor", strlen("floor")) == 0;
-	}
-	if (!states_floor)
-		printf("floor:%s\n", floor_names()[launch->has_floor ? launch->floor : settings->floor]);
-	if (!policy->file)
-		return;
-
-	char *path = realpath(policy->file, NULL);
-
-	if (!path)
-		launch_fail("cannot name the policy's file");
-	fputs("include ", stdout);
-	print_quoted(stdout, path, "");
-	putchar('\n');
-	free(path);
-}
-
-static int print_policy(const struct run *run)
-{
-	size_t size;
-	struct policy_image *image = policy_load(&run->launch.policy, &size);
-
-	if (!image)
-		return EXIT_SANDBOX_FAILED;
-	fputs(run->launch.policy.flags, stdout);
-	if (run->flags.has_policy)
-		print_rules_and_file(&run->launch, &image->settings);
-	free(image);
-	return finish_output();
 }
 
 int run_program(int argc, char **argv)
@@ -273,14 +209,14 @@ int run_program(int argc, char **argv)
 	read_options(&run, argc, argv);
 	if (!launch->argv[0] && !run.prints_policy)
 		misused("no program to run");
-	if (!run.flags.has_policy && !run.flags.count && !run.prints_policy)
+	if (!launch->policy.file && !launch->policy.rule_count && !run.flags.count && !run.prints_policy)
 		misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .", launch->argv[0]);
 	if (launch->audit && (launch->floor == FLOOR_STRICT || launch->floor == FLOOR_FULL))
 		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
 	if (run.flags.count || run.prints_policy)
 		compose_policy(&run);
 	if (run.prints_policy)
-		return print_policy(&run);
+		return print_policy(&run.flags, launch->has_floor ? &launch->floor : NULL) ? finish_output() : EXIT_SANDBOX_FAILED;
 	/* An audit does not take the policy's floor either. */
 	launch->has_floor |= launch->audit;
 	return launch_program(launch);

@@ -1,6 +1,6 @@
 /*
- * Runs the compiler's steps. Rules are tried in the order in which they are added here: guard exec, the flags, --rule,
- * the file, and then the implied includes.
+ * Runs the compiler's steps. Rules are tried in the order in which they are added here: guard exec, --deny, --rule, the
+ * other flags, the file, and then the implied includes.
  */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/syntax/parse.h"
@@ -26,6 +26,18 @@ static void start(struct compiler *compiler)
 	compile_shipped(compiler, "<guard-exec>", ORIGIN_EXEC_GUARD);
 }
 
+/* Returns the number of the line after it. Lines are numbered as --print-policy shows them. */
+static unsigned compile_flags(struct compiler *compiler, const char *text, unsigned line)
+{
+	struct source *source = source_of_text(&compiler->workspace, "--print-policy", text, strlen(text));
+
+	source->first_line = line;
+	compile_statements(compiler, parse_source(&compiler->workspace, source), 1);
+	for (; *text; text++)
+		line += *text == '\n';
+	return line;
+}
+
 static void compile_options(struct compiler *compiler)
 {
 	const struct policy_input *input = compiler->input;
@@ -38,14 +50,17 @@ static void compile_options(struct compiler *compiler)
 			error_at(workspace, (struct location){.source = source_of_text(workspace, "-D", "", 0)},
 			         "expected NAME=VALUE, not '%.80s'", definition);
 	}
-	if (input->flags)
-		compile_source(compiler, source_of_text(workspace, "--print-policy", input->flags, strlen(input->flags)), 0);
+
+	unsigned line = input->flags ? compile_flags(compiler, input->flags->head, 1) : 0;
+
 	for (size_t i = 0; i < input->rule_count; i++) {
 		struct source *source = source_of_text(workspace, "--rule", input->rules[i], strlen(input->rules[i]));
 
 		source->first_line = i + 1;
 		compile_statements(compiler, parse_source(workspace, source), 0);
 	}
+	if (input->flags)
+		compile_flags(compiler, input->flags->tail, line + input->rule_count);
 }
 
 static void compile_made_rule(struct compiler *compiler, const char *name, const char *rule)

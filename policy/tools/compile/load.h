@@ -3,10 +3,15 @@
 
 #include "policy/core/eval/eval.h"
 
+/* The .pol text that --rw and its like stand for. The rules of --rule are tried between its two parts. */
+struct flags_text {
+	char *head, *tail;
+};
+
 /* Where a policy comes from: the options of the command line. */
 struct policy_input {
 	const char *file;         /* or NULL: the rules alone, as a blacklist */
-	const char *flags;        /* the .pol text that --rw and its like stand for, or NULL */
+	const struct flags_text *flags; /* or NULL */
 	const char *const *rules; /* --rule */
 	size_t rule_count;
 	const char *const *definitions; /* -D NAME=VALUE */

@@ -13,7 +13,7 @@ bool flags_are_standard(const struct flags *flags)
 
 	for (size_t i = 0; i < flags->count; i++)
 		denials += flags->list[i].kind == FLAG_DENY;
-	return !flags->has_policy && (!denials || denials < flags->count);
+	return !flags->input->file && (flags->count ? denials < flags->count : !flags->input->rule_count);
 }
 
 static void write_variable(struct writer *writer, const struct flag *flag)
@@ -90,20 +90,26 @@ static void write_standard(struct writer *writer)
 	fputs("include <standard>\n", writer->out);
 }
 
-static void write_policy(struct writer *writer)
+static void write_head(struct writer *writer)
 {
 	const struct flags *flags = writer->flags;
 	bool is_standard = flags_are_standard(flags);
 
 	writer->home = find_home(writer);
-	if (!flags->has_policy)
-		fprintf(writer->out, "mode:%s\n", is_standard ? "whitelist" : "blacklist");
-	if (!flags->has_policy || flags->floor)
-		fprintf(writer->out, "floor:%s\n", flags->floor ?: "full");
+	if (is_standard || (flags->count && !flags->input->file))
+		fprintf(writer->out, "mode:%s\nfloor:%s\n", is_standard ? "whitelist" : "blacklist", flags->floor ?: "full");
 	/* <standard> says so too, but only after a profile has used ${HOME}, which would cost a second compilation. */
 	if (is_standard)
 		fputs("private:tmp, home\n", writer->out);
 	write_denials(writer);
+	if (flags->input->rule_count)
+		write_heading(writer, "--rule");
+}
+
+static void write_tail(struct writer *writer)
+{
+	bool is_standard = flags_are_standard(writer->flags);
+
 	write_grants(writer);
 	write_network(writer);
 	FOR_EACH_FLAG(flag, writer, FLAG_ENV)
@@ -115,26 +121,39 @@ static void write_policy(struct writer *writer)
 		write_standard(writer);
 }
 
-static bool try_to_write(struct writer *writer)
+static bool try_to_write(struct writer *writer, size_t *head_length)
 {
 	if (setjmp(writer->workspace.exhausted))
 		return false;
-	write_policy(writer);
+	write_head(writer);
+	*head_length = ftell(writer->out);
+	write_tail(writer);
 	return true;
 }
 
-char *flags_policy(const struct flags *flags, const char *command)
+bool flags_write_policy(struct flags *flags, const char *command)
 {
 	char *text = NULL;
-	size_t length;
+	size_t length, head_length;
 	struct writer writer = {.flags = flags, .out = open_memstream(&text, &length)};
-	bool is_written = writer.out && try_to_write(&writer) && !ferror(writer.out);
+	bool is_written = writer.out && try_to_write(&writer, &head_length) && !ferror(writer.out);
 
-	if ((writer.out && fclose(writer.out) != 0) || !is_written) {
+	is_written &= writer.out && fclose(writer.out) == 0;
+	free(flags->text.head);
+	free(flags->text.tail);
+	flags->text.head = is_written ? strndup(text, head_length) : NULL;
+	flags->text.tail = flags->text.head ? strdup(text + head_length) : NULL;
+	if (!flags->text.tail)
 		fprintf(stderr, "%s: %s\n", command, writer.error ?: "out of memory");
-		free(text);
-		text = NULL;
-	}
+	free(text);
 	workspace_free(&writer.workspace);
-	return text;
+	flags->input->flags = &flags->text;
+	return flags->text.tail;
+}
+
+void flags_free(struct flags *flags)
+{
+	free(flags->list);
+	free(flags->text.head);
+	free(flags->text.tail);
 }

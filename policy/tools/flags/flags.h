@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "policy/tools/compile/load.h"
 
 #include <stdio.h>
 
@@ -34,17 +34,19 @@ struct flag {
 struct flags {
 	struct flag *list; /* in the order of the command line */
 	size_t count;
-	bool has_policy;     /* --policy or --rule is given, and the flags only add to that */
-	const char *floor;   /* the floor to state in the place of the usual one, or NULL */
+	struct policy_input *input; /* the other options on the policy */
+	const char *floor;   /* the floor to state in the place of `full`, or NULL */
 	const char *name;    /* PROGRAM as it was written, or NULL */
 	const char *program; /* the file that PATH gives for it, or NULL */
+	struct flags_text text;
 };
 
 /* Whether the flags start from the standard sandbox. */
 bool flags_are_standard(const struct flags *flags);
 
-/* The policy's text, to free(). NULL after printing, behind `command`, what is wrong with a flag. */
-char *flags_policy(const struct flags *flags, const char *command);
+/* Writes `text`, and gives it to the input. False after printing, behind `command`, what is wrong with a flag. */
+MUST_CHECK bool flags_write_policy(struct flags *flags, const char *command);
+void flags_free(struct flags *flags);
 
 /* For --profile list. */
 void print_profiles(FILE *out);

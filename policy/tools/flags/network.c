@@ -178,7 +178,7 @@ void write_network(struct writer *writer)
 	}
 
 	/* <standard> permits all of what follows. */
-	if (!writer->flags->has_policy || !(uses_unix || connects || listens))
+	if (!writer->flags->input->file || !(uses_unix || connects || listens))
 		return;
 	write_heading(writer, "What those need besides. A send that names a destination is also judged as a connect");
 	if (uses_unix)
