@@ -3,7 +3,7 @@
 
 # Prints what the option $2 takes according to the help $1, such as FILE or auto|trap; nothing for a flag.
 _detox_value() {
-	local pattern="[[ ]$2(, --[a-z-]+)? ([A-Z][^] ,]*|[a-z]+\|[^] ,]*)"
+	local pattern="[[ ]$2(, --[a-z-]+)? (\[?[A-Z][^] ,]*|[a-z]+\|[^] ,]*)"
 	[[ $2 =~ ^-[-a-zA-Z]+$ && $1 =~ $pattern ]] && echo "${BASH_REMATCH[2]}"
 }
 
@@ -13,8 +13,10 @@ _detox_offer() {
 
 _detox_offer_value() {
 	case $1 in
-	FILE*) _filedir ;;
+	FILE* | PATH) _filedir ;;
 	NAME) _detox_offer -u ;;
+	NAME\|list) _detox_offer -W "$("$2" --profile list 2>/dev/null | cut -d " " -f 1)" ;;
+	NAME\[*) _detox_offer -e ;;
 	esac
 	_detox_offer -W "$(tr '|' '\n' <<<"$1" | grep -v '[A-Z]')"
 }
@@ -43,7 +45,7 @@ _detox() {
 		done
 		_command_offset "$first"
 	elif value=$(_detox_value "$help" "$prev"); then
-		_detox_offer_value "$value"
+		_detox_offer_value "$value" "$1"
 	elif [[ $cur == -* && ! $options_ended ]]; then
 		_detox_offer -W "--help $(grep -oE -- '[[ ]--?[a-zA-Z][a-z-]*' <<<"$help" | cut -c 2-)"
 	elif [[ $help == *PROGRAM* ]]; then

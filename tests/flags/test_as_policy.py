@@ -6,7 +6,7 @@ import pytest
 from harness import detox
 
 FLAGS = ["--rw", ".", "--deny", "secret", "--net", "10.0.0.0/8:443", "--listen", "8080", "--env", "CI=1"]
-SCRIPT = "cat file secret ../.ssh/key; touch new ../new; id -u; echo $CI $TOKEN"
+SCRIPT = "cat file secret ../.ssh/key; touch new ../new; id -u; id -g; echo $CI $TOKEN"
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def printed(tmp_path):
 def test_the_program_fares_the_same_under_the_printed_policy(options, printed, project, monkeypatch):
     monkeypatch.setenv("TOKEN", "made-up")
     (project / "secret").write_text("secret\n")
-    (project / "base.pol").write_text("mode:blacklist\nfloor:full\ngeteuid:return(9)\n")
+    (project / "base.pol").write_text("mode:blacklist\nfloor:full\ngetegid:return(9)\n")
     file = printed(*options, "sh")
     flagged, filed = (detox(*words, "--quiet", "sh", "-c", SCRIPT) for words in (options, ["-p", file]))
     assert (flagged.stdout, flagged.stderr) == (filed.stdout, filed.stderr) and flagged.stdout.startswith("text\n")

@@ -19,9 +19,11 @@ def seen(*options):
     [
         'mode:blacklist\nenvironment:PATH, "LC_*", CI="1", ABSENT, MORE="${TOKEN}\\$"',
         'mode:blacklist\nenvironment:PATH, CI="1"\nenvironment:"LC_*", "C*", MORE="${TOKEN}\\$"',
+        'mode: blacklist\nenvironment: "LC_*", PATH, CI=1,\n  "LC_TIME", MORE="${TOKEN}\\$"',
+        "mode: blacklist\nenvironment:\n  - PATH\n  - LC_*\n  - CI: 1\n  - MORE=${TOKEN}\\$",
         "mode: blacklist\nenvironment: [PATH, LC_*, CI=1, {MORE: '${TOKEN}\\$'}]",
     ],
-    ids=["one", "two", "yaml"],
+    ids=["one", "two", "spaced", "yaml-block", "yaml-flow"],
 )
 def test_only_the_named_variables_are_kept_or_set(policy, text):
     expected = {"PATH": os.defpath, "LC_TIME": "C", "CI": "1", "MORE": "made-up$"}

@@ -105,6 +105,12 @@ static bool looks_like_yaml(const struct source *source)
 		if (*at != ':')
 			return false;
 		at += 1 + strspn(at + 1, " \t");
+		/* In .pol this list can start with a string, or go on with one on the next line. */
+		if (is_word(word, length, "environment") && !strchr("[{&#", *at) &&
+		    ((at[-1] == ':' && *at != '\n') || at[strcspn(at, ",\n")] == ','))
+			return false;
+		if (is_word(word, length, "environment") && *at == '"')
+			continue;
 		if (is_word(word, length, "rules") || is_word(word, length, "include") ||
 		    is_word(word, length, "guards") || (*at && strchr("[{&\"'", *at)))
 			return true;
