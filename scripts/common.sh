@@ -2,11 +2,17 @@
 # Shared by the verbs of ./dev, which run from the top of the checkout.
 set -euo pipefail
 
-# Installs those of the named Debian packages that are missing.
+is_provided() {
+	[[ $(dpkg-query -W -f '${db:Status-Status} ${Provides},\n' | grep '^installed ') == *" $1,"* ]]
+}
+
+# Installs those of the named Debian packages that are missing. One that another provides is not, since the two may
+# conflict, as npm does with a nodejs that includes it.
 need() {
 	local missing=() as_root=() package
 	for package; do
-		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+			is_provided "$package" || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
 	((EUID == 0)) || as_root=(sudo)

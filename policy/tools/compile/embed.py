@@ -9,10 +9,14 @@ from pathlib import Path
 EXPECTATION = re.compile(r"^expect\b(?:.*[\\,|(]\n)*.*", re.MULTILINE)
 
 
+def heading(source: str, word: str) -> str:
+    return " ".join(re.findall(rf"^# {word}: *(.*)", source, re.MULTILINE))
+
+
 def profile_fields(path: Path, source: str) -> list[str]:
-    programs = " ".join(re.findall(r"^# For: *(.*)", source, re.MULTILINE))
-    summary = re.findall(r"^# (?!For:)(.*)", source, re.MULTILINE)[0]
-    return [json.dumps(field) for field in (path.stem, summary, programs)]
+    summary = source.partition("\n")[0].removeprefix("# ")
+    texts = (path.stem, summary, heading(source, "For"), heading(source, "Addresses"))
+    return [*map(json.dumps, texts), str(int(heading(source, "Starts") == "any tool"))]
 
 
 def entry(path: Path) -> str:
@@ -24,7 +28,7 @@ def entry(path: Path) -> str:
     is_profile = path.parent.name == "profiles"
     name = f"<profiles/{path.stem}>" if is_profile else f"<{path.stem}>"
     fields = [json.dumps(name), json.dumps(text), str(len(text)), str(int(path.parent.name == "implied"))]
-    fields += profile_fields(path, source) if is_profile else ["NULL"] * 3
+    fields += profile_fields(path, source) if is_profile else ["NULL"] * 4 + ["0"]
     return f"\t{{{', '.join(fields)}}},"
 
 

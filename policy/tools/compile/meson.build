@@ -6,6 +6,7 @@ hosted_sources += files(
   'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c',
   'warnings/overlapped_refusals.c', 'warnings/path_examples.c')
 hosted_sources += files('hosts.c')
+hosted_sources += files('../flags/user_settings.c')
 hosted_sources += files('environment.c', 'variables.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
@@ -22,7 +23,7 @@ foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 
   shipped += files('../../includes' / name + '.pol')
 endforeach
 shipped += files('../../includes/standard.pol')
-foreach name : []
+foreach name : ['cargo', 'curl', 'git', 'go', 'java', 'make', 'node', 'python', 'shell']
   shipped += files('../../includes/profiles' / name + '.pol')
 endforeach
 hosted_sources += custom_target('shipped', input: ['embed.py', shipped], output: 'shipped.c',

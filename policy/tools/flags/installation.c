@@ -1,8 +1,9 @@
 /*
  * Lets PROGRAM read and run its own installation. For PREFIX/bin/NAME that is PREFIX, or only the usual parts of PREFIX
  * where it may hold more than an installation. Each symbolic link and #! interpreter on the way counts as a program.
+ * So does each tool of a chosen profile that PATH leads to, which finds a toolchain wherever the user keeps it.
  */
-#include "policy/tools/flags/writer.h"
+#include "policy/tools/flags/profiles.h"
 
 #include "base/kernel.h"
 
@@ -14,7 +15,8 @@
 struct installation {
 	struct writer *writer;
 	const char *working_directory;
-	struct vector granted;
+	const char *heading;
+	struct vector search_path, granted, examined;
 	unsigned steps;
 };
 
@@ -33,17 +35,33 @@ static bool is_in_home(const struct writer *writer, const char *path)
 	return writer->home && lies_within(path, writer->home);
 }
 
+/* Whether the program can be run without another rule. */
+static bool is_covered(const struct installation *self, const char *path)
+{
+	return (is_system_path(path) && !is_in_home(self->writer, path)) || lies_within_any(path, &self->granted) ||
+	       is_granted(self->writer, path);
+}
+
 /* A symbolic link gets no rule: whoever wrote the program could aim ./lib at the user's keys. */
 static void grant(struct installation *self, const char *path)
 {
 	struct stat status;
 
-	if (lies_within_any(path, &self->granted) || lstat(path, &status) < 0 || S_ISLNK(status.st_mode) ||
+	if (lies_within_any(path, &self->granted) || is_granted(self->writer, path) || lstat(path, &status) < 0 || S_ISLNK(status.st_mode) ||
 	    (self->writer->home && lies_within(self->writer->home, path)))
 		return;
 	add_path(self->writer, &self->granted, path);
-	write_heading(self->writer, "The program's own installation");
+	write_heading(self->writer, self->heading);
 	write_path_rule(self->writer, "@path-exec", path, "allow");
+}
+
+/* Only what exists gets a rule, since a refusal inside a directory sends some of the opens there to the supervisor. */
+static void hide(struct installation *self, const char *path)
+{
+	if (access(path, F_OK) < 0)
+		return;
+	write_heading(self->writer, self->heading);
+	write_path_rule(self->writer, "@path-any", path, "errno(ENOENT)");
 }
 
 static void grant_parts(struct installation *self, const char *prefix, const char *const *parts)
@@ -70,6 +88,24 @@ static bool may_hold_secrets(const struct installation *self, const char *prefix
 	return false;
 }
 
+/* npm, pip and conda keep settings in their prefix, and conda the URLs of its downloads. These may hold tokens. */
+static void hide_settings(struct installation *self, const char *prefix)
+{
+	static const char *const names[] = {"etc/npmrc", "pip.conf", ".condarc", "condarc", "conda-meta", "pkgs"};
+
+	for (size_t i = 0; i < COUNT(names) && !is_granted(self->writer, prefix); i++)
+		hide(self, path_in(self->writer, prefix, names[i]));
+}
+
+static bool is_examined(struct installation *self, const char *prefix)
+{
+	for (size_t i = 0; i < self->examined.count; i++)
+		if (strcmp(prefix, path_at(&self->examined, i)) == 0)
+			return true;
+	add_path(self->writer, &self->examined, prefix);
+	return false;
+}
+
 static void grant_prefix(struct installation *self, const char *program)
 {
 	static const char *const program_directories[] = {"bin", "sbin", "libexec", "shims", NULL};
@@ -81,9 +117,11 @@ static void grant_prefix(struct installation *self, const char *program)
 	const char *directory = directory_of(writer, program), *prefix = directory_of(writer, directory);
 	bool is_home = writer->home && strcmp(prefix, writer->home) == 0;
 
-	if (!is_listed(last_name(directory), program_directories) || strcmp(prefix, "/") == 0)
+	if (!is_listed(last_name(directory), program_directories) || strcmp(prefix, "/") == 0 ||
+	    is_examined(self, prefix))
 		return;
 	if (!may_hold_secrets(self, prefix)) {
+		hide_settings(self, prefix);
 		grant(self, prefix);
 		return;
 	}
@@ -109,12 +147,8 @@ static bool is_program(const char *path)
 
 static const char *find_on_path(struct installation *self, const char *name)
 {
-	struct writer *writer = self->writer;
-	const char *list = getenv("PATH") ?: "";
-	char *rest = workspace_copy(&writer->workspace, list, strlen(list));
-
-	for (const char *directory; (directory = strsep(&rest, ":"));) {
-		const char *path = path_in(writer, path_in(writer, self->working_directory, directory), name);
+	for (size_t i = 0; i < self->search_path.count; i++) {
+		const char *path = path_in(self->writer, path_at(&self->search_path, i), name);
 
 		if (is_program(path))
 			return path;
@@ -122,18 +156,26 @@ static const char *find_on_path(struct installation *self, const char *name)
 	return NULL;
 }
 
-/* The program that a script's first line names, also through env; or NULL. */
-static const char *interpreter_of(struct installation *self, const char *script)
+const char *interpreter_name(struct writer *writer, const char *script)
 {
-	char *line = first_line(self->writer, script), *rest;
+	char *line = first_line(writer, script), *rest;
 	const char *word = line && line[0] == '#' && line[1] == '!' ? strtok_r(line + 2, " \t", &rest) : NULL;
 
-	if (!word || strcmp(last_name(word), "env") != 0 || !is_system_path(resolved_path(self->writer, word)))
+	if (!word || word[0] != '/')
+		return word && !strchr(word, '/') ? path_in(writer, ".", word) : word;
+	if (strcmp(last_name(word), "env") != 0 || !is_system_path(resolved_path(writer, word)))
 		return word;
 	do
 		word = strtok_r(NULL, " \t", &rest);
 	while (word && (word[0] == '-' || strchr(word, '=')));
-	return word && !strchr(word, '/') ? find_on_path(self, word) : word;
+	return word;
+}
+
+static const char *interpreter_of(struct installation *self, const char *script)
+{
+	const char *name = interpreter_name(self->writer, script);
+
+	return name && !strchr(name, '/') ? find_on_path(self, name) : name;
 }
 
 static void grant_program(struct installation *self, const char *name)
@@ -153,9 +195,10 @@ static void grant_program(struct installation *self, const char *name)
 	}
 
 	/* By the name that was given, so that the links on the way can be looked up. */
-	if (!lies_within_any(given, &self->granted) && (!is_system_path(given) || !is_system_path(path) ||
-	                                                is_in_home(writer, path))) {
-		write_heading(writer, "The program's own installation");
+	if (!is_covered(self, given) || !is_covered(self, path)) {
+		add_path(writer, &self->granted, given);
+		add_path(writer, &self->granted, path);
+		write_heading(writer, self->heading);
 		write_path_rule(writer, "@path-exec", given, "allow");
 	}
 
@@ -165,13 +208,48 @@ static void grant_program(struct installation *self, const char *name)
 		grant_program(self, interpreter);
 }
 
+static void grant_tools_in(struct installation *self, const char *directory, const struct vector *profiles)
+{
+	for (size_t i = 0; i < profiles->count; i++) {
+		const char *names = choice_at(profiles, i)->profile->programs;
+
+		for (const char *name; (name = next_word(self->writer, &names));) {
+			self->steps = 0;
+			grant_program(self, path_in(self->writer, directory, name));
+		}
+	}
+}
+
+/* Container images keep CARGO_HOME, and so the tokens, among the system's files. */
+static void hide_cargo_tokens(struct installation *self)
+{
+	static const char *const names[] = {"credentials", "credentials.toml", "config", "config.toml"};
+	const char *home = getenv("CARGO_HOME");
+
+	for (size_t i = 0; home && is_system_path(home) && i < COUNT(names); i++)
+		hide(self, path_in(self->writer, home, names[i]));
+}
+
 void write_installation(struct writer *writer)
 {
 	struct installation *self = NEW(&writer->workspace, struct installation);
-	char directory[PATH_MAX];
+	const struct vector *profiles = chosen_profiles(writer);
+	const char *list = getenv("PATH") ?: "";
+	char directory[PATH_MAX], *rest = workspace_copy(&writer->workspace, list, strlen(list));
 
 	self->writer = writer;
 	self->working_directory = getcwd(directory, sizeof directory) ? path_in(writer, "/", directory) : "/";
+	for (const char *entry; (entry = strsep(&rest, ":"));)
+		add_path(writer, &self->search_path, path_in(writer, self->working_directory, entry));
+	self->heading = "The program's own installation";
 	if (writer->flags->program)
 		grant_program(self, writer->flags->program);
+	self->heading = "The tools on PATH, without their credentials";
+	hide_cargo_tokens(self);
+	for (size_t i = 0; i < self->search_path.count; i++) {
+		const char *entry = path_at(&self->search_path, i);
+
+		if ((!is_system_path(entry) || is_in_home(writer, entry)) && access(entry, X_OK) == 0)
+			grant_tools_in(self, entry, profiles);
+	}
 }

@@ -1,6 +1,5 @@
 /* Chooses and lists the profiles: the shipped includes that are called <profiles/NAME>. */
-#include "policy/tools/compile/shipped.h"
-#include "policy/tools/flags/writer.h"
+#include "policy/tools/flags/profiles.h"
 
 #include <ctype.h>
 
@@ -12,6 +11,15 @@ void print_profiles(FILE *out)
 		if (shipped->profile && shipped->programs[0])
 			fprintf(out, "%-8s Added for: %s\n", "", shipped->programs);
 	}
+}
+
+const char *next_word(struct writer *writer, const char **words)
+{
+	const char *word = *words + strspn(*words, " ");
+	size_t length = strcspn(word, " ");
+
+	*words = word + length;
+	return length ? workspace_copy(&writer->workspace, word, length) : NULL;
 }
 
 static bool has_word(const char *words, const char *word, size_t length)
@@ -55,17 +63,69 @@ static const struct shipped *find_profile(struct writer *writer, const struct fl
 	reject_flag(writer, flag, "there is no such profile; --profile list names them");
 }
 
-void write_profiles(struct writer *writer)
+/* The profile for PROGRAM, or else for its interpreter; or NULL. */
+static const struct shipped *find_unasked(struct writer *writer)
 {
 	const struct flags *flags = writer->flags;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_PROFILE) {
-		write_heading(writer, "--profile");
-		fprintf(writer->out, "include %s\n", find_profile(writer, flag)->name);
+	if (!flags->name || !flags_are_standard(flags))
+		return NULL;
+
+	const char *names[] = {flags->name, flags->program ? interpreter_name(writer, flags->program) : NULL};
+
+	for (size_t i = 0; i < COUNT(names) && names[i]; i++)
+		for (const struct shipped *shipped = shipped_policies; shipped->name; shipped++)
+			if (shipped->profile && is_for_program(shipped, names[i]))
+				return shipped;
+	return NULL;
+}
+
+static void choose(struct vector *chosen, struct writer *writer, const struct shipped *profile, const char *reason)
+{
+	const struct choice *choices = chosen->items;
+
+	for (size_t i = 0; i < chosen->count; i++)
+		if (choices[i].profile == profile)
+			return;
+	*VECTOR_ADD(&writer->workspace, chosen, struct choice) = (struct choice){profile, reason};
+}
+
+const struct vector *chosen_profiles(struct writer *writer)
+{
+	struct vector *chosen = new_vector(writer);
+	const struct shipped *unasked = find_unasked(writer);
+	bool starts_tools = false;
+
+	FOR_EACH_FLAG(flag, writer, FLAG_PROFILE)
+		choose(chosen, writer, find_profile(writer, flag), "--profile");
+	if (unasked)
+		choose(chosen, writer, unasked, "The profile for the program");
+	for (size_t i = 0; i < chosen->count && flags_are_standard(writer->flags); i++)
+		starts_tools |= choice_at(chosen, i)->profile->starts_tools;
+	for (const struct shipped *shipped = shipped_policies; starts_tools && shipped->name; shipped++)
+		if (shipped->profile)
+			choose(chosen, writer, shipped, "The tools that it may start");
+	return chosen;
+}
+
+static bool has_network(struct writer *writer)
+{
+	FOR_EACH_FLAG(flag, writer, FLAG_NET)
+		return true;
+	return false;
+}
+
+void write_profiles(struct writer *writer)
+{
+	const struct vector *chosen = chosen_profiles(writer);
+
+	for (size_t i = 0; i < chosen->count; i++) {
+		write_heading(writer, choice_at(chosen, i)->reason);
+		fprintf(writer->out, "include %s\n", choice_at(chosen, i)->profile->name);
 	}
-	for (const struct shipped *shipped = shipped_policies; shipped->name; shipped++)
-		if (shipped->profile && flags->name && flags_are_standard(flags) && is_for_program(shipped, flags->name)) {
-			write_heading(writer, "The profile for the program");
-			fprintf(writer->out, "include %s\n", shipped->name);
-		}
+	for (size_t i = 0; i < chosen->count && has_network(writer); i++)
+		write_addresses(writer, choice_at(chosen, i)->profile->addresses);
+	for (size_t i = 0; i < chosen->count; i++)
+		if (is_named(choice_at(chosen, i)->profile, "git"))
+			write_git_identity(writer);
 }

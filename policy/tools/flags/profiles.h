@@ -1,0 +1,30 @@
+/* What the files that write the profiles ask of each other. */
+#pragma once
+
+#include "policy/tools/compile/shipped.h"
+#include "policy/tools/flags/writer.h"
+
+struct choice {
+	const struct shipped *profile;
+	const char *reason; /* the heading that it stands under */
+};
+
+static inline const struct choice *choice_at(const struct vector *choices, size_t index)
+{
+	return (const struct choice *)choices->items + index;
+}
+
+/* profiles.c */
+/* The profiles of --profile, the one for PROGRAM, and those for the tools that these may start. */
+const struct vector *chosen_profiles(struct writer *writer);
+/* A copy of the first word of a list with spaces between, or NULL at its end. The list moves on. */
+const char *next_word(struct writer *writer, const char **words);
+
+/* installation.c */
+/* The name of the program that a script's first line names, also through env; or NULL. */
+const char *interpreter_name(struct writer *writer, const char *script);
+
+/* user_settings.c */
+void write_git_identity(struct writer *writer);
+/* Keeps those of these variables whose URLs hold no token. */
+void write_addresses(struct writer *writer, const char *variables);
