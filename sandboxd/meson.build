@@ -2,6 +2,7 @@ subdir('abi')
 subdir('executable')
 subdir('monitor')
 subdir('supervisor')
+subdir('resolver')
 subdir('records')
 hosted_sources += files('launch/runtime_calls.c')
 

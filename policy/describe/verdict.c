@@ -81,6 +81,10 @@ void policy_print_reason(struct text *text, const struct policy_image *image, st
 		text_string(text, "no rule hooks it");
 		return;
 	}
+	if (verdict.reason == REASON_LOOKUP) {
+		text_string(text, "no rule with host() permits looking this name up");
+		return;
+	}
 	if (verdict.reason == REASON_UNRESOLVED) {
 		text_string(text, "the call's arguments could not be examined");
 		return;

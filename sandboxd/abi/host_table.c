@@ -69,7 +69,21 @@ bool host_table_refusal(const struct host_table *table, uint32_t number, struct 
 	bool is_steady = copy_steady(copy, &table->refusals[number % REFUSED_NAME_LIMIT].version, sizeof *copy);
 
 	copy->name[HOST_NAME_SIZE - 1] = '\0';
-	return is_steady;
+	return is_steady && *copy->name;
+}
+
+bool host_table_read_lookup(const struct host_table *table, struct request *request, const struct task *task,
+                            const uint64_t *arguments)
+{
+	struct refused_name refusal;
+
+	if (request_read(request, task, CALL_connect, arguments, NEED_ADDRESS) ||
+	    !name_server_at(table, &request->address) ||
+	    !host_table_refusal(table, (uint32_t)arguments[LOOKUP_NUMBER_ARGUMENT], &refusal))
+		return false;
+	request->address.known.is_redirected = true;
+	memcpy(request->address.known.host, refusal.name, sizeof refusal.name);
+	return true;
 }
 
 bool address_ip(const struct address *address, uint8_t ip[16])
@@ -89,7 +103,13 @@ static bool address_is(const struct address *address, const uint8_t *ip, uint16_
 {
 	uint8_t own[16];
 
-	return address_ip(address, own) && address_port(address) == port && memcmp(own, ip, sizeof own) == 0;
+	if (!address_is_inet(address) || address_port(address) != port)
+		return false;
+
+	struct address reached = *address;
+
+	address_use_loopback(&reached);
+	return address_ip(&reached, own) && memcmp(own, ip, sizeof own) == 0;
 }
 
 const struct name_server *name_server_at(const struct host_table *table, const struct address *address)
@@ -133,4 +153,14 @@ bool address_to_name_server(struct address *address, const struct name_server *s
 		return false;
 	set_address(address, server->ip, NAME_SERVER_PORT, server->scope);
 	return true;
+}
+
+struct address name_server_address(const struct name_server *server)
+{
+	bool is_ipv4 = memcmp(server->ip, loopback, MAPPED_SIZE) == 0;
+	struct address address = {.length = is_ipv4 ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6),
+	                          .bytes.ss_family = is_ipv4 ? AF_INET : AF_INET6};
+
+	set_address(&address, server->ip, NAME_SERVER_PORT, server->scope);
+	return address;
 }

@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "policy/core/request/request.h"
+#include "policy/core/eval/image.h"
+
+#include <errno.h>
 
 #define NAME_SERVER_LIMIT 3 /* as many as the C libraries use */
 #define NAME_SERVER_PORT 53
@@ -22,7 +24,7 @@ struct host_entry {
 	uint32_t version; /* odd while the resolver replaces the entry; a reader that sees it change passes it over */
 	uint8_t ip[16];
 	bool is_shown;  /* false for a line of the hosts file that no rule names, since nobody may have looked it up */
-	bool is_pinned; /* a rule refuses it, so it never gives way to another */
+	bool is_pinned; /* a rule refuses it, or no look-up would bring it back; it never gives way to another */
 	char name[HOST_NAME_SIZE];
 	uint64_t last_seen; /* counts answers */
 };
@@ -47,8 +49,18 @@ struct host_table {
 bool host_table_has(const struct host_table *table, const char *pattern, const uint8_t ip[16]);
 /* Fills in what is known of a call's destination, for its record. */
 void host_table_describe(const struct host_table *table, struct request *request);
-/* Copies refusal `number`, and returns false if it is being replaced. */
+/* Copies refusal `number`, and returns false if there is none or it is being replaced. */
 bool host_table_refusal(const struct host_table *table, uint32_t number, struct refused_name *copy);
+
+/*
+ * A refused look-up is recorded as a connect to the name server, with this verdict. The refusal's number goes in an
+ * argument that a connect does not have, so that the supervisor can take the name from the table.
+ */
+#define LOOKUP_VERDICT ((struct verdict){ACTION_ERRNO, REASON_LOOKUP, 0, -EACCES})
+#define LOOKUP_NUMBER_ARGUMENT 3
+/* Reads the request of such a record. False if it is none, or the table no longer has its refusal. */
+MUST_CHECK bool host_table_read_lookup(const struct host_table *table, struct request *request, const struct task *task,
+                                       const uint64_t *arguments);
 
 /* False if it is no whole IP address. */
 bool address_ip(const struct address *address, uint8_t ip[16]);
@@ -56,6 +68,8 @@ bool address_ip(const struct address *address, uint8_t ip[16]);
 /* The name server that an address names, or for which it stands in; or NULL. */
 const struct name_server *name_server_at(const struct host_table *table, const struct address *address);
 const struct name_server *name_server_behind(const struct host_table *table, const struct address *address);
+/* With port 53, in its own family. */
+struct address name_server_address(const struct name_server *server);
 /* Both keep the address's family. The second returns false if the server has no address of that family. */
 void address_to_stand_in(struct address *address, const struct name_server *server);
 bool address_to_name_server(struct address *address, const struct name_server *server);

@@ -24,6 +24,7 @@ enum descriptor {
 	DESCRIPTOR_CHANNEL,  /* the socket to the supervisor */
 	DESCRIPTOR_TOKEN,    /* which the supervisor knows this process's restrictions by */
 	DESCRIPTOR_LIFELINE, /* a pipe whose hang-up says that the sandbox has ended */
+	DESCRIPTOR_HOSTS,    /* the host table */
 	DESCRIPTOR_COUNT,
 };
 

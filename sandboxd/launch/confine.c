@@ -7,6 +7,7 @@
 #include "guards/floor/trap_filter.h"
 #include "policy/core/eval/image.h"
 #include "sandboxd/launch/full_floor.h"
+#include "sandboxd/launch/host_names.h"
 #include "sandboxd/launch/runtime_calls.h"
 #include "sandboxd/launch/strict_floor.h"
 
@@ -63,6 +64,8 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 	landlock_grant_reading(landlock, executable->loader);
 	landlock_grant_socket(landlock, settings->syslog_socket);
 	landlock_grant_socket(landlock, settings->journal_socket);
+	for (uint32_t i = 0; host_names.table && i < host_names.table->server_count; i++)
+		landlock_grant_port(landlock, host_names.table->servers[i].stand_in);
 	if (settings->is_supervised)
 		grant_proc(landlock);
 	errno = -landlock_error(landlock);

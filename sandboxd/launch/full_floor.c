@@ -3,6 +3,7 @@
 #include "base/descriptor_limit.h"
 #include "guards/floor/delegation.h"
 #include "guards/floor/landlock.h"
+#include "sandboxd/launch/host_names.h"
 #include "sandboxd/launch/launch.h"
 
 #include <errno.h>
@@ -41,6 +42,8 @@ void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT
 	settings->is_supervised = true;
 	settings->channel = descriptors[DESCRIPTOR_CHANNEL] = channel;
 	supervision.settings = settings;
+	supervision.hosts = host_names.table;
+	supervision.resolver_session = host_names.session;
 }
 
 static bool is_delegated(const struct floor *floor, enum call_id call)

@@ -11,6 +11,7 @@
 #include "sandboxd/launch/environment.h"
 #include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/handler_memory.h"
+#include "sandboxd/launch/host_names.h"
 #include "sandboxd/launch/lifeline.h"
 #include "sandboxd/launch/log_target.h"
 #include "sandboxd/launch/private_folders.h"
@@ -85,6 +86,7 @@ static void choose_addons(struct settings *settings, const struct launch *launch
 	        [ADDON_injection] = settings->policy->counter_count,
 	        [ADDON_hooks] = image_hook_count(settings->policy),
 	        [ADDON_handlers] = image_handler_count(settings->policy),
+	        [ADDON_hosts] = host_names.table,
 	        [ADDON_stats] = launch->stats,
 	};
 
@@ -101,6 +103,7 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 		launch_fail("cannot open /proc");
 	descriptors[DESCRIPTOR_TRACE] = launch->trace ? *launch->trace : -1;
 	descriptors[DESCRIPTOR_SHARED] = handlers_open_shared(settings->policy);
+	descriptors[DESCRIPTOR_HOSTS] = host_names.descriptor;
 	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
 }
 
@@ -167,7 +170,6 @@ int launch_program(struct launch *launch)
 	if (!launch->has_floor)
 		launch->floor = settings.policy->settings.floor;
 	take_guards(&settings);
-	choose_addons(&settings, launch);
 	if (settings.guard_exec && executable.violates_guard_exec) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
 		if (!launch->audit)
@@ -175,6 +177,8 @@ int launch_program(struct launch *launch)
 	}
 	environment_apply(settings.policy);
 	private_folders_make(launch, settings.policy);
+	host_names_start(launch, settings.policy);
+	choose_addons(&settings, launch);
 
 	struct runtime_image image = runtime_image_place();
 	struct handover handover = {.is_first = true,

@@ -126,8 +126,10 @@ static void grant_paths(struct floor *floor)
 	GRANT(getresgid, "answers access for the real group", ANY);
 }
 
-static void grant_sockets(struct floor *floor)
+static void grant_sockets(struct floor *floor, const struct policy_image *policy)
 {
+	if (policy->uses_resolver)
+		GRANT(getsockopt, "recognises the calls around a look-up", IS(1, SOL_SOCKET), IS(2, SO_TYPE));
 	if (MAY(bind, ANY) || MAY(sendto, ANY) || MAY(sendmsg, ANY) || MAY(sendmmsg, ANY))
 		GRANT(getsockopt, "finds a socket's family", IS(1, SOL_SOCKET), IS(2, SO_DOMAIN));
 	if (MAY(listen, ANY) || MAY(connect, ANY) || MAY(sendto, ANY) || MAY(sendmsg, ANY) || MAY(sendmmsg, ANY))
@@ -258,7 +260,7 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_signals(floor);
 	grant_descriptors(floor);
 	grant_paths(floor);
-	grant_sockets(floor);
+	grant_sockets(floor, settings->policy);
 	grant_reports(floor, settings, mode == FLOOR_FULL);
 	grant_exec(floor);
 	grant_tracing(floor);

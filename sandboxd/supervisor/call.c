@@ -20,6 +20,8 @@ struct serving {
 	struct caller *caller;
 	struct unpacked unpacked;
 	bool is_terminal, is_own_in_proc; /* what the path was last judged as */
+	const struct name_server *server; /* that the call was judged to name, or NULL */
+	struct address *destination;      /* the monitor's copy, which the kernel will read */
 };
 
 static struct serving *serving_of(const struct call *call)
@@ -60,6 +62,8 @@ static struct verdict judge(const struct call *call, const struct request *reque
 	        has_path && path->type == S_IFCHR && strcmp(path->resolved + caller->root_length, "/dev/tty") == 0;
 	serving->is_own_in_proc =
 	        has_path && (starts_with(path, "/proc/self/") || starts_with(path, "/proc/thread-self/"));
+	serving->server = name_server_of(request);
+	serving->destination = (struct address *)&request->address;
 	if (caller->namespaces.are_unknown && needs_namespaces(request))
 		return (struct verdict){.action = ACTION_DENY};
 	return (struct verdict){.action = is_to_be_made(caller, caller_judge(caller, request).action) ? ACTION_ALLOW
@@ -181,7 +185,8 @@ static bool has_path_text(const struct call *call)
 
 static struct outcome make(struct call *call)
 {
-	struct caller *caller = serving_of(call)->caller;
+	const struct serving *serving = serving_of(call);
+	struct caller *caller = serving->caller;
 	enum operation_id operation = call_spelling(call->id)->operation;
 	uint64_t arguments[CALL_ARGUMENTS];
 
@@ -196,6 +201,8 @@ static struct outcome make(struct call *call)
 		return returning(-EPERM);
 	if (operation == OP_bind && call->pin && *call->pin >= 0)
 		return returning(bind_in(caller, *call->pin, arguments));
+	if (serving->server)
+		address_to_stand_in(serving->destination, serving->server);
 	if (operation == OP_sendto || operation == OP_sendmsg)
 		return returning(make_send(caller, call, arguments));
 	return returning(make_until_interrupted(caller, call->number, arguments));

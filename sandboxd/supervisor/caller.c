@@ -150,6 +150,11 @@ static enum answer matches(struct witness *witness UNUSED, uint32_t regex, const
 	return regex_match(supervisor.regexes, NULL, regex, subject, length);
 }
 
+static bool has_resolved(struct witness *witness UNUSED, const char *pattern, const uint8_t ip[16])
+{
+	return supervisor.given.hosts && host_table_has(supervisor.given.hosts, pattern, ip);
+}
+
 /* A caller that has been in a chroot must lend a root. It may be any directory that the caller can reach. */
 static int take_root(struct caller *caller)
 {
@@ -189,15 +194,25 @@ int caller_start(struct caller *caller)
 	        .regex = matches,
 	        .turn = turn,
 	        .has_met = has_met,
+	        .has_resolved = has_resolved,
 	};
 	caller->region_count = 0;
 	/* A task without a thread ID would be taken for the supervisor itself. */
 	return caller->task.process > 0 && caller->task.thread > 0 ? take_root(caller) : -EACCES;
 }
 
+const struct name_server *name_server_of(const struct request *request)
+{
+	bool has_destination = request->call != CALL_bind && request->call != CALL_listen;
+
+	return supervisor.given.hosts && has_destination ? name_server_at(supervisor.given.hosts, &request->address)
+	                                                 : NULL;
+}
+
 struct verdict caller_judge(struct caller *caller, const struct request *request)
 {
 	caller->lacks_answer = false;
+	caller->witness.is_redirected = name_server_of(request);
 
 	struct verdict verdict = policy_judge(supervisor.policy, request, &caller->witness);
 

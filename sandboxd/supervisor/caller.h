@@ -51,3 +51,6 @@ struct verdict caller_judge(struct caller *caller, const struct request *request
 void caller_reply(struct caller *caller, long result);
 /* Replies with a descriptor, or with a negative errno. */
 void caller_reply_descriptor(struct caller *caller, int fd);
+
+/* The name server that a connect or a send names, if the resolver stands in for it; or NULL. */
+const struct name_server *name_server_of(const struct request *request);

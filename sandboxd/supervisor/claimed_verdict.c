@@ -67,11 +67,26 @@ static bool judge_call(struct hearing *hearing)
 		return false;
 	if (plan->needs & NEED_PATHS && request->path_count && request_resolve(request))
 		return false;
+	hearing->caller->witness.is_redirected = name_server_of(request);
 	hearing->verdict = policy_judge(supervisor.policy, request, &hearing->caller->witness);
+	if (supervisor.given.hosts)
+		host_table_describe(supervisor.given.hosts, request);
 	/* This copy is not in the caller's memory, so the record takes its own from the packet, which cannot change. */
 	request->argv = NULL;
 	hearing->judged = request;
 	return true;
+}
+
+/* The claim only chooses among the names that the resolver has refused. */
+static bool hear_refused_lookup(struct hearing *hearing)
+{
+	struct request *request = &hearing->workspace->judged;
+
+	hearing->verdict = LOOKUP_VERDICT;
+	hearing->judged = request;
+	return supervisor.given.hosts && hearing->call.id == CALL_connect &&
+	       hearing->call.number == call_number(CALL_connect) &&
+	       host_table_read_lookup(supervisor.given.hosts, request, &hearing->caller->task, hearing->call.arguments);
 }
 
 /* The guard looks at mappings and at a program's headers, which the request does not show. */
@@ -142,6 +157,8 @@ bool hear_claim(struct hearing *hearing)
 	memcpy(hearing->call.arguments, caller_header(caller)->arguments, sizeof hearing->call.arguments);
 	hearing->judged = NULL;
 	caller->lacks_answer = false;
+	if (is_claimed(&hearing->claim, LOOKUP_VERDICT))
+		return hear_refused_lookup(hearing);
 	if (hearing->claim.rule >= supervisor.policy->sections[SECTION_RULES].count ||
 	    !(hooked ? judge_hooked(hearing, hooked) : judge_call(hearing)))
 		return false;

@@ -15,11 +15,16 @@
 
 #define TERMINAL_FIELD 5 /* in /proc/PID/stat, counted from the end of the name */
 
+static bool serves_sandbox(pid_t session)
+{
+	return session == supervisor.session || (session > 0 && session == supervisor.given.resolver_session);
+}
+
 bool is_other_process(int number)
 {
 	pid_t session = number > 0 ? getsid(number) : -1;
 
-	return session >= 0 && session != supervisor.session;
+	return session >= 0 && !serves_sandbox(session);
 }
 
 static bool names_descriptors(const char *component)
@@ -55,7 +60,7 @@ bool is_about_supervisor(const struct task *task, int fd)
 
 		if (number <= 0 || number == task->process)
 			continue;
-		if (status.st_dev == supervisor.proc_device ? getsid(number) == supervisor.session
+		if (status.st_dev == supervisor.proc_device ? serves_sandbox(getsid(number))
 		                                            : number != task->thread || !is_thread_of(task, number))
 			return true;
 	}

@@ -3,10 +3,10 @@
 
 #include "policy/core/task/task.h"
 
-/* Whether a thread or process of that number exists and is not the supervisor's. */
+/* Whether a thread or process of that number exists and is neither the supervisor's nor the resolver's. */
 bool is_other_process(int number);
 
-/* Whether the file is in the directory of the supervisor, or of one of its threads or children, in any /proc. */
+/* Whether the file is in the directory of the supervisor, its threads, its children or the resolver, in any /proc. */
 bool is_about_supervisor(const struct task *task, int fd);
 
 /* Opens the task's controlling terminal, as /dev/tty would for the task itself. A descriptor or a negative errno. */

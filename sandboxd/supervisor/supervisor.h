@@ -7,6 +7,7 @@
 #pragma once
 
 #include "guards/floor/full_ruleset.h"
+#include "sandboxd/abi/host_table.h"
 #include "sandboxd/abi/settings.h"
 
 /* What the launcher prepares. */
@@ -18,6 +19,8 @@ struct supervision {
 	uint64_t channel_cookie, token_cookie; /* of the sandbox's ends */
 	int log;                               /* or -1 */
 	struct stat loader;                    /* of the launched program, which can always be read; or zero */
+	const struct host_table *hosts;        /* or NULL */
+	pid_t resolver_session;                /* or 0 */
 };
 
 /* Makes the channel and the first token, and gives the sandbox's ends. 0 or a negative errno. */

@@ -23,6 +23,7 @@ def options(tmp_path_factory):
         None: rules("getpgid:errno(EIO)"),
         "handlers": rules(f'getpgid:handler("{handler}", "fake")'),
         "hooks": rules('function "libc.so.6:getpgid":log'),
+        "hosts": rules('connect(*, host("localhost")):log'),
         "injection": rules("getpgid chance 0.5:errno(EIO)"),
         "stats": ["--stats", *rules("getpgid:errno(EIO)")],
         "trace": ["trace", "-o", os.devnull],

@@ -199,6 +199,7 @@ struct policy_image {
 	struct policy_settings settings;
 	bool judges_paths; /* some call's verdict depends on a path */
 	bool names_hosts;  /* some rule has a host() */
+	bool uses_resolver; /* some rule permits the resolver in the place of the name servers */
 	uint32_t regex_count;
 	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
 	struct {
@@ -225,6 +226,7 @@ enum reason {
 	REASON_MOVED,         /* the call no longer reaches what the rule's handler was shown */
 	REASON_HIDDEN,        /* the rule tests what this spelling of the call does not show */
 	REASON_NO_HOOK,
+	REASON_LOOKUP, /* the resolver has refused a name */
 };
 
 static inline const void *image_section(const struct policy_image *image, enum section section)

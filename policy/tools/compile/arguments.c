@@ -134,6 +134,7 @@ static uint32_t compile_value(struct compiler *compiler, struct term *term, cons
 		return compile_address(compiler, term, parameter);
 	if (kind == VALUE_ADDRESS && term_is(term, TERM_NAME, "name-server") && term->location.source->shipped) {
 		compiler->needs |= NEED_ADDRESS;
+		compiler->uses_resolver = true;
 		return add_test(compiler, (struct test){.kind = TEST_NAME_SERVER});
 	}
 	ERROR(compiler, term, "'%s' is %s", parameter->name, description(kind));

@@ -115,6 +115,7 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	memset(compiler->image, 0, size);
 	compiler->image->settings = settings;
 	compiler->image->names_hosts = compiler->names_hosts;
+	compiler->image->uses_resolver = compiler->uses_resolver;
 	compiler->image->regex_count = compiler->regexes.count;
 	compiler->image->counter_count = compiler->counter_count;
 	choose_guarded(compiler);

@@ -70,7 +70,7 @@ struct compiler {
 	unsigned patterns, groups, includes; /* how many so far */
 	unsigned open_includes;              /* how many are being compiled, one within another */
 	bool includes_escapes, refuses_places;
-	bool names_hosts, permits_hosts;
+	bool names_hosts, permits_hosts, uses_resolver;
 
 	/* The image's sections. */
 	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;

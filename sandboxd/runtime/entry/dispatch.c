@@ -25,9 +25,17 @@
 FROZEN struct monitor runtime_monitor;
 static FROZEN bool shortcuts[CALL_COUNT];
 
+static long make_permitted(struct call *call)
+{
+	return call->is_delegated ? delegation_make(call, call_perform) : call_perform(call);
+}
+
 static struct outcome make(struct call *call)
 {
-	return outcome_of_making(call->is_delegated ? delegation_make(call, call_perform) : call_perform(call));
+	FOR_EACH_ADDON (addon, make)
+		if (addon->wants(call->id))
+			return outcome_of_making(addon->make(call, make_permitted));
+	return outcome_of_making(make_permitted(call));
 }
 
 static struct outcome make_instead(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS])
@@ -83,6 +91,8 @@ void dispatch_start(void)
 	        .make_room = limit_make_room,
 	        .made = sandbox.settings->is_supervised ? NULL : notice_landlock_refusal,
 	};
+	FOR_EACH_ADDON (addon, record)
+		runtime_monitor.record = addon->record;
 	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
 		lanes[number] = lane_for(call_from_number(number));
 	shortcuts[CALL_close] = sandbox.settings->is_supervised && is_always_allowed(CALL_close);

@@ -14,7 +14,7 @@
 struct loaded;
 struct start_stack;
 
-/* Any member may be NULL, but `around` needs `wants`, and `exec` needs `resume`. */
+/* Any member may be NULL, but `around` and `make` need `wants`, and `exec` needs `resume`. */
 struct addon {
 	/* First, after an exec: takes the state that `exec` wrote in the previous runtime. */
 	void (*resume)(const void *state, size_t size);
@@ -27,6 +27,8 @@ struct addon {
 	bool (*wants)(enum call_id call);
 	/* Takes a call to its outcome, usually by way of dispatch_after(). */
 	struct outcome (*around)(struct call *call);
+	/* Makes a wanted call that has been permitted, by way of `make`. Its arguments point to what was judged. */
+	long (*make)(struct call *call, call_maker *make);
 	/* For an entry into the slow lane with a number that no kernel has. True if the entry was this add-on's. */
 	bool (*take_entry)(struct call *call);
 
@@ -36,6 +38,8 @@ struct addon {
 	 */
 	bool (*judge)(struct witness *witness, const struct call *call, const struct request *request,
 	              struct verdict *refusal);
+	/* Writes a verdict's record in the place of report_verdict(), to which it may give a fuller request. */
+	void (*record)(const struct call *call, const struct request *request, struct verdict verdict);
 	/* For a record: how many calls have reached the deciding rule, if that rule counts calls; or 0. */
 	uint64_t (*ordinal)(struct verdict verdict);
 

@@ -1,0 +1,1 @@
+runtime_sources += files('hosts.c', 'lookups.c', 'preparations.c', 'redirect.c')
