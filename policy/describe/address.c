@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #define IPV6_GROUPS 8
+#define LABEL_LIMIT 63
 
 bool address_is_inet(const struct address *address)
 {
@@ -59,6 +60,41 @@ void address_print_host(struct text *text, const struct address *address)
 		print_ipv4(text, bytes + offsetof(struct sockaddr_in, sin_addr));
 	else
 		print_ipv6(text, bytes + offsetof(struct sockaddr_in6, sin6_addr));
+}
+
+bool is_plain_host_name(const char *name)
+{
+	size_t length = 0;
+	bool is_number = true;
+
+	for (const char *at = name; at < name + HOST_NAME_SIZE; at++) {
+		if (*at && *at != '.') {
+			bool is_digit = *at >= '0' && *at <= '9';
+
+			if (!is_digit && (*at < 'a' || *at > 'z') && *at != '_' && (*at != '-' || !length))
+				return false;
+			is_number &= is_digit;
+			length++;
+			continue;
+		}
+		if (!length || length > LABEL_LIMIT || at[-1] == '-')
+			return false;
+		if (!*at)
+			return !is_number;
+		length = 0;
+		is_number = true;
+	}
+	return false;
+}
+
+const char *address_host_name(const struct address *address)
+{
+	return address_is_inet(address) && is_plain_host_name(address->known.host) ? address->known.host : NULL;
+}
+
+bool address_is_lookup(const struct address *address)
+{
+	return address->known.is_redirected && address->known.host[0];
 }
 
 const char *address_unix_name(const struct address *address, size_t *length, bool *is_abstract)

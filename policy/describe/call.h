@@ -46,5 +46,13 @@ bool address_is_inet(const struct address *address);
 void address_print_host(struct text *text, const struct address *address);
 unsigned address_port(const struct address *address);
 
+/* Whether the text is a host's name that a rule and an option can both hold as it is. */
+bool is_plain_host_name(const char *name);
+/* The name that was looked up for the address, if it is a plain one; or NULL. */
+const char *address_host_name(const struct address *address);
+
+/* Whether the call stands for the look-up of `known.host`. Its address and port are then the name server's. */
+bool address_is_lookup(const struct address *address);
+
 /* The bytes of a unix socket's name, or NULL if it has none. An abstract name is given without its leading NUL. */
 const char *address_unix_name(const struct address *address, size_t *length, bool *is_abstract);

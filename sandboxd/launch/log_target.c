@@ -36,6 +36,17 @@ static bool is_journal_stream(const struct stat *status)
 	return stream && strcmp(stream, identity) == 0;
 }
 
+static void prepare_hints(struct hint_settings *hints, const struct launch *launch)
+{
+	char resolved[PATH_MAX];
+	const char *home = getenv("HOME");
+
+	for (const char *at = launch->policy.flags->head; *at; at++)
+		hints->last_denial += *at == '\n';
+	if (home && realpath(home, resolved))
+		memcpy(hints->home, resolved, strnlen(resolved, sizeof hints->home - 1));
+}
+
 void log_target_choose(struct settings *settings, const struct launch *launch)
 {
 	struct stat status;
@@ -44,6 +55,8 @@ void log_target_choose(struct settings *settings, const struct launch *launch)
 		settings->log = strcmp(launch->log, "-") == 0         ? LOG_TO_STDERR
 		                : strcmp(launch->log, "journal") == 0 ? LOG_TO_JOURNAL
 		                                                      : LOG_TO_FILE;
+	if (launch->gives_hints)
+		prepare_hints(&settings->hints, launch);
 	settings->audit = launch->audit;
 	settings->learns = launch->learns;
 	settings->first_pid = getpid();

@@ -2,13 +2,12 @@
 
 #include "base/raw.h"
 #include "sandboxd/records/allowance.h"
+#include "sandboxd/records/fingerprint.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 
 #define SEEN_SLOTS 8192
 #define SEEN_PROBES 4
-#define HASH_START 0xcbf29ce484222325 /* FNV-1a */
-#define HASH_PRIME 0x100000001b3
 
 /*
  * All are accessed atomically. A count has its process's PID in the upper half, since a forked child has a copy of the
@@ -17,26 +16,20 @@
 static SPARSE uint64_t seen[SEEN_SLOTS];
 static uint64_t counts[8], paid_until;
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	return (hash ^ value) * HASH_PRIME;
-}
-
 /* Two records are alike if the same rule decided them, they suggest the same rule, and they reach the same files. */
 static uint64_t fingerprint(struct record *record)
 {
 	const struct request *request = record->request;
 	struct text rules = record->piece;
-	uint64_t hash = mix(mix(HASH_START, (uint64_t)record->call->number), record->verdict.rule);
+	uint64_t hash = fingerprint_mix(FINGERPRINT_START, (uint64_t)record->call->number);
 
-	hash = mix(mix(hash, record->verdict.reason), objects_in_loader(record->call->site));
+	hash = fingerprint_mix(fingerprint_mix(hash, record->verdict.rule), record->verdict.reason);
+	hash = fingerprint_mix(hash, objects_in_loader(record->call->site));
 	record_print_suggestion(&rules, record);
 	for (unsigned i = 0; i < request->path_count; i++)
 		if (request->paths[i].state != PATH_NAMED)
 			text_format(&rules, "\n%u %s", request->paths[i].state, request->paths[i].resolved);
-	for (size_t i = 0; i < rules.length; i++)
-		hash = mix(hash, (uint8_t)rules.bytes[i]);
-	return hash | 1;
+	return fingerprint_bytes(hash, rules.bytes, rules.length) | 1;
 }
 
 /* A full table forgets entries, which may repeat a record but never loses one. */

@@ -11,6 +11,7 @@
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/output/streams.h"
 #include "sandboxd/runtime/report/flood.h"
+#include "sandboxd/runtime/report/hints.h"
 #include "sandboxd/runtime/report/losses.h"
 #include "sandboxd/runtime/report/submit.h"
 #include "sandboxd/runtime/threads/addon.h"
@@ -182,7 +183,7 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
 }
 
-void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
+static void record_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
 	struct record_workspace *workspace = take_workspace();
 
@@ -206,6 +207,36 @@ void report_verdict(const struct call *call, const struct request *request, stru
 			write_record(workspace, &record);
 	}
 	return_workspace(workspace);
+}
+
+/* For the sake of hints, the monitor also passes on verdicts that nobody has asked to have recorded. */
+static bool wants_record(struct verdict verdict, bool is_spared)
+{
+	bool is_answer = verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN;
+
+	return !is_answer || is_spared || sandbox.settings->log != LOG_TO_NOWHERE;
+}
+
+static void give_hint(const struct call *call, const struct request *request, struct verdict verdict)
+{
+	struct record_workspace *workspace = take_workspace();
+
+	if (!workspace)
+		return;
+
+	struct record record = gather(workspace, call, request);
+
+	record.verdict = verdict;
+	hint_refusal(workspace, &record);
+	return_workspace(workspace);
+}
+
+void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
+{
+	if (wants_record(verdict, monitor_spares(call->monitor, verdict)))
+		record_verdict(call, request, verdict);
+	if (hint_is_wanted(verdict, request))
+		give_hint(call, request, verdict);
 }
 
 void report_print_record(const struct call *call, void (*take)(const struct text *record))

@@ -152,6 +152,19 @@ int submit_record(struct record_workspace *workspace, const struct record *recor
 	return error;
 }
 
+/* It waits for the reply, so that the hint comes before the program's own complaint. */
+int submit_hint(struct record_workspace *workspace, const struct hint *hint)
+{
+	struct packet packet;
+
+	packet_start(&packet, workspace->line, PACKET_SIZE, REQUEST_HINT);
+	packet_add(&packet, PART_REPORT, 0, hint, sizeof *hint);
+
+	int error = ask(&packet, 0);
+
+	return error == -EMFILE || error == -ENFILE ? channel_tell(&packet) : error ?: (int)channel_result(&packet);
+}
+
 bool submit_left_count(void)
 {
 	return __atomic_load_n(&left_count, __ATOMIC_RELAXED);
