@@ -9,6 +9,7 @@
 #define WHY_OVERLAP "an earlier rule permits some of these calls to certain callers, and so to all"
 #define WHY_RUNNABLE "a file that may be executed can be read"
 #define WHY_READABLE "a file that can be read can be run"
+#define WHY_UNNAMED "native code can connect to an address without looking its name up"
 #define WHY_SIDE_CALLS "held but for calls that neither open nor change a file, such as stat, chdir and chroot"
 
 static struct mark minor_mark(const char *why)
@@ -26,6 +27,19 @@ static bool tests_only_user(const struct policy_image *policy, uint32_t chain)
 			return false;
 	}
 	return true;
+}
+
+/* Whether the call fares better if some name has not been looked up. */
+static bool refuses_by_name(const struct policy_image *policy, uint32_t chain)
+{
+	for (; chain; chain = image_test(policy, chain)->next) {
+		const struct test *test = image_test(policy, chain);
+		bool is_logic = test->kind == TEST_ALL || test->kind == TEST_ANY || test->kind == TEST_NOT;
+
+		if (is_logic ? refuses_by_name(policy, test->operand) : test->kind == TEST_HOST && test->bits)
+			return true;
+	}
+	return false;
 }
 
 static const struct clause *overlapping_permit(const struct survey *survey, const struct clause *refusal)
@@ -86,6 +100,9 @@ struct mark mark_supervised(struct survey *survey, const struct clause *clause)
 			survey->for_callers[survey->for_caller_count - 1] = clause;
 		return mark_of(permits && (clause->key || clause->tests) ? HOLD_WIDER : HOLD_MONITOR_ONLY, WHY_CALLER);
 	}
+	if (refuses_by_name(policy, clause->tests))
+		return mark_with_remedy(mark_of(permits ? HOLD_WIDER : HOLD_MONITOR_ONLY, WHY_UNNAMED),
+		                        "permit the hosts that the program needs, and no others");
 	if (permits)
 		return mark_of(HOLD_EXACT, NULL);
 

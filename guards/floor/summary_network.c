@@ -66,7 +66,12 @@ static void say_ports(struct phrase *phrase, const struct summary_source *source
 
 	if (!(held_by_landlock(source).ports & right)) {
 		phrase_say(phrase, "%sany %s port", where, protocol);
-	} else if (gather_ports(phrase, source->landlock->ports[!binds])) {
+		return;
+	}
+	gather_ports(phrase, source->landlock->ports[!binds]);
+	if (!binds && source->floor->policy->uses_resolver)
+		phrase_item(phrase, "that of the sandbox's resolver");
+	if (phrase->count) {
 		phrase_say(phrase, "%s%s port ", where, protocol);
 		phrase_list(phrase);
 	}
@@ -180,14 +185,32 @@ static void read_address(const struct policy_image *policy, uint32_t chain, stru
 	}
 }
 
+/* Whether the tests match only netlink addresses, and the one that disconnects a socket. */
+static bool names_only_kernel(const struct policy_image *policy, uint32_t chain)
+{
+	for (; chain; chain = image_test(policy, chain)->next) {
+		const struct test *test = image_test(policy, chain);
+
+		if (test->kind == TEST_ALL || test->kind == TEST_ANY
+		            ? !names_only_kernel(policy, test->operand)
+		            : test->kind != TEST_FAMILY || (test->operand != AF_NETLINK && test->operand != AF_UNSPEC))
+			return false;
+	}
+	return true;
+}
+
 static void gather_address(struct phrase *phrase, const struct policy_image *policy, const struct clause *clause)
 {
 	struct place_named named = {.path = clause->key ? image_test(policy, clause->key) : NULL};
-	char words[HOST_NAME_SIZE + 32];
+	char words[HOST_NAME_SIZE + 64];
 	struct text text = TEXT_OVER(words);
 
 	if (image_test(policy, clause->tests)->kind == TEST_NAME_SERVER) {
 		phrase_item(phrase, "the sandbox's resolver");
+		return;
+	}
+	if (!clause->key && names_only_kernel(policy, clause->tests)) {
+		phrase_item(phrase, "netlink");
 		return;
 	}
 	read_address(policy, clause->tests, &named);
@@ -201,8 +224,10 @@ static void gather_address(struct phrase *phrase, const struct policy_image *pol
 	}
 	if (named.network)
 		print_network(&text, named.network);
+	else if (named.host)
+		text_format(&text, "the addresses of %s", image_string(policy, named.host->operand));
 	else
-		text_string(&text, named.host ? image_string(policy, named.host->operand) : "any host");
+		text_string(&text, "any host");
 	if (named.ports->span < UINT16_MAX)
 		text_format(&text, " port %lu", named.ports->low);
 	if (named.ports->span && named.ports->span < UINT16_MAX)

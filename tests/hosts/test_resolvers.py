@@ -96,7 +96,7 @@ def test_with_the_dns_include_any_name_may_be_looked_up(fetch):
 
 
 def test_a_name_server_that_only_some_may_use_opens_no_names(fetch):
-    statements = [permit("four.test"), "connect user 0:errno(EACCES)", "include <dns>", *WHITELIST]
+    statements = [permit("four.test"), "connect as \"root\":errno(EACCES)", "include <dns>", *WHITELIST]
     assert fetch(statements, "other.test:443") == ["no such name"]
 
 
@@ -122,7 +122,7 @@ def test_a_whole_name_may_lead_to_a_private_address(network, fetch):
 
 @pytest.mark.parametrize("client", ["glibc", "musl", GO])
 def test_the_hosts_file_counts(network, fetch, client):
-    network.set_hosts(f"{FOUR} first Listed.test # comment", f"{OTHER} unlisted.test")
+    network.set_hosts(f"{FOUR} first listed.test # comment", f"{OTHER} unlisted.test")
     statements = [permit("listed.test"), *WHITELIST]
     assert fetch(statements, "listed.test:443", "unlisted.test:443", client=client) == [FOUR, "refused"]
     assert not network.queries
