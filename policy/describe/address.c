@@ -117,6 +117,8 @@ static void print_inet(struct text *text, const struct address *address)
 		text_format(text, ", sin6_port=htons(%u), inet_pton(AF_INET6, \"", address_port(address));
 	address_print_host(text, address);
 	text_string(text, is_ipv4 ? "\")" : "\", &sin6_addr)");
+	if (address_host_name(address))
+		text_format(text, " /* %s */", address->known.host);
 }
 
 void address_print(struct text *text, const struct address *address)

@@ -146,6 +146,11 @@ void request_print(struct text *text, const struct request *request)
 	const struct spelling *spelling = call_spelling(request->call);
 	const char *separator = "";
 
+	if (address_is_lookup(&request->address)) {
+		text_string(text, "the look-up of ");
+		print_string(text, request->address.known.host);
+		return;
+	}
 	text_format(text, "%s(", spelling->name);
 	for (unsigned i = 0; i < spelling->count; i++) {
 		struct argument argument = request_argument(request, i);

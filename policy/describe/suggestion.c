@@ -166,7 +166,11 @@ static void suggest_address(struct text *text, const struct request *request)
 
 	if (address->length < sizeof address->bytes.ss_family)
 		return;
-	if (address_is_inet(address)) {
+	if (address_host_name(address)) {
+		text_format(text, "host(\"%s\"", address->known.host);
+		if (!address_is_lookup(address))
+			text_format(text, ", %u", address_port(address));
+	} else if (address_is_inet(address)) {
 		text_string(text, "inet(\"");
 		address_print_host(text, address);
 		text_format(text, "\", %u", address_port(address));

@@ -2,8 +2,13 @@
 #include "policy/core/eval/handlers.h"
 #include "policy/tools/authoring/capability_names.h"
 #include "policy/tools/authoring/diff/compare.h"
+#include "policy/tools/authoring/lookups.h"
+#include "policy/tools/compile/environment.h"
 #include "policy/tools/compile/floor_names.h"
+#include "policy/tools/compile/private_folders.h"
 #include "sandboxd/cli/policy_command.h"
+
+#include <stdlib.h>
 
 #define NAME_LIMIT 12
 
@@ -83,8 +88,39 @@ static void print_setting(struct report *self, const char *name, const char *old
 	if (strcmp(old, new) == 0)
 		return;
 	start_item(self, "Settings");
-	printf(self->json ? "{\"name\": \"%s\", \"old\": \"%s\", \"new\": \"%s\"}" : "  %s: %s -> %s\n", name, old,
-	       new);
+	if (!self->json) {
+		printf("  %s: %s -> %s\n", name, old, new);
+		return;
+	}
+	printf("{\"name\": \"%s\", \"old\": ", name);
+	print_json_string(old);
+	fputs(", \"new\": ", stdout);
+	print_json_string(new);
+	putchar('}');
+}
+
+static const char *describe_environment(struct workspace *workspace, const struct policy_image *image)
+{
+	char *text = environment_describe(image);
+
+	if (!text)
+		longjmp(workspace->exhausted, 1);
+
+	const char *copy = workspace_copy(workspace, text, strlen(text));
+
+	free(text);
+	return copy;
+}
+
+static void print_surroundings(struct report *self)
+{
+	struct workspace *workspace = &self->diff.workspace;
+	const struct policy_image *old = self->diff.policies[SIDE_OLD]->image,
+	                          *new = self->diff.policies[SIDE_NEW]->image;
+
+	print_setting(self, "environment", describe_environment(workspace, old), describe_environment(workspace, new));
+	print_setting(self, "private", private_folders_describe(old), private_folders_describe(new));
+	print_setting(self, "look-ups by host()", lookups_describe(workspace, old), lookups_describe(workspace, new));
 }
 
 static void print_settings(struct report *self)
@@ -110,6 +146,7 @@ static void print_settings(struct report *self)
 			text_string(&text, kept ? "all" : "none");
 	}
 	print_setting(self, "capabilities", names[SIDE_OLD], names[SIDE_NEW]);
+	print_surroundings(self);
 }
 
 static void print_doubt(struct report *self, const char *why, const bool *operations)

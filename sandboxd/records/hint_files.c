@@ -46,7 +46,7 @@ static bool lies_within(const char *path, const char *directory)
 /* A program could make a refused call just to have the user paste such a grant. */
 static bool is_too_wide(const struct settings *settings, const char *path)
 {
-	static const char system[][10] = {"/",    "/bin",  "/boot", "/dev", "/etc", "/home",    "/lib",    "/proc",
+	static const char system[][10] = {"/",     "/bin", "/boot", "/dev", "/etc", "/home",    "/lib",     "/proc",
 	                                  "/root", "/run", "/sbin", "/sys", "/usr", "/usr/bin", "/usr/lib", "/var"};
 	const char *home = settings->hints.home;
 
@@ -165,7 +165,8 @@ static enum advice find_grant(struct hint_draft *draft, unsigned index, struct v
 	bool is_new = path->state == PATH_MISSING;
 	bool is_entry = request_reach(request, index) == REACH_ENTRY;
 	/* The floor lets no granted directory itself be removed or renamed. */
-	bool needs_directory = is_new || (is_entry && path->type == S_IFDIR) || (path->type == S_IFLNK && !link_will_do(draft, path));
+	bool needs_directory =
+	        is_new || (is_entry && path->type == S_IFDIR) || (path->type == S_IFLNK && !link_will_do(draft, path));
 	struct path *grant = isolate(draft, path);
 
 	if (path->resolved[0] != '/')
@@ -188,7 +189,8 @@ static enum advice find_grant(struct hint_draft *draft, unsigned index, struct v
 /* Whether a grant of the path has any say in the call. */
 static bool grants_govern(const struct policy_image *policy, const struct act *act, const struct path *path)
 {
-	const struct clause grant = {.rule = policy_plan(policy, CALL_exit_group)->verdict.rule, .access = path->access};
+	const struct clause grant = {.rule = policy_plan(policy, CALL_exit_group)->verdict.rule,
+	                             .access = path->access};
 
 	return (act->operation != OP_ioctl || path->type == S_IFREG || path->type == S_IFDIR) &&
 	       clause_governs(policy, &grant, act->operation, path->access);
@@ -228,7 +230,8 @@ enum advice advise_on_files(struct hint_draft *draft)
 		if (advice != ADVICE_OPTION)
 			draft->deed.length = draft->option.length = 0;
 		else
-			text_format(&draft->option, "%s--%s ", granted[0] ? " " : "", path->access & ACCESS_WRITE ? "rw" : "ro");
+			text_format(&draft->option, "%s--%s ", granted[0] ? " " : "",
+			            path->access & ACCESS_WRITE ? "rw" : "ro");
 		hint_set_deed(draft, verb_for(request, path), path->resolved, path->length);
 		print_shell_word(&draft->option, grant->resolved, grant->length);
 		if (advice != ADVICE_OPTION)

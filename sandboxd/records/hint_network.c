@@ -57,6 +57,16 @@ static bool is_loopback(const struct address *address)
 	return memcmp(&six->sin6_addr, &(struct in6_addr){.s6_addr[15] = 1}, sizeof six->sin6_addr) == 0;
 }
 
+/* To sort a name's addresses, a resolver connects a UDP socket to each. Go takes port 9, and of late 53. */
+static bool asks_for_route(const struct record *record)
+{
+	const struct address *address = &record->request->address;
+	unsigned port = address_port(address);
+
+	return !port ||
+	       (record->is_datagram && address->known.host[0] && (port == 9 || port == 53 || port == UINT16_MAX));
+}
+
 static enum advice advise_on_inet(struct hint_draft *draft, enum operation_id operation)
 {
 	const struct address *address = &draft->record->request->address;
@@ -71,16 +81,14 @@ static enum advice advise_on_inet(struct hint_draft *draft, enum operation_id op
 		set_option(draft, "--listen", value, strlen(value));
 		return ADVICE_OPTION;
 	}
-	/* A connect to port 0 only asks for a route. */
-	if (!address_port(address))
+	if (asks_for_route(draft->record))
 		return ADVICE_SILENCE;
 	hint_set_deed(draft, "connect to", buffer, endpoint.length);
 	set_option(draft, "--net", buffer, endpoint.length);
 	return ADVICE_OPTION;
 }
 
-static enum advice advise_on_abstract(struct hint_draft *draft, const struct act *act, const char *name,
-                                      size_t length)
+static enum advice advise_on_abstract(struct hint_draft *draft, const struct act *act, const char *name, size_t length)
 {
 	char word[sizeof(struct sockaddr_storage)] = "@";
 

@@ -59,7 +59,8 @@ bool is_rule_of_option(const struct settings *settings, struct verdict verdict)
 {
 	const struct rule *rule = image_rule(settings->policy, verdict.rule);
 
-	return rule->origin == ORIGIN_POLICY && strcmp(image_string(settings->policy, rule->file), "--print-policy") == 0;
+	return rule->origin == ORIGIN_POLICY &&
+	       strcmp(image_string(settings->policy, rule->file), "--print-policy") == 0;
 }
 
 bool hint_blames_option(struct hint_draft *draft, struct verdict verdict)
@@ -106,7 +107,8 @@ static void print_advice(struct text *line, const struct hint_draft *draft, enum
 /* Refusals that one option lifts count as one, whichever program meets them. */
 static void finish_draft(const struct hint_draft *draft, const char *program, enum advice advice)
 {
-	const struct text *essence = advice == ADVICE_OPTION || advice == ADVICE_TOO_WIDE ? &draft->option : &draft->deed;
+	const struct text *essence =
+	        advice == ADVICE_OPTION || advice == ADVICE_TOO_WIDE ? &draft->option : &draft->deed;
 	struct text line = TEXT_OVER(draft->hint->line);
 	const char *slash = strrchr(program, '/'), *name = slash ? slash + 1 : program;
 
@@ -171,7 +173,8 @@ static enum advice advise(struct hint_draft *draft)
 bool hint_for_record(struct hint *hint, const struct record *record, struct record_workspace *workspace,
                      struct witness *witness)
 {
-	struct hint_draft draft = {hint, record, witness, &workspace->judged, TEXT_OVER(workspace->site), TEXT_OVER(workspace->caller)};
+	struct hint_draft draft = {
+	        hint, record, witness, &workspace->judged, TEXT_OVER(workspace->site), TEXT_OVER(workspace->caller)};
 
 	memset(hint, 0, sizeof *hint);
 

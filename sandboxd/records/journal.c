@@ -60,6 +60,9 @@ void record_print_journal(struct text *text, struct record *record)
 	put_field(text, "DETOX_SITE", piece, VALUE_LIMIT);
 	text_string(piece, record->source.caller);
 	put_field(text, "DETOX_CALLER", piece, VALUE_LIMIT);
+	text_string(piece, record->request->address.known.host);
+	if (piece->length)
+		put_field(text, "DETOX_HOST", piece, VALUE_LIMIT);
 	record_print_suggestion(piece, record);
 	put_field(text, "DETOX_SUGGEST", piece, VALUE_LIMIT);
 	put_json(text, record);

@@ -57,6 +57,11 @@ static void put_address(struct text *text, const struct address *address)
 		text_string(text, ",\"host\":\"");
 		address_print_host(text, address);
 		text_format(text, "\",\"port\":%u", address_port(address));
+		if (address->known.host[0]) {
+			put_key(text, "name");
+			json_string(text, address->known.host);
+		}
+		text_string(text, address->known.is_redirected ? ",\"name_server\":true" : "");
 	} else if (name) {
 		put_key(text, is_abstract ? "abstract" : "path");
 		json_bytes(text, name, length);
@@ -174,6 +179,8 @@ void record_print_json(struct text *text, struct record *record)
 	put_arguments(text, record->request);
 	if (record->is_argv_cut)
 		text_string(text, ",\"argv_cut\":true");
+	if (record->is_datagram)
+		text_string(text, ",\"datagram\":true");
 	put_files(text, record->request);
 
 	record_print_action(&record->piece, record->verdict);

@@ -32,6 +32,7 @@ struct record {
 	struct verdict verdict;
 	uint64_t ordinal; /* for a rule that injects failures, the number of calls that have reached it; or 0 */
 	bool is_argv_cut;
+	bool is_datagram;           /* it binds or connects a UDP socket; false if that was not asked */
 	bool is_audited;            /* a refusal that was not carried out */
 	uint32_t dropped;           /* records that the process left out of a flood, just before this one */
 	uint32_t lost;              /* records that any process of the run could not write */

@@ -226,3 +226,33 @@ def test_a_drop_in_replaces_the_units_own_lists(policy, tmp_path, monkeypatch, k
     settings = {key: value.split() for key, value in re.findall(r"^\s*(\w+):(.*)$", dump, re.M)}
     assert settings["CapabilityBoundingSet"] == wanted and settings["SystemCallArchitectures"] == ["native"]
     assert "reboot" not in settings["SystemCallFilter"] and "EDOM" not in dump
+
+
+SURROUNDINGS = [
+    "mode:whitelist",
+    "private:tmp, home",
+    'environment:PATH, "LC_*", CI="1", ODD="a: #b\\"c\\$", EMPTY=""',
+    "environment:TERM",
+    '@path-write("${TMPDIR}/*"):allow',
+    'connect(*, host("registry.example", any(80, 443))), connect(*, host(any("*.a.test", "b.test"))):allow',
+    'connect(*, not(host("c.test"))):errno(EPERM)',
+]
+
+
+@pytest.mark.parametrize("statements", [SURROUNDINGS, ["mode:blacklist", "environment:none"]])
+def test_names_variables_and_private_folders_survive_yaml(policy, tmp_path, statements):
+    file = original = policy(*statements)
+    for target in "yaml", "pol":
+        converted = detox("convert", "--to", target, file)
+        assert converted.returncode == 0, converted.stderr
+        file = tmp_path / f"converted.{target}"
+        file.write_text(converted.stdout)
+        compared = detox("diff", original, file)
+        assert (compared.returncode, compared.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("target", ["oci", "systemd"])
+def test_an_export_says_that_it_loses_them(policy, target):
+    losses = detox("convert", "--to", target, policy(*SURROUNDINGS)).stderr
+    assert ":6: allowed without its conditions" in losses
+    assert all(f"\n  {name}: " in losses for name in ("host()", "environment", "private"))

@@ -150,3 +150,46 @@ def test_a_real_policy_equals_its_yaml(tmp_path):
     (tmp_path / "nmap.yaml").write_text(detox("convert", "--to", "yaml", nmap).stdout)
     result = detox("diff", nmap, tmp_path / "nmap.yaml")
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def host(name, ports=443, action="allow"):
+    return f'connect(*, host("{name}", {ports})):{action}'
+
+
+@pytest.mark.parametrize(
+    "old, new, wider",
+    [
+        (host("a.test"), host("A.Test."), []),
+        (host("a.test", "any(80, 443)"), host("a.test") + "\n" + host("a.test", 80), []),
+        (host("a.test"), host("a.test", "443..444"), ['connect(*, host("a.test", 444))']),
+        (host("a.test"), host("a.test") + "\n" + host("b.test"), ['connect(*, host("b.test", 443))']),
+        (host("x.a.test"), host("x.a.test") + "\n" + host("*.a.test"), ['connect(*, host("x1.a.test", 443))']),
+        (host("*.a.test"), host("*.test"), ['connect(*, host("x.test", 443))']),
+    ],
+)
+def test_host_names(diff, old, new, wider):
+    report = diff(old, new)
+    assert (examples(report, "wider"), report["narrower"], report["undecided"]) == (wider, [], [])
+
+
+def test_a_name_reaches_private_addresses_that_its_wildcard_does_not(policy):
+    old = policy("mode:whitelist", host("*.test"), name="old.pol")
+    new = policy("mode:whitelist", host("*.test"), host("a.test"), name="new.pol")
+    report = json.loads(detox("diff", "--json", old, new).stdout)
+    (example,) = examples(report, "wider")
+    assert example.endswith("/* looked up as a.test */") and report["settings"] == []
+
+
+@pytest.mark.parametrize(
+    "old, new, setting",
+    [
+        ("", 'environment:PATH, A="\\"x"', ["environment", "all", 'A="\\"x", PATH']),
+        ("environment:A, B", "environment:B\nenvironment:A", None),
+        ("environment:A", "environment:none", ["environment", "A", "none"]),
+        ("private:tmp", "private:home, tmp", ["private", "tmp", "tmp, home"]),
+        # No connect is permitted, but a query can carry data out.
+        (host("a.test"), f'{host("a.test")}\nconnect:deny\n{host("*.b")}', ["look-ups by host()", "a.test", "*.b, a.test"]),
+    ],
+)
+def test_the_programs_surroundings(diff, old, new, setting):
+    assert [list(found.values()) for found in diff(old, new)["settings"]] == ([setting] if setting else [])

@@ -37,7 +37,7 @@ static bool is_first(struct draft *draft, const struct resolved_call *call, cons
 	char buffer[8 * PATH_MAX];
 	struct text key = TEXT_OVER(buffer);
 
-	text_format(&key, "%u %u", call->in_loader, call->user);
+	text_format(&key, "%u %u %u", call->in_loader, call->user, call->is_datagram);
 	for (unsigned i = 0; i < call->file_count; i++)
 		text_format(&key, " %u %s", call->files[i].exists, call->files[i].path);
 	for (unsigned i = 0; i < request->act_count; i++)
@@ -148,6 +148,7 @@ void draft_add(struct draft *draft, const struct log_record *record)
 	struct resolved_call *copy = resolved_call_copy(&draft->workspace, &record->call);
 	*VECTOR_ADD(&draft->workspace, &draft->needs, struct resolved_call *) = copy;
 	foresee_leftovers(draft, copy, &request);
+	draft->was_refused_a_name |= address_is_lookup(&request.address) && !record->is_audited;
 	draft->makes_code |= strcmp(buffer, "guard exec") == 0;
 }
 
@@ -173,6 +174,7 @@ bool draft_finish(struct draft *draft)
 	static const unsigned kinds[] = {ACCESS_WRITE, ACCESS_EXEC, ACCESS_READ, ACCESS_LOOKUP};
 
 	grant_capabilities(draft);
+	grant_hosts(draft);
 	grant_includes(draft);
 	for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
 		if (!keep_refused(draft))

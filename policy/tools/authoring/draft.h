@@ -57,7 +57,9 @@ struct draft {
 	struct trie replaced;  /* names that it removes, or looks for and does not find */
 	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
 	bool binds, binds_nameless, changes_user;
-	bool makes_code; /* guard exec refused something */
+	bool was_refused_a_name; /* and not only in an audit */
+	bool names_hosts;        /* a grant has host() */
+	bool makes_code;         /* guard exec refused something */
 };
 
 /* Compiles the original, and prints its errors. Every function may jump to workspace.exhausted. */

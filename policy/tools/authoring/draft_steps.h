@@ -21,6 +21,7 @@ static inline bool starts_with(const char *string, const char *start)
 bool matches_any(const char *string, const char *const *patterns);
 
 void grant_capabilities(struct draft *draft);
+void grant_hosts(struct draft *draft);
 void grant_includes(struct draft *draft);
 /* For one kind of enum access. It is called first with `wildcards_only`, since those patterns make others needless. */
 void grant_files(struct draft *draft, unsigned access, bool wildcards_only);

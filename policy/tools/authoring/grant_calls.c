@@ -59,6 +59,8 @@ static const char *address_rule(struct draft *draft, const struct request *reque
 	bool is_abstract = false;
 	const char *name = address_unix_name(address, &length, &is_abstract);
 
+	if (address_host_name(address))
+		return workspace_format(workspace, "host(\"%s\", %u)", address->known.host, address_port(address));
 	if (address_is_inet(address)) {
 		address_print_host(&text, address);
 		if (port_varies(draft, address_port(address)))
@@ -95,6 +97,10 @@ static void grant_act(struct draft *draft, const struct request *request, const 
 	struct drafted_grant grant = {is_on_sockets[operation] ? TOPIC_NETWORK : TOPIC_CALLS, "", name,
 	                              call_review_reason(request, act)};
 
+	/* The name server needs no rule beside a host(), and one would let every name be looked up. */
+	if (operation == OP_connect && request->address.known.is_redirected &&
+	    (request->address.known.host[0] || draft->compiler->image->uses_resolver))
+		return;
 	if (operation == OP_connect || operation == OP_bind) {
 		grant.head = workspace_format(&draft->workspace, "%s(*, ", name);
 		grant.item = address_rule(draft, request);

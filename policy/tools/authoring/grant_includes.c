@@ -21,6 +21,12 @@ static const struct {
         {"users", "open(any(\"/etc/passwd\", \"/etc/group\"), readonly)", NULL},
 };
 
+/* A rule with host() makes <dns> needless for the host's name servers. */
+static bool is_left_to_host(const struct draft *draft, const struct address *address)
+{
+	return address->known.host[0] || (address->known.is_redirected && draft->names_hosts);
+}
+
 static bool is_asked_for(struct draft *draft, const char *triggers)
 {
 	const char *rule = workspace_format(&draft->workspace, "%s:log", triggers);
@@ -30,6 +36,7 @@ static bool is_asked_for(struct draft *draft, const char *triggers)
 
 	for (size_t i = 0; compiler && compiler->image && i < draft->needs.count; i++)
 		if (resolved_call_request(draft_need(draft, i), &request) &&
+		    !is_left_to_host(draft, &request.address) &&
 		    resolved_call_judge(compiler, draft_need(draft, i), &request).action == ACTION_LOG)
 			return true;
 	return false;

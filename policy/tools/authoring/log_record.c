@@ -1,6 +1,7 @@
 /* Turns one JSON record into the call that it describes. Every field is checked, since the log is untrusted. */
 #include "policy/tools/authoring/log_record.h"
 
+#include "policy/describe/call.h"
 #include "policy/tools/tables/names.h"
 
 #include <ctype.h>
@@ -60,6 +61,15 @@ static bool read_address(struct workspace *workspace, json_object *node, struct 
 		if (!isxdigit((uint8_t)digits[0]) || !isxdigit((uint8_t)digits[1]))
 			return false;
 		((uint8_t *)&address->bytes)[address->length++] = strtoul((char[]){digits[0], digits[1], 0}, NULL, 16);
+	}
+
+	const char *name = bytes_of(workspace, json_member(node, "name")) ?: "";
+
+	if (strlen(name) >= sizeof address->known.host)
+		return false;
+	if (address_is_inet(address) && call->call != CALL_bind && call->call != CALL_listen) {
+		memcpy(address->known.host, name, strlen(name) + 1);
+		address->known.is_redirected = json_is(json_member(node, "name_server"), true);
 	}
 	call->address = address;
 	return true;
@@ -184,6 +194,7 @@ const char *log_record_read(struct workspace *workspace, json_object *root, stru
 		return "this record's arguments are damaged";
 	if (!read_files(workspace, json_member(root, "files"), &record->call))
 		return "this record's files are damaged";
+	record->call.is_datagram = json_is(json_member(root, "datagram"), true);
 	read_caller(workspace, root, &record->call);
 	return NULL;
 }

@@ -7,3 +7,4 @@ hosted_sources += files(
   'diff/string_classes.c', 'diff/trial_call.c')
 hosted_sources += files('convert/arch' / cpu / 'cpu_names.c')
 hosted_dependencies += dependency('json-c', version: '>= 0.15', static: true) # loading a shared library would slow every launch
+hosted_sources += files('grant_hosts.c', 'lookups.c')

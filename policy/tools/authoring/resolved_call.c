@@ -3,6 +3,7 @@
 
 #include "policy/core/eval/regex.h"
 #include "policy/describe/families.h"
+#include "policy/tools/authoring/lookups.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -85,6 +86,8 @@ bool resolved_call_request(const struct resolved_call *call, struct request *req
 	int error = request_read(request, &gone, call->call, arguments, lacks_file ? NEED_ALL & ~NEED_PATHS : NEED_ALL);
 
 	request->argv = call->argv;
+	if (call->address && request->address.length)
+		request->address.known = call->address->known;
 	if (call->call == CALL_listen)
 		restore_listener(call, request);
 	if (error || request->path_count != call->file_count)
@@ -174,7 +177,7 @@ struct verdict resolved_call_judge(const struct compiler *compiler, const struct
 	        .call = call,
 	};
 
-	return policy_judge(compiler->image, request, &self.witness);
+	return judge_with_resolver(compiler->image, request, &self.witness, call->is_datagram);
 }
 
 static const char *copy_string(struct workspace *workspace, const char *string)

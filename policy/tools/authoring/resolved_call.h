@@ -25,6 +25,7 @@ struct resolved_call {
 	uint64_t arguments[CALL_ARGUMENTS];
 	const char *strings[CALL_ARGUMENTS]; /* for the arguments that are paths and strings */
 	const struct address *address;
+	bool is_datagram; /* it is known to bind or connect a UDP socket */
 	const char *const *argv;
 	uint64_t flags, mode, resolve; /* those that are passed in a structure */
 	struct resolved_file files[RESOLVED_FILES];

@@ -12,12 +12,14 @@ static uint32_t are_spent; /* atomic */
 
 bool hint_is_wanted(struct verdict verdict, const struct request *judged)
 {
-	return sandbox.settings->gives_hints && !__atomic_load_n(&are_spent, __ATOMIC_RELAXED) && hint_is_possible(verdict, judged);
+	return sandbox.settings->gives_hints && !__atomic_load_n(&are_spent, __ATOMIC_RELAXED) &&
+	       hint_is_possible(verdict, judged);
 }
 
 static struct hint *hint_in(struct record_workspace *workspace)
 {
-	_Static_assert(sizeof workspace->argv >= sizeof(struct hint), "the hint takes the place of an exec's arguments");
+	_Static_assert(sizeof workspace->argv >= sizeof(struct hint),
+	               "the hint takes the place of an exec's arguments");
 	return (struct hint *)workspace->argv;
 }
 

@@ -1,4 +1,5 @@
-/* Gives the hints of the standard sandbox. Under the full floor the supervisor counts them, and otherwise each process. */
+/* Gives the hints of the standard sandbox. Under the full floor the supervisor counts them, and otherwise each process.
+ */
 #pragma once
 
 #include "sandboxd/records/record.h"

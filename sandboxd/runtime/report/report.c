@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
+#include "policy/describe/call.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/records/record.h"
 #include "sandboxd/runtime/callers/callers.h"
@@ -41,11 +42,23 @@ static void return_workspace(struct record_workspace *workspace)
 		memory_unmap(other, sizeof *other);
 }
 
+/* This tells a resolver's preparations from real uses. The floor grants the call only where there is a resolver. */
+static bool is_on_datagram_socket(const struct request *request)
+{
+	int type = 0;
+	socklen_t size = sizeof type;
+
+	return (sandbox.settings->audit || sandbox.policy->uses_resolver) &&
+	       (request->call == CALL_connect || request->call == CALL_bind) && address_is_inet(&request->address) &&
+	       RAW(getsockopt, request->arguments[0], SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_DGRAM;
+}
+
 static struct record gather(struct record_workspace *workspace, const struct call *call, const struct request *judged)
 {
 	struct record record = record_gather(workspace, call->monitor->task, call, judged);
 
 	record.settings = sandbox.settings;
+	record.is_datagram = is_on_datagram_socket(record.request);
 	return record;
 }
 

@@ -307,6 +307,12 @@ void filter_build(struct filter *filter)
 	lose_equivalents(filter);
 	if (image_hook_count(filter->image))
 		filter_lose(filter, "hooks on functions");
+	if (filter->image->uses_resolver)
+		filter_lose(filter, "host(): any name may be looked up, and any address reached");
+	if (filter->image->settings.environment)
+		filter_lose(filter, "environment: no variable is removed or set");
+	if (filter->image->settings.private_folders)
+		filter_lose(filter, "private: HOME and TMPDIR are not replaced");
 	if (filter->image->settings.guards[GUARD_STACK])
 		filter_lose(filter, "guard stack");
 	if (filter->image->settings.floor == FLOOR_FULL || filter->image->settings.floor == FLOOR_STRICT)

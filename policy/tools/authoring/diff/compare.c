@@ -52,7 +52,7 @@ static void note(struct diff *diff, const struct trial_call *trial, const struct
 	struct difference *difference = difference_for(diff, verdicts, &number);
 
 	difference->operations[trial->grid->operation] = true;
-	if (difference->has_more || (request->path_count == 2 && difference->example_count))
+	if (difference->has_more || ((request->path_count == 2 || trial_pins_name(trial)) && difference->example_count))
 		return;
 	trial_print(&text, trial);
 	if (request->path_count && request->paths[0].access)

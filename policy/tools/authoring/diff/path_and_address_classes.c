@@ -1,11 +1,14 @@
 /* Finds the classes of paths and of socket addresses that two policies' tests can tell apart. */
+#include "policy/describe/call.h"
 #include "policy/tools/authoring/diff/call_grid.h"
+#include "policy/tools/compile/hosts.h"
 
 #include <netinet/in.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #define IP_SIZE 16
+#define NAMED_ADDRESS_LIMIT 100000
 
 static bool is_link(const char *path)
 {
@@ -99,6 +102,79 @@ static void add_address(struct call_grid *grid, struct vector *members, const vo
 	memcpy(&address->bytes, bytes, length);
 }
 
+/* A wildcard does not lead to these. They are the networks of is_private() in the evaluator. */
+static void add_private_networks(struct call_grid *grid, struct vector *hosts)
+{
+	static const uint8_t fours[][3] = {{0, 0, 8},      {10, 0, 8},    {100, 64, 10},  {127, 0, 8},
+	                                   {169, 254, 16}, {172, 16, 12}, {192, 168, 16}, {224, 0, 3}};
+	static const uint8_t prefixes[][IP_SIZE] = {{[10] = 0xff, 0xff}, {0, 0x64, 0xff, 0x9b}};
+
+	for (size_t i = 0; i < COUNT(prefixes) * COUNT(fours); i++) {
+		const uint8_t *four = fours[i % COUNT(fours)];
+		struct test test = {.operand = 96 + four[2]};
+
+		memcpy(test.network, prefixes[i / COUNT(fours)], IP_SIZE);
+		memcpy(test.network + 12, four, 2);
+		add_network(grid, hosts, &test);
+	}
+	add_network(grid, hosts, &(struct test){.operand = 3, .network = {0x20}});
+}
+
+static bool is_named(struct test_set tests, const char *name)
+{
+	for (const struct test_ref *ref = tests.items; ref < tests.items + tests.count; ref++)
+		if (strcmp(image_string(ref->image, ref->test->operand), name) == 0)
+			return true;
+	return false;
+}
+
+/* Each name that a test has, and for each wildcard a name that none has. Returns whether there is a wildcard. */
+static bool find_names(struct call_grid *grid, struct vector *names)
+{
+	struct test_set tests = grid_tests(grid, TEST_HOST, NO_FIELD);
+	struct trie *seen = NEW(&grid->workspace, struct trie);
+	bool has_wildcard = false;
+
+	for (const struct test_ref *ref = tests.items; ref < tests.items + tests.count; ref++) {
+		const char *pattern = image_string(ref->image, ref->test->operand), *name = pattern;
+
+		for (unsigned i = 0; *pattern == '*' && is_named(tests, name); i++)
+			name = workspace_format(&grid->workspace, "x%.0u%s", i, pattern + 1);
+		has_wildcard |= *pattern == '*';
+		if (strlen(name) >= HOST_NAME_SIZE)
+			grid->doubt = TOO_MANY_CASES;
+		else if (!(*trie_value(&grid->workspace, seen, name, strlen(name)))++)
+			*VECTOR_ADD(&grid->workspace, names, const char *) = name;
+	}
+	return has_wildcard;
+}
+
+/*
+ * A name may resolve to any address. Those that `explain` takes a name to have come first, since they make the best
+ * examples.
+ */
+static void add_named(struct call_grid *grid, struct vector *members, const struct vector *names, uint32_t first)
+{
+	const uint32_t end = members->count;
+
+	if ((uint64_t)names->count * (end - first) > NAMED_ADDRESS_LIMIT) {
+		grid->doubt = TOO_MANY_CASES;
+		return;
+	}
+	for (int is_anywhere = 0; is_anywhere < 2; is_anywhere++) {
+		for (uint32_t i = 0; i < names->count * (end - first); i++) {
+			const char *name = ((const char **)names->items)[i / (end - first)];
+			const struct address *unnamed = (struct address *)members->items + first + i % (end - first);
+			struct address named = is_anywhere ? *unnamed : address_for_host(name, address_port(unnamed));
+
+			if (!is_anywhere && i % (end - first) && address_port(unnamed - 1) == address_port(unnamed))
+				continue;
+			memcpy(named.known.host, name, strlen(name) + 1);
+			*VECTOR_ADD(&grid->workspace, members, struct address) = named;
+		}
+	}
+}
+
 static void add_inet(struct call_grid *grid, struct vector *members)
 {
 	/*
@@ -109,12 +185,16 @@ static void add_inet(struct call_grid *grid, struct vector *members)
 	struct test_set networks = grid_tests(grid, TEST_NETWORK, NO_FIELD),
 	                ranges = grid_tests(grid, TEST_PORT, NO_FIELD);
 	struct vector *hosts = NEW(&grid->workspace, struct vector);
+	struct vector *names = NEW(&grid->workspace, struct vector);
 	bool starts_class[UINT16_MAX + 2] = {true};
+	uint32_t first = members->count;
 
 	for (size_t i = 0; i < COUNT(usual); i++)
 		add_host(grid, hosts, usual[i]);
 	for (size_t i = 0; i < networks.count; i++)
 		add_network(grid, hosts, networks.items[i].test);
+	if (find_names(grid, names))
+		add_private_networks(grid, hosts);
 	for (const struct test_ref *range = ranges.items; range < ranges.items + ranges.count; range++)
 		starts_class[range->test->low] = starts_class[range->test->low + range->test->span + 1] = true;
 	for (unsigned port = 0; port <= UINT16_MAX; port++)
@@ -127,6 +207,7 @@ static void add_inet(struct call_grid *grid, struct vector *members)
 			else
 				add_address(grid, members, &six, sizeof six);
 		}
+	add_named(grid, members, names, first);
 }
 
 static void add_unix(struct call_grid *grid, struct vector *members, const struct vector *names, char first)
@@ -150,7 +231,7 @@ void address_classes(struct call_grid *grid, const struct vector *paths, struct 
 	if (grid->operation != OP_connect && grid->operation != OP_bind)
 		VECTOR_ADD(&grid->workspace, members, struct address);
 	if (members->count && !grid_tests(grid, TEST_PORT, NO_FIELD).count &&
-	    !grid_tests(grid, TEST_FAMILY, NO_FIELD).count)
+	    !grid_tests(grid, TEST_HOST, NO_FIELD).count && !grid_tests(grid, TEST_FAMILY, NO_FIELD).count)
 		return;
 	add_inet(grid, members);
 	add_unix(grid, members, paths, '/');

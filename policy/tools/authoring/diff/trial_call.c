@@ -3,6 +3,7 @@
 
 #include "policy/describe/call.h"
 #include "policy/describe/families.h"
+#include "policy/tools/compile/hosts.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -141,6 +142,18 @@ static void print_string(struct text *text, const char *before, const char *stri
 	text_format(text, "\"%s", after);
 }
 
+bool trial_pins_name(const struct trial_call *trial)
+{
+	const struct address *address = trial->call.address;
+
+	if (!address || !address->known.host[0])
+		return false;
+
+	struct address usual = address_for_host(address->known.host, address_port(address));
+
+	return usual.length != address->length || memcmp(&usual.bytes, &address->bytes, usual.length) != 0;
+}
+
 static void print_address(struct text *text, const struct address *address)
 {
 	size_t length = 0;
@@ -181,7 +194,10 @@ static void print_argument(struct text *text, const struct trial_call *trial, un
 	if (call->strings[index] && (*call->strings[index] != 'x' || call->strings[index][1])) {
 		print_string(text, "", call->strings[index], "");
 	} else if (parameter->kind == VALUE_ADDRESS && call->address) {
-		print_address(text, call->address);
+		if (call->address->known.host[0] && !trial_pins_name(trial))
+			text_format(text, "host(\"%s\", %u)", call->address->known.host, address_port(call->address));
+		else
+			print_address(text, call->address);
 	} else if (parameter->kind == VALUE_ARGV && call->argv && *call->argv) {
 		for (const char *const *word = call->argv; *word; word++)
 			print_string(text, word == call->argv ? "argv(" : ", ", *word, word[1] ? "" : ")");
@@ -238,4 +254,6 @@ void trial_print(struct text *text, const struct trial_call *trial)
 	text->length = end;
 	text_char(text, ')');
 	print_caller(text, &trial->call);
+	if (trial_pins_name(trial))
+		text_format(text, " /* looked up as %s */", trial->call.address->known.host);
 }

@@ -21,3 +21,6 @@ bool trial_next(struct trial_call *trial, unsigned axis_count);
 
 /* Prints the call in the syntax that `detox explain` reads. */
 void trial_print(struct text *text, const struct trial_call *trial);
+
+/* Whether the call has both a host name and a particular address, which no written call can show. */
+bool trial_pins_name(const struct trial_call *trial);
