@@ -16,12 +16,13 @@ enum hint_fate hint_tally_take(struct hint_tally *tally, const struct hint *hint
 {
 	uint64_t key = hint->key | 1;
 
-	if (would_fail_anyway(hint))
-		return HINT_IS_SETTLED;
 	for (size_t i = 0; i < HINT_LIMIT; i++) {
-		uint64_t found = 0;
+		uint64_t found = __atomic_load_n(&tally->keys[i], __ATOMIC_RELAXED);
 
-		if (__atomic_compare_exchange_n(&tally->keys[i], &found, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		if (!found && would_fail_anyway(hint))
+			return HINT_IS_SETTLED;
+		if (!found && __atomic_compare_exchange_n(&tally->keys[i], &found, key, false, __ATOMIC_RELAXED,
+		                                          __ATOMIC_RELAXED))
 			return HINT_IS_DUE;
 		if (found == key)
 			return HINT_IS_SETTLED;
