@@ -83,13 +83,18 @@ static void run_resolver(void *argument)
 
 	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
-	errno = 0;
+
+	bool has_dropped = !privileges_drop(start->launch->user, 0);
+
+	/* With no errno there is no such user, which the launcher is about to find and say. */
+	if (!has_dropped && errno)
+		result = -errno;
 	/* A change of user makes a process dumpable if fs.suid_dumpable says so. */
-	if (privileges_drop(start->launch->user, 0) || prctl(PR_SET_DUMPABLE, 0) < 0 || !resolver_confine())
-		result = -(errno ?: EINVAL);
+	if (has_dropped && (prctl(PR_SET_DUMPABLE, 0) < 0 || !resolver_confine()))
+		result = -(errno ?: ENOMEM);
 	sendmsg(start->ready, &(struct msghdr){.msg_iov = &(struct iovec){&result, sizeof result}, .msg_iovlen = 1}, 0);
 	close(start->ready);
-	if (result > 0)
+	if (has_dropped && result > 0)
 		resolver_serve(&start->resolver);
 }
 
