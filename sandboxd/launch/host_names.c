@@ -132,7 +132,7 @@ static bool start_resolver(struct start *start, int fd)
 	if (!open_table(resolver, fd) || !names_start(resolver) || !resolver_read_settings(resolver))
 		return false;
 	for (uint32_t i = 0; i < resolver->table->server_count; i++) {
-		resolver->listeners[i].is_permitted = permits_server(resolver->policy, &resolver->table->servers[i]);
+		resolver->listeners[i].is_permitted = permits_server(resolver, &resolver->table->servers[i]);
 		has_use |= !resolver->listeners[i].is_permitted;
 	}
 	if (!has_use)

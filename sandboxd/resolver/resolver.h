@@ -45,7 +45,7 @@ MUST_CHECK bool resolver_read_settings(struct resolver *resolver);
 void resolver_read_hosts(struct resolver *resolver);
 
 /* open_server.c: whether every caller that the policy lets reach the resolver may reach this server itself. */
-bool permits_server(const struct policy_image *policy, const struct name_server *server);
+bool permits_server(const struct resolver *resolver, const struct name_server *server);
 
 /* filter.c: confines the process to the calls that serving takes. */
 MUST_CHECK bool resolver_confine(void);

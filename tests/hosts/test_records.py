@@ -19,8 +19,9 @@ REFUSED_NAME = "no rule with host() permits looking this name up"
 def connects(fetch, tmp_path):
     """As fetch, and also gives the log's lines on connects to IP addresses."""
 
-    def run_client(*arguments, options=(), **others):
-        lines = fetch(*arguments, options=["--log", tmp_path / "log", *options], **others)
+    def run_client(statements, *targets, options=(), **others):
+        statements = [f'@path-write("{tmp_path}/*"):errno(EACCES)', *statements]
+        lines = fetch(statements, *targets, options=["--log", tmp_path / "log", *options], **others)
         records = (tmp_path / "log").read_text().splitlines()
         return lines, [line for line in records if json.loads(line)["call"] == "connect" and "AF_INET" in line]
 
@@ -44,7 +45,7 @@ def test_a_refused_look_up_is_recorded_once(network, connects, client, floor):
 
 
 def test_an_audit_records_a_look_up_and_lets_it_pass(connects):
-    lines, (lookup, connect) = connects(POLICY, "other.test:443", options=["--audit"])
+    lines, (lookup, connect) = connects(POLICY, "other.test:443", floor=None, options=["--audit"])
     assert lines == [OTHER]
     assert '"other.test"' in lookup and REFUSED_NAME in lookup
     assert '"other.test"' in connect and OTHER in connect
@@ -52,7 +53,7 @@ def test_an_audit_records_a_look_up_and_lets_it_pass(connects):
 
 @pytest.mark.parametrize("client", ["glibc", "musl"])
 def test_an_audit_knows_names_without_any_rule(connects, client):
-    lines, records = connects(["mode:whitelist"], "four.test:443", client=client, options=["--audit"])
+    lines, records = connects(["mode:whitelist"], "four.test:443", client=client, floor=None, options=["--audit"])
     assert lines == [FOUR]
     assert ['"four.test"' in record for record in records if FOUR in record] == [True]
 
@@ -97,9 +98,11 @@ def test_few_descriptors_are_enough(network, clients):
     assert result.stdout == f"{FOUR}\n"
 
 
-def test_only_host_rules_need_the_loopback_interface(tmp_path):
-    result = run("unshare", "--net", DETOX, *rules(*POLICY), "true")
+def test_only_host_rules_need_the_resolver(network, tmp_path):
+    """This limit leaves room for the runtime's image, but not for the table."""
+    limited = "prlimit", "--fsize=1000000", DETOX
+    result = run(*limited, *rules(*POLICY), "true")
     assert result.returncode == 125 and "cannot start the resolver" in result.stderr
-    for options in ["--ro", tmp_path], ["--audit", "--log", tmp_path / "log", *rules("mode:whitelist")]:
-        result = run("unshare", "--net", DETOX, *options, "true")
+    for options in ["--ro", tmp_path], ["--audit", *rules("getpgid:deny")]:
+        result = run(*limited, *options, "true")
         assert (result.returncode, result.stderr) == (0, "")
