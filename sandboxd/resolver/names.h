@@ -20,5 +20,6 @@ void note_refusal(struct resolver *resolver, const char *name, uint16_t port);
 /* Lets the target of a CNAME be asked for, on behalf of the name that led to it. */
 void note_alias(struct resolver *resolver, const char *name, const char *target);
 /* Both return false if the table is full of pinned entries. The second takes a name as it was asked. */
-MUST_CHECK bool note_address(struct resolver *resolver, const char *name, const uint8_t ip[16], enum origin_of_address origin);
+MUST_CHECK bool note_address(struct resolver *resolver, const char *name, const uint8_t ip[16],
+                             enum origin_of_address origin);
 MUST_CHECK bool note_answer(struct resolver *resolver, const char *name, const uint8_t ip[16]);

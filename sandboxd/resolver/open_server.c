@@ -49,5 +49,6 @@ bool permits_server(const struct resolver *resolver, const struct name_server *s
 
 	struct verdict verdict = policy_judge(policy, &request, &witness);
 
-	return action_permits(verdict.action) && (!policy->uses_resolver || holds_for_every_caller(policy, verdict.rule));
+	return action_permits(verdict.action) &&
+	       (!policy->uses_resolver || holds_for_every_caller(policy, verdict.rule));
 }

@@ -14,7 +14,7 @@ struct packet_copy {
 struct query {
 	struct packet_copy asked;  /* by the program */
 	struct packet_copy passed; /* to the name server; or else the resolver's own reply */
-	bool is_permitted; /* as in struct listener */
+	bool is_permitted;         /* as in struct listener */
 	bool passes_all;           /* that, or this is an audit */
 	uint16_t port;             /* the program's */
 };
@@ -32,7 +32,7 @@ enum fate query_judge(struct resolver *resolver, struct query *query);
  * Takes a packet from the name server, and notes its addresses. For FATE_PASS_ON it has been changed, in place, into
  * the answer to what the program asked.
  */
-enum fate query_take_answer(struct resolver *resolver, struct query *query, uint8_t *answer, size_t size);
+enum fate query_take_answer(struct resolver *resolver, struct query *query, uint8_t *bytes, size_t size);
 
 /* Makes `passed` the reply that the name server has failed. */
 enum fate query_fail(struct query *query);

@@ -57,7 +57,8 @@ static void read_line(struct resolver *resolver, char *line, unsigned *unnamed)
 	if (!address || (inet_pton(AF_INET, address, ip + 12) != 1 && inet_pton(AF_INET6, address, ip) != 1))
 		return;
 	for (char *name; (name = strtok_r(NULL, BLANKS, &rest));) {
-		if (!host_name_normalize(name, false) && (name_is_in_policy(resolver, name) || (*unnamed)++ < UNNAMED_LIMIT))
+		if (!host_name_normalize(name, false) &&
+		    (name_is_in_policy(resolver, name) || (*unnamed)++ < UNNAMED_LIMIT))
 			(void)!note_address(resolver, name, ip, FROM_HOSTS_FILE);
 	}
 }

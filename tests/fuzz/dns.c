@@ -76,7 +76,7 @@ static void check_passed(const struct packet_copy *passed)
 static void answer(struct query *query, bool is_sound, const uint8_t *data, size_t size)
 {
 	size_t start = is_sound ? query->passed.size : 0;
-	uint8_t *bytes = malloc(start + size ?: 1);
+	uint8_t *bytes = calloc(start + size ?: 1, 1);
 
 	must(bytes);
 	memcpy(bytes, query->passed.bytes, start);

@@ -40,7 +40,9 @@ def fetch(network, clients):
     """fetch(statements, "NAME:PORT", ...) gives a line for each, and wants nothing on stderr."""
 
     def run_client(statements, *targets, client="glibc", floor="full", options=()):
-        result = detox(*(["--floor", floor] if floor else []), *options, *rules(*statements), *clients(client), *targets)
+        result = detox(
+            *(["--floor", floor] if floor else []), *options, *rules(*statements), *clients(client), *targets
+        )
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout.splitlines()
 

@@ -176,7 +176,8 @@ def test_the_table_cannot_be_forged(network, start, kernel):
     assert raw("madvise", shared, mmap.PAGESIZE, mmap.MADV_REMOVE) < 0
 
     # It can change its own view, and so fool its own monitor.
-    (view,) = [line for line in Path(f"/proc/{puppet.pid}/maps").open() if "detox-hosts" in line and " r--p " in line]
+    mappings = Path(f"/proc/{puppet.pid}/maps").read_text().splitlines()
+    (view,) = [line for line in mappings if "detox-hosts" in line and " r--p " in line]
     base, ends = int(view.split("-")[0], 16), bytearray(8)
     assert raw("mprotect", base + page, 2 * mmap.PAGESIZE, mmap.PROT_READ | mmap.PROT_WRITE) == 0
     puppet.must("pipe2", ends, 0)

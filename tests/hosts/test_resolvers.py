@@ -96,7 +96,7 @@ def test_with_the_dns_include_any_name_may_be_looked_up(fetch):
 
 
 def test_a_name_server_that_only_some_may_use_opens_no_names(fetch):
-    statements = [permit("four.test"), "connect as \"root\":errno(EACCES)", "include <dns>", *WHITELIST]
+    statements = [permit("four.test"), 'connect as "root":errno(EACCES)', "include <dns>", *WHITELIST]
     assert fetch(statements, "other.test:443") == ["no such name"]
 
 

@@ -189,16 +189,16 @@ struct policy_settings {
 	bool has_base;
 	bool implies_escapes;
 	bool guards[GUARD_COUNT];
-	uint8_t floor;         /* enum floor_mode; --floor overrules it */
-	uint64_t capabilities; /* bit N keeps capability N */
-	uint8_t private_folders; /* a bit for each enum private_folder */
+	uint8_t floor;                        /* enum floor_mode; --floor overrules it */
+	uint64_t capabilities;                /* bit N keeps capability N */
+	uint8_t private_folders;              /* a bit for each enum private_folder */
 	uint32_t private_parent, environment; /* strings, which only the launcher reads */
 };
 
 struct policy_image {
 	struct policy_settings settings;
-	bool judges_paths; /* some call's verdict depends on a path */
-	bool names_hosts;  /* some rule has a host() */
+	bool judges_paths;  /* some call's verdict depends on a path */
+	bool names_hosts;   /* some rule has a host() */
 	bool uses_resolver; /* some rule permits the resolver in the place of the name servers */
 	uint32_t regex_count;
 	uint32_t counter_count; /* one for each rule with a TEST_TIMING */

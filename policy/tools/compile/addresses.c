@@ -151,7 +151,8 @@ uint32_t compile_address(struct compiler *compiler, struct term *term, const str
 	if (is_host && compiler->operation == OP_bind)
 		ERROR(compiler, term, "host(...) is for connect and sends; bind takes inet(...)");
 	if (is_host)
-		return are_plain_names(compiler, term->children) ? compile_inet(compiler, term->children, compile_host) : 0;
+		return are_plain_names(compiler, term->children) ? compile_inet(compiler, term->children, compile_host)
+		                                                 : 0;
 	if (term_is(term, TERM_FORM, "family"))
 		return compile_logic(compiler, term->children, compile_family, NULL);
 	chain_add(compiler, &all, add_test(compiler, (struct test){.kind = TEST_FAMILY, .operand = AF_UNIX}));

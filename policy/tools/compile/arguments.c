@@ -98,8 +98,8 @@ static const char *description(enum value_kind kind)
 
 static bool is_known_form(struct compiler *compiler, const struct term *term)
 {
-	static const char *const forms[] = {"any",  "not",  "has",    "lacks", "within",
-	                                    "inet", "host", "unix", "family", "argv", NULL};
+	static const char *const forms[] = {"any",  "not",  "has",    "lacks", "within", "inet",
+	                                    "host", "unix", "family", "argv",  NULL};
 
 	return choose_name(&compiler->workspace, term->location, "form", term->text, forms) >= 0;
 }

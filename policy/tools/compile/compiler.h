@@ -62,10 +62,11 @@ struct compiler {
 	uint64_t kept_capabilities;
 	struct vector environment;
 	bool filters_environment;
-	/* Each has a bit for each enum private_folder. `taken_as_given`: its variable was used while it was not private. */
+	/* Each has a bit for each enum private_folder. `taken_as_given`: its variable was used while it was not
+	 * private. */
 	unsigned private_folders, taken_as_given;
 	const char *private_parent;
-	const struct source *source; /* of the policy's own file */
+	const struct source *source;         /* of the policy's own file */
 	struct trie included;                /* a file's identity, to an enum inclusion */
 	unsigned patterns, groups, includes; /* how many so far */
 	unsigned open_includes;              /* how many are being compiled, one within another */
