@@ -188,7 +188,11 @@ def test_a_name_reaches_private_addresses_that_its_wildcard_does_not(policy):
         ("environment:A", "environment:none", ["environment", "A", "none"]),
         ("private:tmp", "private:home, tmp", ["private", "tmp", "tmp, home"]),
         # No connect is permitted, but a query can carry data out.
-        (host("a.test"), f'{host("a.test")}\nconnect:deny\n{host("*.b")}', ["look-ups by host()", "a.test", "*.b, a.test"]),
+        (
+            host("a.test"),
+            f"{host('a.test')}\nconnect:deny\n{host('*.b')}",
+            ["look-ups by host()", "a.test", "*.b, a.test"],
+        ),
     ],
 )
 def test_the_programs_surroundings(diff, old, new, setting):

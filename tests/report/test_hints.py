@@ -1,13 +1,18 @@
 """The hints of the standard sandbox. Each option that one names is pasted back, through a shell."""
 
+import errno
 import json
 import os
 import shlex
 import socket
+import struct
+import subprocess
 import sys
 import uuid
 
 import pytest
+from full.channel import Channel, part
+from full.puppet import Puppet, connect
 from harness import DETOX, run
 
 ADVICE = "; to allow it: "
@@ -137,7 +142,9 @@ def test_what_is_kept_read_only_has_a_hint(place, code, grant):
     assert place.paste(*python(code), options="--ro kept") == f"--rw {place.work / grant}"
 
 
-@pytest.mark.parametrize(("family", "host", "shown"), [("AF_INET", "127.0.0.1", "{}:{}"), ("AF_INET6", "::1", "[{}]:{}")])
+@pytest.mark.parametrize(
+    ("family", "host", "shown"), [("AF_INET", "127.0.0.1", "{}:{}"), ("AF_INET6", "::1", "[{}]:{}")]
+)
 def test_a_hint_for_an_address_can_be_pasted(place, family, host, shown):
     with socket.create_server((host, 0), family=getattr(socket, family)) as server:
         port = server.getsockname()[1]
@@ -270,3 +277,24 @@ def test_an_audit_makes_the_call_and_names_the_option(place):
     assert result.stdout == "text\n"
     assert f'would have refused openat("{file}"' in result.stderr
     assert f"{ADVICE}--ro {file}\n" in result.stderr
+
+
+def test_native_code_gets_no_more_than_ten_printable_lines(place, program):
+    request_hint, part_report, spent = 7, 6, 2
+    ours, theirs = connect()
+    command = [DETOX, "--rw", place.work, program("full/puppet.c"), str(theirs.fileno()), "mark"]
+    with theirs, subprocess.Popen(command, pass_fds=[theirs.fileno()], stderr=subprocess.PIPE) as process:
+        puppet = Puppet(ours, theirs.fileno())
+        try:
+            channel = Channel(puppet)
+
+            def send(hint):
+                return channel.ask(request_hint, "getpid", parts=part(part_report, 0, hint))
+
+            assert send(b"short") == -errno.EINVAL
+            # The line has no end.
+            hints = [struct.pack("<Q8200x", 2 * key) + b"\x1b\n\xffx" * 1024 for key in range(11)]
+            assert [send(hint) for hint in hints] == [0] * 10 + [spent]
+        finally:
+            puppet.dismiss()
+        assert process.stderr.read().splitlines() == [(b"???x" * 1024)[:-1]] * 10
