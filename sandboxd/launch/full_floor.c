@@ -42,8 +42,6 @@ void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT
 	settings->is_supervised = true;
 	settings->channel = descriptors[DESCRIPTOR_CHANNEL] = channel;
 	supervision.settings = settings;
-	supervision.hosts = host_names.table;
-	supervision.resolver_session = host_names.session;
 }
 
 static bool is_delegated(const struct floor *floor, enum call_id call)
@@ -78,6 +76,8 @@ void full_floor_enter(int log)
 	int ruleset = supervision.grants.ruleset;
 
 	supervision.log = log;
+	supervision.hosts = host_names.table;
+	supervision.resolver_session = host_names.session;
 	errno = -supervisor_start(&supervision);
 	if (errno)
 		launch_fail("cannot start the supervisor");

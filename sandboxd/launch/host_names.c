@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define BIND_ATTEMPTS 32
+#define NO_RESOLVER "cannot start the resolver that host names need"
 
 struct start {
 	const struct launch *launch;
@@ -24,6 +25,7 @@ struct start {
 };
 
 struct host_names host_names = {.descriptor = -1};
+static int awaited = -1; /* the other end of `ready` */
 
 /* After the seals, the only way to write is the mapping that the resolver inherits. */
 static bool open_table(struct resolver *resolver, int fd)
@@ -101,7 +103,7 @@ static void run_resolver(void *argument)
 static bool start_process(struct start *start)
 {
 	struct resolver *resolver = &start->resolver;
-	int ends[2], kept[2 + 2 * NAME_SERVER_LIMIT], count = 0, result = -ECHILD;
+	int ends[2], kept[2 + 2 * NAME_SERVER_LIMIT], count = 0;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
 		return false;
@@ -115,11 +117,23 @@ static bool start_process(struct start *start)
 	int error = detached_start(&(struct detached){"detox-resolver", kept, count, run_resolver, start});
 
 	close(ends[1]);
-	if (!error)
-		(void)!read(ends[0], &result, sizeof result);
-	close(ends[0]);
-	errno = error ? -error : result < 0 ? -result : 0;
-	host_names.session = errno ? 0 : result;
+	if (error)
+		close(ends[0]);
+	else
+		awaited = ends[0];
+	errno = -error;
+	return !error;
+}
+
+static bool await_process(void)
+{
+	int result = -ECHILD;
+
+	(void)!read(awaited, &result, sizeof result);
+	close(awaited);
+	awaited = -1;
+	host_names.session = result < 0 ? 0 : result;
+	errno = result < 0 ? -result : 0;
 	return !errno;
 }
 
@@ -144,7 +158,8 @@ static bool start_resolver(struct start *start, int fd)
 
 	void *view = mmap(NULL, sizeof *resolver->table, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (view == MAP_FAILED || !start_process(start))
+	/* An audit must leave the name servers in reach if there is no resolver, so it has to know now. */
+	if (view == MAP_FAILED || !start_process(start) || (resolver->audits && !await_process()))
 		return false;
 	host_names.descriptor = fd;
 	host_names.table = view;
@@ -171,7 +186,7 @@ void host_names_start(const struct launch *launch, const struct policy_image *po
 		resolver->listeners[i] = (struct listener){.datagrams = -1, .streams = -1};
 	/* Without host(), only records and hints would have had the names. */
 	if (!start_resolver(start, fd) && policy->names_hosts)
-		launch_fail("cannot start the resolver that host names need, on 127.0.0.1");
+		launch_fail(NO_RESOLVER);
 	for (size_t i = 0; i < NAME_SERVER_LIMIT; i++)
 		close_listener(&resolver->listeners[i]);
 	if (resolver->table)
@@ -180,4 +195,10 @@ void host_names_start(const struct launch *launch, const struct policy_image *po
 		raw_close(&fd);
 	free(resolver->hosts);
 	free(start);
+}
+
+void host_names_await(const struct policy_image *policy)
+{
+	if (awaited >= 0 && !await_process() && policy->names_hosts)
+		launch_fail(NO_RESOLVER);
 }

@@ -195,6 +195,7 @@ int launch_program(struct launch *launch)
 	handover.descriptors[DESCRIPTOR_RUNTIME] = runtime_image_write(&image, &settings, policy_size);
 	read_signal_state(&handover);
 
+	host_names_await(settings.policy);
 	confine_enter(launch, &settings, ruleset, &executable);
 	if (settings.is_supervised) {
 		full_floor_enter(handover.descriptors[DESCRIPTOR_LOG]);
