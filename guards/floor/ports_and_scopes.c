@@ -127,10 +127,10 @@ static bool may_signal(const struct floor *floor)
 	return false;
 }
 
-static bool includes_own_signals(const struct policy_image *policy)
+static bool includes(const struct policy_image *policy, const char *name)
 {
 	for (uint32_t rule = 1; rule < policy->sections[SECTION_RULES].count; rule++)
-		if (strcmp(image_string(policy, image_rule(policy, rule)->file), "<own-signals>") == 0)
+		if (strcmp(image_string(policy, image_rule(policy, rule)->file), name) == 0)
 			return true;
 	return false;
 }
@@ -175,9 +175,9 @@ void network_restricted(struct landlock *landlock)
 		restrict_udp_destinations(landlock);
 	}
 	/* These two also bound the runtime's own sendmsg and signals. */
-	if (!(connects & REACH_ABSTRACT))
+	if (!(connects & REACH_ABSTRACT) || includes(floor->policy, "<own-sockets>"))
 		landlock->wanted.scopes |= SCOPE_ABSTRACT_SOCKETS;
-	if (!may_signal(floor) || includes_own_signals(floor->policy))
+	if (!may_signal(floor) || includes(floor->policy, "<own-signals>"))
 		landlock->wanted.scopes |= SCOPE_SIGNALS;
 }
 

@@ -9,6 +9,7 @@
 #include "sandboxd/supervisor/likeness.h"
 #include "sandboxd/supervisor/moves.h"
 #include "sandboxd/supervisor/own_files.h"
+#include "sandboxd/supervisor/terminals.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -66,8 +67,12 @@ static struct verdict judge(const struct call *call, const struct request *reque
 	serving->destination = (struct address *)&request->address;
 	if (caller->namespaces.are_unknown && needs_namespaces(request))
 		return (struct verdict){.action = ACTION_DENY};
-	return (struct verdict){.action = is_to_be_made(caller, caller_judge(caller, request).action) ? ACTION_ALLOW
-	                                                                                              : ACTION_DENY};
+
+	struct verdict verdict = caller_judge(caller, request);
+	bool is_made =
+	        is_to_be_made(caller, verdict.action) && !opens_foreign_terminal(&caller->task, request, verdict);
+
+	return (struct verdict){.action = is_made ? ACTION_ALLOW : ACTION_DENY};
 }
 
 static void record_nothing(const struct call *call UNUSED, const struct request *request UNUSED,

@@ -67,7 +67,7 @@ bool is_about_supervisor(const struct task *task, int fd)
 	return false;
 }
 
-static dev_t terminal_of(const struct task *task)
+dev_t terminal_of(const struct task *task)
 {
 	char line[2048];
 	const char *at = proc_read(line, sizeof line, task->process, task->thread, "stat") ? strrchr(line, ')') : NULL;

@@ -22,7 +22,9 @@ foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 
   'implied/host-caches', 'implied/host-calls', 'implied/host-resolver']
   shipped += files('../../includes' / name + '.pol')
 endforeach
-shipped += files('../../includes/standard.pol')
+foreach name : ['own-sockets', 'own-terminals', 'standard']
+  shipped += files('../../includes' / name + '.pol')
+endforeach
 foreach name : ['cargo', 'curl', 'git', 'go', 'java', 'make', 'node', 'python', 'shell']
   shipped += files('../../includes/profiles' / name + '.pol')
 endforeach

@@ -7,6 +7,7 @@
 
 #include "base/kernel.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,7 +17,8 @@ struct installation {
 	struct writer *writer;
 	const char *working_directory;
 	const char *heading;
-	struct vector search_path, granted, examined;
+	struct vector search_path, granted;
+	struct vector programs, prefixes; /* those that have been looked at */
 	unsigned steps;
 };
 
@@ -47,8 +49,8 @@ static void grant(struct installation *self, const char *path)
 {
 	struct stat status;
 
-	if (lies_within_any(path, &self->granted) || is_granted(self->writer, path) || lstat(path, &status) < 0 || S_ISLNK(status.st_mode) ||
-	    (self->writer->home && lies_within(self->writer->home, path)))
+	if (lies_within_any(path, &self->granted) || is_granted(self->writer, path) || lstat(path, &status) < 0 ||
+	    S_ISLNK(status.st_mode) || (self->writer->home && lies_within(self->writer->home, path)))
 		return;
 	add_path(self->writer, &self->granted, path);
 	write_heading(self->writer, self->heading);
@@ -70,10 +72,12 @@ static void grant_parts(struct installation *self, const char *prefix, const cha
 		grant(self, path_in(self->writer, prefix, *parts));
 }
 
-/* A tool's dot folder, such as ~/.cargo, keeps tokens beside bin. So may a project, or a folder that all users share. */
+/* A tool's dot folder, such as ~/.cargo, keeps tokens beside bin. So may a project, or a folder that all users share.
+ */
 static bool may_hold_secrets(const struct installation *self, const char *prefix)
 {
-	static const char *const signs[] = {"credentials", "credentials.toml", ".ssh", ".aws", ".netrc", ".env", ".git"};
+	static const char *const signs[] = {"credentials", "credentials.toml", ".ssh", ".aws", ".netrc", ".env",
+	                                    ".git"};
 	struct writer *writer = self->writer;
 	struct stat status;
 
@@ -97,28 +101,35 @@ static void hide_settings(struct installation *self, const char *prefix)
 		hide(self, path_in(self->writer, prefix, names[i]));
 }
 
-static bool is_examined(struct installation *self, const char *prefix)
+/* Adds the path, unless the list has it. */
+static bool is_new(struct writer *writer, struct vector *seen, const char *path)
 {
-	for (size_t i = 0; i < self->examined.count; i++)
-		if (strcmp(prefix, path_at(&self->examined, i)) == 0)
-			return true;
-	add_path(self->writer, &self->examined, prefix);
-	return false;
+	for (size_t i = 0; i < seen->count; i++)
+		if (strcmp(path, path_at(seen, i)) == 0)
+			return false;
+	add_path(writer, seen, path);
+	return true;
+}
+
+static bool lies_among_programs(struct writer *writer, const char *program)
+{
+	static const char *const directories[] = {"bin", "sbin", "libexec", "shims", NULL};
+
+	return is_listed(last_name(directory_of(writer, program)), directories);
 }
 
 static void grant_prefix(struct installation *self, const char *program)
 {
-	static const char *const program_directories[] = {"bin", "sbin", "libexec", "shims", NULL};
 	static const char *const libraries[] = {"lib", "lib64", "libexec", NULL};
 	/* From "shims" on, these are where pyenv, rbenv, asdf and their like keep what a shim runs. */
 	static const char *const parts[] = {"bin",      "sbin",     "include", "pyvenv.cfg", "shims",   "version",
 	                                    "versions", "installs", "plugins", "pyenv.d",    "rbenv.d", NULL};
 	struct writer *writer = self->writer;
-	const char *directory = directory_of(writer, program), *prefix = directory_of(writer, directory);
+	const char *prefix = directory_of(writer, directory_of(writer, program));
 	bool is_home = writer->home && strcmp(prefix, writer->home) == 0;
 
-	if (!is_listed(last_name(directory), program_directories) || strcmp(prefix, "/") == 0 ||
-	    is_examined(self, prefix))
+	if (!lies_among_programs(writer, program) || strcmp(prefix, "/") == 0 ||
+	    !is_new(writer, &self->prefixes, prefix))
 		return;
 	if (!may_hold_secrets(self, prefix)) {
 		hide_settings(self, prefix);
@@ -178,21 +189,22 @@ static const char *interpreter_of(struct installation *self, const char *script)
 	return name && !strchr(name, '/') ? find_on_path(self, name) : name;
 }
 
-static void grant_program(struct installation *self, const char *name)
+/* A script's author chooses its interpreter, and a project's author its links. Either could name any file. */
+static void grant_program(struct installation *self, const char *name, bool is_doubted)
 {
 	struct writer *writer = self->writer;
-	const char *given = path_in(writer, self->working_directory, name);
+	const char *given = path_in(writer, self->working_directory, name), *path = given;
 
-	if (!is_program(given))
+	if (!is_new(writer, &self->programs, given) || !is_program(given))
 		return;
-
-	const char *path = given;
-
 	for (const char *next = given; next && self->steps++ < LINK_LIMIT; next = link_target(writer, path)) {
 		path = path_in(writer, resolved_path(writer, directory_of(writer, next)), last_name(next));
+		is_doubted |= is_granted(writer, path);
 		if (!is_system_path(path) || is_in_home(writer, path))
 			grant_prefix(self, path);
 	}
+	if (is_doubted && !is_covered(self, path) && !lies_among_programs(writer, path))
+		return;
 
 	/* By the name that was given, so that the links on the way can be looked up. */
 	if (!is_covered(self, given) || !is_covered(self, path)) {
@@ -205,19 +217,29 @@ static void grant_program(struct installation *self, const char *name)
 	const char *interpreter = self->steps < LINK_LIMIT ? interpreter_of(self, path) : NULL;
 
 	if (interpreter)
-		grant_program(self, interpreter);
+		grant_program(self, interpreter, true);
 }
 
-static void grant_tools_in(struct installation *self, const char *directory, const struct vector *profiles)
+static bool is_tool(const struct vector *profiles, const char *name)
 {
-	for (size_t i = 0; i < profiles->count; i++) {
-		const char *names = choice_at(profiles, i)->profile->programs;
+	for (size_t i = 0; i < profiles->count; i++)
+		if (has_word(choice_at(profiles, i)->profile->programs, name, strlen(name)))
+			return true;
+	return false;
+}
 
-		for (const char *name; (name = next_word(self->writer, &names));) {
-			self->steps = 0;
-			grant_program(self, path_in(self->writer, directory, name));
-		}
+static void grant_tools_in(struct installation *self, const char *path, const struct vector *profiles)
+{
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		self->steps = 0;
+		if (is_tool(profiles, entry->d_name))
+			grant_program(self, path_in(self->writer, path, entry->d_name), false);
 	}
+	closedir(directory);
 }
 
 /* Container images keep CARGO_HOME, and so the tokens, among the system's files. */
@@ -243,13 +265,13 @@ void write_installation(struct writer *writer)
 		add_path(writer, &self->search_path, path_in(writer, self->working_directory, entry));
 	self->heading = "The program's own installation";
 	if (writer->flags->program)
-		grant_program(self, writer->flags->program);
+		grant_program(self, writer->flags->program, false);
 	self->heading = "The tools on PATH, without their credentials";
 	hide_cargo_tokens(self);
 	for (size_t i = 0; i < self->search_path.count; i++) {
 		const char *entry = path_at(&self->search_path, i);
 
-		if ((!is_system_path(entry) || is_in_home(writer, entry)) && access(entry, X_OK) == 0)
+		if (profiles->count && (!is_system_path(entry) || is_in_home(writer, entry)))
 			grant_tools_in(self, entry, profiles);
 	}
 }

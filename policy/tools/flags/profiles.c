@@ -13,16 +13,7 @@ void print_profiles(FILE *out)
 	}
 }
 
-const char *next_word(struct writer *writer, const char **words)
-{
-	const char *word = *words + strspn(*words, " ");
-	size_t length = strcspn(word, " ");
-
-	*words = word + length;
-	return length ? workspace_copy(&writer->workspace, word, length) : NULL;
-}
-
-static bool has_word(const char *words, const char *word, size_t length)
+bool has_word(const char *words, const char *word, size_t length)
 {
 	for (size_t span; *(words += strspn(words, " ")); words += span) {
 		span = strcspn(words, " ");
@@ -97,7 +88,7 @@ const struct vector *chosen_profiles(struct writer *writer)
 	bool starts_tools = false;
 
 	FOR_EACH_FLAG(flag, writer, FLAG_PROFILE)
-		choose(chosen, writer, find_profile(writer, flag), "--profile");
+	choose(chosen, writer, find_profile(writer, flag), "--profile");
 	if (unasked)
 		choose(chosen, writer, unasked, "The profile for the program");
 	for (size_t i = 0; i < chosen->count && flags_are_standard(writer->flags); i++)
@@ -111,7 +102,7 @@ const struct vector *chosen_profiles(struct writer *writer)
 static bool has_network(struct writer *writer)
 {
 	FOR_EACH_FLAG(flag, writer, FLAG_NET)
-		return true;
+	return true;
 	return false;
 }
 

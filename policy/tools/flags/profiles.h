@@ -17,8 +17,8 @@ static inline const struct choice *choice_at(const struct vector *choices, size_
 /* profiles.c */
 /* The profiles of --profile, the one for PROGRAM, and those for the tools that these may start. */
 const struct vector *chosen_profiles(struct writer *writer);
-/* A copy of the first word of a list with spaces between, or NULL at its end. The list moves on. */
-const char *next_word(struct writer *writer, const char **words);
+/* Whether a list with spaces between has this word. */
+bool has_word(const char *words, const char *word, size_t length);
 
 /* installation.c */
 /* The name of the program that a script's first line names, also through env; or NULL. */

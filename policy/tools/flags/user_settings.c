@@ -39,7 +39,9 @@ static void write_variable(struct writer *writer, const char *name, const char *
 /* The value is written, not just the name: a stored policy would otherwise keep whatever the variable holds later. */
 void write_addresses(struct writer *writer, const char *variables)
 {
-	for (const char *name; (name = next_word(writer, &variables));) {
+	char *rest = workspace_copy(&writer->workspace, variables, strlen(variables));
+
+	for (const char *name; (name = strsep(&rest, " "));) {
 		const char *value = getenv(name);
 
 		if (!value || !*value)
@@ -67,7 +69,7 @@ static bool has_git_settings(struct writer *writer)
 static pid_t start_git(int output)
 {
 	static const char *const places[] = {"/usr/bin/git", "/usr/local/bin/git", "/run/current-system/sw/bin/git"};
-	static const char *const words[] = {"git",          "config",        "--null", "--show-scope",
+	static const char *const words[] = {"git",          "config",          "--null", "--show-scope",
 	                                    "--get-regexp", "^(user|init)\\.", NULL};
 	posix_spawn_file_actions_t actions;
 	pid_t git = -1;
