@@ -24,7 +24,7 @@ pytestmark = NEEDS
 
 POLICY = [permit("four.test"), *WHITELIST]
 NAME_SERVER = inet(SERVER, 53)
-FORMAT_ERROR, NOT_IMPLEMENTED = 1, 4
+FORMAT_ERROR, SERVER_FAILURE, NOT_IMPLEMENTED = 1, 2, 4
 WAIT_FOR_ALL = 0x40000000  # __WALL
 FALLOC_PUNCH_HOLE = 3
 
@@ -235,3 +235,38 @@ def test_a_flood_of_unanswered_queries_does_not_stop_it(network, start):
         assert connects(puppet, puppet, SERVER, 53) == 0
     network.is_silent = False
     assert code_of(ask(puppet, query)) == code_of(ask(puppet, query, socket.SOCK_STREAM)) == 0
+
+
+def fill_table(network, puppet):
+    """Looks up more addresses than the table holds, and gives the last reply's code."""
+    for number in range(3):
+        network.names[f"{number}.test"] = [f"198.{18 + number}.{i // 250}.{i % 250}" for i in range(1500)]
+        code = code_of(ask(puppet, make_query(f"{number}.test"), socket.SOCK_STREAM))
+    return code
+
+
+def test_a_full_table_forgets_the_oldest_answer_but_not_the_hosts_file(network, start):
+    network.set_hosts(f"{OTHER} listed.test")
+    puppet = start(permit("*.test"), *WHITELIST)
+    ask(puppet, make_query("four.test"))
+    assert fill_table(network, puppet) == 0
+    assert (connects(puppet, puppet, FOUR), connects(puppet, puppet, OTHER)) == (-errno.EACCES, 0)
+    ask(puppet, make_query("four.test"))
+    assert connects(puppet, puppet, FOUR) == 0
+
+
+def test_a_full_table_forgets_no_refused_address(network, start):
+    puppet = start("mode:blacklist", 'connect(*, host("*.test")):errno(EACCES)')
+    ask(puppet, make_query("four.test"))
+    assert fill_table(network, puppet) == SERVER_FAILURE
+    assert connects(puppet, puppet, FOUR) == -errno.EACCES
+
+
+def test_the_target_of_a_cname_can_be_asked_for_once_it_is_known(network, start):
+    network.names["www.test"] = "four.test"
+    puppet = start(permit("www.test"), *WHITELIST)
+    assert code_of(ask(puppet, make_query("four.test"))) == NO_SUCH_NAME
+    ask(puppet, make_query("www.test"))
+    network.names["four.test"] = [OTHER]
+    assert code_of(ask(puppet, make_query("four.test"))) == 0
+    assert connects(puppet, puppet, OTHER) == 0
