@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Scan a listener of our own with nmap under a policy, and then show a denial
+# Scan a listener of our own with nmap under a policy, and confine a build in one line
 source scripts/common.sh
-need nmap
+need nmap make
 build >&2
 PATH=$PWD/build/sandboxd/cli:$PATH
 ulimit -c 0
@@ -33,3 +33,19 @@ status=0
 show detox --policy examples/nmap.pol nmap -sT -n -Pn -p "$ports" -iL $targets || status=$?
 echo "exit status $status"
 ((status == 159))
+
+printf '\nA build needs no policy file. This Makefile also looks for a key and a token, both made up.\n'
+HOME=$(mktemp -d)
+trap 'rm -r "$HOME"' EXIT
+mkdir "$HOME/.ssh" "$HOME/project"
+echo 'made-up key' >"$HOME/.ssh/key"
+export TOKEN='made-up token'
+cd "$HOME/project"
+printf '#include <stdio.h>\nint main(void) { puts("built and run"); }\n' >hello.c
+cat >Makefile <<'END'
+all: hello
+	./hello
+	-cat ../.ssh/key
+	echo "TOKEN is $${TOKEN:-not set}"
+END
+show detox --rw . make

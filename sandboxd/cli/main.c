@@ -35,7 +35,7 @@ void print_help(void)
 	      "\n"
 	      "Runs PROGRAM with each of its system calls judged by a policy.\n"
 	      "\n"
-	      "  --ro PATH, --rw PATH  read and run, or also change, a file or a whole folder\n"
+	      "  --ro PATH, --rw PATH  read and run, or also change, a file or a whole directory\n"
 	      "  --deny PATH           no access, whatever the other options say\n"
 	      "  --net DEST            connect to HOST, *.DOMAIN, an address or a CIDR, each with an optional :PORT;\n"
 	      "                        to a unix socket's path; or to any\n"
