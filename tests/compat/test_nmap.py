@@ -94,3 +94,5 @@ def test_the_demo():
     assert result.returncode == 0, result.stderr
     assert "/tcp open" in re.sub(" +", " ", result.stdout) and "exit status 159" in result.stdout
     assert "detox: denied openat" in result.stderr
+    assert "built and run" in result.stdout and "TOKEN is not set" in result.stdout
+    assert "made-up key" not in result.stdout and "--ro " in result.stderr
