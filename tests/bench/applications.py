@@ -1,7 +1,8 @@
-"""applications.py NAME [detox|peer WORD...] runs one real program once: natively, under its whitelist, or under a peer.
+"""applications.py NAME [detox|peer WORD...] runs one real program: natively, under its whitelist, or under a peer.
 
-It prints the nanoseconds of wall time and of the program's CPU time, for a request of a server or for a whole job.
-The program stays on the CPU that this process was given, and a server's load comes from the others.
+It prints the nanoseconds of wall time and of the program's CPU time: once for a whole job, and for a request of a server
+each time that it reads a line. The program stays on the CPU that this process was given, and a server's load comes from
+the others.
 """
 
 import os
@@ -52,6 +53,9 @@ MAKEFILE = "all: $(patsubst %.c,%.o,$(wildcard *.c))\nCFLAGS = -O2\nCC = /usr/bi
 FUNCTION = (
     'int f{0}(char **v, int n) {{ int s = 0; while (n--) s += printf("%s", v[n]) * atoi(v[n / {0}]); return s; }}\n'
 )
+
+
+Figures = Iterator[tuple[float, float]]
 
 
 class Run:
@@ -113,62 +117,62 @@ def cpu_time(leader: int) -> int:
     return total
 
 
-def load(server: int, warm_up: list[str], command: list[str], count: str, rate: str) -> tuple[float, float]:
+def load(server: int, command: list[str], count: str, rate: str) -> Figures:
     """`count` and `rate` find the number of requests, and of requests a second, in what the command prints."""
     others = set(range(os.cpu_count() or 1)) - os.sched_getaffinity(0)
     os.sched_setaffinity(0, others or os.sched_getaffinity(0))
-    subprocess.run(warm_up, capture_output=True, check=True, timeout=60)
-    before = cpu_time(server)
-    report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
-    spent = cpu_time(server) - before
-    if re.search("Non-2xx|Socket errors", report):
-        sys.exit(f"requests failed:\n{report}")
-    return 1e9 / float(re.findall(rate, report)[-1]), spent / int(re.findall(count, report)[-1])
+    for number, _ in enumerate(sys.stdin):
+        if number == 0:
+            subprocess.run(command, capture_output=True, check=True, timeout=60)
+        before = cpu_time(server)
+        report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+        spent = cpu_time(server) - before
+        if re.search("Non-2xx|Socket errors", report):
+            sys.exit(f"requests failed:\n{report}")
+        yield 1e9 / float(re.findall(rate, report)[-1]), spent / int(re.findall(count, report)[-1])
 
 
-def ab(run: Run, requests: int) -> list[str]:
-    return ["ab", "-k", "-c", "8", "-n", str(requests), run.url]
-
-
-def nginx(run: Run) -> tuple[float, float]:
+def nginx(run: Run) -> Figures:
     config = run.write("config", NGINX.format(top=run.top, port=run.port))
     with run.server("nginx.pol", "/usr/sbin/nginx", "-c", config, "-e", f"{run.top}/log") as server:
-        command = ["wrk", "-t1", "-c16", "-d1s", run.url]
-        return load(server, ab(run, 2000), command, r"(\d+) requests in", r"Requests/sec: *([\d.]+)")
+        # wrk counts whole seconds, but reports when it is interrupted.
+        command = ["timeout", "--preserve-status", "-sINT", "0.15", "wrk", "-t1", "-c16", "-d1s", run.url]
+        yield from load(server, command, r"(\d+) requests in", r"Requests/sec: *([\d.]+)")
 
 
-def apache(run: Run) -> tuple[float, float]:
+def apache(run: Run) -> Figures:
     config = run.write("config", APACHE.format(top=run.top, port=run.port))
     with run.server("apache.pol", "/usr/sbin/apache2", "-f", config, "-DFOREGROUND") as server:
         patterns = r"Complete requests: *(\d+)", r"Requests per second: *([\d.]+)"
-        return load(server, ab(run, 2000), ab(run, 15000), *patterns)
+        yield from load(server, ["ab", "-k", "-c", "8", "-n", "2000", run.url], *patterns)
 
 
-def redis(run: Run) -> tuple[float, float]:
+def redis(run: Run) -> Figures:
     config = run.write("config", f'bind 127.0.0.1\nport {run.port}\ndir {run.top}\nsave ""\n')
     with run.server("redis.pol", "/usr/bin/redis-server", config) as server:
         command = ["redis-benchmark", "-h", "127.0.0.1", "-p", str(run.port), "-t", "set", "-n"]
         patterns = r"(\d+) requests completed", r"([\d.]+) requests per second"
-        return load(server, [*command, "5000"], [*command, "50000"], *patterns)
+        yield from load(server, [*command, "8000"], *patterns)
 
 
-def sqlite(run: Run) -> tuple[float, float]:
-    return run.job("sqlite.pol", "/usr/bin/sqlite3", "-bail", "database", script="\n".join(SQLITE))
+def sqlite(run: Run) -> Figures:
+    yield run.job("sqlite.pol", "/usr/bin/sqlite3", "-bail", "database", script="\n".join(SQLITE))
 
 
-def build(run: Run) -> tuple[float, float]:
+def build(run: Run) -> Figures:
     run.write("Makefile", MAKEFILE)
     for unit in range(8):
         run.write(
             f"{unit}.c", "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(map(FUNCTION.format, range(1, 41)))
         )
-    return run.job("build.pol", "/usr/bin/make", "-j2")
+    yield run.job("build.pol", "/usr/bin/make", "-j2")
 
 
-APPLICATIONS: dict[str, Callable[[Run], tuple[float, float]]] = {
+APPLICATIONS: dict[str, Callable[[Run], Figures]] = {
     function.__name__: function for function in (nginx, apache, redis, sqlite, build)
 }
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="bench") as folder:
-        print(*APPLICATIONS[sys.argv[1]](Run(Path(folder), sys.argv[2:])))
+        for figures in APPLICATIONS[sys.argv[1]](Run(Path(folder), sys.argv[2:])):
+            print(*figures, flush=True)

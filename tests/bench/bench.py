@@ -10,49 +10,89 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from subprocess import PIPE
 
 from cases import DETOX, TARGETS, Case, Catalogue
 from report import CaseResult, Report, Spread, SubjectResult, TargetResult, machine, markdown, update_docs
 
 NOT_APPLICABLE = 3  # the subject does not do to the call what the case is about
 
+BURSTS = 4  # of load on each server in a round
+
 Samples = dict[str, list[float]]  # by subject, one for each round
 
 
-def sample(case: Case, subject: str, folder: Path) -> list[float] | None:
-    """None if the subject has no figure for this case. A failure of detox or of a native run ends the benchmark."""
+@contextmanager
+def placed(case: Case) -> Iterator[None]:
+    """Chooses the CPUs of the processes that are started meanwhile."""
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(everywhere)} if case.pinned else everywhere)
-    environment = os.environ | {"DETOX_SYSLOG": str(folder / "no-syslog")}
     try:
-        result = subprocess.run(case.commands[subject], capture_output=True, text=True, env=environment, timeout=120)
+        yield
+    finally:
+        os.sched_setaffinity(0, everywhere)
+
+
+def give_up(case: Case, subject: str, failure: str) -> None:
+    """A failure of detox or of a native run ends the benchmark."""
+    print(f"bench: {case.name}: no figure for {subject}: {failure}", file=sys.stderr)
+    if subject in ("detox", "detox, full", next(iter(case.commands))):
+        sys.exit(1)
+
+
+def sample(case: Case, subject: str) -> list[float]:
+    """Empty if the subject has no figure for this case."""
+    try:
+        with placed(case):
+            result = subprocess.run(case.commands[subject], capture_output=True, text=True, timeout=120)
         if result.returncode == 0:
             return [float(word) for word in result.stdout.split()]
         failure = "not applicable" if result.returncode == NOT_APPLICABLE else f"exit status {result.returncode}"
         failure = result.stderr.strip() or failure
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         failure = str(error)
-    finally:
-        os.sched_setaffinity(0, everywhere)
-    print(f"bench: {case.name}: no figure for {subject}: {failure}", file=sys.stderr)
-    if subject in ("detox", next(iter(case.commands))):
-        sys.exit(1)
-    return None
+    give_up(case, subject, failure)
+    return []
 
 
-def measure(case: Case, rounds: int, folder: Path) -> dict[str, Samples]:
+def start_servers(case: Case, stack: ExitStack) -> Callable[[Case, str], list[float]]:
+    """Gives a function that samples as sample() does, by one burst of load on a server that stays."""
+    with placed(case):
+        drivers = {
+            subject: stack.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, bufsize=0))
+            for subject, command in case.commands.items()
+        }
+
+    def burst(case: Case, subject: str) -> list[float]:
+        driver = drivers[subject]
+        assert driver.stdin and driver.stdout
+        with suppress(BrokenPipeError):
+            driver.stdin.write(b"\n")
+        values = [float(word) for word in driver.stdout.readline().split()]
+        if not values:
+            give_up(case, subject, "its server has failed")
+        return values
+
+    return burst
+
+
+def measure(case: Case, rounds: int) -> dict[str, Samples]:
     """The samples of the case, and of its twin if it has one."""
     printed: dict[str, list[list[float]]] = {subject: [] for subject in case.commands}
-    for _ in range(rounds):
-        for subject in random.sample(list(printed), len(printed)):
-            values = sample(case, subject, folder)
-            if values is None:
-                del printed[subject]
-            else:
-                printed[subject].append(values)
+    case.prepare()
+    with ExitStack() as stack:
+        take, turns = (start_servers(case, stack), BURSTS) if case.stays_alive else (sample, 1)
+        for _ in range(rounds * turns):
+            for subject in random.sample(list(printed), len(printed)):
+                if values := take(case, subject):
+                    printed[subject].append(values)
+                else:
+                    del printed[subject]
     return {
         each.name: {subject: [values[column] for values in lines] for subject, lines in printed.items()}
         for column, each in enumerate(case.with_twin())
@@ -139,6 +179,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         folder = Path(name)
+        os.environ["DETOX_SYSLOG"] = str(folder / "no-syslog")
         cases = Catalogue(folder, shlex.split(arguments.options), dict(arguments.peer)).cases()
         for pattern in arguments.patterns:
             if not any(fnmatchcase(case.name, pattern) for case in cases):
@@ -148,7 +189,7 @@ def main() -> None:
             cases = [each for case in cases for each in against_baseline(case, os.path.abspath(arguments.baseline))]
         samples: dict[str, Samples] = {}
         for case in cases:
-            samples |= measure(case, arguments.rounds, folder)
+            samples |= measure(case, arguments.rounds)
 
     results = {each.name: summarise(each, samples[each.name]) for case in cases for each in case.with_twin()}
     report = Report(machine=machine(), rounds=arguments.rounds, cases=results, targets=judge(samples))

@@ -1,5 +1,6 @@
 """What the benchmark compares, and the targets. A case is a command for each subject; each prints one number."""
 
+import functools
 import os
 import shutil
 import sys
@@ -7,9 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import jobs
+
 BUILD = Path(__file__).resolve().parents[2] / "build"
 DETOX = os.environ.get("DETOX", str(BUILD / "sandboxd/cli/detox"))
 MEASURE = str(BUILD / "tests/bench/measure")
+LAUNCHER = str(BUILD / "tests/bench/launcher")
 FAKE = "getppid():return(7654321)"
 STRACE = ["strace", "-f", "-o", "/dev/null"]
 BUBBLEWRAP = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
@@ -31,6 +35,8 @@ class Case:
     commands: Commands  # the first is what the others are compared with
     pinned: bool = True  # to one CPU
     prints_cpu_time: bool = False  # as a second number
+    stays_alive: bool = False  # each command runs once, and prints a sample for each line that it reads
+    prepare: Callable[[], None] = lambda: None
 
     def with_twin(self) -> list["Case"]:
         twin = replace(self, name=f"{self.name}-cpu", title="The same, in CPU time")
@@ -108,7 +114,7 @@ class Catalogue:
         def application(name: str, title: str, unit: str) -> Case:
             commands = {"native": [*APPLICATION, name], "detox": [*APPLICATION, name, "detox", DETOX, *self.options]}
             commands |= {peer: [*APPLICATION, name, "peer", *prefix] for peer, prefix in self.peers.items()}
-            return Case(name, title, unit, commands, pinned=name != "build", prints_cpu_time=True)
+            return Case(name, title, unit, commands, name != "build", prints_cpu_time=True, stays_alive=name in SERVERS)
 
         return [
             *(start(name, command) for name, command in PROGRAMS.items()),
@@ -116,6 +122,25 @@ class Catalogue:
             application("sqlite", "5,000 SQLite transactions", "ms"),
             application("build", "`make -j2` of 8 C files", "ms"),
         ]
+
+    def real_jobs(self) -> list[Case]:
+        top, policy = self.folder / "jobs", self.folder / "jobs.pol"
+        policy.write_text(jobs.POLICY.format(top=top))
+        wrappers: Commands = {
+            "native": [],
+            "detox, full": [DETOX, *self.options, "--floor", "full", "-p", str(policy), "--"],
+            "detox, on": [DETOX, *self.options, "--floor", "on", "-p", str(policy), "--"],
+            "Landlock and a filter": [LAUNCHER],
+            "bubblewrap": [*BUBBLEWRAP, "--bind", "/tmp", "/tmp"],
+        } | self.peers
+        prepare = functools.cache(lambda: jobs.prepare(top))
+        spawn = ["env", f"--chdir={top}/out", f"HOME={top}/out", MEASURE, "-b", "-s", "3", "spawn"]
+
+        def case(name: str, title: str, command: list[str]) -> Case:
+            commands = {subject: [*spawn, *prefix, *command] for subject, prefix in wrappers.items()}
+            return Case(f"job-{name}", title, "ms", commands, pinned=False, prepare=prepare)
+
+        return [case(name, *job) for name, job in jobs.jobs(top).items()]
 
     def wrapped(self, detox: list[str], command: list[str]) -> Commands:
         wrappers: Commands = {"native": [], "detox": detox, "strace": STRACE, "bubblewrap": BUBBLEWRAP}
@@ -214,6 +239,7 @@ class Catalogue:
         opening = "open", self.file
         bare = {"detox, no Landlock": [*paths, MEASURE, *opening]}
         return [
+            *self.real_jobs(),
             Case("faked", "A faked `getppid`", "ns", self.faked("faked-getppid")),
             Case("faked-syscall", "The same through `syscall()`", "ns", self.faked("faked-syscall")),
             Case("getppid", "An allowed `getppid`", "ns", self.allowed("getppid")),
@@ -247,7 +273,14 @@ def excess(title: str, case: str, subject: str, reference: str, most: float, uni
     return Target(title, case, (subject, reference), lambda pair: (pair[0] - pair[1]) / scale, most, f" {unit}")
 
 
+JOB_LIMITS = {"execs": 1.6, "nmap": 1.45, "gcc": 1.2, "find": 1.3, "du": 1.3, "git": 1.3, "grep": 1.25, "tar": 1.25}
+
 TARGETS = [
+    ratio("Start of `true` under `full`, against bubblewrap", "job-true", "detox, full", "bubblewrap", 0.7),
+    *(
+        ratio(f"{jobs.jobs(Path())[name][0]} under `full`, against native", f"job-{name}", "detox, full", "native", most)
+        for name, most in JOB_LIMITS.items()
+    ),
     ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.03),
     ratio("The same through `syscall()`", "faked-syscall", "detox", "native", 0.03),
     ratio("A handler's constant, against a native `getppid`", "handler", "detox", "native", 0.25),
