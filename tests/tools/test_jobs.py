@@ -87,7 +87,7 @@ def test_pip_installs_into_a_virtual_environment(station):
 
 def test_python_in_the_home_runs_without_storing_bytecode_there(station):
     root = station.home / ".pyenv"
-    station.prepare("python3 -m venv --without-pip --copies ~/.pyenv/versions/own; echo own > ~/.pyenv/version")
+    station.prepare("python3 -m venv --without-pip --copies ~/.pyenv/versions/own; echo own > ~/.python-version")
     (packages,) = root.glob("versions/own/lib/*/site-packages")
     station.write({"library.py": "print(__file__)"}, packages)
     if PYENV:

@@ -6,7 +6,6 @@ hosted_sources += files(
   'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c',
   'warnings/overlapped_refusals.c', 'warnings/path_examples.c')
 hosted_sources += files('hosts.c')
-hosted_sources += files('../flags/user_settings.c')
 hosted_sources += files('environment.c', 'variables.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.

@@ -46,7 +46,7 @@ static bool is_own_terminal(const struct stat *terminal)
 }
 
 /* No rule can say who made a terminal or a segment of shared memory. Those that exist now are not the program's. */
-static void refuse_entries(struct writer *writer, const char *path, const char *heading)
+static void refuse_entries(struct writer *writer, const char *path, const char *calls, const char *heading)
 {
 	static const char *const passed_over[] = {".", "..", "ptmx", NULL};
 	DIR *directory = opendir(path);
@@ -62,7 +62,7 @@ static void refuse_entries(struct writer *writer, const char *path, const char *
 		    is_granted(writer, name))
 			continue;
 		write_heading(writer, heading);
-		write_path_rule(writer, "open", name, "errno(EACCES)");
+		write_path_rule(writer, calls, name, "errno(EACCES)");
 	}
 	closedir(directory);
 }
@@ -70,8 +70,9 @@ static void refuse_entries(struct writer *writer, const char *path, const char *
 /* Some hosts keep homes in /usr/home or /opt. A system account's home, such as /usr/sbin, is not the user's own. */
 static const char *find_home(struct writer *writer)
 {
-	static const char *const shared[] = {"/",         "/usr",       "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/local",
-	                                     "/usr/games", "/usr/share", "/bin",     "/sbin",     "/opt",     "/etc", NULL};
+	static const char *const shared[] = {"/",          "/usr",       "/usr/bin",   "/usr/sbin", "/usr/lib",
+	                                     "/usr/local", "/usr/games", "/usr/share", "/bin",      "/sbin",
+	                                     "/opt",       "/etc",       NULL};
 	const char *home = getenv("HOME");
 
 	home = home && home[0] == '/' ? resolved_path(writer, home) : NULL;
@@ -80,8 +81,8 @@ static const char *find_home(struct writer *writer)
 
 static void write_standard(struct writer *writer)
 {
-	refuse_entries(writer, "/dev/pts", "The user's other terminals");
-	refuse_entries(writer, "/dev/shm", "Other programs' shared memory");
+	refuse_entries(writer, "/dev/pts", "open", "The user's other terminals");
+	refuse_entries(writer, "/dev/shm", "@path-any", "Other programs' shared memory");
 	if (writer->home && is_system_path(writer->home) && !is_granted(writer, writer->home)) {
 		write_heading(writer, "The user's home, which lies among the system's files");
 		write_path_rule(writer, "@path-any", writer->home, "errno(EACCES)");
@@ -97,7 +98,8 @@ static void write_head(struct writer *writer)
 
 	writer->home = find_home(writer);
 	if (is_standard || (flags->count && !flags->input->file))
-		fprintf(writer->out, "mode:%s\nfloor:%s\n", is_standard ? "whitelist" : "blacklist", flags->floor ?: "full");
+		fprintf(writer->out, "mode:%s\nfloor:%s\n", is_standard ? "whitelist" : "blacklist",
+		        flags->floor ?: "full");
 	/* <standard> says so too, but only after a profile has used ${HOME}, which would cost a second compilation. */
 	if (is_standard)
 		fputs("private:tmp, home\n", writer->out);
@@ -110,10 +112,14 @@ static void write_tail(struct writer *writer)
 {
 	bool is_standard = flags_are_standard(writer->flags);
 
+	if (is_standard)
+		write_outside_sockets(writer);
 	write_grants(writer);
 	write_network(writer);
+	if (is_standard)
+		write_own_sockets(writer);
 	FOR_EACH_FLAG(flag, writer, FLAG_ENV)
-		write_variable(writer, flag);
+	write_variable(writer, flag);
 	if (is_standard)
 		write_installation(writer);
 	write_profiles(writer);

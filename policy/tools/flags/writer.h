@@ -27,12 +27,16 @@ struct writer {
 	const char *heading;  /* the comment that the last lines stand under */
 	const char *home;     /* the user's, resolved; or NULL */
 	struct vector grants; /* of struct grant */
+
+	const struct vector *sockets; /* the names of the unix sockets that are in use, or NULL */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `flag` is the name that it declares */
 #define FOR_EACH_FLAG(flag, writer, wanted)                                                                            \
 	for (const struct flag *flag = (writer)->flags->list; flag < (writer)->flags->list + (writer)->flags->count;   \
 	     flag++)                                                                                                   \
 		if (flag->kind == (wanted))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* writer.c */
 _Noreturn void reject_flag(struct writer *writer, const struct flag *flag, const char *reason);
@@ -82,6 +86,12 @@ void write_installation(struct writer *writer);
 
 /* network.c */
 void write_network(struct writer *writer);
+
+/* sockets.c */
+/* These rules must come before those of --rw. */
+void write_outside_sockets(struct writer *writer);
+/* These must come after those of --ro, --rw and --net. */
+void write_own_sockets(struct writer *writer);
 
 /* profiles.c */
 void write_profiles(struct writer *writer);
