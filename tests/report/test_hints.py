@@ -176,7 +176,7 @@ def test_a_hint_for_a_bind_can_be_pasted(place, code, value):
     "code",
     [
         "socket.socket(socket.AF_UNIX).bind('../outside/it is')",
-        f"socket.socket(socket.AF_UNIX).bind('\\0{os.getpid()}-hint')",
+        f"socket.socket(socket.AF_UNIX).bind('\\0/{os.getpid()}-hint')",
         "import ctypes; c = ctypes.CDLL(None, use_errno=True); c.shmdt(0); assert ctypes.get_errno() == 22",
     ],
     ids=["path", "abstract", "shmdt"],

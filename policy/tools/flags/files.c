@@ -51,7 +51,8 @@ static void write_denial(struct writer *writer, const struct flag *flag)
 
 	/* A shell leaves the ~ in --deny=~/.ssh, and to refuse a missing ./~/.ssh would protect nothing. */
 	if (flag->value[0] == '~' && access(path, F_OK) < 0)
-		reject_flag(writer, flag, "the shell has not expanded the ~; write --deny ~/NAME, or ./~NAME for that name");
+		reject_flag(writer, flag,
+		            "the shell has not expanded the ~; write --deny ~/NAME, or ./~NAME for that name");
 	write_heading(writer, "--deny, and the targets of the symbolic links that lead out");
 	write_path_rule(writer, "@path-any", path_with_links(writer, given, path), "errno(EACCES)");
 
@@ -64,7 +65,7 @@ static void write_denial(struct writer *writer, const struct flag *flag)
 void write_denials(struct writer *writer)
 {
 	FOR_EACH_FLAG(flag, writer, FLAG_DENY)
-		write_denial(writer, flag);
+	write_denial(writer, flag);
 }
 
 void add_grant_of(struct writer *writer, enum grant_kind kind, const char *path)
@@ -136,9 +137,9 @@ void write_grants(struct writer *writer)
 	struct vector *links = new_vector(writer);
 
 	FOR_EACH_FLAG(flag, writer, FLAG_RO)
-		take_grant(writer, flag, links);
+	take_grant(writer, flag, links);
 	FOR_EACH_FLAG(flag, writer, FLAG_RW)
-		take_grant(writer, flag, links);
+	take_grant(writer, flag, links);
 	if (!writer->grants.count)
 		return;
 
@@ -159,7 +160,8 @@ bool is_granted(const struct writer *writer, const char *path)
 	const struct grant *grants = writer->grants.items;
 
 	for (size_t i = 0; i < writer->grants.count; i++)
-		if ((grants[i].kind == GRANT_READ || grants[i].kind == GRANT_WRITE) && lies_within(path, grants[i].path))
+		if ((grants[i].kind == GRANT_READ || grants[i].kind == GRANT_WRITE) &&
+		    lies_within(path, grants[i].path))
 			return true;
 	return false;
 }

@@ -24,7 +24,9 @@ enum flag_kind {
 	{"ro", required_argument, NULL, FLAG_RO}, {"rw", required_argument, NULL, FLAG_RW},                            \
 	        {"deny", required_argument, NULL, FLAG_DENY}, {"net", required_argument, NULL, FLAG_NET},              \
 	        {"listen", required_argument, NULL, FLAG_LISTEN}, {"env", required_argument, NULL, FLAG_ENV},          \
-	        {"profile", required_argument, NULL, FLAG_PROFILE}
+	{                                                                                                              \
+		"profile", required_argument, NULL, FLAG_PROFILE                                                       \
+	}
 
 struct flag {
 	enum flag_kind kind;
@@ -35,9 +37,9 @@ struct flags {
 	struct flag *list; /* in the order of the command line */
 	size_t count;
 	struct policy_input *input; /* the other options on the policy */
-	const char *floor;   /* the floor to state in the place of `full`, or NULL */
-	const char *name;    /* PROGRAM as it was written, or NULL */
-	const char *program; /* the file that PATH gives for it, or NULL */
+	const char *floor;          /* the floor to state in the place of `full`, or NULL */
+	const char *name;           /* PROGRAM as it was written, or NULL */
+	const char *program;        /* the file that PATH gives for it, or NULL */
 	struct flags_text text;
 };
 

@@ -1,4 +1,5 @@
-/* Follows symbolic links. A rule judges a link's target, so a refused folder is only as closed as its links' targets. */
+/* Follows symbolic links. A rule judges a link's target, so a refused folder is only as closed as its links' targets.
+ */
 #include "policy/tools/flags/writer.h"
 
 #include "base/kernel.h"

@@ -57,7 +57,8 @@ static const char *port_argument(struct writer *writer, const struct flag *flag,
 	long lowest = flag->kind == FLAG_NET, port = text ? number_up_to(text, UINT16_MAX) : lowest;
 
 	if (port < lowest)
-		reject_flag(writer, flag, workspace_format(&writer->workspace, "a port is a number from %ld to 65535", lowest));
+		reject_flag(writer, flag,
+		            workspace_format(&writer->workspace, "a port is a number from %ld to 65535", lowest));
 	return text ? workspace_format(&writer->workspace, ", %ld", port) : "";
 }
 
@@ -77,7 +78,8 @@ static bool is_network(struct writer *writer, const struct flag *flag, struct en
 		                    : "this is not an IPv4 address");
 	if (*slash && number_up_to(slash + 1, is_ipv6 ? 128 : 32) < 0)
 		reject_flag(writer, flag,
-		            is_ipv6 ? "a prefix length is a number from 0 to 128" : "a prefix length is a number from 0 to 32");
+		            is_ipv6 ? "a prefix length is a number from 0 to 128"
+		                    : "a prefix length is a number from 0 to 32");
 	return true;
 }
 
@@ -142,7 +144,8 @@ static void write_destination(struct writer *writer, const struct flag *flag)
 	else if (is_host_name(strncmp(host, "*.", 2) == 0 ? host + 2 : host))
 		fprintf(writer->out, "connect(*, host(\"%s\"%s)):allow\n", host, port);
 	else
-		reject_flag(writer, flag, "expected a host name, *.DOMAIN, an address, a CIDR, a socket's path, or any");
+		reject_flag(writer, flag,
+		            "expected a host name, *.DOMAIN, an address, a CIDR, a socket's path, or any");
 }
 
 static void write_listener(struct writer *writer, const struct flag *flag)
@@ -163,7 +166,8 @@ void write_network(struct writer *writer)
 {
 	bool uses_unix = false, connects = false, listens = false;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_NET) {
+	FOR_EACH_FLAG(flag, writer, FLAG_NET)
+	{
 		bool is_unix = names_unix_socket(flag->value);
 
 		write_heading(writer, "--net");
@@ -171,7 +175,8 @@ void write_network(struct writer *writer)
 		uses_unix |= is_unix;
 		connects |= !is_unix;
 	}
-	FOR_EACH_FLAG(flag, writer, FLAG_LISTEN) {
+	FOR_EACH_FLAG(flag, writer, FLAG_LISTEN)
+	{
 		write_heading(writer, "--listen");
 		write_listener(writer, flag);
 		listens = true;
@@ -184,7 +189,8 @@ void write_network(struct writer *writer)
 	if (uses_unix)
 		fputs("socket(AF_UNIX):allow\n", writer->out);
 	if (connects || listens)
-		fputs("socket(any(AF_INET, AF_INET6), any(SOCK_STREAM, SOCK_DGRAM), any(0, IPPROTO_TCP, IPPROTO_UDP)):allow\n",
+		fputs("socket(any(AF_INET, AF_INET6), any(SOCK_STREAM, SOCK_DGRAM), any(0, IPPROTO_TCP, "
+		      "IPPROTO_UDP)):allow\n",
 		      writer->out);
 	fputs("sendto, sendmsg, recvfrom, recvmsg, getsockname, getpeername, getsockopt, setsockopt, shutdown:allow\n",
 	      writer->out);
