@@ -11,6 +11,7 @@
 struct found {
 	struct path_names names;
 	bool opaque; /* nothing below it can be looked at: it is missing, or is another thing in each process */
+	bool is_missing;
 	bool marked; /* its symbolic links have been marked as leading to a permitted path */
 };
 
@@ -69,11 +70,13 @@ static struct found find(struct search *search, struct bytes path)
 	struct bytes entry = join_path(search->compiler, directory.names.target, name);
 	if (directory.opaque || bytes_equal(entry, BYTES("/proc/self")) ||
 	    bytes_equal(entry, BYTES("/proc/thread-self")))
-		return (struct found){{entry, entry}, .opaque = true};
+		return (struct found){{entry, entry}, .opaque = true, .is_missing = directory.is_missing};
 
 	struct bytes body = read_link(search->compiler, directory.names.target, entry.start);
-	if (!body.start || ++search->links > LINK_LIMIT)
-		return (struct found){{entry, entry}, .opaque = body.start || errno != EINVAL};
+	if (!body.start)
+		return (struct found){{entry, entry}, .opaque = errno != EINVAL, .is_missing = errno == ENOENT};
+	if (++search->links > LINK_LIMIT)
+		return (struct found){{entry, entry}, .opaque = true};
 	if (search->leads)
 		mark_leading(search->compiler, entry);
 	struct found target = find_directory(search, body);
@@ -81,12 +84,24 @@ static struct found find(struct search *search, struct bytes path)
 	return target;
 }
 
+/* The number of a node in `directory_names` outlasts further insertions, as a pointer to its value does not. */
+static uint32_t node_of(struct compiler *compiler, struct bytes path)
+{
+	return trie_insert(&compiler->workspace, &compiler->directory_names, path.start, path.length, false);
+}
+
+static const struct found *known_at(const struct compiler *compiler, uint32_t node)
+{
+	uint32_t index = ((const struct index_node *)compiler->directory_names.nodes.items)[node].value;
+
+	return index ? (const struct found *)compiler->directories.items + index - 1 : NULL;
+}
+
 static struct found find_directory(struct search *search, struct bytes path)
 {
 	struct compiler *compiler = search->compiler;
-	struct workspace *workspace = &compiler->workspace;
-	uint32_t index = *trie_value(workspace, &compiler->directory_names, path.start, path.length);
-	const struct found *known = index ? (struct found *)compiler->directories.items + index - 1 : NULL;
+	uint32_t node = node_of(compiler, path);
+	const struct found *known = known_at(compiler, node);
 
 	if (known && (known->marked || !search->leads))
 		return *known;
@@ -94,9 +109,8 @@ static struct found find_directory(struct search *search, struct bytes path)
 	struct found found = find(search, path);
 	found.marked = search->leads;
 	if (search->links <= LINK_LIMIT && search->steps <= STEP_LIMIT) {
-		*VECTOR_ADD(workspace, &compiler->directories, struct found) = found;
-		*trie_value(workspace, &compiler->directory_names, path.start, path.length) =
-		        compiler->directories.count;
+		*VECTOR_ADD(&compiler->workspace, &compiler->directories, struct found) = found;
+		((struct index_node *)compiler->directory_names.nodes.items)[node].value = compiler->directories.count;
 	}
 	return found;
 }
@@ -106,4 +120,11 @@ struct path_names resolve_literal(struct compiler *compiler, struct bytes path, 
 	struct search search = {.compiler = compiler, .leads = leads};
 
 	return (is_directory ? find_directory(&search, path) : find(&search, path)).names;
+}
+
+bool directory_was_missing(struct compiler *compiler, struct bytes path)
+{
+	const struct found *known = known_at(compiler, node_of(compiler, path));
+
+	return known && known->is_missing && bytes_equal(known->names.target, path);
 }

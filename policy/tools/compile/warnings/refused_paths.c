@@ -225,7 +225,9 @@ static void examine_entry(struct scan *scan, struct pending parent, struct bytes
 static void list_directory(struct scan *scan, struct pending pending)
 {
 	struct compiler *compiler = scan->compiler;
-	DIR *directory = opendir(join_path(compiler, pending.path, BYTES("")).start);
+	DIR *directory = directory_was_missing(compiler, pending.path)
+	                         ? NULL
+	                         : opendir(join_path(compiler, pending.path, BYTES("")).start);
 	struct stat status;
 
 	if (!directory)
