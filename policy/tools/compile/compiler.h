@@ -8,6 +8,7 @@
 #pragma once
 
 #include "policy/core/eval/image.h"
+#include "policy/core/eval/pattern.h"
 #include "policy/tools/compile/load.h"
 #include "policy/tools/syntax/diagnostics.h"
 #include "policy/tools/syntax/tree.h"
@@ -39,6 +40,14 @@ struct written_rule {
 	uint32_t shadowed_by;       /* a rule that made some of its clauses needless */
 	bool is_shadowed;           /* it refuses, and a warning has said that an earlier rule permits first */
 	const struct term *include; /* the include that brought it in, if that is <no-network> or <escapes> */
+};
+
+/* The directory in which the last `count` names of patterns were looked up. */
+struct busy_directory {
+	struct bytes path;
+	unsigned count;
+	bool is_open;
+	int fd;
 };
 
 struct compiler {
@@ -88,6 +97,7 @@ struct compiler {
 	struct trie user_names;      /* to their numbers, plus 1 */
 	struct trie directory_names; /* to indexes in `directories`, from 1 */
 	struct vector directories;
+	struct busy_directory busy;
 	const char *working_directory;
 	struct tally tallies[OP_COUNT];
 

@@ -4,9 +4,11 @@
 #include "base/kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define STEP_LIMIT 4096
+#define BUSY_COUNT 32 /* lookups in a row, after which their directory is worth opening */
 
 struct found {
 	struct path_names names;
@@ -38,12 +40,37 @@ void mark_leading(struct compiler *compiler, struct bytes path)
 	trie_insert(&compiler->workspace, &compiler->index, directory.start, directory.length, true);
 }
 
+void close_busy_directory(struct compiler *compiler)
+{
+	if (compiler->busy.is_open)
+		close(compiler->busy.fd);
+	compiler->busy = (struct busy_directory){0};
+}
+
+/* A descriptor of the directory, which saves the kernel the walk from the root, or -1. */
+static int busy_descriptor(struct compiler *compiler, struct bytes directory)
+{
+	struct busy_directory *busy = &compiler->busy;
+
+	if (!busy->count || !bytes_equal(busy->path, directory)) {
+		close_busy_directory(compiler);
+		busy->path = directory;
+	}
+	if (++busy->count == BUSY_COUNT) {
+		busy->fd = open(join_path(compiler, directory, BYTES("")).start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		busy->is_open = busy->fd >= 0;
+	}
+	return busy->is_open ? busy->fd : -1;
+}
+
 /* Not inlined, so that its large buffer is not in every frame of the recursion. */
 static __attribute__((noinline)) struct bytes read_link(struct compiler *compiler, struct bytes directory,
-                                                        const char *link)
+                                                        struct bytes link)
 {
 	char body[PATH_MAX];
-	ssize_t length = readlink(link, body, sizeof body);
+	int at = link.length < PATH_MAX ? busy_descriptor(compiler, (struct bytes){link.start, directory.length}) : -1;
+	ssize_t length = at < 0 ? readlink(link.start, body, sizeof body)
+	                        : readlinkat(at, link.start + directory.length + 1, body, sizeof body);
 
 	if (length <= 0)
 		return (struct bytes){0};
@@ -72,7 +99,7 @@ static struct found find(struct search *search, struct bytes path)
 	    bytes_equal(entry, BYTES("/proc/thread-self")))
 		return (struct found){{entry, entry}, .opaque = true, .is_missing = directory.is_missing};
 
-	struct bytes body = read_link(search->compiler, directory.names.target, entry.start);
+	struct bytes body = read_link(search->compiler, directory.names.target, entry);
 	if (!body.start)
 		return (struct found){{entry, entry}, .opaque = errno != EINVAL, .is_missing = errno == ENOENT};
 	if (++search->links > LINK_LIMIT)

@@ -15,6 +15,9 @@ struct path_names {
 /* With `leads`, each symbolic link on the way is marked in the index as leading to a permitted path. */
 struct path_names resolve_literal(struct compiler *compiler, struct bytes path, bool is_directory, bool leads);
 
+/* Closes the descriptor that resolve_literal() may have kept for the next lookup. */
+void close_busy_directory(struct compiler *compiler);
+
 /* Whether resolving a pattern has shown that there is nothing at this resolved path. Makes no system call. */
 bool directory_was_missing(struct compiler *compiler, struct bytes path);
 

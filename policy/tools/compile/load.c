@@ -3,6 +3,7 @@
  * other flags, the file, and then the implied includes.
  */
 #include "policy/tools/compile/compiler.h"
+#include "policy/tools/compile/literal_paths.h"
 #include "policy/tools/syntax/parse.h"
 
 #include <stdlib.h>
@@ -140,6 +141,7 @@ static void run_within_budget(struct compiler *compiler, const char *bytes, size
 	} else {
 		run(compiler, bytes, length);
 	}
+	close_busy_directory(compiler);
 }
 
 static struct compiler *compile_once(const struct policy_input *input, unsigned options, const char *bytes, size_t length, unsigned private_folders)
@@ -184,6 +186,7 @@ void compiler_free(struct compiler **compiler)
 {
 	if (!*compiler)
 		return;
+	close_busy_directory(*compiler);
 	free_regexes(*compiler);
 	workspace_free(&(*compiler)->workspace);
 	free((*compiler)->image);
