@@ -53,6 +53,7 @@ struct search {
 	const struct policy_image *image;
 	struct comparison comparison;
 	uint32_t *first_permit; /* for each clause: itself or the next of its candidate chain that permits */
+	struct vector *chains;  /* the first clause of each candidate chain of the refusal at hand */
 
 	/* About the refusing rule that is being examined. */
 	const struct refusal *first, *end;
@@ -108,23 +109,34 @@ static uint32_t first_in_chain(struct search *search, uint32_t index, uint32_t b
 	return best;
 }
 
-static uint32_t first_taker(struct search *search, uint32_t best, bool permit, const struct refusal *refusal,
-                            const struct kind *kind)
+/* Lists the index's chains of clauses whose literal is a start of the refusal's. */
+static void find_chains(struct search *search, const struct refusal *refusal)
 {
 	const struct policy_image *image = search->image;
 	const struct index_node *nodes = image_section(image, SECTION_NODES);
 	const char *labels = image_section(image, SECTION_LABELS);
 	struct bytes start = clause_path_start(image, &refusal->clause);
 
-	search->comparison.steps = larger(search->comparison.steps, 0) + STEPS_PER_KIND;
+	search->chains->count = 0;
 	for (size_t node = 0, read = 0;; read += nodes[node].length) {
 		if (nodes[node].value)
-			best = first_in_chain(search, nodes[node].value, best, permit, refusal, kind);
+			*VECTOR_ADD(&search->compiler->workspace, search->chains, uint32_t) = nodes[node].value;
 		node = read < start.length ? *index_link(nodes, node, start.start[read]) : 0;
 		if (!node || nodes[node].length > start.length - read ||
 		    memcmp(labels + nodes[node].label, start.start + read, nodes[node].length) != 0)
-			break;
+			return;
 	}
+}
+
+static uint32_t first_taker(struct search *search, uint32_t best, bool permit, const struct refusal *refusal,
+                            const struct kind *kind)
+{
+	const struct policy_image *image = search->image;
+	const uint32_t *chains = search->chains->items;
+
+	search->comparison.steps = larger(search->comparison.steps, 0) + STEPS_PER_KIND;
+	for (uint32_t i = 0; i < search->chains->count; i++)
+		best = first_in_chain(search, chains[i], best, permit, refusal, kind);
 	best = first_in_chain(search, image->clauses[kind->operation].first_without_key, best, permit, refusal, kind);
 	return first_in_chain(search, image->clauses[OP_ANY_PATH].first_without_key, best, permit, refusal, kind);
 }
@@ -214,6 +226,7 @@ static void examine(struct search *search, const struct refusal *refusal)
 	uint32_t choice = first_choice(search->image, refusal->clause.tests);
 	bool decides_some = false;
 
+	find_chains(search, refusal);
 	for (size_t i = 0; i < count; i++) {
 		comparison->choice = choice;
 		comparison->chosen = choice ? image_test(search->image, choice)->operand : 0;
@@ -283,6 +296,7 @@ void lint_shadowed(struct compiler *compiler)
 	search.comparison = (struct comparison){.image = compiler->image,
 	                                        .regexes = compiler->regexes.items,
 	                                        .steps = compiler->wants_advice ? CHECK_RESERVE : RUN_RESERVE};
+	search.chains = NEW(&compiler->workspace, struct vector);
 	find_first_permits(&search);
 
 	const struct refusal *last = refusal_at(compiler, compiler->refusals.count);
