@@ -2,13 +2,28 @@
 
 #include <ctype.h>
 
+static size_t plain_length(const uint8_t *string)
+{
+	size_t length = 0;
+
+	while (string[length] >= ' ' && string[length] <= '~' && string[length] != '\\' && string[length] != '"')
+		length++;
+	return length;
+}
+
 /* YAML's strings may hold quotes and line breaks as they are. \xNN means the same to a pattern and to PCRE2. */
 static void print_string(struct text *text, const char *string)
 {
 	text_char(text, '"');
 	for (const uint8_t *at = (const uint8_t *)string; *at; at++) {
+		size_t plain = plain_length(at);
 		bool escaped = at[0] == '\\' && at[1];
 
+		if (plain) {
+			text_bytes(text, (const char *)at, plain);
+			at += plain - 1;
+			continue;
+		}
 		at += escaped;
 		if (!isprint(*at)) {
 			text_format(text, "\\x%02x", *at);
@@ -36,7 +51,8 @@ void print_term(struct text *text, const struct term *term, bool expand)
 
 	switch (term->kind) {
 	case TERM_FORM:
-		text_format(text, "%s(", term->text);
+		text_string(text, term->text);
+		text_char(text, '(');
 		print_terms(text, term->children, ", ", expand);
 		text_char(text, ')');
 		break;

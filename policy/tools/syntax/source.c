@@ -52,11 +52,14 @@ static void unify_line_ends(struct workspace *workspace, struct source *source)
 {
 	char *text = workspace_take(workspace, source->length + 1), *to = text;
 
-	for (const char *from = source->text, *end = from + source->length; from < end; from++)
-		if (*from != '\r')
-			*to++ = *from;
-		else if (from + 1 == end || from[1] != '\n')
+	for (const char *from = source->text, *end = from + source->length; from < end;) {
+		const char *stop = memchr(from, '\r', end - from) ?: end;
+
+		to = mempcpy(to, from, stop - from);
+		from = stop + (stop < end);
+		if (stop < end && (from == end || *from != '\n'))
 			*to++ = '\n';
+	}
 	source->text = text;
 	source->length = to - text;
 }
