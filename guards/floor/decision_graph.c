@@ -96,6 +96,22 @@ decision decide_at_least(struct decisions *decisions, unsigned offset, uint32_t 
 	return decide_by(decisions, (struct comparison){offset, BPF_JGE, mask, least}, yes, no);
 }
 
+decision decide_by_range(struct decisions *decisions, unsigned offset, const struct decided_range *ranges, size_t count)
+{
+	if (count == 1)
+		return ranges[0].decision;
+	/* One number amid others that all fare alike takes one comparison. */
+	if (count == 3 && ranges[0].decision == ranges[2].decision && ranges[1].first + 1 == ranges[2].first)
+		return decide_bits(decisions, offset, UINT32_MAX, ranges[1].first, ranges[1].decision,
+		                   ranges[0].decision);
+
+	size_t half = count == 4 || count == 5 || count == 7 ? 3 : count / 2;
+	decision above = decide_by_range(decisions, offset, ranges + half, count - half);
+
+	return decide_at_least(decisions, offset, UINT32_MAX, ranges[half].first, above,
+	                       decide_by_range(decisions, offset, ranges, half));
+}
+
 /* BPF jumps only forwards, so the program is written from its end, and a place is counted from there, from 1. */
 struct emitter {
 	const struct node *nodes;

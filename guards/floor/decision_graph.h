@@ -52,6 +52,16 @@ decision decide_bits(struct decisions *decisions, unsigned offset, uint32_t mask
 decision decide_at_least(struct decisions *decisions, unsigned offset, uint32_t mask, uint32_t least, decision yes,
                          decision no);
 
+/* The values of a word from `first` up to the next range's. */
+struct decided_range {
+	uint32_t first;
+	decision decision;
+};
+
+/* A search tree over ranges that are in order, and start at 0. */
+decision decide_by_range(struct decisions *decisions, unsigned offset, const struct decided_range *ranges,
+                         size_t count);
+
 /*
  * Writes the program that makes the decision, and returns its length; or 0 if that would be above `room`. The word at
  * `loaded` is in the accumulator at the start.

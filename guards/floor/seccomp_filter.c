@@ -16,12 +16,6 @@
 #define CALLER offsetof(struct seccomp_data, instruction_pointer)
 #define ARGUMENT(index) offsetof(struct seccomp_data, args[index])
 
-/* Numbers from `first` up to the next range's. */
-struct range {
-	uint32_t first;
-	decision decision;
-};
-
 /* Copies decisions, with other ends. */
 struct copier {
 	struct decisions *decisions;
@@ -104,27 +98,11 @@ static decision call_decision(struct floor *floor, struct copier *copier, enum c
 	return floor->mode == FLOOR_FULL ? delegation_decision(floor, call, usual) : usual;
 }
 
-static decision search(struct decisions *decisions, const struct range *ranges, size_t count)
-{
-	if (count == 1)
-		return ranges[0].decision;
-	/* One number amid others that all fare alike takes one comparison. */
-	if (count == 3 && ranges[0].decision == ranges[2].decision && ranges[1].first + 1 == ranges[2].first)
-		return decide_bits(decisions, NUMBER, UINT32_MAX, ranges[1].first, ranges[1].decision,
-		                   ranges[0].decision);
-
-	size_t half = count == 4 || count == 5 || count == 7 ? 3 : count / 2;
-	decision above = search(decisions, ranges + half, count - half);
-
-	return decide_at_least(decisions, NUMBER, UINT32_MAX, ranges[half].first, above,
-	                       search(decisions, ranges, half));
-}
-
 /* Returns the length, or 0 and the call with the most tests. */
 static size_t write_tree(struct floor *floor, struct copier *copier, const struct gate *gate, struct sock_filter *tree,
                          size_t room, enum call_id *largest)
 {
-	struct range ranges[CALL_NUMBER_LIMIT + 1];
+	struct decided_range ranges[CALL_NUMBER_LIMIT + 1];
 	size_t count = 0, most = 0, total = 0;
 
 	for (uint32_t number = 0; number <= CALL_NUMBER_LIMIT; number++) {
@@ -140,10 +118,11 @@ static size_t write_tree(struct floor *floor, struct copier *copier, const struc
 			*largest = call;
 		}
 		if (!count || ranges[count - 1].decision != next)
-			ranges[count++] = (struct range){number, next};
+			ranges[count++] = (struct decided_range){number, next};
 	}
 	return total < room
-	               ? decisions_emit(&floor->decisions, search(&floor->decisions, ranges, count), NUMBER, tree, room)
+	               ? decisions_emit(&floor->decisions, decide_by_range(&floor->decisions, NUMBER, ranges, count),
+	                                NUMBER, tree, room)
 	               : 0;
 }
 

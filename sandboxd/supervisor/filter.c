@@ -109,17 +109,25 @@ static decision decide(struct decisions *decisions)
 {
 	const uint32_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
 	                            CLONE_NEWUTS | CLONE_NEWCGROUP;
-	decision by_call[CALL_COUNT] = {0}, next = END_ENOSYS;
+	decision by_call[CALL_COUNT] = {0};
+	struct decided_range ranges[CALL_NUMBER_LIMIT + 1];
+	size_t count = 0;
 
 	allow_calls(by_call);
 	by_call[CALL_clone] = decide_bits(decisions, ARGUMENT(0), namespaces, 0, END_ALLOW, END_EPERM);
 	by_call[CALL_socket] = decide_bits(decisions, ARGUMENT(0), UINT32_MAX, AF_UNIX, END_ALLOW, END_EPERM);
 	/* With this argv the kernel only checks the file. */
 	by_call[CALL_execveat] = decide_bits(decisions, ARGUMENT(2) + 4, UINT32_MAX, UINT32_MAX, END_ALLOW, END_EPERM);
-	for (unsigned call = 1; call < CALL_COUNT; call++)
-		if (by_call[call] != END_KILL && call_number(call) >= 0)
-			next = decide_bits(decisions, NUMBER, UINT32_MAX, call_number(call), by_call[call], next);
-	return decide_bits(decisions, offsetof(struct seccomp_data, arch), UINT32_MAX, CPU_AUDIT_ARCH, next, END_KILL);
+	/* A tree, since the kernel runs a new filter once for every number, to learn which it always allows. */
+	for (uint32_t number = 0; number <= CALL_NUMBER_LIMIT; number++) {
+		enum call_id call = call_from_number(number);
+		decision next = call == CALL_UNKNOWN || by_call[call] == END_KILL ? END_ENOSYS : by_call[call];
+
+		if (!count || ranges[count - 1].decision != next)
+			ranges[count++] = (struct decided_range){number, next};
+	}
+	return decide_bits(decisions, offsetof(struct seccomp_data, arch), UINT32_MAX, CPU_AUDIT_ARCH,
+	                   decide_by_range(decisions, NUMBER, ranges, count), END_KILL);
 }
 
 bool filter_supervisor(void)
