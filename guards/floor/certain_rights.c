@@ -169,7 +169,26 @@ struct finding {
 	enum share obstacle;           /* the widest clause so far that gives anything but `allow` */
 };
 
-static struct finding find(const struct inquiry *inquiry, struct clause_list clauses)
+/* The shares of the first clauses' keys, plus 1, or 0 until one is needed. A key's share is the same for every use. */
+struct key_shares {
+	uint8_t of[64];
+};
+
+static enum share share_of_listed(const struct inquiry *inquiry, const struct clause *clause, size_t position,
+                                  struct key_shares *keys)
+{
+	if (position >= COUNT(keys->of) || !clause->key ||
+	    image_test(inquiry->policy, clause->key)->kind != TEST_PATTERN)
+		return share_of_clause(inquiry, clause);
+	if (!keys->of[position])
+		keys->of[position] = 1 + share_of(inquiry, image_test(inquiry->policy, clause->key));
+
+	enum share share = keys->of[position] - 1;
+
+	return share == SHARE_NONE ? share : smaller(share, share_of_chain(inquiry, clause->tests));
+}
+
+static struct finding find(const struct inquiry *inquiry, struct clause_list clauses, struct key_shares *keys)
 {
 	const struct policy_image *policy = inquiry->policy;
 	struct finding finding = {0};
@@ -185,7 +204,7 @@ static struct finding find(const struct inquiry *inquiry, struct clause_list cla
 		     (clause->by_group || (rule->action != ACTION_ALLOW && rule->origin != ORIGIN_ESCAPES))))
 			continue;
 
-		enum share share = share_of_clause(inquiry, clause);
+		enum share share = share_of_listed(inquiry, clause, i, keys);
 
 		if (rule->action != ACTION_ALLOW) {
 			finding.obstacle =
@@ -214,6 +233,7 @@ struct certainty certainty_at(const struct policy_image *policy, struct clause_l
 {
 	bool is_directory = S_ISDIR(spot.type);
 	struct certainty sum = {.certain = is_directory ? asked : asked & FILE_CONTENTS};
+	struct key_shares keys_itself = {0}, keys_below = {0};
 
 	sum.somewhere = sum.mostly = is_directory ? asked : 0;
 	for (const struct use *use = uses; use < uses + COUNT(uses); use++) {
@@ -221,9 +241,11 @@ struct certainty certainty_at(const struct policy_image *policy, struct clause_l
 			continue;
 
 		struct inquiry itself = {policy, spot, false, use}, below = {policy, spot, true, use};
-		struct finding finding = find(is_directory ? &below : &itself, clauses);
+		struct finding finding =
+		        is_directory ? find(&below, clauses, &keys_below) : find(&itself, clauses, &keys_itself);
 
-		if (!is_certain(finding) || (is_directory && use->includes_root && !is_certain(find(&itself, clauses))))
+		if (!is_certain(finding) ||
+		    (is_directory && use->includes_root && !is_certain(find(&itself, clauses, &keys_itself))))
 			sum.certain &= ~use->rights;
 		if (!finding.allows_some)
 			sum.somewhere &= ~use->rights;
@@ -266,6 +288,21 @@ struct clause_list clauses_on_files(const struct policy_image *policy)
 	return list;
 }
 
+/* A quick test that rules out most clauses: the spot and the key's literal start differ in a byte that both have. */
+static bool lies_elsewhere(const struct policy_image *policy, const struct clause *clause, struct spot spot)
+{
+	const struct test *key = image_test(policy, clause->key);
+
+	if (!clause->key || key->kind != TEST_PATTERN || key->type != VALUE_PATH)
+		return false;
+
+	const char *literal = image_string(policy, key->pattern.literal);
+	size_t common = smaller(key->pattern.literal_length, spot.path.length);
+
+	return common &&
+	       (literal[common - 1] != spot.path.start[common - 1] || memcmp(literal, spot.path.start, common) != 0);
+}
+
 struct clause_list clauses_reaching(const struct policy_image *policy, struct clause_list clauses, struct spot spot)
 {
 	struct clause_list list = {malloc((clauses.count + 1) * sizeof(uint32_t)), 0};
@@ -274,6 +311,8 @@ struct clause_list clauses_reaching(const struct policy_image *policy, struct cl
 	for (size_t i = 0; list.numbers && i < clauses.count; i++) {
 		const struct clause *clause = image_clause(policy, clauses.numbers[i]);
 
+		if (lies_elsewhere(policy, clause, spot))
+			continue;
 		if (share_of_clause(&itself, clause) || (S_ISDIR(spot.type) && share_of_clause(&below, clause)))
 			list.numbers[list.count++] = clauses.numbers[i];
 	}
