@@ -76,29 +76,40 @@ static bool is_always_permitted(const struct floor *floor, enum call_id call)
 	return plan->settled && action_permits(plan->verdict.action);
 }
 
-static bool can_perform(enum call_id call, enum operation_id operation)
+/* What the policy does with the calls that can perform each operation. */
+struct survey {
+	bool permits_some[OP_COUNT], refuses_some[OP_COUNT];
+};
+
+static void survey_call(struct survey *survey, const struct floor *floor, enum call_id call,
+                        enum operation_id operation)
 {
-	return call_number(call) >= 0 &&
-	       (call_spelling(call)->operation == operation || call_alternative(call) == operation);
+	survey->permits_some[operation] |= floor->calls[call].policy != END_KILL;
+	survey->refuses_some[operation] |= !is_always_permitted(floor, call);
 }
 
-static bool restricts_by_landlock(const struct floor *floor, enum operation_id operation)
+static struct survey survey_calls(const struct floor *floor)
 {
-	bool permits_some = false, permits_all = true;
+	struct survey survey = {0};
 
 	for (unsigned call = 1; call < CALL_COUNT; call++)
-		if (can_perform(call, operation)) {
-			permits_some |= floor->calls[call].policy != END_KILL;
-			permits_all &= is_always_permitted(floor, call);
+		if (call_number(call) >= 0) {
+			survey_call(&survey, floor, call, call_spelling(call)->operation);
+			survey_call(&survey, floor, call, call_alternative(call));
 		}
-	/* The runtime needs some opens under any policy, so seccomp cannot refuse them all. */
-	return !permits_all && (permits_some || operation == OP_open);
+	return survey;
 }
 
-static bool restricts_files(const struct floor *floor)
+static bool restricts_by_landlock(const struct survey *survey, enum operation_id operation)
+{
+	/* The runtime needs some opens under any policy, so seccomp cannot refuse them all. */
+	return survey->refuses_some[operation] && (survey->permits_some[operation] || operation == OP_open);
+}
+
+static bool restricts_files(const struct survey *survey)
 {
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
-		if (sharings[operation] == SHARING_LANDLOCK && restricts_by_landlock(floor, operation))
+		if (sharings[operation] == SHARING_LANDLOCK && restricts_by_landlock(survey, operation))
 			return true;
 	return false;
 }
@@ -134,22 +145,23 @@ static enum delegation all_if(bool is_needed, enum call_id call)
 }
 
 /* openat2 has its flags in memory, and Landlock lets an open with access mode 3 pass anywhere. */
-static enum delegation of_landlocked(const struct floor *floor, enum call_id call)
+static enum delegation of_landlocked(const struct floor *floor, const struct survey *survey, enum call_id call)
 {
-	if (!restricts_by_landlock(floor, call_spelling(call)->operation) &&
-	    !(call_alternative(call) && restricts_by_landlock(floor, call_alternative(call))))
+	if (!restricts_by_landlock(survey, call_spelling(call)->operation) &&
+	    !(call_alternative(call) && restricts_by_landlock(survey, call_alternative(call))))
 		return DELEGATE_NEVER;
 	return floor->landlock_abi && call != CALL_openat2 ? DELEGATE_SOME : DELEGATE_ALL;
 }
 
-static enum delegation delegation_of(const struct floor *floor, enum call_id call, bool has_file_rules)
+static enum delegation delegation_of(const struct floor *floor, const struct survey *survey, enum call_id call,
+                                     bool has_file_rules)
 {
 	enum operation_id operation = call_spelling(call)->operation;
 
 	/* A call that the policy refuses outright may still be the runtime's substitute for a permitted one. */
 	switch (sharing_of(operation)) {
 	case SHARING_LANDLOCK:
-		return of_landlocked(floor, call);
+		return of_landlocked(floor, survey, call);
 	case SHARING_BORROWED_RIGHTS:
 		return all_if(has_file_rules || !is_always_permitted(floor, call), call);
 	case SHARING_UNSEEN_PATH:
@@ -179,13 +191,14 @@ static enum delegation delegation_of(const struct floor *floor, enum call_id cal
 
 void delegation_choose(struct floor *floor)
 {
-	bool has_file_rules = restricts_files(floor);
+	const struct survey survey = survey_calls(floor);
+	bool has_file_rules = restricts_files(&survey);
 	int abi = landlock_abi();
 
 	floor->landlock_abi = abi > 0 ? abi : 0;
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		if (call_number(call) >= 0)
-			floor->calls[call].delegation = delegation_of(floor, call, has_file_rules);
+			floor->calls[call].delegation = delegation_of(floor, &survey, call, has_file_rules);
 }
 
 enum delegation floor_delegation(const struct floor *floor, enum call_id call)
