@@ -256,10 +256,13 @@ static void grant_from_root(struct full_ruleset *result, const struct policy_ima
 	struct descent descent = {.policy = policy, .result = result, .clauses = clauses_on_files(policy)};
 	CLEANUP(raw_close) int root = open("/", O_PATH | O_CLOEXEC);
 
-	result->inodes = calloc(VISIT_LIMIT + 1, sizeof *result->inodes);
+	result->inodes = reallocarray(NULL, VISIT_LIMIT + 1, sizeof *result->inodes);
 	result->error = root < 0 || !descent.clauses.numbers || !result->inodes ? -errno : mounts_read(&descent.mounts);
 	if (!result->error)
 		visit(&descent, root, 0, descent.clauses, rights);
+	/* The supervisor moves the list to a larger place, and would copy the unused pages too. */
+	result->inodes =
+	        reallocarray(result->inodes, result->inode_count + 1, sizeof *result->inodes) ?: result->inodes;
 	mounts_free(&descent.mounts);
 	free(descent.clauses.numbers);
 }
