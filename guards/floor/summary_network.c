@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <linux/capability.h>
+#include <string.h>
 
 #define ANY (-1)
 #define MAPPED_BITS 96 /* that come before an IPv4 address in its IPv6 form */
@@ -199,8 +200,17 @@ static bool names_only_kernel(const struct policy_image *policy, uint32_t chain)
 	return true;
 }
 
-static void gather_address(struct phrase *phrase, const struct policy_image *policy, const struct clause *clause)
+static bool is_scoped_to_sandbox(const struct summary_source *source, const struct clause *clause)
 {
+	const struct policy_image *policy = source->floor->policy;
+
+	return held_by_landlock(source).scopes & SCOPE_ABSTRACT_SOCKETS &&
+	       strcmp(image_string(policy, image_rule(policy, clause->rule)->file), "<own-sockets>") == 0;
+}
+
+static void gather_address(struct phrase *phrase, const struct summary_source *source, const struct clause *clause)
+{
+	const struct policy_image *policy = source->floor->policy;
 	struct place_named named = {.path = clause->key ? image_test(policy, clause->key) : NULL};
 	char words[HOST_NAME_SIZE + 64];
 	struct text text = TEXT_OVER(words);
@@ -211,6 +221,10 @@ static void gather_address(struct phrase *phrase, const struct policy_image *pol
 	}
 	if (!clause->key && names_only_kernel(policy, clause->tests)) {
 		phrase_item(phrase, "netlink");
+		return;
+	}
+	if (is_scoped_to_sandbox(source, clause)) {
+		phrase_item(phrase, "its own abstract sockets");
 		return;
 	}
 	read_address(policy, clause->tests, &named);
@@ -236,8 +250,9 @@ static void gather_address(struct phrase *phrase, const struct policy_image *pol
 }
 
 /* Gathers the addresses that rules permit, and returns whether the operation is also permitted on all others. */
-static bool gather_permitted(struct phrase *phrase, const struct policy_image *policy, enum operation_id operation)
+static bool gather_permitted(struct phrase *phrase, const struct summary_source *source, enum operation_id operation)
 {
+	const struct policy_image *policy = source->floor->policy;
 	struct clause_walk walk = clause_walk_start(policy, operation, false);
 
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
@@ -246,7 +261,7 @@ static bool gather_permitted(struct phrase *phrase, const struct policy_image *p
 		if (clause_permits(policy, clause) && !(clause->needs & NEED_ADDRESS))
 			return true;
 		if (clause_permits(policy, clause))
-			gather_address(phrase, policy, clause);
+			gather_address(phrase, source, clause);
 	}
 	return mode_permits(policy);
 }
@@ -256,7 +271,7 @@ static void say_permitted(struct phrase *phrase, const struct summary_source *so
 	struct floor *floor = source->floor;
 	const struct policy_image *policy = floor->policy;
 	struct clause_walk walk = clause_walk_start(policy, operation, true);
-	bool is_anywhere = gather_permitted(phrase, policy, operation);
+	bool is_anywhere = gather_permitted(phrase, source, operation);
 
 	if (is_anywhere) {
 		phrase_drop_list(phrase);

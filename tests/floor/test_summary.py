@@ -116,6 +116,17 @@ def test_the_full_floor_shows_what_the_policy_permits(server, tree, landlock):
     assert "such as stat" in mark(floor, server, 3)["why"] and not mark(floor, server, 3)["strict"]
 
 
+def test_abstract_sockets_are_called_its_own_only_where_landlock_holds_that(policy, landlock, outer_filter):
+    def sockets(*rules, host=()):
+        summary = report(policy("mode:whitelist", "socket(AF_UNIX), listen:allow", *rules), "full", host)["summary"]
+        return {summary[line].split(", ")[0] for line in ("reach", "listen")}
+
+    assert sockets('bind(*, unix("@*")), connect(*, unix("@*")):allow') == {"@*"}
+    assert sockets("include <own-sockets>", host=outer_filter("landlock_create_ruleset")) == {"@*"}
+    landlock(6)
+    assert sockets("include <own-sockets>") == {"its own abstract sockets"}
+
+
 def test_a_blacklist_needs_the_full_floor(policy, landlock):
     landlock(1)
     file = policy("mode:blacklist", '@path-any("/srv/keys/*"):errno(EACCES)')
