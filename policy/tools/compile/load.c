@@ -144,7 +144,8 @@ static void run_within_budget(struct compiler *compiler, const char *bytes, size
 	close_busy_directory(compiler);
 }
 
-static struct compiler *compile_once(const struct policy_input *input, unsigned options, const char *bytes, size_t length, unsigned private_folders)
+static struct compiler *compile_once(const struct policy_input *input, unsigned options, const char *bytes,
+                                     size_t length, unsigned private_folders)
 {
 	struct compiler *compiler = calloc(1, sizeof *compiler);
 
