@@ -1,7 +1,8 @@
 /*
  * The shortcut for a clean path: one with no empty, "." or ".." component. Most of these hold no symbolic link either,
  * and so are their own resolved name. Such a path is judged on its text, and then opened with RESOLVE_NO_SYMLINKS,
- * which fails if the assumption was wrong.
+ * which fails if the assumption was wrong. Failing that, the kernel follows the links, which it does much faster than
+ * a walk, and is asked for the name of what it has reached.
  */
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
@@ -74,6 +75,12 @@ struct route path_assumed_route(const struct call *call, const struct path *path
 	return (struct route){AT_FDCWD, path->resolved};
 }
 
+bool path_is_one_name(const struct call *call, const struct path *path)
+{
+	return !path->follow && !strchr(path->given + (path->given[0] == '/'), '/') &&
+	       (path->given[0] == '/' || is_alone(call));
+}
+
 static bool is_under(const struct path *path, const char *directory, size_t length)
 {
 	return path->resolved[1] == directory[1] && path->length >= length &&
@@ -132,21 +139,110 @@ bool path_assume(const struct call *call, struct path *path)
 	return assume_relative(call, path) && assume_resolved(path);
 }
 
-/* What is reached from the root through ordinary links is also reached by its own name. */
-int path_assume_through_links(struct path *path)
+bool may_name_hidden(const struct path *path)
 {
-	if (path->given[0] != '/' || strncmp(path->given, "/proc/", 6) == 0 || !task_is_judge(path->task) ||
-	    !may_assume(path))
-		return -1;
+	const char *end = path->given + path->given_length;
 
-	int file = open_pin(path->task, AT_FDCWD, path->given, path->follow ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);
-	long length = file < 0 ? file : name_of(path->task, file, path->resolved);
+	for (const char *name = path->given, *at = name; at <= end; at++) {
+		if (at < end && *at != '/')
+			continue;
+		if (at - name == 3 && memcmp(name, "exe", 3) == 0)
+			return true;
+		if (*name >= '0' && *name <= '9' && task_hides(path->task, name_number(name, at - name)))
+			return true;
+		name = at + 1;
+	}
+	return false;
+}
+
+/* Rules know some links in /proc and /dev by their spelling, and only a walk treats those as it must. */
+static bool may_ask_kernel(const struct path *path)
+{
+	return task_is_judge(path->task) && may_assume(path) && strncmp(path->given, "/proc/", 6) != 0 &&
+	       (!task_lacks_openat2(path->task) || (strncmp(path->given, "/dev/", 5) != 0 && !may_name_hidden(path)));
+}
+
+static int open_through_links(const struct path *path, const char *name, int flags)
+{
+	uint64_t resolve = task_lacks_openat2(path->task) ? 0 : RESOLVE_NO_MAGICLINKS;
+
+	return open_pin(path->task, path_start(path), name, flags, resolve);
+}
+
+/* The start of the last component in the first `length` bytes. */
+static size_t last_name_at(const char *text, size_t length)
+{
+	while (length && text[length - 1] != '/')
+		length--;
+	return length;
+}
+
+/* Without openat2 a link may have led on through /proc/self/fd. If it was the last component, the names differ. */
+static bool may_be_hidden(const struct path *path, int file)
+{
+	return task_lacks_openat2(path->task) && path->follow &&
+	       strcmp(path->given + last_name_at(path->given, path->given_length),
+	              path->resolved + last_name_at(path->resolved, path->length)) != 0 &&
+	       path->task->keeps_file(path->task, file);
+}
+
+/* The error with which the path ends at the component from `start` to `end`, or 0 if it may lead on. */
+static int dead_end(struct path *path, int directory, size_t start, size_t end)
+{
+	struct stat status;
+	char after = path->given[end];
+
+	path->given[end] = '\0';
+	int error = status_at(directory, path->given + start, &status);
+	path->given[end] = after;
+	if (error)
+		return error == -ENOENT ? error : 0;
+	return after && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode) ? -ENOTDIR : 0;
+}
+
+int path_resolve_missing(struct path *path)
+{
+	CLEANUP(raw_close) int directory = -ENOENT;
+	size_t start = path->given_length + 1, end = 0, last = last_name_at(path->given, path->given_length);
+
+	/* To name a directory costs more than to walk into one below the root. */
+	if (!may_ask_kernel(path) || (path->given[0] == '/' && last_name_at(path->given, last - 1) <= 1))
+		return 0;
+	while (is_missing(directory) && start) {
+		end = start - 1;
+		start = last_name_at(path->given, end);
+
+		char first = path->given[start];
+
+		path->given[start] = '\0';
+		directory = start == end ? -EINVAL : open_through_links(path, start ? path->given : ".", O_DIRECTORY);
+		path->given[start] = first;
+	}
+
+	int error = directory < 0 ? 0 : dead_end(path, directory, start, end);
+	long length = error ? name_of(path->task, directory, path->resolved) : 0;
+
+	if (length <= 0 || length + 1 + path->given_length >= PATH_MAX ||
+	    !append_clean(path, length == 1 ? 0 : length, path->given + start) || !assume_resolved(path))
+		return 0;
+	path->state = PATH_MISSING;
+	path->type = 0;
+	return error;
+}
+
+/* The first open's error is not the one to give: a link that has been swapped since may have led it elsewhere. */
+bool path_pin_by_kernel(struct path *path, struct pin *pin)
+{
+	int flags = path->follow ? 0 : O_NOFOLLOW;
+	int file = may_ask_kernel(path) ? open_through_links(path, path->given, flags) : -EINVAL;
+	long length = file < 0 ? 0 : name_of(path->task, file, path->resolved);
 
 	path->length = length > 0 ? length : 0;
-	if (length > 0 && assume_resolved(path))
-		return file;
-	raw_close(&file);
-	return -1;
+	*pin = (struct pin){is_missing(file) ? path_resolve_missing(path) : 0, file < 0 ? -1 : file, .directory = -1};
+	if (pin->error || (length > 0 && assume_resolved(path) && !may_be_hidden(path, file)))
+		return true;
+	pin_release(pin);
+	return false;
 }
 
 bool path_prove_missing(const struct call *call, struct path *path)

@@ -1,5 +1,4 @@
 /* What is particular to an exec: its arguments are judged too, and its file is handed on as a pin. */
-#include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
 
 #include <fcntl.h>
@@ -31,17 +30,6 @@ int exec_read(const struct call *call, struct request *request, int error)
 static struct outcome handing_on(int pin)
 {
 	return pin < 0 ? returning(pin) : (struct outcome){OUTCOME_PERMIT, pin};
-}
-
-/* The loader's path always holds links, and a program's often. The kernel follows them much faster than a walk does. */
-struct outcome exec_assumed(const struct call *call, const struct plan *plan, struct request *request)
-{
-	int pin = request->paths[0].follow ? path_assume_through_links(request->paths) : -1;
-
-	if (pin >= 0 && permits_quietly(call, plan, request))
-		return handing_on(pin);
-	raw_close(&pin);
-	return OUTCOME(RESOLVE);
 }
 
 struct outcome exec_pinned(const struct request *request, struct pin *pin)

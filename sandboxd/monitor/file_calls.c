@@ -199,8 +199,7 @@ struct outcome file_call_assumed(struct call *call, const struct request *reques
 	const struct path *path = request->paths;
 	struct route route = path_assumed_route(call, path);
 
-	/* A single name that is not followed leaves no room for a link. */
-	if (!path->follow && route.name == path->given && !strchr(route.name, '/'))
+	if (path_is_one_name(call, path))
 		return make_as_it_stands(call);
 
 	/* realpath() asks this of every component, and few are links. */
@@ -217,7 +216,7 @@ struct outcome file_call_assumed(struct call *call, const struct request *reques
 	struct pin pins[COUNT(request->paths)] = {
 	        {.error = file < 0 ? file : 0, .file = file < 0 ? -1 : file, .directory = -1}};
 
-	if (file < 0 && file != -ENOENT && file != -ENOTDIR)
+	if (file < 0 && !is_missing(file))
 		return OUTCOME(RESOLVE);
 	call->cannot_block = true;
 

@@ -18,11 +18,6 @@ static struct outcome failure(const struct call *call, const struct request *req
 	return style_of(request) == STYLE_OPEN ? open_failure(request, error) : file_call_failure(call, error);
 }
 
-static struct outcome make_assumed(struct call *call, const struct request *request)
-{
-	return style_of(request) == STYLE_OPEN ? open_assumed(call, request) : file_call_assumed(call, request);
-}
-
 static struct outcome make_pinned(struct call *call, const struct request *request, struct pin *pins)
 {
 	const struct path *path = request->paths;
@@ -63,30 +58,72 @@ static struct outcome by_absence(struct call *call, const struct plan *plan, str
 	return decide_and_make(call, plan, request, pins);
 }
 
-static struct outcome by_text(struct call *call, const struct plan *plan, struct request *request)
+/* Only a verdict that permits with no record can rest on the assumed type. */
+static struct outcome by_kernels_name(struct call *call, const struct plan *plan, struct request *request)
+{
+	struct path *path = request->paths;
+	struct pin pins[COUNT(request->paths)];
+	struct outcome outcome = OUTCOME(RESOLVE);
+	struct stat status;
+
+	if (!path_pin_by_kernel(path, pins))
+		return outcome;
+	if (pins->error)
+		return decide_and_make(call, plan, request, pins);
+	if (style_of(request) == STYLE_OPEN) {
+		pin_release(pins);
+		return permits_quietly(call, plan, request) ? open_assumed(call, request) : outcome;
+	}
+	if (permits_quietly(call, plan, request)) {
+		outcome = make_pinned(call, request, pins);
+	} else if (status_at(pins->file, "", &status) == 0) {
+		path->state = PATH_EXISTS;
+		path->type = status.st_mode & S_IFMT;
+		outcome = decide_and_make(call, plan, request, pins);
+	}
+	pin_release(pins);
+	return outcome;
+}
+
+static struct outcome open_by_text(struct call *call, const struct plan *plan, struct request *request)
 {
 	struct path *path = request->paths;
 
-	if (!may_judge_twice(call))
-		return OUTCOME(RESOLVE);
-	if (style_of(request) == STYLE_EXEC)
-		return exec_assumed(call, plan, request);
-	if (style_of(request) != STYLE_OPEN && path->access != ACCESS_LOOKUP)
+	if (task_lacks_openat2(path->task))
 		return OUTCOME(RESOLVE);
 	if (path_assume(call, path)) {
 		if (!permits_quietly(call, plan, request))
 			return by_absence(call, plan, request);
 
-		struct outcome outcome = make_assumed(call, request);
+		struct outcome outcome = open_assumed(call, request);
 
 		if (outcome.kind != OUTCOME_RESOLVE)
 			return outcome;
 	}
+	if (path->given[0] != '/' || request_reach(request, 0) == REACH_CREATE)
+		return OUTCOME(RESOLVE);
+	return by_kernels_name(call, plan, request);
+}
 
-	int pin = request_reach(request, 0) == REACH_CREATE ? -1 : path_assume_through_links(path);
+static struct outcome look_up_by_text(struct call *call, const struct plan *plan, struct request *request)
+{
+	struct path *path = request->paths;
+	bool is_assumed = (!task_lacks_openat2(path->task) || path_is_one_name(call, path)) &&
+	                  path_assume(call, path) && permits_quietly(call, plan, request);
+	struct outcome outcome = is_assumed ? file_call_assumed(call, request) : OUTCOME(RESOLVE);
 
-	raw_close(&pin);
-	return pin >= 0 && permits_quietly(call, plan, request) ? make_assumed(call, request) : OUTCOME(RESOLVE);
+	return outcome.kind == OUTCOME_RESOLVE ? by_kernels_name(call, plan, request) : outcome;
+}
+
+static struct outcome by_text(struct call *call, const struct plan *plan, struct request *request)
+{
+	if (!may_judge_twice(call))
+		return OUTCOME(RESOLVE);
+	if (style_of(request) == STYLE_OPEN)
+		return open_by_text(call, plan, request);
+	if (style_of(request) == STYLE_EXEC)
+		return request->paths[0].follow ? by_kernels_name(call, plan, request) : OUTCOME(RESOLVE);
+	return request->paths[0].access == ACCESS_LOOKUP ? look_up_by_text(call, plan, request) : OUTCOME(RESOLVE);
 }
 
 /*
@@ -126,23 +163,6 @@ static struct outcome by_path(struct call *call, const struct plan *plan, struct
 	struct outcome outcome = by_text(call, plan, request);
 
 	return outcome.kind == OUTCOME_RESOLVE ? by_pins(call, plan, request) : outcome;
-}
-
-/* Whether the text could name /proc/self/exe, or lead through a descriptor that the task must not see. */
-static bool may_name_hidden(const struct path *path)
-{
-	const char *end = path->given + path->given_length;
-
-	for (const char *name = path->given, *at = name; at <= end; at++) {
-		if (at < end && *at != '/')
-			continue;
-		if (at - name == 3 && memcmp(name, "exe", 3) == 0)
-			return true;
-		if (*name >= '0' && *name <= '9' && task_hides(path->task, name_number(name, at - name)))
-			return true;
-		name = at + 1;
-	}
-	return false;
 }
 
 /* For a permitted call whose paths no rule looks at. */
@@ -217,7 +237,7 @@ struct outcome monitor_call(struct call *call)
 	return needs_of(call, NULL) ? read_and_judge(call, NULL) : make_as_it_stands(call);
 }
 
-struct outcome monitor_judge(const struct call *call)
+struct outcome monitor_judge(const struct call *call, bool seems_missing)
 {
 	const struct plan *plan = policy_plan(call->monitor->policy, call->id);
 	struct request request;
@@ -226,9 +246,11 @@ struct outcome monitor_judge(const struct call *call)
 	if (plan->settled)
 		return monitor_enforce(call, NULL, plan->verdict);
 
-	int error = request_read(&request, call->monitor->task, call->id, call->arguments, plan->needs)
-	                    ?: pins_take(call, &request, pins);
+	int error = request_read(&request, call->monitor->task, call->id, call->arguments, plan->needs);
 
+	if (!error && seems_missing && request.path_count == 1 && path_resolve_missing(request.paths))
+		return decide(call, plan, &request);
+	error = error ?: pins_take(call, &request, pins);
 	if (error)
 		return (struct outcome){OUTCOME_RESOLVE, error};
 	request_unpin(&request, pins);

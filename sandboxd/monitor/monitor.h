@@ -12,6 +12,8 @@
 #include "sandboxd/monitor/call.h"
 #include "sandboxd/monitor/outcome.h"
 
+#include <errno.h>
+
 struct monitor {
 	const struct policy_image *policy;
 	const struct task *task;
@@ -46,11 +48,17 @@ struct monitor {
 
 struct outcome monitor_call(struct call *call);
 
+static inline bool is_missing(long error)
+{
+	return error == -ENOENT || error == -ENOTDIR;
+}
+
 /*
  * Judges a call that someone else will make, and enforces the verdict. It gives OUTCOME_PERMIT for a permitted call,
- * and OUTCOME_RESOLVE with a negative errno for one that cannot be read or resolved.
+ * and OUTCOME_RESOLVE with a negative errno for one that cannot be read or resolved. `seems_missing` only chooses how
+ * its path is resolved.
  */
-struct outcome monitor_judge(const struct call *call);
+struct outcome monitor_judge(const struct call *call, bool seems_missing);
 
 /* A guess, from the text of the call's path, that its verdict is not `allow`. It only chooses whom to ask first. */
 bool monitor_expects_objection(const struct call *call);

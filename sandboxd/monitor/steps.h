@@ -6,8 +6,6 @@
 #include "policy/core/tables/forms.h"
 #include "sandboxd/monitor/monitor.h"
 
-#include <errno.h>
-
 #define MAKE_INSTEAD(call, name, ...)                                                                                  \
 	(call)->monitor->make_instead(call, __NR_##name, (const uint64_t[CALL_ARGUMENTS]){__VA_ARGS__})
 
@@ -54,8 +52,14 @@ MUST_CHECK bool pin_has_path(const struct task *task, int pin, struct proc_link 
 
 /* Takes a clean path's text for its resolved name. That holds only if RESOLVE_NO_SYMLINKS opens it. */
 MUST_CHECK bool path_assume(const struct call *call, struct path *path);
-/* The same for the name that the kernel gives to what an absolute path leads to. Gives its pin, or a negative value. */
-MUST_CHECK int path_assume_through_links(struct path *path);
+/* Whether the path is a single name that is not followed, which leaves no room for a link and so needs no proof. */
+bool path_is_one_name(const struct call *call, const struct path *path);
+/* Pins the file and takes the kernel's name for it, but assumes its type; or resolves the path as missing. */
+MUST_CHECK bool path_pin_by_kernel(struct path *path, struct pin *pin);
+/* Resolves a missing path from the name of the last directory on it. Gives the kernel's error, or 0 if it cannot. */
+MUST_CHECK int path_resolve_missing(struct path *path);
+/* Whether the text could name /proc/self/exe, or lead through a descriptor that the task must not see. */
+bool may_name_hidden(const struct path *path);
 /* Whether an assumed path is missing, with no link on the way. It is then resolved. */
 MUST_CHECK bool path_prove_missing(const struct call *call, struct path *path);
 /* The directory and the name to open, to prove either. */
@@ -96,7 +100,6 @@ struct outcome file_call_pinned(struct call *call, const struct request *request
 /* Reads an exec's flags and arguments. `error` is request_read()'s. 0, or the negative errno that comes first. */
 MUST_CHECK int exec_read(const struct call *call, struct request *request, int error);
 /* These give OUTCOME_PERMIT with a pin of the program, which the caller then owns. */
-struct outcome exec_assumed(const struct call *call, const struct plan *plan, struct request *request);
 struct outcome exec_pinned(const struct request *request, struct pin *pin);
 struct outcome exec_unnamed(const struct request *request, int error);
 

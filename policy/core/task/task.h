@@ -43,6 +43,8 @@ struct task {
 
 	/* Whether it is known that the judge has no openat2, so that trying it is a waste. */
 	bool (*lacks_openat2)(void);
+	/* Whether this is the file behind a descriptor that task_hides(). A judge that lacks openat2 must have it. */
+	bool (*keeps_file)(const struct task *task, int fd);
 	/* Called before the judge opens a descriptor. */
 	void (*before_opening)(const struct task *task);
 	/* Whether ".." must not lead out of this directory, although it is not the task's root. */

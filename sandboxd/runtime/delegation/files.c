@@ -92,7 +92,7 @@ static struct outcome supervisor_first(const struct call *call)
 	if (!monitor_expects_objection(call) && ask_supervisor((struct asking){.call = call}, &result))
 		return outcome_of_making(result);
 
-	struct outcome outcome = monitor_judge(call);
+	struct outcome outcome = monitor_judge(call, false);
 
 	/* The supervisor knows which of a bad call's faults the kernel finds first. */
 	if (outcome.kind == OUTCOME_RESOLVE)
@@ -115,7 +115,7 @@ static struct outcome kernel_first(const struct call *call)
 		return supervisor_first(call);
 
 	/* The kernel may find a file missing before it finds it refused, and the policy's answer comes first. */
-	struct outcome outcome = monitor_judge(call);
+	struct outcome outcome = monitor_judge(call, is_missing(result));
 
 	return outcome.kind == OUTCOME_PERMIT || outcome.kind == OUTCOME_RESOLVE ? returning(result) : outcome;
 }

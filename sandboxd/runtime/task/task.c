@@ -1,5 +1,6 @@
 #include "sandboxd/runtime/task/task.h"
 
+#include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -54,6 +55,22 @@ static bool lacks_openat2(void)
 	return sandbox.settings->call_marks[CALL_openat2] & CALL_IS_DELEGATED;
 }
 
+/* The other kept descriptors are /proc, and files that have no name. */
+static bool keeps_file(const struct task *task UNUSED, int fd)
+{
+	static const enum descriptor named[] = {DESCRIPTOR_RUNTIME, DESCRIPTOR_PROGRAM, DESCRIPTOR_LOG,
+	                                        DESCRIPTOR_STATS};
+	struct stat given, kept;
+
+	if (status_at(fd, "", &given) < 0)
+		return true;
+	for (size_t i = 0; i < COUNT(named); i++)
+		if (descriptor(named[i]) >= 0 && status_at(descriptor(named[i]), "", &kept) == 0 &&
+		    same_file(&given, &kept))
+			return true;
+	return false;
+}
+
 const struct task runtime_task = {
         .read = read_memory,
         .read_string = read_string,
@@ -65,6 +82,7 @@ const struct task runtime_task = {
         .ids_differ = judge_ids_differ,
         .proc = proc,
         .lacks_openat2 = lacks_openat2,
+        .keeps_file = keeps_file,
         .before_opening = before_opening,
         .ask_name = remote_name,
         .ask_for_code = remote_code,
