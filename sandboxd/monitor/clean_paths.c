@@ -46,19 +46,20 @@ static bool names_working_directory(const char *name)
 }
 
 /* The length of the name of the directory that the path starts in, or a value that is not positive. */
-static long name_start(struct path *path, bool alone)
+static long name_start(const struct call *call, struct path *path)
 {
-	if (path->directory != AT_FDCWD)
-		return alone ? name_of(path->task, path_start(path), path->resolved) : 0;
-	long length = RAW(getcwd, path->resolved, PATH_MAX) - 1;
-	return length > 0 && path->resolved[0] == '/' && (alone || names_working_directory(path->resolved)) ? length
-	                                                                                                    : 0;
+	if (is_alone(call))
+		return call->monitor->name_start(call, path_start(path), path->resolved);
+
+	long length = path->directory == AT_FDCWD ? RAW(getcwd, path->resolved, PATH_MAX) - 1 : 0;
+
+	return length > 0 && path->resolved[0] == '/' && names_working_directory(path->resolved) ? length : 0;
 }
 
 static bool assume_relative(const struct call *call, struct path *path)
 {
 	const char *given = path->given + (path->given[0] == '.' && path->given[1] == '/' ? 2 : 0);
-	long length = name_start(path, is_alone(call));
+	long length = name_start(call, path);
 
 	return length > 0 && length + 1 + path->given_length < PATH_MAX &&
 	       append_clean(path, length == 1 ? 0 : length, given);
@@ -137,6 +138,14 @@ bool path_assume(const struct call *call, struct path *path)
 	if (path->given[0] == '/')
 		return append_clean(path, 0, path->given + 1) && assume_resolved(path);
 	return assume_relative(call, path) && assume_resolved(path);
+}
+
+bool path_assume_listed(const struct call *call, struct path *path)
+{
+	long length = path->directory >= 0 ? name_start(call, path) : 0;
+
+	path->length = length > 0 ? length : 0;
+	return length > 0 && assume_resolved(path);
 }
 
 bool may_name_hidden(const struct path *path)

@@ -123,6 +123,8 @@ static struct outcome by_text(struct call *call, const struct plan *plan, struct
 		return open_by_text(call, plan, request);
 	if (style_of(request) == STYLE_EXEC)
 		return request->paths[0].follow ? by_kernels_name(call, plan, request) : OUTCOME(RESOLVE);
+	if (request->acts[0].operation == OP_getdents && path_assume_listed(call, request->paths))
+		return permits_quietly(call, plan, request) ? make_as_it_stands(call) : OUTCOME(RESOLVE);
 	return request->paths[0].access == ACCESS_LOOKUP ? look_up_by_text(call, plan, request) : OUTCOME(RESOLVE);
 }
 

@@ -52,6 +52,8 @@ MUST_CHECK bool pin_has_path(const struct task *task, int pin, struct proc_link 
 
 /* Takes a clean path's text for its resolved name. That holds only if RESOLVE_NO_SYMLINKS opens it. */
 MUST_CHECK bool path_assume(const struct call *call, struct path *path);
+/* Names the descriptor of a getdents, and assumes its type: the call fails on anything but a directory. */
+MUST_CHECK bool path_assume_listed(const struct call *call, struct path *path);
 /* Whether the path is a single name that is not followed, which leaves no room for a link and so needs no proof. */
 bool path_is_one_name(const struct call *call, const struct path *path);
 /* Pins the file and takes the kernel's name for it, but assumes its type; or resolves the path as missing. */

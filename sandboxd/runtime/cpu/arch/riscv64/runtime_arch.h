@@ -3,6 +3,7 @@
 
 #include "base/raw.h"
 
+#define CPU_COUNTS_FAST_CALLS 0
 #define CPU_REWRITER cpu_riscv64
 #define CPU_CODE_PROTECTIONS 0
 #define CPU_SMALLEST_SIGNAL_STACK 2048
