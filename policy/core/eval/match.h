@@ -1,4 +1,4 @@
-/* Runs the tests of a clause against a request. Private to the evaluator. */
+/* Runs the tests of a clause against a request. For the evaluator, and for what is derived from its rules. */
 #pragma once
 
 #include "policy/core/eval/pattern.h"

@@ -11,6 +11,7 @@
 #include "sandboxd/runtime/descriptors/nofile_limit.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/entry/call_makers.h"
+#include "sandboxd/runtime/entry/certain_calls.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/process/exec.h"
 #include "sandboxd/runtime/process/program_filter.h"
@@ -21,10 +22,27 @@
 #include "sandboxd/runtime/task/task.h"
 #include "sandboxd/runtime/threads/addon.h"
 #include "sandboxd/runtime/threads/outcome.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 #include "sandboxd/runtime/witness/witness.h"
 
+#include <linux/futex.h>
+
 FROZEN struct monitor runtime_monitor;
-static FROZEN bool shortcuts[CALL_COUNT];
+
+/* For the most frequent of the slow lane's calls, which often need none of its steps. */
+enum shortcut {
+	SHORTCUT_NONE,
+	SHORTCUT_CLOSE,
+	SHORTCUT_DELEGATION,
+	SHORTCUT_EMPTY_PATH,
+	SHORTCUT_COMMAND,
+};
+
+static FROZEN uint8_t shortcuts[CALL_COUNT];
+
+/* For fcntl and for futex: bit N is set if the call is only forwarded when its command is N. */
+#define COMMAND_LIMIT 512
+static FROZEN uint32_t forwarded_commands[2][COMMAND_LIMIT / 32];
 
 static long make_permitted(struct call *call)
 {
@@ -49,6 +67,20 @@ static bool is_silent(const struct plan *plan)
 	return plan->settled && !monitor_records(&runtime_monitor, plan->verdict.action);
 }
 
+/* Whether nothing but the monitor and the call's maker has to see it. */
+static bool is_unwatched(enum call_id call)
+{
+	return !addons_want(call) && !report_watches(call) && !guards_watches(call) && !is_delegated(call) &&
+	       !narrow_watches(call);
+}
+
+/* The fast lane looks for the runtime's descriptors only in the first argument. */
+static bool can_be_forwarded(enum call_id call)
+{
+	return is_unwatched(call) && !call_maker_of(call) && !call_rows[call].always_read &&
+	       call_descriptor_arguments(call) <= 1;
+}
+
 static struct lane lane_for(enum call_id call)
 {
 	const struct plan *plan = policy_plan(sandbox.policy, call);
@@ -59,12 +91,7 @@ static struct lane lane_for(enum call_id call)
 	if ((verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN) &&
 	    verdict.result == (int32_t)verdict.result)
 		return (struct lane){LANE_CONSTANT, (int32_t)verdict.result};
-	/* The fast lane looks for the runtime's descriptors only in the first argument. */
-	if (verdict.action == ACTION_ALLOW && !call_maker_of(call) && !call_rows[call].always_read &&
-	    !guards_watches(call) && !is_delegated(call) && !narrow_watches(call) &&
-	    call_descriptor_arguments(call) <= 1)
-		return (struct lane){LANE_FORWARD, 0};
-	return (struct lane){LANE_SLOW, 0};
+	return (struct lane){verdict.action == ACTION_ALLOW && can_be_forwarded(call) ? LANE_FORWARD : LANE_SLOW, 0};
 }
 
 static bool is_always_allowed(enum call_id call)
@@ -72,6 +99,40 @@ static bool is_always_allowed(enum call_id call)
 	const struct plan *plan = policy_plan(sandbox.policy, call);
 
 	return plan->settled && plan->verdict.action == ACTION_ALLOW && !addons_want(call);
+}
+
+static uint32_t *commands_of(enum call_id call)
+{
+	return forwarded_commands[call == CALL_futex];
+}
+
+static void choose_commands(enum call_id call, const uint16_t *frequent, size_t count)
+{
+	if (policy_plan(sandbox.policy, call)->settled || !can_be_forwarded(call))
+		return;
+	for (size_t i = 0; i < count; i++)
+		commands_of(call)[frequent[i] / 32] |= (uint32_t)command_is_certain(call, frequent[i])
+		                                       << frequent[i] % 32;
+	shortcuts[call] = SHORTCUT_COMMAND;
+}
+
+static void choose_shortcuts(void)
+{
+	static const uint16_t of_fcntl[] = {F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW};
+	static const uint16_t of_futex[] = {FUTEX_WAIT_PRIVATE, FUTEX_WAKE_PRIVATE, FUTEX_WAIT_BITSET_PRIVATE,
+	                                    FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME};
+	static const uint16_t stats[] = {CALL_newfstatat, CALL_statx};
+
+	choose_commands(CALL_fcntl, of_fcntl, COUNT(of_fcntl));
+	choose_commands(CALL_futex, of_futex, COUNT(of_futex));
+	for (size_t i = 0; i < COUNT(stats); i++)
+		if (is_unwatched(stats[i]) && empty_path_is_certain(stats[i]))
+			shortcuts[stats[i]] = SHORTCUT_EMPTY_PATH;
+	if (call_maker_of(CALL_close) && is_always_allowed(CALL_close) && is_unwatched(CALL_close))
+		shortcuts[CALL_close] = SHORTCUT_CLOSE;
+	if (is_delegated(CALL_openat) && !policy_plan(sandbox.policy, CALL_openat)->settled &&
+	    !addons_want(CALL_openat) && !guards_watches(CALL_openat))
+		shortcuts[CALL_openat] = SHORTCUT_DELEGATION;
 }
 
 void dispatch_start(void)
@@ -97,9 +158,7 @@ void dispatch_start(void)
 		runtime_monitor.record = addon->record;
 	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
 		lanes[number] = lane_for(call_from_number(number));
-	shortcuts[CALL_close] = sandbox.settings->is_supervised && is_always_allowed(CALL_close);
-	shortcuts[CALL_openat] = is_delegated(CALL_openat) && !policy_plan(sandbox.policy, CALL_openat)->settled &&
-	                         !addons_want(CALL_openat) && !guards_watches(CALL_openat);
+	choose_shortcuts();
 }
 
 bool dispatch_is_plain(enum call_id call)
@@ -160,14 +219,39 @@ static bool is_addons_entry(struct call *call)
 	return false;
 }
 
-/* Under the full floor these are most of the slow lane's calls, and most of them need none of its steps. */
+/* The kernel gets the runtime's empty path, since another thread could fill the program's. */
+static bool use_empty_path(struct call *call)
+{
+	char first;
+
+	if (!(call->arguments[call->id == CALL_statx ? 2 : 3] & AT_EMPTY_PATH) || !call->arguments[1] ||
+	    program_read(&first, call->arguments[1], 1) < 0 || first)
+		return false;
+	call->arguments[1] = (uintptr_t) "";
+	return true;
+}
+
+static bool is_forwarded_command(const struct call *call)
+{
+	uint32_t command = (uint32_t)call->arguments[1];
+
+	return command < COMMAND_LIMIT && commands_of(call->id)[command / 32] >> command % 32 & 1;
+}
+
 static bool takes_shortcut(struct call *call, struct outcome *outcome)
 {
-	const struct thread *thread = thread_self();
+	enum shortcut shortcut = shortcuts[call->id];
 
-	if (!(shortcuts[call->id] && !thread->filters) || descriptor_is_kept((int)call->arguments[0]))
+	if (!shortcut || thread_self()->filters || descriptor_is_kept((int)call->arguments[0]))
 		return false;
-	*outcome = call->id == CALL_close ? outcome_of_making(make_close(call)) : delegation_call(call);
+	if (shortcut == SHORTCUT_DELEGATION)
+		*outcome = delegation_call(call);
+	else if (shortcut == SHORTCUT_CLOSE)
+		*outcome = outcome_of_making(make_close(call));
+	else if (shortcut == SHORTCUT_COMMAND ? is_forwarded_command(call) : use_empty_path(call))
+		*outcome = outcome_of_making(call_forward(call));
+	else
+		return false;
 	return true;
 }
 

@@ -1,4 +1,5 @@
-runtime_sources += files('dispatch.c', 'sandbox_filter.c', 'call_makers.c', 'signal_handler.c', 'start.c', 'start_stack.c')
+runtime_sources += files('call_makers.c', 'certain_calls.c', 'dispatch.c', 'sandbox_filter.c',
+  'signal_handler.c', 'start.c', 'start_stack.c')
 
 by_cpu = {
   'aarch64': files('arch/aarch64/copy.S', 'arch/aarch64/cpu.c', 'arch/aarch64/lanes.S', 'arch/aarch64/start.S',
