@@ -1,10 +1,14 @@
 """Paths that are settled without a walk get the verdict that a walk would give."""
 
 import errno
+import os
 import shutil
 import sys
 
+import pytest
 from harness import detox, rules
+
+pytestmark = pytest.mark.parametrize("floor", ["on", "full"])
 
 PROBE = """
 import os, sys
@@ -17,7 +21,27 @@ for path in sys.argv[1:]:
 """
 
 
-def test_a_missing_file_is_judged_by_where_its_links_lead(top):
+# Prints the errno of each try, or 0. Python makes no call of its own between two of them.
+PRELUDE = """
+import ctypes, fcntl, mmap, os, sys, threading
+def attempt(function, *arguments, **options):
+    try:
+        function(*arguments, **options)
+        return 0
+    except OSError as error:
+        return error.errno
+def look(name, directory=None):
+    return attempt(os.lstat, name, dir_fd=directory)
+"""
+
+
+def answers(floor, policy, script, top, *arguments):
+    result = detox("--floor", floor, *policy, sys.executable, "-I", "-S", "-c", PRELUDE + script, *arguments, cwd=top)
+    assert result.returncode == 0, result.stderr
+    return list(map(int, result.stdout.split()))
+
+
+def test_a_missing_file_is_judged_by_where_its_links_lead(top, floor):
     (top / "to-secret").symlink_to("secret")
     (top / "dangling").symlink_to("secret/none")
     policy = rules(f'@path-any("{top}/secret/*"):errno(EDOM)', f'@path-any("{top}/*"):errno(ERANGE)')
@@ -29,14 +53,177 @@ def test_a_missing_file_is_judged_by_where_its_links_lead(top):
         "dangling": errno.EDOM,
         "public/file/below": errno.ERANGE,
     }
-    result = detox(*policy, sys.executable, "-I", "-S", "-c", PROBE, *(top / name for name in expected))
+    result = detox(
+        "--floor", floor, *policy, sys.executable, "-I", "-S", "-c", PROBE, *(top / name for name in expected)
+    )
     assert list(map(int, result.stdout.split())) == list(expected.values()), result.stderr
 
 
-def test_an_exec_is_judged_by_where_its_links_lead(top, refusal):
+def test_an_exec_is_judged_by_where_its_links_lead(top, refusal, floor):
     for folder in "public", "secret":
         shutil.copy("/bin/echo", top / folder)
     (top / "public/refused").symlink_to("../secret/echo")
     (top / "permitted").symlink_to("public/echo")
-    result = detox(*refusal, "sh", "-c", f"{top}/permitted ran; {top}/public/refused escaped")
-    assert result.stdout == "ran\n" and "out of domain" in result.stderr
+    script = f"{top}/permitted ran; {top}/public/refused escaped; ./permitted too; public/refused escaped"
+    result = detox("--floor", floor, *refusal, "sh", "-c", script, cwd=top)
+    assert result.stdout == "ran\ntoo\n" and result.stderr.count("out of domain") == 2
+
+
+@pytest.mark.parametrize("threads", [0, 1])
+def test_a_look_up_is_judged_by_where_its_links_lead(top, refusal, floor, threads):
+    (top / "public/in").mkdir()
+    (top / "public/in/to-secret").symlink_to("../../secret")
+    (top / "public/in/to-file").symlink_to("../../secret/file")
+    (top / "public/in/dangling").symlink_to("../../secret/none")
+    (top / "secret/out").symlink_to("../public")
+    refused, missing, no_directory = errno.EDOM, errno.ENOENT, errno.ENOTDIR
+    expected = {  # of stat, lstat and open
+        "public/file": (0, 0, 0),
+        "public/in/none": (missing,) * 3,
+        "public/in/none/below/that": (missing,) * 3,
+        "public/file/below": (no_directory,) * 3,
+        "public/file/": (no_directory,) * 3,
+        "public/in/to-secret": (refused, 0, refused),
+        "public/in/to-secret/": (refused,) * 3,
+        "public/in/to-secret/.": (refused,) * 3,
+        "public/in/to-secret/file": (refused,) * 3,
+        "public/in/to-secret/none/below": (refused,) * 3,
+        "public/in/to-secret/../public/file": (0, 0, 0),
+        "public/in/to-file": (refused, 0, refused),
+        "public/in/to-file/below": (refused,) * 3,
+        "public/in/dangling": (refused, 0, refused),
+        "public/in/dangling/below": (refused,) * 3,
+        "public/in/none/../../../secret/file": (refused,) * 3,
+        "public/in/../../secret": (refused,) * 3,
+        "secret/out/file": (0, 0, 0),
+        "secret/out/none": (missing,) * 3,
+    }
+    script = f"""
+for _ in range({threads}):
+    threading.Thread(target=int).start()
+for path in sys.argv[1:]:
+    print(attempt(os.stat, path), look(path), attempt(os.open, path, os.O_RDONLY))
+"""
+    for start in "", f"{top}/":
+        got = answers(floor, refusal, script, top, *(start + name for name in expected))
+        assert dict(zip(expected, zip(got[::3], got[1::3], got[2::3], strict=True), strict=True)) == expected
+
+
+def test_a_link_does_not_lead_to_a_kept_descriptor(top, refusal, floor):
+    script = """
+import resource
+highest = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] + 32, 4096)
+for number in range(highest - 64, highest):
+    os.symlink(f"/proc/self/fd/{number}", f"public/link{number}x")
+    print(attempt(os.stat, f"public/link{number}x"))
+os.symlink("/proc/self/exe", "public/program")
+assert os.path.samefile("public/program", sys.executable)
+"""
+    assert set(answers(floor, [*refusal, "--log", top / "log"], script, top)) == {errno.ENOENT}
+
+
+CHANGES = {
+    "dup2": "os.dup2(secret, here)",
+    "close": "os.close(here); os.dup(secret)",
+    "close_range": "os.closerange(here, here + 1); os.dup(secret)",
+    "another descriptor": "here = secret",
+    "rename": "os.rename('public', 'secret/moved')",
+    "rename by a child": "os.write(go, b'x'); os.read(done, 1)",
+    "rename seen through memory": "flags[0] = 1\nwhile not flags[1]: pass\nfor _ in range(64): look('file', here)",
+    "fchdir": "os.fchdir(secret)",
+    "chdir": "os.chdir('../secret')",
+}
+
+
+@pytest.mark.parametrize("guard", ["on", "off"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_directory_is_not_judged_by_a_name_that_it_has_lost(top, floor, change, guard):
+    script = f"""
+flags, (told, go), (done, tell) = mmap.mmap(-1, 2), os.pipe(), os.pipe()
+if "rename " in {change!r} and not os.fork():
+    while "memory" in {change!r} and not flags[0]:
+        pass
+    flags[0] or os.read(told, 1)
+    attempt(os.rename, "public", "secret/moved")
+    flags[1] = 1
+    os.write(tell, b"x")
+    os._exit(0)
+here, secret = os.open("public", os.O_RDONLY), os.open("secret", os.O_RDONLY)
+if "chdir" in {change!r}:
+    here = os.chdir("public")
+before = look("file", here), look("file", here)
+{CHANGES[change]}
+print(look("file", here), *before)
+"""
+    policy = rules(f"guard caller:{guard}", f'stat("{top}/secret/*"):errno(EDOM)')
+    assert answers(floor, policy, script, top) == [errno.EDOM, 0, 0]
+
+
+def test_each_name_in_a_remembered_directory_is_judged(top, refusal, floor):
+    script = """
+here, public = os.open(".", os.O_RDONLY), os.open("public", os.O_RDONLY)
+print(*[look(name, here) for name in ("public", "secret", "public", "secret/file", "none", "./secret")])
+print(*[look(name, public) for name in ("file", "../secret", "..")])
+"""
+    assert answers(floor, refusal, script, top) == [
+        0,
+        errno.EDOM,
+        0,
+        errno.EDOM,
+        errno.ENOENT,
+        errno.EDOM,
+        0,
+        errno.EDOM,
+        0,
+    ]
+
+
+def test_a_listing_is_judged_by_its_directory(top, refusal, floor):
+    script = "print(attempt(os.listdir, os.open('public', os.O_RDONLY)), attempt(os.listdir, int(sys.argv[1])))"
+    secret = os.open(top / "secret", os.O_RDONLY)
+    command = sys.executable, "-I", "-S", "-c", PRELUDE + script, secret
+    result = detox("--floor", floor, *refusal, *command, cwd=top, pass_fds=[secret])
+    os.close(secret)
+    assert result.stdout.split() == ["0", str(errno.EDOM)], result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        (["fcntl(*, F_GETFL):errno(EDOM)"], [errno.EDOM, errno.EDOM, 0, 0]),
+        (["fcntl(50):errno(EDOM)"], [errno.EDOM, 0, errno.EDOM, 0]),
+        (["raw.fcntl(50, F_GETFL):errno(EDOM)"], [errno.EDOM, 0, 0, 0]),
+        (["fcntl(*, F_SETFL, has(O_NONBLOCK)):errno(EDOM)"], [0, 0, errno.EDOM, 0]),
+        (["fcntl(51):allow", "fcntl(*, any(F_GETFL, F_SETFL)):errno(EDOM)"], [errno.EDOM, 0, errno.EDOM, 0]),
+        (['fcntl(*, F_GETFL) from "nowhere":allow', "fcntl(*, F_GETFL):errno(EDOM)"], [errno.EDOM, errno.EDOM, 0, 0]),
+        (["fcntl(*, F_GETFL):allow", "fcntl(*, not(F_GETFD, F_SETFD)):errno(EDOM)"], [0, 0, errno.EDOM, errno.EDOM]),
+    ],
+)
+def test_a_command_is_forwarded_only_if_nothing_else_can_refuse_it(top, floor, statements, expected):
+    script = """
+os.dup2(1, 50), os.dup2(1, 51)
+print(*[attempt(fcntl.fcntl, *call) for call in
+        ((50, fcntl.F_GETFL), (51, fcntl.F_GETFL), (50, fcntl.F_SETFL, os.O_NONBLOCK), (51, fcntl.F_SETFL, 0))])
+"""
+    assert answers(floor, rules(*statements), script, top) == expected
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("reboot:errno(EDOM)", [0, 0]),
+        ("fstat(50):errno(EDOM)", [errno.EDOM, 0]),
+        ("raw.statx(51):errno(EDOM)", [0, errno.EDOM]),
+    ],
+)
+def test_an_empty_path_is_forwarded_only_as_an_allowed_fstat(top, refusal, floor, statement, expected):
+    script = """
+libc, room, empty_path = ctypes.CDLL(None, use_errno=True), ctypes.create_string_buffer(256), 0x1000
+def statx(directory, name, flags):
+    return libc.statx(directory, name, flags, 0xfff, room) and ctypes.get_errno()
+os.dup2(1, 50), os.dup2(1, 51)
+print(statx(50, b"", empty_path), statx(51, b"", empty_path))
+print(statx(-100, b"secret/file", empty_path), statx(1, b"", 0), statx(1, ctypes.c_void_p(8), empty_path))
+"""
+    rest = [errno.EDOM, errno.ENOENT, errno.EFAULT]
+    assert answers(floor, [*refusal, *rules(statement)], script, top) == expected + rest
