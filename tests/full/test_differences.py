@@ -44,10 +44,9 @@ def test_a_nameless_file_is_linked_by_its_descriptor(start, top, kernel, user):
 
 @pytest.mark.requires("user-namespaces")
 def test_netlink_names_the_programs_own_descriptors(top):
-    script = "ip link add a type veth peer name b && ip link set dev b netns /proc/self/ns/net && ip -o link | wc -l"
+    script = "ip link add name va type veth peer name vb && ip link set dev vb netns /proc/self/ns/net && ip -br link"
     result = run("unshare", "-Urn", DETOX, "--floor", "full", *rules(*DELEGATING), "sh", "-c", script)
-    assert result.stdout == run("unshare", "-Urn", "sh", "-c", script).stdout
-    assert "Invalid argument" not in result.stderr
+    assert (result.returncode, result.stderr) == (0, "") and "vb@va" in result.stdout
 
 
 def test_a_netlink_socket_gets_the_programs_pid():
