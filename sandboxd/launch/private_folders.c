@@ -99,7 +99,8 @@ static void keep(void *argument)
 	while (poll(&(struct pollfd){.fd = keeper->lifeline}, 1, -1) < 1)
 		;
 	empty_directory(parent);
-	rmdir(parent_path(keeper->policy));
+	/* The program may have renamed a directory above it. */
+	unlinkat(openat(parent, "..", O_PATH), strrchr(parent_path(keeper->policy), '/') + 1, AT_REMOVEDIR);
 }
 
 void private_folders_make(const struct launch *launch, const struct policy_image *policy)

@@ -1,4 +1,6 @@
 /* Finds the --net or --listen that would allow a call on a socket, or a look-up. */
+#include "policy/core/eval/host_names.h"
+#include "policy/core/eval/image.h"
 #include "policy/describe/call.h"
 #include "sandboxd/records/hint_draft.h"
 
@@ -67,6 +69,18 @@ static bool asks_for_route(const struct record *record)
 	       (record->is_datagram && address->known.host[0] && (port == 9 || port == 53 || port == UINT16_MAX));
 }
 
+static bool fits_wildcard(const struct policy_image *policy, const char *name)
+{
+	for (uint32_t i = 1; i < policy->sections[SECTION_TESTS].count; i++) {
+		const struct test *test = image_test(policy, i);
+		const char *pattern = test->kind == TEST_HOST ? image_string(policy, test->operand) : "";
+
+		if (pattern[0] == '*' && host_matches(pattern, name))
+			return true;
+	}
+	return false;
+}
+
 static enum advice advise_on_inet(struct hint_draft *draft, enum operation_id operation)
 {
 	const struct address *address = &draft->record->request->address;
@@ -84,6 +98,11 @@ static enum advice advise_on_inet(struct hint_draft *draft, enum operation_id op
 	if (asks_for_route(draft->record))
 		return ADVICE_SILENCE;
 	hint_set_deed(draft, "connect to", buffer, endpoint.length);
+	/* A wildcard leads to no local address, and the option would. The name alone would look harmless. */
+	if (address_host_name(address) && fits_wildcard(draft->record->settings->policy, address->known.host)) {
+		text_string(&draft->deed, ", whose address is ");
+		address_print_host(&draft->deed, address);
+	}
 	set_option(draft, "--net", buffer, endpoint.length);
 	return ADVICE_OPTION;
 }

@@ -1,10 +1,11 @@
 """--ro, --rw and --deny."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import detox, run
+from harness import DETOX, detox, run
 
 
 def works(options, script):
@@ -131,3 +132,38 @@ def test_rw_may_name_what_git_obeys(git):
     options = ["--rw", ".", "--rw", ".git/hooks", "--rw", ".git/config"]
     assert works(options, "touch .git/hooks/pre-commit && git config a.b c")
     assert "b = c" in Path(".git/config").read_text()
+
+
+@pytest.mark.needs("git")
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("chmod 0 .git", "chmod 755 .git; touch .git/hooks/pre-commit"),
+        ("chmod 0 nested", "chmod 755 nested; touch nested/clone/.git/hooks/pre-commit"),
+        ("chmod 100 nested", "chmod 755 nested; touch nested/clone/.git/hooks/pre-commit"),
+        ("mv .git/HEAD .git/H", "echo copy >.git/commondir"),
+        ("true", "cp .git/HEAD HEAD"),
+    ],
+)
+def test_an_earlier_run_cannot_uncover_what_git_obeys(git, first, second):
+    git("clone", "-q", ".", "nested/clone")
+    # Modes do not bind a root that has its capabilities.
+    plain = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    statuses = [run(*plain, DETOX, "--rw", ".", "sh", "-c", script).returncode for script in (first, second)]
+    run("chmod", "755", ".git", "nested")
+    assert statuses[0] == 0 and statuses[1] in (1, 2)
+
+
+@pytest.mark.parametrize("target", [".", ".ssh", ".."])
+@pytest.mark.parametrize("option", ["--ro", "--rw"])
+def test_a_projects_link_does_not_open_the_home(project, home, option, target):
+    (project / "out").symlink_to(home / target)
+    result = detox("--rw", ".", option, "out", "echo", "ran")
+    assert (result.returncode, result.stdout) == (125, "") and f"{project}/out leads out to" in result.stderr
+
+
+def test_a_projects_link_to_another_place_is_followed_with_a_warning(project, tmp_path):
+    (tmp_path / "data").mkdir()
+    (project / "out").symlink_to(tmp_path / "data")
+    result = detox("--rw", ".", "--rw", "out", "touch", "out/new")
+    assert result.returncode == 0 and result.stderr.count(f"leads out to {tmp_path}/data") == 1

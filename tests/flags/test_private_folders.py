@@ -85,6 +85,13 @@ def test_removing_follows_no_link_in_the_place_of_their_parent(temporary, home):
     assert (home / ".ssh/key").exists()
 
 
+def test_they_are_gone_if_the_directory_above_was_renamed(project, monkeypatch):
+    (project / "first").mkdir()
+    monkeypatch.setenv("TMPDIR", str(project / "first"))
+    assert detox("--rw", ".", "mv", "first", "second").returncode == 0
+    wait_until_empty(project / "second")
+
+
 def test_a_deep_and_locked_tree_is_removed(temporary):
     """A whitelist keeps no capability, so modes bind root too."""
     script = "import os\nos.chdir(os.environ['HOME'])\nfor _ in range(200): os.mkdir('d'); os.chdir('d'); os.chmod('..', 0)"

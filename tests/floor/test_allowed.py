@@ -50,7 +50,8 @@ def test_a_strict_floor_lets_a_granted_file_be_made(tmp_path, landlock):
 
 def test_the_shipped_includes_suit_a_strict_floor(landlock):
     landlock(4)
-    names = [path.stem for path in (ROOT / "policy/includes").glob("*.pol")]
+    # The others are parts of a policy. That one is a whole policy, for the full floor.
+    names = [path.stem for path in (ROOT / "policy/includes").glob("*.pol") if path.stem != "standard"]
     result = detox("--floor", "strict", *rules("mode:whitelist", *(f"include <{name}>" for name in names)), "true")
     assert (result.returncode, result.stderr) == (0, "")
 

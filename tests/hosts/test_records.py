@@ -106,3 +106,26 @@ def test_only_host_rules_need_the_resolver(network, tmp_path):
     for options in ["--ro", tmp_path], ["--audit", *rules("getpgid:deny")]:
         result = run(*limited, *options, "true")
         assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_an_audit_without_host_rules_leaves_other_uses_of_the_name_server_alone(network):
+    network.configure("nameserver 192.0.2.99", f"nameserver {SERVER}")
+    script = f"""
+import socket
+print(socket.socket().connect_ex(("192.0.2.99", 53)))
+for family, host in (socket.AF_INET, "{SERVER}"), (socket.AF_INET6, "::ffff:{SERVER}"):
+    asker = socket.socket(family, socket.SOCK_DGRAM)
+    asker.bind((host, 0))
+    asker.connect((host, 53))
+    print(asker.getsockname()[0], asker.getpeername()[:2])
+"""
+    native = run("/usr/bin/python3", "-Sc", script)
+    assert native.stdout.startswith("111\n"), native
+    assert detox("--audit", *rules("sync:deny"), "/usr/bin/python3", "-Sc", script).stdout == native.stdout
+
+
+def test_a_hint_shows_the_local_address_that_a_wildcard_has_refused(network):
+    network.names["local.wild.test"] = ["127.0.0.1"]
+    script = "import socket; socket.create_connection(('local.wild.test', 8080))"
+    result = detox("--net", "*.wild.test", "/usr/bin/python3", "-Sc", script)
+    assert "may not connect to local.wild.test:8080, whose address is 127.0.0.1;" in result.stderr

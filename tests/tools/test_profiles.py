@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from harness import ROOT, detox
+from harness import DETOX, ROOT, detox, run
 from tools.registries import write_files
 
 INCLUDES = ROOT / "policy/includes"
@@ -128,3 +128,56 @@ def test_a_project_cannot_name_a_private_script_as_its_tool(home, monkeypatch):
     monkeypatch.setenv("PATH", f"{home}/project:/usr/bin:/bin")
     for program in "./build", "./cargo", "sh":
         assert not re.search("private/|project/cargo", printed(program))
+
+
+def test_a_first_line_cannot_reach_the_home_through_proc(home):
+    """The kernel finds this interpreter in the project. Without its link resolved, the path names one in the home."""
+    write_files(home, {".ssh/id": "made-up key", f"project{home}/.ssh/id/bin/sh": SCRIPT, "project/a/b/c/d/file": ""})
+    write_files(home, {"project/build": f"#!/proc/self/cwd/L/../../../..{home}/.ssh/id/bin/sh\n"})
+    (home / "project/L").symlink_to("a/b/c/d")
+    assert f'"{home}/.ssh' not in printed("./build")
+
+
+@pytest.mark.parametrize("line", ["#!{tool}", "#!/usr/bin/env {tool}", "#!/usr/bin/env -S -u {python} sh"])
+def test_a_first_line_opens_no_other_project(home, line):
+    write_files(home, {"other/bin/tool": SCRIPT, "other/bin/python": SCRIPT})
+    names = {name: home / "other/bin" / name for name in ("tool", "python")}
+    write_files(home, {"project/build": line.format(**names) + "\n"})
+    assert f"{home}/other" not in printed("./build")
+
+
+def test_a_virtual_environment_finds_its_python(home):
+    write_files(home, {"pythons/3/bin/python3.11": SCRIPT, "pythons/3/lib/os.py": "", "project/.venv/bin/activate": ""})
+    (home / "project/.venv/bin/python").symlink_to(home / "pythons/3/bin/python3.11")
+    assert f'"{home}/pythons/3/lib/*"' in printed(".venv/bin/python")
+
+
+@pytest.mark.parametrize(("prefix", "is_whole"), [("Documents", False), ("tool-1.2", True), ("tool", True)])
+def test_only_an_installation_is_granted_whole(home, prefix, is_whole):
+    script = "#!/bin/sh\ncat $(dirname $0)/../lib/part $(dirname $0)/../notes\n"
+    write_files(home / prefix, {"bin/tool": script, "lib/part": "part\n", "notes": "notes\n"})
+    assert detox("--rw", ".", home / prefix / "bin/tool").stdout == "part\n" + "notes\n" * is_whole
+
+
+def test_uv_finds_its_pythons_but_not_its_tokens(home, monkeypatch):
+    files = {"bin/uv": SCRIPT, "share/uv/python/version": "3\n", "share/uv/credentials/credentials.toml": "token\n"}
+    write_files(home / ".local", files)
+    monkeypatch.setenv("PATH", f"{home}/.local/bin:/usr/bin:/bin")
+    script = f"cd {home}/.local/share/uv; cat python/version credentials/credentials.toml"
+    assert detox("--rw", ".", "sh", "-c", script).stdout == "3\n"
+
+
+def test_a_projects_settings_for_git_cannot_hang_a_launch(home):
+    write_files(home, {".gitconfig": "[user]\nname = Test\n"})
+    assert detox("--rw", ".", "sh", "-ec", "git init -q; mkfifo .git/f; git config include.path f").returncode == 0
+    result = detox("--rw", ".", "sh", "-c", "echo started")
+    assert result.stdout == "started\n" and "does not answer" in result.stderr
+
+
+@pytest.mark.requires("root")
+def test_a_user_without_a_home_can_start_a_shell(monkeypatch):
+    monkeypatch.delenv("HOME")
+    with open(DETOX) as file:
+        command = ["setpriv", "--reuid=47116", f"/proc/self/fd/{file.fileno()}", "--profile=shell", "--print-policy"]
+        result = run(*command, pass_fds=[file.fileno()], cwd="/")
+    assert (result.returncode, result.stderr) == (0, "")

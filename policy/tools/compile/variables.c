@@ -42,7 +42,7 @@ static const char *real_home(struct compiler *compiler)
 
 	const struct passwd *user = getpwuid(getuid());
 
-	return user ? workspace_format(&compiler->workspace, "%s", user->pw_dir) : NULL;
+	return user ? workspace_format(&compiler->workspace, "%s", user->pw_dir) : "/nonexistent";
 }
 
 const char *variable_value(struct compiler *compiler, const char *name)

@@ -1,6 +1,8 @@
 /* Writes the rules of --deny, --ro and --rw. Denials come first; of the others, the one on the deepest path decides. */
 #include "policy/tools/flags/writer.h"
 
+#include "policy/tools/syntax/control_characters.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -64,13 +66,46 @@ static void write_denial(struct writer *writer, const struct flag *flag)
 
 void write_denials(struct writer *writer)
 {
-	FOR_EACH_FLAG(flag, writer, FLAG_DENY)
-	write_denial(writer, flag);
+	FOR_EACH_FLAG (flag, writer, FLAG_DENY)
+		write_denial(writer, flag);
 }
 
 void add_grant_of(struct writer *writer, enum grant_kind kind, const char *path)
 {
 	*VECTOR_ADD(&writer->workspace, &writer->grants, struct grant) = (struct grant){kind, path};
+}
+
+/* The project chooses where its links lead. The home and what lies above it are no project. */
+static void check_links_in(struct writer *writer, const struct flag *flag, const char *project)
+{
+	const char *given = absolute_path(writer, flag), *path = resolved_path(writer, given);
+	const char *home = writer->home ?: "/", *link = link_passed_in(writer, given, project);
+
+	if (!link || lies_within(home, project) || lies_within(path, project))
+		return;
+
+	const char *words =
+	        workspace_format(&writer->workspace, "the symbolic link %s leads out to %s",
+	                         escaped_copy(&writer->workspace, link), escaped_copy(&writer->workspace, path));
+
+	if (lies_within(home, path) || lies_within(path, home) || passes_proc(writer, given))
+		reject_flag(writer, flag, workspace_format(&writer->workspace, "%s; to grant that, name it", words));
+	fprintf(stderr, "detox: warning: %s, which is granted\n", words);
+}
+
+static void check_links(struct writer *writer, const struct flag *flag)
+{
+	char directory[PATH_MAX];
+
+	if (!getcwd(directory, sizeof directory))
+		strcpy(directory, "/");
+	check_links_in(writer, flag, directory);
+	FOR_EACH_FLAG (other, writer, FLAG_RW) {
+		const char *writable = resolved_path(writer, absolute_path(writer, other));
+
+		if (strcmp(writable, directory) != 0)
+			check_links_in(writer, flag, writable);
+	}
 }
 
 static void take_grant(struct writer *writer, const struct flag *flag, struct vector *links)
@@ -83,6 +118,7 @@ static void take_grant(struct writer *writer, const struct flag *flag, struct ve
 
 	const char *path = resolved_path(writer, given), *linked = path_with_links(writer, given, path);
 
+	check_links(writer, flag);
 	add_grant_of(writer, flag->kind == FLAG_RW ? GRANT_WRITE : GRANT_READ, path);
 	if (linked != path)
 		add_path(writer, links, linked);
@@ -136,10 +172,10 @@ void write_grants(struct writer *writer)
 {
 	struct vector *links = new_vector(writer);
 
-	FOR_EACH_FLAG(flag, writer, FLAG_RO)
-	take_grant(writer, flag, links);
-	FOR_EACH_FLAG(flag, writer, FLAG_RW)
-	take_grant(writer, flag, links);
+	FOR_EACH_FLAG (flag, writer, FLAG_RO)
+		take_grant(writer, flag, links);
+	FOR_EACH_FLAG (flag, writer, FLAG_RW)
+		take_grant(writer, flag, links);
 	if (!writer->grants.count)
 		return;
 

@@ -118,8 +118,8 @@ static void write_tail(struct writer *writer)
 	write_network(writer);
 	if (is_standard)
 		write_own_sockets(writer);
-	FOR_EACH_FLAG(flag, writer, FLAG_ENV)
-	write_variable(writer, flag);
+	FOR_EACH_FLAG (flag, writer, FLAG_ENV)
+		write_variable(writer, flag);
 	if (is_standard)
 		write_installation(writer);
 	write_profiles(writer);

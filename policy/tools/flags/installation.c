@@ -1,6 +1,6 @@
 /*
- * Lets PROGRAM read and run its own installation. For PREFIX/bin/NAME that is PREFIX, or only the usual parts of PREFIX
- * where it may hold more than an installation. Each symbolic link and #! interpreter on the way counts as a program.
+ * Lets PROGRAM read and run its own installation. For PREFIX/bin/NAME that is the usual parts of PREFIX, or all of it
+ * if it is plainly nothing but an installation. Each symbolic link and #! interpreter on the way counts as a program.
  * So does each tool of a chosen profile that PATH leads to, which finds a toolchain wherever the user keeps it.
  */
 #include "policy/tools/flags/profiles.h"
@@ -92,6 +92,18 @@ static bool may_hold_secrets(const struct installation *self, const char *prefix
 	return false;
 }
 
+/* conda, a JDK, Go and Maven have parts with other names, and so may a program whose directory is named after it. */
+static bool is_installation(const struct installation *self, const char *prefix, const char *program)
+{
+	static const char *const signs[] = {"conda-meta", "lib/jrt-fs.jar", "pkg/tool", "bin/m2.conf"};
+	const char *name = last_name(program);
+
+	for (size_t i = 0; i < COUNT(signs); i++)
+		if (access(path_in(self->writer, prefix, signs[i]), F_OK) == 0)
+			return true;
+	return strncmp(last_name(prefix), name, strlen(name)) == 0 && strchr("-_", last_name(prefix)[strlen(name)]);
+}
+
 /* npm, pip and conda keep settings in their prefix, and conda the URLs of its downloads. These may hold tokens. */
 static void hide_settings(struct installation *self, const char *prefix)
 {
@@ -131,7 +143,7 @@ static void grant_prefix(struct installation *self, const char *program)
 	if (!lies_among_programs(writer, program) || strcmp(prefix, "/") == 0 ||
 	    !is_new(writer, &self->prefixes, prefix))
 		return;
-	if (!may_hold_secrets(self, prefix)) {
+	if (is_installation(self, prefix, program) && !may_hold_secrets(self, prefix)) {
 		hide_settings(self, prefix);
 		grant(self, prefix);
 		return;
@@ -140,13 +152,13 @@ static void grant_prefix(struct installation *self, const char *program)
 	if (!is_home)
 		grant_parts(self, prefix, parts);
 
-	/* ~/.local/share holds every application's data, and the keyrings. */
+	/* ~/.local/share holds every application's data and tokens, and the keyrings. */
 	const char *share = path_in(writer, prefix, "share");
 
 	if (!is_home && strcmp(last_name(prefix), ".local") != 0)
 		grant(self, share);
-	else if (!link_target(writer, share))
-		grant(self, path_in(writer, share, last_name(program)));
+	else if (strcmp(last_name(program), "uv") == 0)
+		grant_parts(self, share, (const char *const[]){"uv/python", "uv/tools", NULL});
 }
 
 static bool is_program(const char *path)
@@ -178,8 +190,9 @@ const char *interpreter_name(struct writer *writer, const char *script)
 		return word;
 	do
 		word = strtok_r(NULL, " \t", &rest);
-	while (word && (word[0] == '-' || strchr(word, '=')));
-	return word;
+	while (word && (strcmp(word, "-S") == 0 || (word[0] != '-' && strchr(word, '='))));
+	/* After any other option, the next word may be its value. */
+	return word && word[0] != '-' ? word : NULL;
 }
 
 static const char *interpreter_of(struct installation *self, const char *script)
@@ -189,22 +202,49 @@ static const char *interpreter_of(struct installation *self, const char *script)
 	return name && !strchr(name, '/') ? find_on_path(self, name) : name;
 }
 
-/* A script's author chooses its interpreter, and a project's author its links. Either could name any file. */
+static bool is_on_path(const struct installation *self, const char *program)
+{
+	const char *directory = directory_of(self->writer, program);
+
+	for (size_t i = 0; i < self->search_path.count; i++)
+		if (strcmp(resolved_path(self->writer, path_at(&self->search_path, i)), directory) == 0 &&
+		    !link_passed_in(self->writer, path_at(&self->search_path, i), self->working_directory))
+			return true;
+	return false;
+}
+
+/*
+ * A script's author chooses its interpreter, and a project's author its links. Either could name any file, so such a
+ * name counts only if the user's PATH has it, or if it is a toolchain's, as the Python of a virtual environment is.
+ */
+static bool is_credible(const struct installation *self, const char *path)
+{
+	return is_on_path(self, path) || (lies_among_programs(self->writer, path) && has_profile(path));
+}
+
 static void grant_program(struct installation *self, const char *name, bool is_doubted)
 {
 	struct writer *writer = self->writer;
 	const char *given = path_in(writer, self->working_directory, name), *path = given;
 
-	if (!is_new(writer, &self->programs, given) || !is_program(given))
+	if (!is_new(writer, &self->programs, given) || !is_program(given) || passes_proc(writer, given))
 		return;
+	/* The working directory is the project, even if no option grants it. */
+	bool has_project = !writer->home || !lies_within(writer->home, self->working_directory);
+
+	is_doubted |= has_project && link_passed_in(writer, given, self->working_directory);
 	for (const char *next = given; next && self->steps++ < LINK_LIMIT; next = link_target(writer, path)) {
 		path = path_in(writer, resolved_path(writer, directory_of(writer, next)), last_name(next));
-		is_doubted |= is_granted(writer, path);
-		if (!is_system_path(path) || is_in_home(writer, path))
-			grant_prefix(self, path);
+		if (is_covered(self, path)) {
+			is_doubted |= is_granted(writer, path);
+			continue;
+		}
+		if (is_doubted && !is_credible(self, path))
+			return;
+		/* Its links and its first line are its installer's. */
+		is_doubted &= has_project && lies_within(path, self->working_directory);
+		grant_prefix(self, path);
 	}
-	if (is_doubted && !is_covered(self, path) && !lies_among_programs(writer, path))
-		return;
 
 	/* By the name that was given, so that the links on the way can be looked up. */
 	if (!is_covered(self, given) || !is_covered(self, path)) {

@@ -24,7 +24,14 @@ const char *link_target(struct writer *writer, const char *path)
 	return path_in(writer, directory_of(writer, path), body);
 }
 
-static const char *resolve(struct writer *writer, const char *path, unsigned *links)
+struct resolution {
+	unsigned links;
+	bool passes_proc;
+	const char *outer;      /* a directory, or NULL */
+	const char *inner_link; /* the first link that was followed in it */
+};
+
+static const char *resolve(struct writer *writer, const char *path, struct resolution *resolution)
 {
 	const char *done = "/";
 
@@ -42,8 +49,12 @@ static const char *resolve(struct writer *writer, const char *path, unsigned *li
 			bool stays = lies_within(done, "/proc/self") || lies_within(done, "/proc/thread-self");
 			const char *target = stays ? NULL : link_target(writer, done);
 
-			if (target && ++*links <= LINK_LIMIT)
-				done = resolve(writer, target, links);
+			resolution->passes_proc |= lies_within(done, "/proc");
+			if (target && resolution->outer && !resolution->inner_link &&
+			    lies_within(done, resolution->outer))
+				resolution->inner_link = done;
+			if (target && ++resolution->links <= LINK_LIMIT)
+				done = resolve(writer, target, resolution);
 		}
 	}
 	return done;
@@ -51,9 +62,23 @@ static const char *resolve(struct writer *writer, const char *path, unsigned *li
 
 const char *resolved_path(struct writer *writer, const char *path)
 {
-	unsigned links = 0;
+	return resolve(writer, path, &(struct resolution){0});
+}
 
-	return resolve(writer, path, &links);
+bool passes_proc(struct writer *writer, const char *path)
+{
+	struct resolution resolution = {0};
+
+	resolve(writer, path, &resolution);
+	return resolution.passes_proc;
+}
+
+const char *link_passed_in(struct writer *writer, const char *path, const char *directory)
+{
+	struct resolution resolution = {.outer = directory};
+
+	resolve(writer, path, &resolution);
+	return resolution.inner_link;
 }
 
 /* A link to /dev/null or to an installed program hides nothing, and refusing its target would break other programs. */

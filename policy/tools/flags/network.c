@@ -166,8 +166,7 @@ void write_network(struct writer *writer)
 {
 	bool uses_unix = false, connects = false, listens = false;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_NET)
-	{
+	FOR_EACH_FLAG (flag, writer, FLAG_NET) {
 		bool is_unix = names_unix_socket(flag->value);
 
 		write_heading(writer, "--net");
@@ -175,8 +174,7 @@ void write_network(struct writer *writer)
 		uses_unix |= is_unix;
 		connects |= !is_unix;
 	}
-	FOR_EACH_FLAG(flag, writer, FLAG_LISTEN)
-	{
+	FOR_EACH_FLAG (flag, writer, FLAG_LISTEN) {
 		write_heading(writer, "--listen");
 		write_listener(writer, flag);
 		listens = true;

@@ -37,6 +37,14 @@ static bool is_for_program(const struct shipped *profile, const char *program)
 	return length;
 }
 
+bool has_profile(const char *program)
+{
+	for (const struct shipped *shipped = shipped_policies; shipped->name; shipped++)
+		if (shipped->profile && is_for_program(shipped, program))
+			return true;
+	return false;
+}
+
 static bool is_named(const struct shipped *shipped, const char *name)
 {
 	return shipped->profile && strcmp(shipped->profile, name) == 0;
@@ -87,8 +95,8 @@ const struct vector *chosen_profiles(struct writer *writer)
 	const struct shipped *unasked = find_unasked(writer);
 	bool starts_tools = false;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_PROFILE)
-	choose(chosen, writer, find_profile(writer, flag), "--profile");
+	FOR_EACH_FLAG (flag, writer, FLAG_PROFILE)
+		choose(chosen, writer, find_profile(writer, flag), "--profile");
 	if (unasked)
 		choose(chosen, writer, unasked, "The profile for the program");
 	for (size_t i = 0; i < chosen->count && flags_are_standard(writer->flags); i++)
@@ -101,8 +109,8 @@ const struct vector *chosen_profiles(struct writer *writer)
 
 static bool has_network(struct writer *writer)
 {
-	FOR_EACH_FLAG(flag, writer, FLAG_NET)
-	return true;
+	FOR_EACH_FLAG (flag, writer, FLAG_NET)
+		return true;
 	return false;
 }
 

@@ -17,6 +17,8 @@ static inline const struct choice *choice_at(const struct vector *choices, size_
 /* profiles.c */
 /* The profiles of --profile, the one for PROGRAM, and those for the tools that these may start. */
 const struct vector *chosen_profiles(struct writer *writer);
+/* Whether some profile is for a program of this name. */
+bool has_profile(const char *program);
 /* Whether a list with spaces between has this word. */
 bool has_word(const char *words, const char *word, size_t length);
 

@@ -5,6 +5,7 @@
 #include "policy/tools/flags/writer.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,20 +14,25 @@
 #define ENTRY_LIMIT 16384
 #define GIT_DIRECTORY_LIMIT 1024
 
-static bool exists(const char *path)
+/* An earlier run may have locked a directory to hide what is in it. */
+static bool may_exist(const char *path)
 {
 	struct stat status;
 
-	return lstat(path, &status) == 0;
+	return lstat(path, &status) == 0 || errno == EACCES;
 }
 
 /* Adds the directories in `path` to the queue, all but .git, and returns how many entries it has read. */
 static size_t add_directories(struct writer *writer, struct vector *queue, const char *path)
 {
 	static const char *const passed_over[] = {".", "..", ".git", NULL};
-	DIR *directory = opendir(path);
+	DIR *directory = opendir(path_in(writer, path, "."));
 	size_t count = 0;
+	struct stat status;
 
+	/* What cannot be searched now must not be unlocked later. Only its owner could do that. */
+	if (!directory && errno == EACCES && lstat(path, &status) == 0 && status.st_uid == geteuid())
+		add_grant_of(writer, GRANT_GIT, path);
 	if (!directory)
 		return 0;
 	for (const struct dirent *entry; count < ENTRY_LIMIT && (entry = readdir(directory)); count++)
@@ -39,7 +45,7 @@ static size_t add_directories(struct writer *writer, struct vector *queue, const
 /* A hook is often a link to a script in the work tree, so what links lead to is protected too. */
 static void protect(struct writer *writer, const char *path)
 {
-	const char *target = exists(path) ? resolved_path(writer, path) : NULL;
+	const char *target = may_exist(path) ? resolved_path(writer, path) : NULL;
 
 	add_grant_of(writer, GRANT_GIT, path);
 	if (!target)
@@ -53,14 +59,14 @@ static void protect(struct writer *writer, const char *path)
 }
 
 /* commondir names another directory to take the hooks and the settings from. */
-static void protect_git_directory(struct writer *writer, const char *directory)
-{
-	static const char *const names[] = {"hooks", "config", "config.worktree", "commondir"};
-	bool is_repository = exists(path_in(writer, directory, "HEAD"));
+static const char *const obeyed[] = {"hooks", "config", "config.worktree", "commondir"};
 
-	for (size_t i = 0; i < COUNT(names); i++)
-		if (is_repository || exists(path_in(writer, directory, names[i])))
-			protect(writer, path_in(writer, directory, names[i]));
+static bool is_git_directory(struct writer *writer, const char *path)
+{
+	for (size_t i = 0; i < COUNT(obeyed); i++)
+		if (may_exist(path_in(writer, path, obeyed[i])))
+			return true;
+	return may_exist(path_in(writer, path, "HEAD"));
 }
 
 /* Submodules and linked work trees have git directories inside this one. A submodule's name may hold slashes. */
@@ -72,23 +78,27 @@ static void protect_git_directories(struct writer *writer, const char *top)
 	for (size_t i = 0; i < queue->count && i < GIT_DIRECTORY_LIMIT; i++) {
 		const char *path = path_at(queue, i);
 
-		if (i && !exists(path_in(writer, path, "HEAD"))) {
+		if (i && !is_git_directory(writer, path)) {
 			add_directories(writer, queue, path);
 			continue;
 		}
-		protect_git_directory(writer, path);
+		for (size_t name = 0; name < COUNT(obeyed); name++)
+			protect(writer, path_in(writer, path, obeyed[name]));
 		add_directories(writer, queue, path_in(writer, path, "modules"));
 		add_directories(writer, queue, path_in(writer, path, "worktrees"));
 	}
 }
 
 /* .git is the git directory, a symbolic link to it, or a file that names it. */
-static void protect_work_tree(struct writer *writer, const char *tree)
+static void protect_work_tree(struct writer *writer, const char *tree, bool is_nested)
 {
 	const char *entry = path_in(writer, tree, ".git");
+	struct stat status;
 
-	if (!exists(entry))
+	if (!may_exist(entry) || (is_nested && lstat(entry, &status) < 0))
 		return;
+	/* Once .git is damaged, git would take a work tree with a HEAD for a git directory. */
+	add_grant_of(writer, GRANT_GIT, path_in(writer, tree, "HEAD"));
 
 	const char *directory = resolved_path(writer, entry), *line = first_line(writer, entry);
 
@@ -119,7 +129,7 @@ void protect_repositories(struct writer *writer, const char *folder)
 	}
 	add_path(writer, queue, folder);
 	for (size_t i = 0; i < queue->count && i < DIRECTORY_LIMIT; i++) {
-		protect_work_tree(writer, path_at(queue, i));
+		protect_work_tree(writer, path_at(queue, i), i);
 		if (queue->count < DIRECTORY_LIMIT && entries < ENTRY_LIMIT)
 			entries += add_directories(writer, queue, path_at(queue, i));
 	}

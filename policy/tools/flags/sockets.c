@@ -45,9 +45,9 @@ static const char *folder_of(struct writer *writer, const struct flag *flag)
 
 static bool is_named_by_net(struct writer *writer, const char *path)
 {
-	FOR_EACH_FLAG(flag, writer, FLAG_NET)
-	if (strchr(flag->value, '/') && strcmp(resolved_path(writer, absolute_path(writer, flag)), path) == 0)
-		return true;
+	FOR_EACH_FLAG (flag, writer, FLAG_NET)
+		if (strchr(flag->value, '/') && strcmp(resolved_path(writer, absolute_path(writer, flag)), path) == 0)
+			return true;
 	return false;
 }
 
@@ -79,8 +79,7 @@ void write_outside_sockets(struct writer *writer)
 {
 	const struct vector *names = writer->sockets = names_in_use(writer);
 
-	FOR_EACH_FLAG(flag, writer, FLAG_RW)
-	{
+	FOR_EACH_FLAG (flag, writer, FLAG_RW) {
 		const char *folder = folder_of(writer, flag);
 
 		for (size_t i = 0; names && folder && i < names->count; i++)
@@ -102,9 +101,9 @@ static bool can_hold_abstract_sockets(const struct writer *writer)
 {
 	const struct flags *flags = writer->flags;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_NET)
-	if (flag->value[0] == '@')
-		return false;
+	FOR_EACH_FLAG (flag, writer, FLAG_NET)
+		if (flag->value[0] == '@')
+			return false;
 	return !flags->input->rule_count && (!flags->floor || strcmp(flags->floor, "off") != 0) &&
 	       RAW(landlock_create_ruleset, NULL, 0, ASK_LANDLOCK_ABI) >= LANDLOCK_ABI_SCOPES;
 }
@@ -114,8 +113,7 @@ void write_own_sockets(struct writer *writer)
 	static const char heading[] = "The sandbox's own sockets";
 	const struct vector *names = writer->sockets;
 
-	FOR_EACH_FLAG(flag, writer, FLAG_RW)
-	{
+	FOR_EACH_FLAG (flag, writer, FLAG_RW) {
 		const char *folder = folder_of(writer, flag);
 
 		if (!names || !folder || is_shared(writer, folder))

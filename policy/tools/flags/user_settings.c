@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define GIT_WAIT_MILLISECONDS 3000
 /* Some registries take a token as a part of the path. Such a part is longer than this. */
 #define PLAIN_PART_LIMIT 15
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._:[]/,| "
@@ -100,8 +103,18 @@ static size_t ask_git(char *answer, size_t size)
 	pid_t git = start_git(ends[1]);
 
 	close(ends[1]);
-	for (ssize_t more; (more = read(ends[0], answer + length, size - length)) > 0;)
-		length += (size_t)more;
+	/* git reads the project's settings too, and one of those may be a FIFO. */
+	for (ssize_t more = 1; more > 0 && length < size;) {
+		if (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, GIT_WAIT_MILLISECONDS) < 1) {
+			fputs("detox: warning: `git config` does not answer here, so git gets no name and address\n",
+			      stderr);
+			length = size;
+		} else if ((more = read(ends[0], answer + length, size - length)) > 0) {
+			length += (size_t)more;
+		}
+	}
+	if (git > 0)
+		kill(git, SIGKILL);
 	close(ends[0]);
 	while (git > 0 && waitpid(git, NULL, 0) < 0 && errno == EINTR)
 		;

@@ -31,11 +31,11 @@ struct writer {
 	const struct vector *sockets; /* the names of the unix sockets that are in use, or NULL */
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `flag` is the name that it declares */
-#define FOR_EACH_FLAG(flag, writer, wanted)                                                                            \
-	for (const struct flag *flag = (writer)->flags->list; flag < (writer)->flags->list + (writer)->flags->count;   \
-	     flag++)                                                                                                   \
-		if (flag->kind == (wanted))
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is the name that it declares */
+#define FOR_EACH_FLAG(each, writer, wanted)                                                                            \
+	for (const struct flag *each = (writer)->flags->list; each < (writer)->flags->list + (writer)->flags->count;   \
+	     each++)                                                                                                   \
+		if (each->kind == (wanted))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* writer.c */
@@ -64,6 +64,10 @@ char *first_line(struct writer *writer, const char *path);
 const char *link_target(struct writer *writer, const char *path);
 /* An absolute path with its symbolic links resolved. What does not exist stays as it is written. */
 const char *resolved_path(struct writer *writer, const char *path);
+/* Whether the way to it leads through /proc, where resolved_path() and the kernel may go different ways. */
+bool passes_proc(struct writer *writer, const char *path);
+/* The first symbolic link on the way that lies in the resolved directory, or NULL. */
+const char *link_passed_in(struct writer *writer, const char *path, const char *directory);
 /* The targets of the symbolic links that lead out of a resolved path, and of those that lead out of the targets. */
 const struct vector *targets_outside(struct writer *writer, const char *path);
 

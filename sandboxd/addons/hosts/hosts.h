@@ -19,6 +19,8 @@ struct outcome receive_redirected(struct call *call);
 /* preparations.c: two calls that C libraries make around a look-up, and that no rule should have to permit. */
 struct outcome connect_or_probe(struct call *call);
 struct outcome bind_unless_needless(struct call *call);
+/* Of the socket in the first argument. */
+bool is_datagram(const struct call *call);
 
 /* lookups.c: records the names that the resolver has refused to this process. */
 void lookups_start(void);

@@ -7,7 +7,7 @@
 
 #include <netinet/in.h>
 
-static bool is_datagram(const struct call *call)
+bool is_datagram(const struct call *call)
 {
 	int type = 0;
 	socklen_t size = sizeof type;

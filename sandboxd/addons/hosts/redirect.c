@@ -1,8 +1,10 @@
+#include "base/raw.h"
 #include "sandboxd/addons/hosts/hosts.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
+#include <netinet/in.h>
 #include <string.h>
 
 #define SOURCE_LIMIT 16 /* messages of one recvmmsg whose source is changed back */
@@ -33,6 +35,21 @@ static long make_at(const struct call *call, call_maker *make, struct mmsghdr *m
 	return result;
 }
 
+/*
+ * An audit of a policy without host() wants names only for its records, and must not change what the program gets. So
+ * only the usual kind of query is redirected: a datagram from an IPv4 socket that is bound to no address.
+ */
+static bool must_go_direct(const struct call *call)
+{
+	struct sockaddr_in own = {0};
+	socklen_t size = sizeof own;
+
+	if (sandbox.policy->names_hosts || sandbox.policy->uses_resolver)
+		return false;
+	return !is_datagram(call) || RAW(getsockname, call->arguments[0], &own, &size) < 0 ||
+	       own.sin_family != AF_INET || (own.sin_addr.s_addr && *(const uint8_t *)&own.sin_addr != IN_LOOPBACKNET);
+}
+
 long make_redirected(struct call *call, call_maker *make)
 {
 	const uint64_t *named = &call->arguments[call->id == CALL_sendto ? 4 : 1];
@@ -45,7 +62,7 @@ long make_redirected(struct call *call, call_maker *make)
 
 	const struct name_server *server = name_server_at(host_table, &address);
 
-	if (!server)
+	if (!server || must_go_direct(call))
 		return make(call);
 	address_to_stand_in(&address, server);
 
