@@ -85,6 +85,31 @@ static bool clip_to_segment(struct text_range *text, const struct code *code)
 	return text->address + text->size > text->address;
 }
 
+/* Searches from `from` on. The offsets are from the start of the text. */
+static size_t search_from(const struct text_range *text, size_t from, uint32_t *offsets, size_t limit)
+{
+	size_t count = text->cpu->search(text->cpu, text->bytes + from, text->size - from, offsets, limit);
+
+	for (size_t i = 0; i < count; i++)
+		offsets[i] += from;
+	return count;
+}
+
+size_t rewrite_first_candidate(const struct code *code)
+{
+	const struct cpu *cpu = code->cpu;
+	struct text_range text = {.cpu = cpu};
+	uint32_t match;
+
+	if (!clip_to_segment(&text, code))
+		return code->size;
+	/* Only a CPU whose instructions may start at any byte has false matches. */
+	for (size_t from = 0; search_from(&text, from, &match, 1); from = match + 1)
+		if (!cpu->drop_false_matches || cpu->drop_false_matches(text.bytes, text.size, &match, 1))
+			return (size_t)(text.bytes - code->start) + match;
+	return code->size;
+}
+
 /*
  * Follows control flow from the function's start, and falls back on a linear sweep only if that leaves a candidate
  * unexplained. Returns how many bytes a sweep has decoded consistently, or 0.
@@ -170,7 +195,9 @@ static void examine_candidates(struct finder *finder, const struct code *code, s
 	struct rewrite *rewrite = finder->rewrite;
 	struct text_range *text = &finder->text;
 	uint32_t *offsets = reserve(scratch, 0);
-	size_t count = code->cpu->search(code->cpu, text->bytes, text->size, offsets, candidate_limit(text->size));
+	size_t before_text = (size_t)(text->bytes - code->start);
+	size_t from = smaller(larger(code->first_candidate, before_text) - before_text, text->size);
+	size_t count = search_from(text, from, offsets, candidate_limit(text->size));
 
 	if (code->cpu->drop_false_matches)
 		count = code->cpu->drop_false_matches(text->bytes, text->size, offsets, count);

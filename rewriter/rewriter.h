@@ -21,7 +21,8 @@ struct code {
 	uint64_t offset; /* in the file */
 	uint8_t *start;
 	size_t size;
-	const struct cpu *cpu; /* a file built for a different CPU has no sites */
+	const struct cpu *cpu;  /* a file built for a different CPU has no sites */
+	size_t first_candidate; /* the search starts here: 0, or what rewrite_first_candidate() returned */
 };
 
 /* What a stretch of a trampoline does with the two registers that AArch64's and RISC-V's trampolines borrow. */
@@ -109,6 +110,12 @@ struct rewrite {
 	size_t code_size;
 	struct patch *patches; /* each CPU's patch.h defines the type */
 };
+
+/*
+ * The offset from code->start of the first bytes that may be a site, or code->size if there are none, as in most
+ * libraries. This needs no memory, and of code->file only the ELF and program headers.
+ */
+size_t rewrite_first_candidate(const struct code *code);
 
 /* How much scratch memory rewrite_list_patches() needs for this code. Most of it is never touched. */
 size_t rewrite_scratch_size(const struct code *code);

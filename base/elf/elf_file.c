@@ -146,36 +146,68 @@ bool elf_dynamic(const struct elf_file *file, int64_t tag, uint64_t *value)
 	return find_entry(dynamic_section(file), tag, value);
 }
 
-/*
- * Reads `part` into the buffer with pread, so that the mapping is not touched. Without a descriptor, or if the read
- * fails or does not fit, it returns `part` unchanged.
- */
-static struct cursor read_aside(const struct elf_file *file, int fd, struct cursor part, void *buffer, size_t size)
+/* Copies up to `size` bytes from a file offset, and returns a cursor over those that there were. */
+static struct cursor read_part(const struct elf_file *file, int fd, uint64_t offset, void *buffer, size_t size)
 {
-	if (fd >= 0 && !part.failed && part.left <= size &&
-	    RAW(pread64, fd, buffer, part.left, part.at - file->bytes) == (long)part.left)
-		part.at = buffer;
-	return part;
+	if (fd >= 0) {
+		long length = RAW(pread64, fd, buffer, size, offset);
+
+		return length < 0 ? CURSOR_FAILED : (struct cursor){.at = buffer, .left = (size_t)length};
+	}
+	return offset < file->size ? file_bytes(file, offset, smaller(size, file->size - offset), 0) : CURSOR_FAILED;
+}
+
+/* The link-time address of the soname, or 0. */
+static uint64_t soname_address(const struct elf_file *file, int fd)
+{
+	Elf64_Dyn buffer[64], entry;
+	Elf64_Phdr dynamic;
+	uint64_t strings = 0, offset = 0;
+	bool has_soname = false;
+
+	if (!elf_segment_of_type(file, PT_DYNAMIC, &dynamic))
+		return 0;
+	for (uint64_t at = 0; at < dynamic.p_filesz; at += sizeof buffer) {
+		size_t size = smaller(sizeof buffer, dynamic.p_filesz - at);
+		struct cursor entries = read_part(file, fd, dynamic.p_offset + at, buffer, size);
+
+		for (size_t i = 0; i < size / sizeof entry; i++) {
+			if (!cursor_copy(&entries, &entry, sizeof entry) || entry.d_tag == DT_NULL)
+				return 0;
+			if (entry.d_tag == DT_STRTAB && !strings)
+				strings = entry.d_un.d_ptr;
+			if (entry.d_tag == DT_SONAME && !has_soname) {
+				offset = entry.d_un.d_val;
+				has_soname = true;
+			}
+			if (strings && has_soname)
+				return strings + offset;
+		}
+	}
+	return 0;
 }
 
 bool elf_soname(const struct elf_file *file, int fd, char *name, size_t size)
 {
-	Elf64_Dyn buffer[64];
-	struct cursor entries = read_aside(file, fd, dynamic_section(file), buffer, sizeof buffer);
-	uint64_t strings, offset;
+	uint64_t address = soname_address(file, fd);
+	Elf64_Phdr segment;
 
-	if (!find_entry(entries, DT_SONAME, &offset) || !find_entry(entries, DT_STRTAB, &strings))
-		return false;
+	for (size_t i = 0; address && elf_segment(file, i, &segment); i++) {
+		uint64_t into = address - segment.p_vaddr;
 
-	struct cursor rest = cursor_after(elf_bytes_at(file, strings), offset);
-	struct cursor soname = cursor_string(
-	        read_aside(file, fd, cursor_take(&rest, smaller(rest.left, size)), buffer, sizeof buffer));
+		if (segment.p_type != PT_LOAD || into >= segment.p_filesz)
+			continue;
 
-	if (soname.failed)
-		return false;
-	memcpy(name, soname.at, soname.left);
-	name[soname.left] = '\0';
-	return true;
+		struct cursor soname = cursor_string(
+		        read_part(file, fd, segment.p_offset + into, name, smaller(size, segment.p_filesz - into)));
+
+		if (soname.failed)
+			return false;
+		memmove(name, soname.at, soname.left);
+		name[soname.left] = '\0';
+		return true;
+	}
+	return false;
 }
 
 bool elf_has_text_relocations(const struct elf_file *file)

@@ -26,7 +26,7 @@ bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 
 /*
  * Copies DT_SONAME. False if there is none, or it does not fit. Unless `fd` is negative, it reads from that descriptor
- * rather than from `bytes`, which saves page faults.
+ * rather than from `bytes`, and so needs only the headers in memory.
  */
 bool elf_soname(const struct elf_file *file, int fd, char *name, size_t size);
 

@@ -95,8 +95,12 @@ static bool scan_segment(struct scan *scan, const Elf64_Phdr *segment)
 {
 	/* Listing the patches writes nothing to the code. A real mapping would include the rest of the last page. */
 	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, SMALLEST_PAGE), scan->file.size);
-	struct code code = {&scan->file, segment->p_offset, (uint8_t *)scan->file.bytes + segment->p_offset,
-	                    end - segment->p_offset, cpu_of(&scan->file.header)};
+	struct code code = {&scan->file,
+	                    segment->p_offset,
+	                    (uint8_t *)scan->file.bytes + segment->p_offset,
+	                    end - segment->p_offset,
+	                    cpu_of(&scan->file.header),
+	                    0};
 	struct arena scratch = {.size = rewrite_scratch_size(&code)};
 	struct rewrite rewrite;
 

@@ -46,13 +46,16 @@ static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segme
 	uint16_t machine = file->header.e_machine;
 	const struct cpu *cpu = machine == EM_AARCH64 ? &cpu_aarch64 : machine == EM_RISCV ? &cpu_riscv64 : &cpu_x86_64;
 	size_t size = smaller(segment->p_filesz, file->size - segment->p_offset);
-	struct code code = {file, segment->p_offset, malloc(size), size, cpu};
+	struct code code = {file, segment->p_offset, malloc(size), size, cpu, 0};
 	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 	struct rewrite rewrite;
 	struct symbol symbol;
 
 	memcpy(code.start, file->bytes + code.offset, size);
 	if (rewrite_list_patches(&rewrite, &code, &scratch) < 0 || scratch.used > scratch.size)
+		abort();
+	/* The quick look must never pass over a site. */
+	if (rewrite.found && rewrite_first_candidate(&code) > rewrite.sites[0].offset)
 		abort();
 	if (rewrite.patched)
 		patch(&rewrite);

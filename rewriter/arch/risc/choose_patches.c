@@ -21,8 +21,8 @@ size_t risc_search(const struct cpu *cpu, const uint8_t *code, size_t size, uint
 	const uint32_t wanted = cpu->form->system_call, step = cpu->form->alignment;
 	size_t count = 0;
 
-	for (size_t at = 0; at + WORD_SIZE <= size; at += step)
-		if (UNLIKELY(code[at] == (uint8_t)wanted) && word_at(code + at) == wanted && count < limit)
+	for (size_t at = 0; at + WORD_SIZE <= size && count < limit; at += step)
+		if (UNLIKELY(code[at] == (uint8_t)wanted) && word_at(code + at) == wanted)
 			offsets[count++] = at;
 	return count;
 }

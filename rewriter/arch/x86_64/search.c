@@ -27,7 +27,7 @@ static inline void add_matches(struct matches *matches, size_t base, uint64_t ma
 
 static size_t search_rest(struct matches *matches, const uint8_t *code, size_t at, size_t size)
 {
-	for (; at + 1 < size; at++)
+	for (; at + 1 < size && matches->count < matches->limit; at++)
 		add_matches(matches, at, code[at] == 0x0f && code[at + 1] == 0x05);
 	return matches->count;
 }
@@ -44,7 +44,7 @@ __attribute__((target("sse2"))) size_t search_with_sse2(const uint8_t *code, siz
 	struct matches matches = {offsets, 0, limit};
 	size_t at = 0;
 
-	for (; at + BLOCK < size; at += BLOCK) {
+	for (; at + BLOCK < size && matches.count < limit; at += BLOCK) {
 		__m128i a = match_16(code + at), b = match_16(code + at + 16);
 		__m128i c = match_16(code + at + 32), d = match_16(code + at + 48);
 
@@ -71,7 +71,7 @@ __attribute__((target("avx2"))) size_t search_with_avx2(const uint8_t *code, siz
 	struct matches matches = {offsets, 0, limit};
 	size_t at = 0;
 
-	for (; at + BLOCK < size; at += BLOCK) {
+	for (; at + BLOCK < size && matches.count < limit; at += BLOCK) {
 		uint64_t mask = match_32(code + at) | match_32(code + at + 32) << 32;
 
 		if (UNLIKELY(mask))

@@ -90,7 +90,7 @@ void code_destroy(struct loaded *loaded);
 void code_next_generation(void);
 
 /* Rewrites the object's code. After any failure, its sites stay on the trap. */
-void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file);
+void patch_object(struct loaded *loaded, const struct code *code, int fd, const struct stat *file);
 /* Removes the sites in [start, end) from the caller bitmap. */
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
 /*

@@ -8,21 +8,35 @@
 #include <errno.h>
 #include <fcntl.h>
 
-bool view_open(struct elf_file *file, int fd, size_t size, uint8_t head[VIEW_HEAD_SIZE])
+bool view_open(struct elf_file *file, int fd, size_t size)
 {
 	void *bytes = memory_map_file(fd, size);
-	long length = bytes && head ? RAW(pread64, fd, head, VIEW_HEAD_SIZE, 0) : 0;
 
-	if (length > 0 && elf_open(file, head, length) == 0) {
-		file->bytes = bytes;
-		file->size = size;
-		return true;
-	}
 	if (bytes && elf_open(file, bytes, size) == 0)
 		return true;
 	memory_unmap(bytes, size);
 	*file = (struct elf_file){0};
 	return false;
+}
+
+bool view_open_headers(struct elf_file *file, int fd, size_t size, uint8_t head[VIEW_HEAD_SIZE])
+{
+	long length = RAW(pread64, fd, head, VIEW_HEAD_SIZE, 0);
+
+	if (length <= 0 || elf_open(file, head, length) < 0)
+		return view_open(file, fd, size);
+	file->bytes = NULL;
+	file->size = 0;
+	return true;
+}
+
+bool view_complete(struct elf_file *file, int fd, size_t size)
+{
+	if (!file->bytes) {
+		file->bytes = memory_map_file(fd, size);
+		file->size = file->bytes ? size : 0;
+	}
+	return file->bytes;
 }
 
 void view_drop(struct loaded *loaded)
@@ -59,5 +73,5 @@ const struct elf_file *object_file(struct object *object)
 
 	if (fd < 0 || RAW(fstat, fd, &status) < 0 || status.st_dev != loaded->device || status.st_ino != loaded->inode)
 		return NULL;
-	return view_open(&loaded->file, fd, (size_t)status.st_size, NULL) ? &loaded->file : NULL;
+	return view_open(&loaded->file, fd, (size_t)status.st_size) ? &loaded->file : NULL;
 }

@@ -68,7 +68,12 @@ static bool has_settled(const struct stat *file)
 	return RAW(clock_gettime, CLOCK_REALTIME_COARSE, &now) == 0 && now.tv_sec - file->st_ctim.tv_sec > 2;
 }
 
-static void remember(const struct key *key, const struct rewrite *rewrite, const struct stat *file)
+static struct key key_of(const struct code *code, const struct stat *file)
+{
+	return (struct key){file->st_dev, file->st_ino, file->st_size, code->offset, code->size, file->st_ctim};
+}
+
+void known_sites_add(const struct code *code, const struct stat *file, const struct rewrite *rewrite)
 {
 	size_t list_size = rewrite_packed_size(rewrite);
 	size_t size = align_up(sizeof(struct entry) + list_size, sizeof(uint64_t));
@@ -78,26 +83,21 @@ static void remember(const struct key *key, const struct rewrite *rewrite, const
 
 	struct entry *entry = (struct entry *)(entries + used);
 
-	*entry = (struct entry){*key, size};
+	*entry = (struct entry){key_of(code, file), size};
 	rewrite_pack(rewrite, entry->patch_list);
 	close_after_adding(size);
 }
 
-int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file, struct arena *scratch)
+const void *known_sites_find(const struct code *code, const struct stat *file)
 {
-	const struct key key = {file->st_dev, file->st_ino, file->st_size, code->offset, code->size, file->st_ctim};
+	const struct key key = key_of(code, file);
 
 	for (size_t at = 0; at < used;) {
 		const struct entry *entry = (const struct entry *)(entries + at);
 
 		if (memcmp(&entry->key, &key, sizeof key) == 0)
-			return rewrite_unpack(rewrite, code, scratch, entry->patch_list);
+			return entry->patch_list;
 		at += entry->size;
 	}
-
-	int error = rewrite_list_patches(rewrite, code, scratch);
-
-	if (!error)
-		remember(&key, rewrite, file);
-	return error;
+	return NULL;
 }

@@ -12,12 +12,9 @@
 /* Enough for the C library, its loader and a program or two. It counts against the limit on an exec's arguments. */
 #define KNOWN_SITES_SIZE (16UL << 10)
 
-/*
- * Like rewrite_list_patches(), but answers from the cache if it can, and then leaves rewrite->sites unset. Hold
- * objects_lock().
- */
-MUST_CHECK int known_sites_get(struct rewrite *rewrite, const struct code *code, const struct stat *file,
-                               struct arena *scratch);
+/* The code's patch list, for rewrite_unpack(), or NULL. Hold objects_lock() for both. */
+const void *known_sites_find(const struct code *code, const struct stat *file);
+void known_sites_add(const struct code *code, const struct stat *file, const struct rewrite *rewrite);
 
 /*
  * known_sites_state() gives the bytes to hand on at an exec, and known_sites_start() takes them in the next program.

@@ -112,9 +112,9 @@ static struct loaded *create(const char *path, const struct elf_file *file, int 
 	char soname[SONAME_SIZE];
 	uint64_t address = offset;
 
-	if (!file->bytes || !elf_soname(file, fd, soname, sizeof soname))
+	if (!file->segments || !elf_soname(file, fd, soname, sizeof soname))
 		soname[0] = '\0';
-	if (file->bytes)
+	if (file->segments)
 		elf_code_address(file, offset, &address);
 
 	size_t path_size = strlen(path) + 1, names_size = path_size + strlen(soname) + 1;
@@ -167,8 +167,9 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		return NULL;
 	if (name_for_rules(&runtime_task, fd, fd, path) < 0)
 		path[0] = '\0';
-	view_open(&file, fd, (size_t)status.st_size, keeps_view ? NULL : head);
 
+	size_t file_size = (size_t)status.st_size;
+	bool is_elf = keeps_view ? view_open(&file, fd, file_size) : view_open_headers(&file, fd, file_size, head);
 	struct loaded *loaded = create(path, &file, fd, start, size, offset);
 
 	if (!loaded) {
@@ -178,14 +179,20 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 	loaded->protection = protection;
 	loaded->device = status.st_dev;
 	loaded->inode = status.st_ino;
-	if (file.bytes && offset < file.size && is_private &&
+	if (is_elf && offset < file_size && is_private &&
 	    (protection & ~CPU_CODE_PROTECTIONS) == (PROT_READ | PROT_EXEC))
 		patch_object(loaded,
-		             &(struct code){&loaded->file, offset, (uint8_t *)start, smaller(size, file.size - offset),
-		                            &CPU_REWRITER},
-		             &status);
-	FOR_EACH_ADDON (addon, code_added)
+		             &(struct code){.file = &loaded->file,
+		                            .offset = offset,
+		                            .start = (uint8_t *)start,
+		                            .size = smaller(size, file_size - offset),
+		                            .cpu = &CPU_REWRITER},
+		             fd, &status);
+	FOR_EACH_ADDON (addon, code_added) {
+		if (is_elf)
+			view_complete(&loaded->file, fd, file_size);
 		addon->code_added(loaded, is_private);
+	}
 	if (!keeps_view)
 		view_drop(loaded);
 	return loaded;

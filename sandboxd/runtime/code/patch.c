@@ -5,6 +5,7 @@
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/file_view.h"
 #include "sandboxd/runtime/code/islands.h"
 #include "sandboxd/runtime/code/known_sites.h"
 #include "sandboxd/runtime/code/lane_table.h"
@@ -19,6 +20,8 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#define UNPACKING_ROOM (20UL << 10) /* on the stack; enough for the C library's patch list */
 
 FROZEN uint32_t *caller_bitmap;
 struct site_counts code_sites;
@@ -163,28 +166,69 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 	return true;
 }
 
+static void carry_out(struct loaded *loaded, struct rewrite *rewrite)
+{
+	bool done = rewrite->patched && (sandbox.has_page_zero || build_islands(loaded, rewrite)) &&
+	            switch_over(loaded, rewrite);
+
+	if (!done)
+		patch_release(loaded);
+	code_sites.found += rewrite->found;
+	code_sites.patched += done ? rewrite->patched : 0;
+}
+
 struct job {
 	struct loaded *loaded;
-	const struct code *code;
+	struct code code;
+	int fd;
 	const struct stat *file;
-	struct arena scratch;
 };
 
+/* Not inlined, so that a search does not run below this function's large frame. */
+__attribute__((noinline)) static bool patch_from_list(const struct job *job, const void *list)
+{
+	_Alignas(16) char room[UNPACKING_ROOM];
+	struct arena scratch = {.base = room, .size = sizeof room};
+	struct rewrite rewrite;
+
+	if (rewrite_unpack(&rewrite, &job->code, &scratch, list) < 0)
+		return false;
+	carry_out(job->loaded, &rewrite);
+	return true;
+}
+
+static void patch_with_scratch(const struct job *job, const void *list)
+{
+	size_t size = rewrite_scratch_size(&job->code);
+	struct arena scratch = {.base = memory_map(size), .size = size};
+	struct rewrite rewrite;
+
+	if (!scratch.base)
+		return;
+	if (list ? rewrite_unpack(&rewrite, &job->code, &scratch, list) == 0
+	         : rewrite_list_patches(&rewrite, &job->code, &scratch) == 0) {
+		if (!list)
+			known_sites_add(&job->code, job->file, &rewrite);
+		carry_out(job->loaded, &rewrite);
+	}
+	memory_unmap(scratch.base, size);
+}
+
+/* Scratch memory and a view of the file are mapped only for code that needs them, which is rare. */
 static long run_job(void *context)
 {
 	struct job *job = context;
-	struct rewrite rewrite;
+	const void *list = known_sites_find(&job->code, job->file);
 
-	if (known_sites_get(&rewrite, job->code, job->file, &job->scratch) < 0)
+	if (list) {
+		if (!patch_from_list(job, list))
+			patch_with_scratch(job, list);
 		return 0;
-
-	bool done = rewrite.patched && (sandbox.has_page_zero || build_islands(job->loaded, &rewrite)) &&
-	            switch_over(job->loaded, &rewrite);
-
-	if (!done)
-		patch_release(job->loaded);
-	code_sites.found += rewrite.found;
-	code_sites.patched += done ? rewrite.patched : 0;
+	}
+	job->code.first_candidate = rewrite_first_candidate(&job->code);
+	if (job->code.first_candidate < job->code.size &&
+	    view_complete(&job->loaded->file, job->fd, (size_t)job->file->st_size))
+		patch_with_scratch(job, NULL);
 	return 0;
 }
 
@@ -202,15 +246,8 @@ static bool is_mapped_by_loader(void)
 	return !resume || (caller && (caller->is_loader || strncmp(caller->soname, "ld-", 3) == 0));
 }
 
-void patch_object(struct loaded *loaded, const struct code *code, const struct stat *file)
+void patch_object(struct loaded *loaded, const struct code *code, int fd, const struct stat *file)
 {
-	if (sandbox.settings->rewrite == REWRITE_TRAP || host_refuses || !is_mapped_by_loader())
-		return;
-
-	size_t size = rewrite_scratch_size(code);
-	struct job job = {loaded, code, file, {.base = memory_map(size), .size = size}};
-
-	if (job.scratch.base)
-		foreign_call(run_job, &job);
-	memory_unmap(job.scratch.base, size);
+	if (sandbox.settings->rewrite != REWRITE_TRAP && !host_refuses && is_mapped_by_loader())
+		foreign_call(run_job, &(struct job){loaded, *code, fd, file});
 }
