@@ -3,7 +3,7 @@
  *
  * It travels as extra strings at the end of the environment, which needs no file descriptor and no file. The new
  * runtime erases them before the program can look. Each handover string is a letter for its kind, and then its bytes,
- * encoded as two letters each.
+ * encoded as four letters for every three.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ uint64_t *start_stack_auxiliary(const struct start_stack *stack, uint64_t type)
 
 /*
  * The handover strings come last on the stack, but for the runtime's AT_EXECFN. The name fits there, since one of them
- * held it at twice its size.
+ * held it, encoded.
  */
 void start_stack_erase_handover(struct start_stack *stack, size_t count, const char *name)
 {

@@ -59,7 +59,8 @@ void exec_release(struct thread *thread)
 	map_scratch(&thread->exec.environment, 0);
 }
 
-/* An upper bound for the size of the handover strings, which take two letters for each byte, and for their number. */
+/* An upper bound for the size of the handover strings, which take under two letters for each byte, and for their
+ * number. */
 static size_t handover_size(size_t *count)
 {
 	size_t size = 3UL * PATH_MAX + (size_t)ADDON_COUNT * ADDON_EXEC_SIZE + KNOWN_SITES_SIZE;
