@@ -24,6 +24,8 @@
 #include <string.h>
 
 #define LONGEST_ARGUMENT (32 * page_size)
+#define USUAL_ARGUMENTS (256UL << 10)
+#define USUAL_ENVIRONMENT (144UL << 10)
 #define FIXED_STRINGS (4 + ADDON_COUNT)
 
 /* For the environment's pointers. The larger is mapped only if it must be, since it counts against RLIMIT_AS. */
@@ -41,22 +43,34 @@ struct exec {
 	char name[PATH_MAX + 32];
 };
 
-static void *map_scratch(struct scratch *scratch, size_t size)
+static void unmap_scratch(struct scratch *scratch)
 {
 	memory_unmap(scratch->start, scratch->size);
-	*scratch = (struct scratch){size ? memory_map(size) : NULL, size};
+	*scratch = (struct scratch){0};
+}
+
+/*
+ * Memory of the usual size stays with the thread's slot, where the next vfork child or the next try along PATH finds
+ * it. It is not zeroed.
+ */
+static void *take_scratch(struct scratch *scratch, size_t size, enum thread_cache cache, size_t usual_size)
+{
+	unmap_scratch(scratch);
+	if (size <= usual_size)
+		return thread_cache(cache, usual_size);
+	*scratch = (struct scratch){memory_map(size), size};
 	return scratch->start;
 }
 
 void *exec_scratch(size_t size)
 {
-	return map_scratch(&thread_self()->exec.arguments, size);
+	return take_scratch(&thread_self()->exec.arguments, size, THREAD_CACHE_ARGUMENTS, USUAL_ARGUMENTS);
 }
 
 void exec_release(struct thread *thread)
 {
-	map_scratch(&thread->exec.arguments, 0);
-	map_scratch(&thread->exec.environment, 0);
+	unmap_scratch(&thread->exec.arguments);
+	unmap_scratch(&thread->exec.environment);
 }
 
 /* An upper bound for the size of the handover strings, which take under two letters for each byte, and for their
@@ -81,8 +95,9 @@ static long copy_environment(struct exec *exec)
 		size_t size = environment_sizes[i] + extra;
 		struct vector_room room = {.most = environment_sizes[i] / sizeof(char *), .after = handover_strings};
 
-		exec->scratch =
-		        (struct arena){.base = map_scratch(&thread_self()->exec.environment, size), .size = size};
+		exec->scratch = (struct arena){.size = size};
+		exec->scratch.base = take_scratch(&thread_self()->exec.environment, size, THREAD_CACHE_ENVIRONMENT,
+		                                  USUAL_ENVIRONMENT);
 		if (!exec->scratch.base)
 			return -ENOMEM;
 		count = task_read_vector(exec->request->task, &exec->scratch,

@@ -31,7 +31,8 @@ struct temporaries {
 
 struct thread_exec {
 	uint64_t mask; /* the program's, while signals are paused for the exec */
-	/* The copies of argv and of the environment. After a vfork they outlive the exec, and the parent frees them. */
+	/* Unusually large copies of argv and the environment. After a vfork they outlive the exec, and the parent frees
+	 * them. */
 	struct scratch {
 		void *start;
 		size_t size;
