@@ -59,7 +59,7 @@ static int map(void *start, size_t size, int protection)
  */
 static bool add_level(uint32_t *pool, size_t entry, uint32_t words)
 {
-	if (__atomic_fetch_or(&pool[entry], 0, __ATOMIC_RELAXED))
+	if (__atomic_fetch_add(&pool[entry], 0, __ATOMIC_RELAXED))
 		return true;
 	if (words == BITMAP_LEAF_WORDS && pool[SPARE]) {
 		uint32_t leaf = pool[SPARE];
@@ -97,11 +97,14 @@ int caller_bitmap_add(uint32_t *pool, const uintptr_t *addresses, size_t count)
 	if (error)
 		return error;
 	/* Allocate every level first, so that a failure sets no bit. */
-	for (size_t i = 0; i < count && !error; i++)
+	for (size_t i = 0; i < count && !error; i++) {
+		if (i && addresses[i] >> BITMAP_MIDDLE_SHIFT == addresses[i - 1] >> BITMAP_MIDDLE_SHIFT)
+			continue;
 		if (!caller_bitmap_reaches(addresses[i]) ||
 		    !add_level(pool, top_index(addresses[i]), BITMAP_MIDDLE_WORDS) ||
 		    !add_level(pool, middle_index(pool, addresses[i]), BITMAP_LEAF_WORDS))
 			error = -ENOMEM;
+	}
 	for (size_t i = 0; i < count && !error; i++)
 		__atomic_fetch_or(&pool[leaf_index(pool, addresses[i])], 1U << addresses[i] % 32, __ATOMIC_RELAXED);
 
