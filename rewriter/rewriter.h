@@ -103,7 +103,7 @@ struct rewrite {
 	struct translation *translations;
 	size_t translation_count; /* an upper bound before rewrite_emit() */
 
-	struct site *sites; /* `found` of them, ascending */
+	struct site *sites; /* `found` of them, ascending; NULL in a list that was unpacked */
 
 	const struct cpu *cpu;
 	uint8_t *code;

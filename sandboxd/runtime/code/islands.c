@@ -81,7 +81,7 @@ void islands_place(struct loaded *loaded, struct rewrite *rewrite)
 	}
 }
 
-long islands_protect(const struct loaded *loaded)
+long islands_protect(const struct loaded *loaded, int protection)
 {
 	long error = 0;
 
@@ -90,7 +90,7 @@ long islands_protect(const struct loaded *loaded)
 		if (!island->start)
 			continue;
 		cpu_clean_code(island->start, island->size);
-		error = RAW(mprotect, island->start, island->size, PROT_EXEC);
+		error = RAW(mprotect, island->start, island->size, protection);
 	}
 	return error;
 }

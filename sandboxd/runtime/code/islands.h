@@ -9,7 +9,7 @@
  */
 void islands_place(struct loaded *loaded, struct rewrite *rewrite);
 
-/* Makes the islands executable, and execute-only where the CPU supports that. Returns 0 or a negative errno. */
-MUST_CHECK long islands_protect(const struct loaded *loaded);
+/* PROT_EXEC makes the islands execute-only where the CPU supports that. Returns 0 or a negative errno. */
+MUST_CHECK long islands_protect(const struct loaded *loaded, int protection);
 
 void islands_release(struct loaded *loaded);

@@ -84,7 +84,56 @@ static void *keep(const void *array, size_t size)
 	return copy ? memcpy(copy, array, size) : NULL;
 }
 
-static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
+/* Takes the result of making an island executable. */
+static bool host_permits(long error)
+{
+	if (error == -EACCES || error == -EPERM) {
+		host_refuses = true;
+		if (sandbox.is_first)
+			report_message("this host forbids making memory executable, so calls are trapped instead of "
+			               "rewritten: the policy holds, but calls are slower");
+	}
+	return !error;
+}
+
+/* Makes the code writable, and has the kernel copy each run of pages that will be patched in one go. */
+static bool open_code(const struct loaded *loaded, const struct rewrite *rewrite)
+{
+	if (RAW(mprotect, loaded->object.start, loaded->object.end - loaded->object.start, PROT_READ | PROT_WRITE) < 0)
+		return false;
+	for (size_t i = 0; i < rewrite->patched;) {
+		uintptr_t start = align_down(rewrite->resumes[i] - 1, page_size), end = start + page_size;
+
+		for (; i < rewrite->patched && rewrite->resumes[i] <= end + page_size; i++)
+			end = align_up(rewrite->resumes[i], page_size);
+		RAW(madvise, start, end - start, MADV_POPULATE_WRITE);
+	}
+	return true;
+}
+
+static void close_code(const struct loaded *loaded)
+{
+	long error = RAW(mprotect, loaded->object.start, loaded->object.end - loaded->object.start, loaded->protection);
+
+	if (error)
+		sandbox_fail("cannot make rewritten code executable; try --rewrite trap", error);
+}
+
+/*
+ * Code that was not searched has no page mapped yet. Copying its pages before the trampolines' writer reads them spares
+ * the kernel from mapping each one and then replacing it. Writable code must be able to become executable again, so
+ * the islands try that first.
+ */
+static bool open_code_early(const struct loaded *loaded, const struct rewrite *rewrite, bool *is_open)
+{
+	if (!loaded->islands->start || !host_permits(islands_protect(loaded, PROT_EXEC)) ||
+	    islands_protect(loaded, PROT_READ | PROT_WRITE) < 0)
+		return false;
+	*is_open = open_code(loaded, rewrite);
+	return *is_open;
+}
+
+static bool build_islands(struct loaded *loaded, struct rewrite *rewrite, bool *is_open)
 {
 	const struct rewrite_target target = {(uintptr_t)lane_entry, lane_is_constant};
 
@@ -94,32 +143,13 @@ static bool build_islands(struct loaded *loaded, struct rewrite *rewrite)
 		return false;
 	memory_populate(loaded->translations, loaded->translations_size);
 	islands_place(loaded, rewrite);
+	if (!rewrite->sites && !open_code_early(loaded, rewrite, is_open))
+		return false;
 	rewrite_emit(rewrite, &target);
 	if (!rewrite->patched)
 		return false;
-
-	long error = islands_protect(loaded);
-
-	if (error == -EACCES || error == -EPERM) {
-		host_refuses = true;
-		if (sandbox.is_first)
-			report_message("this host forbids making memory executable, so calls are trapped instead of "
-			               "rewritten: the policy holds, but calls are slower");
-	}
 	loaded->translation_count = rewrite->translation_count;
-	return !error;
-}
-
-/* Has the kernel copy each run of pages that are about to be patched in one go, rather than fault by fault. */
-static void copy_pages(const struct rewrite *rewrite)
-{
-	for (size_t i = 0; i < rewrite->patched;) {
-		uintptr_t start = align_down(rewrite->resumes[i] - 1, page_size), end = start + page_size;
-
-		for (; i < rewrite->patched && rewrite->resumes[i] <= end + page_size; i++)
-			end = align_up(rewrite->resumes[i], page_size);
-		memory_populate((void *)start, end - start);
-	}
+	return host_permits(islands_protect(loaded, PROT_EXEC));
 }
 
 static void keep_relays(struct loaded *loaded, struct bounds span)
@@ -133,10 +163,8 @@ static void keep_relays(struct loaded *loaded, struct bounds span)
 			cpu_clean_code((uint8_t *)each->start, each->size);
 }
 
-static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
+static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite, bool *is_open)
 {
-	size_t size = loaded->object.end - loaded->object.start;
-
 	loaded->resumes = keep(rewrite->resumes, rewrite->patched * sizeof *rewrite->resumes);
 	loaded->returns = keep(sandbox.has_page_zero ? rewrite->resumes : rewrite->returns,
 	                       rewrite->patched * sizeof *rewrite->returns);
@@ -144,11 +172,11 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 	if (!loaded->resumes || !loaded->returns ||
 	    caller_bitmap_add(caller_bitmap, loaded->returns, loaded->resume_count) < 0)
 		return false;
-	if (RAW(mprotect, loaded->object.start, size, PROT_READ | PROT_WRITE) < 0) {
+	*is_open = *is_open || open_code(loaded, rewrite);
+	if (!*is_open) {
 		patch_forget_sites(loaded, loaded->object.start, loaded->object.end);
 		return false;
 	}
-	copy_pages(rewrite);
 	if (sandbox.has_page_zero)
 		for (size_t i = 0; i < rewrite->patched; i++)
 			cpu_zpoline_patch(rewrite->resumes[i]);
@@ -158,19 +186,17 @@ static bool switch_over(struct loaded *loaded, const struct rewrite *rewrite)
 		cpu_clean_code((uint8_t *)rewrite->resumes[i] - CPU_CALL_SIZE, CPU_CALL_SIZE);
 	keep_relays(loaded, rewrite->relayed);
 	cpu_sync_code();
-
-	long error = RAW(mprotect, loaded->object.start, size, loaded->protection);
-
-	if (error)
-		sandbox_fail("cannot make rewritten code executable; try --rewrite trap", error);
 	return true;
 }
 
 static void carry_out(struct loaded *loaded, struct rewrite *rewrite)
 {
-	bool done = rewrite->patched && (sandbox.has_page_zero || build_islands(loaded, rewrite)) &&
-	            switch_over(loaded, rewrite);
+	bool is_open = false;
+	bool done = rewrite->patched && (sandbox.has_page_zero || build_islands(loaded, rewrite, &is_open)) &&
+	            switch_over(loaded, rewrite, &is_open);
 
+	if (is_open)
+		close_code(loaded);
 	if (!done)
 		patch_release(loaded);
 	code_sites.found += rewrite->found;
