@@ -25,17 +25,35 @@ static const char *check_segment(const Elf64_Phdr *segment, uint64_t file_size)
 	return NULL;
 }
 
-const char *elf_layout_read(struct elf_layout *layout, int fd)
+void file_head_read(struct file_head *head, int fd, uint64_t file_size)
 {
-	Elf64_Ehdr *header = &layout->header;
-	long length = RAW(pread64, fd, header, sizeof *header, 0);
-	struct stat status;
+	long length = RAW(pread64, fd, head->bytes, sizeof head->bytes, 0);
+
+	head->fd = fd;
+	head->file_size = file_size;
+	head->length = length < 0 ? 0 : (size_t)length;
+	memset(head->bytes + head->length, 0, sizeof head->bytes - head->length);
+}
+
+/* False if the file lacks any of these bytes. */
+static bool read_exactly(const struct file_head *head, void *to, size_t size, uint64_t offset)
+{
+	if (offset > head->length || size > head->length - offset)
+		return RAW(pread64, head->fd, to, size, offset) == (long)size;
+	memcpy(to, head->bytes + offset, size);
+	return true;
+}
+
+const char *elf_layout_read(struct elf_layout *layout, const struct file_head *head)
+{
+	Elf64_Ehdr *header = memcpy(&layout->header, head->bytes, sizeof *header);
+	size_t length = head->length;
 
 	if (length < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return "neither an ELF file nor a #! script (binfmt_misc formats cannot be sandboxed)";
 	if (length > EI_CLASS && header->e_ident[EI_CLASS] == ELFCLASS32)
 		return "a 32-bit program cannot be sandboxed";
-	if (length != sizeof *header || RAW(fstat, fd, &status) < 0)
+	if (length < sizeof *header)
 		return "the ELF file is truncated: its header is incomplete";
 	if (header->e_machine != CPU_ELF_MACHINE)
 		return "the ELF file is for another CPU than " CPU_NAME;
@@ -43,15 +61,14 @@ const char *elf_layout_read(struct elf_layout *layout, int fd)
 		return "the ELF file is not a program";
 	if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MOST_SEGMENTS)
 		return "the ELF file's program headers are malformed";
-	length = (long)(header->e_phnum * sizeof(Elf64_Phdr));
-	if (RAW(pread64, fd, layout->segments, length, header->e_phoff) != length)
+	if (!read_exactly(head, layout->segments, header->e_phnum * sizeof(Elf64_Phdr), header->e_phoff))
 		return "the ELF file is truncated: its program headers are incomplete";
 
 	const char *problem = elf_layout_find(layout, PT_LOAD) ? NULL : "the ELF file has nothing to load";
 
 	for (unsigned i = 0; i < header->e_phnum && !problem; i++)
 		if (layout->segments[i].p_type == PT_LOAD)
-			problem = check_segment(&layout->segments[i], (uint64_t)status.st_size);
+			problem = check_segment(&layout->segments[i], head->file_size);
 	return problem;
 }
 
@@ -101,16 +118,15 @@ static int open_for_reading(const struct task *task, int pin, long error)
 }
 
 /* Turns a pin into a descriptor to read, if the file may be executed. */
-static int open_pinned(struct executable *executable, int pin_or_error)
+static int open_pinned(struct executable *executable, int pin_or_error, struct stat *status)
 {
 	CLEANUP(raw_close) int pin = pin_or_error;
-	struct stat status;
-	long error = pin < 0 ? pin : RAW(fstat, pin, &status);
+	long error = pin < 0 ? pin : RAW(fstat, pin, status);
 
 	if (error)
 		return (int)error;
-	if (!S_ISREG(status.st_mode))
-		return S_ISLNK(status.st_mode) ? -ELOOP : -EACCES;
+	if (!S_ISREG(status->st_mode))
+		return S_ISLNK(status->st_mode) ? -ELOOP : -EACCES;
 	error = check_permission(executable->task, pin);
 	if (error)
 		return (int)error;
@@ -130,15 +146,11 @@ static int open_pinned(struct executable *executable, int pin_or_error)
 	return fd;
 }
 
-static bool would_gain_privilege(int fd)
+static bool would_gain_privilege(int fd, const struct stat *status)
 {
-	struct stat status;
-
-	if (RAW(fstat, fd, &status) < 0)
-		return false;
-	if (status.st_mode & S_ISUID && status.st_uid != (uid_t)RAW(geteuid))
+	if (status->st_mode & S_ISUID && status->st_uid != (uid_t)RAW(geteuid))
 		return true;
-	if (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != (gid_t)RAW(getegid))
+	if (status->st_mode & S_ISGID && status->st_mode & S_IXGRP && status->st_gid != (gid_t)RAW(getegid))
 		return true;
 	return RAW(fgetxattr, fd, "security.capability", NULL, 0) > 0 && RAW(geteuid) != 0;
 }
@@ -202,35 +214,36 @@ static void check_guard_exec(struct executable *executable, const struct elf_lay
 			executable->violates_guard_exec = true;
 }
 
-static int open_loader(struct executable *executable, struct elf_layout *layout)
+static int open_loader(struct executable *executable, struct elf_layout *layout, struct file_head *head)
 {
 	const Elf64_Phdr *segment = elf_layout_find(layout, PT_INTERP);
 	char *path = executable->loader_path;
+	struct stat status = {0};
 
 	if (!segment)
 		return 0;
 	if (segment->p_filesz < 2 || segment->p_filesz > PATH_MAX ||
-	    RAW(pread64, executable->program, path, segment->p_filesz, segment->p_offset) != (long)segment->p_filesz ||
-	    path[segment->p_filesz - 1]) {
+	    !read_exactly(head, path, segment->p_filesz, segment->p_offset) || path[segment->p_filesz - 1]) {
 		executable->problem = "the ELF file's interpreter path is malformed";
 		return -ENOEXEC;
 	}
 	executable->culprit = path;
-	executable->loader = open_pinned(executable, executable->pin(executable, path, false));
+	executable->loader = open_pinned(executable, executable->pin(executable, path, false), &status);
 	if (executable->loader < 0)
 		return executable->loader;
-	executable->problem = elf_layout_read(layout, executable->loader);
+	file_head_read(head, executable->loader, (uint64_t)status.st_size);
+	executable->problem = elf_layout_read(layout, head);
 	if (executable->problem)
 		return -ELIBBAD;
 	check_guard_exec(executable, layout);
 	return 0;
 }
 
-static int open_elf(struct executable *executable)
+static int open_elf(struct executable *executable, struct file_head *head, const struct stat *status)
 {
-	struct elf_layout layout = {0};
+	struct elf_layout layout;
 
-	executable->problem = elf_layout_read(&layout, executable->program);
+	executable->problem = elf_layout_read(&layout, head);
 	if (executable->problem) {
 		executable->is_detox_limit =
 		        layout.header.e_ident[EI_CLASS] == ELFCLASS32 ||
@@ -238,29 +251,30 @@ static int open_elf(struct executable *executable)
 		/* After ENOEXEC, a shell would read the program as a script. */
 		return executable->is_detox_limit ? -ELIBBAD : -ENOEXEC;
 	}
-	executable->loses_privilege = would_gain_privilege(executable->program);
+	executable->loses_privilege = would_gain_privilege(executable->program, status);
 	check_guard_exec(executable, &layout);
-	return open_loader(executable, &layout);
+	return open_loader(executable, &layout, head);
 }
 
 static int open_chain(struct executable *executable, int pin)
 {
 	for (unsigned depth = 0;; depth++) {
-		char line[SCRIPT_LINE] = {0};
+		struct file_head head;
+		struct stat status = {0};
 
-		executable->program = open_pinned(executable, pin);
+		executable->program = open_pinned(executable, pin, &status);
 		/* AT_EXECVE_CHECK needs no permission to read the file. */
 		if (executable->only_checks && (executable->program >= 0 || executable->is_detox_limit))
 			return 0;
 		if (executable->program < 0)
 			return executable->program;
-		RAW(pread64, executable->program, line, sizeof line, 0);
-		if (line[0] != '#' || line[1] != '!')
-			return open_elf(executable);
+		file_head_read(&head, executable->program, (uint64_t)status.st_size);
+		if (head.bytes[0] != '#' || head.bytes[1] != '!')
+			return open_elf(executable, &head, &status);
 		if (depth == SCRIPT_DEPTH)
 			return -ELOOP;
 		executable_close(executable);
-		pin = follow_script(executable, memcpy(executable->lines[depth], line, sizeof line));
+		pin = follow_script(executable, memcpy(executable->lines[depth], head.bytes, SCRIPT_LINE));
 	}
 }
 

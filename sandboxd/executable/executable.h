@@ -19,6 +19,14 @@
 #define EXECUTABLE_VIOLATES_GUARD_EXEC                                                                                 \
 	"has code that is writable or in no file, which guard exec refuses; `include <jit>` allows it"
 
+/* The start of a file, read once. It holds a #! line, or as a rule an ELF file's headers and its loader's path. */
+struct file_head {
+	int fd;
+	uint64_t file_size;
+	size_t length;
+	char bytes[1024]; /* zeros beyond `length` */
+};
+
 struct elf_layout {
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[MOST_SEGMENTS];
@@ -53,7 +61,8 @@ struct executable {
 MUST_CHECK int executable_open(struct executable *executable, int pin);
 void executable_close(struct executable *executable);
 
+void file_head_read(struct file_head *head, int fd, uint64_t file_size);
 /* Reads and checks an ELF file's headers. Returns NULL, or a message that says what is wrong with them. */
-const char *elf_layout_read(struct elf_layout *layout, int fd);
+const char *elf_layout_read(struct elf_layout *layout, const struct file_head *head);
 /* The first program header of this type, or NULL. */
 const Elf64_Phdr *elf_layout_find(const struct elf_layout *layout, uint32_t type);

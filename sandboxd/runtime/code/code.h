@@ -39,11 +39,18 @@ extern uint32_t *caller_bitmap;
 /* Sets up the caller bitmap, and page zero under --rewrite zpoline. Returns 0 or a negative errno. */
 MUST_CHECK int code_start(void);
 
+struct code_file {
+	int fd;
+	struct stat status;
+	const char *path; /* what name_for_rules() gives for it, or NULL if that has not been asked */
+};
+
 /*
  * Registers a new executable mapping of a file, and rewrites it if it is private and read-only. Returns NULL if memory
  * is short or the file is not a regular one.
  */
-struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private);
+struct loaded *code_add(const struct code_file *source, uintptr_t start, size_t size, uint64_t offset, int protection,
+                        bool is_private);
 /* Registers the vDSO, whose mapping is a whole ELF file. It is not rewritten, so its sites stay on the trap. */
 void code_add_vdso(const char *name, const void *bytes, size_t size);
 
@@ -90,7 +97,7 @@ void code_destroy(struct loaded *loaded);
 void code_next_generation(void);
 
 /* Rewrites the object's code. After any failure, its sites stay on the trap. */
-void patch_object(struct loaded *loaded, const struct code *code, int fd, const struct stat *file);
+void patch_object(struct loaded *loaded, const struct code *code, const struct code_file *file);
 /* Removes the sites in [start, end) from the caller bitmap. */
 void patch_forget_sites(const struct loaded *loaded, uintptr_t start, uintptr_t end);
 /*

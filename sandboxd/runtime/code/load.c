@@ -122,7 +122,7 @@ static int code_protections(const struct elf_layout *layout, int fd)
 	return note ? cpu_asked_protections(fd, note->p_offset) : 0;
 }
 
-static void map_segment(struct load_info *info, int fd, const Elf64_Phdr *segment, int for_code)
+static void map_segment(struct load_info *info, const struct code_file *file, const Elf64_Phdr *segment, int for_code)
 {
 	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
 	                 (segment->p_flags & PF_X ? PROT_EXEC | for_code : 0);
@@ -133,13 +133,13 @@ static void map_segment(struct load_info *info, int fd, const Elf64_Phdr *segmen
 
 	code_remove(start, end - start);
 	if (zeroes > start)
-		map(start, zeroes - start, protection, MAP_FIXED, fd, offset);
+		map(start, zeroes - start, protection, MAP_FIXED, file->fd, offset);
 	if (zeroes > file_end && segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
 		memset((void *)file_end, 0, zeroes - file_end);
 	if (end > zeroes)
 		map(zeroes, end - zeroes, protection | PROT_READ | PROT_WRITE, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
 	if (zeroes > start && protection & PROT_EXEC) {
-		info->code = code_add(fd, start, zeroes - start, offset, protection, true);
+		info->code = code_add(file, start, zeroes - start, offset, protection, true);
 		info->code_start = info->code_start ? smaller(info->code_start, address) : address;
 		info->code_end = larger(info->code_end, file_end);
 		/* The heap starts after info->end, and must not grow into an island that had to go above the file. */
@@ -151,13 +151,20 @@ static void map_segment(struct load_info *info, int fd, const Elf64_Phdr *segmen
 	info->data_end = larger(info->data_end, file_end);
 }
 
-void load_object(struct load_info *info, int fd, uintptr_t base)
+void load_object(struct load_info *info, int fd, const char *path, uintptr_t base)
 {
+	struct code_file file = {.fd = fd, .path = path};
+	struct file_head head;
 	struct elf_layout layout;
 	const Elf64_Ehdr *header = &layout.header;
 
+	long error = RAW(fstat, fd, &file.status);
+
+	if (error)
+		sandbox_fail("cannot load the program", error);
+	file_head_read(&head, fd, (uint64_t)file.status.st_size);
 	/* The file was checked before the exec, but may have changed since. */
-	if (elf_layout_read(&layout, fd))
+	if (elf_layout_read(&layout, &head))
 		sandbox_fail("cannot load the program", -ENOEXEC);
 
 	struct extent extent = extent_of(&layout);
@@ -180,7 +187,7 @@ void load_object(struct load_info *info, int fd, uintptr_t base)
 			info->wants_executable_stack = segment->p_flags & PF_X;
 		if (segment->p_type != PT_LOAD)
 			continue;
-		map_segment(info, fd, segment, for_code);
+		map_segment(info, &file, segment, for_code);
 		if (header->e_phoff - segment->p_offset < segment->p_filesz)
 			info->headers = bias + segment->p_vaddr + header->e_phoff - segment->p_offset;
 	}

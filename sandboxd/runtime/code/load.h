@@ -17,4 +17,4 @@ struct load_info {
 };
 
 /* Loads a position-independent file at `base`, or where the kernel chooses if that is 0. Failure ends the process. */
-void load_object(struct load_info *info, int fd, uintptr_t base);
+void load_object(struct load_info *info, int fd, const char *path, uintptr_t base);

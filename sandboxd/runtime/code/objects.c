@@ -151,24 +151,26 @@ void code_add_vdso(const char *name, const void *bytes, size_t size)
 		create(name, &file, -1, (uintptr_t)bytes, size, 0);
 }
 
-struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, int protection, bool is_private)
+struct loaded *code_add(const struct code_file *source, uintptr_t start, size_t size, uint64_t offset, int protection,
+                        bool is_private)
 {
-	char path[PATH_MAX];
+	int fd = source->fd;
+	char name[PATH_MAX];
+	const char *path = source->path;
 	uint8_t head[VIEW_HEAD_SIZE];
 	struct elf_file file = {0};
-	struct stat status;
 	/*
 	 * A second mapping of a library misleads programs that look for the library in /proc/self/maps, so the view is
 	 * kept only if stacks will be walked.
 	 */
 	bool keeps_view = sandbox.settings->walks_stacks;
 
-	if (RAW(fstat, fd, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!S_ISREG(source->status.st_mode))
 		return NULL;
-	if (name_for_rules(&runtime_task, fd, fd, path) < 0)
-		path[0] = '\0';
+	if (!path)
+		path = name_for_rules(&runtime_task, fd, fd, name) < 0 ? "" : name;
 
-	size_t file_size = (size_t)status.st_size;
+	size_t file_size = (size_t)source->status.st_size;
 	bool is_elf = keeps_view ? view_open(&file, fd, file_size) : view_open_headers(&file, fd, file_size, head);
 	struct loaded *loaded = create(path, &file, fd, start, size, offset);
 
@@ -177,8 +179,8 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		return NULL;
 	}
 	loaded->protection = protection;
-	loaded->device = status.st_dev;
-	loaded->inode = status.st_ino;
+	loaded->device = source->status.st_dev;
+	loaded->inode = source->status.st_ino;
 	if (is_elf && offset < file_size && is_private &&
 	    (protection & ~CPU_CODE_PROTECTIONS) == (PROT_READ | PROT_EXEC))
 		patch_object(loaded,
@@ -187,7 +189,7 @@ struct loaded *code_add(int fd, uintptr_t start, size_t size, uint64_t offset, i
 		                            .start = (uint8_t *)start,
 		                            .size = smaller(size, file_size - offset),
 		                            .cpu = &CPU_REWRITER},
-		             fd, &status);
+		             source);
 	FOR_EACH_ADDON (addon, code_added) {
 		if (is_elf)
 			view_complete(&loaded->file, fd, file_size);

@@ -206,8 +206,7 @@ static void carry_out(struct loaded *loaded, struct rewrite *rewrite)
 struct job {
 	struct loaded *loaded;
 	struct code code;
-	int fd;
-	const struct stat *file;
+	const struct code_file *file;
 };
 
 /* Not inlined, so that a search does not run below this function's large frame. */
@@ -234,7 +233,7 @@ static void patch_with_scratch(const struct job *job, const void *list)
 	if (list ? rewrite_unpack(&rewrite, &job->code, &scratch, list) == 0
 	         : rewrite_list_patches(&rewrite, &job->code, &scratch) == 0) {
 		if (!list)
-			known_sites_add(&job->code, job->file, &rewrite);
+			known_sites_add(&job->code, &job->file->status, &rewrite);
 		carry_out(job->loaded, &rewrite);
 	}
 	memory_unmap(scratch.base, size);
@@ -244,7 +243,7 @@ static void patch_with_scratch(const struct job *job, const void *list)
 static long run_job(void *context)
 {
 	struct job *job = context;
-	const void *list = known_sites_find(&job->code, job->file);
+	const void *list = known_sites_find(&job->code, &job->file->status);
 
 	if (list) {
 		if (!patch_from_list(job, list))
@@ -253,7 +252,7 @@ static long run_job(void *context)
 	}
 	job->code.first_candidate = rewrite_first_candidate(&job->code);
 	if (job->code.first_candidate < job->code.size &&
-	    view_complete(&job->loaded->file, job->fd, (size_t)job->file->st_size))
+	    view_complete(&job->loaded->file, job->file->fd, (size_t)job->file->status.st_size))
 		patch_with_scratch(job, NULL);
 	return 0;
 }
@@ -272,8 +271,8 @@ static bool is_mapped_by_loader(void)
 	return !resume || (caller && (caller->is_loader || strncmp(caller->soname, "ld-", 3) == 0));
 }
 
-void patch_object(struct loaded *loaded, const struct code *code, int fd, const struct stat *file)
+void patch_object(struct loaded *loaded, const struct code *code, const struct code_file *file)
 {
 	if (sandbox.settings->rewrite != REWRITE_TRAP && !host_refuses && is_mapped_by_loader())
-		foreign_call(run_job, &(struct job){loaded, *code, fd, file});
+		foreign_call(run_job, &(struct job){loaded, *code, file});
 }

@@ -47,6 +47,7 @@ __attribute__((section(".exports"), used)) static const volatile struct runtime_
 };
 
 static FROZEN char program_path[PATH_MAX];
+static FROZEN bool is_program_named; /* if not, program_path is only the name that it was executed by */
 
 static void require(long error, const char *what)
 {
@@ -137,8 +138,9 @@ static struct handover take_handover(struct start_stack *stack)
 			        "cannot keep the program's seccomp filter");
 	}
 	start_stack_erase_handover(stack, handover.string_count, name);
-	if (name_for_rules(&runtime_task, descriptor(DESCRIPTOR_PROGRAM), descriptor(DESCRIPTOR_PROGRAM),
-	                   program_path) < 0)
+	is_program_named = name_for_rules(&runtime_task, descriptor(DESCRIPTOR_PROGRAM), descriptor(DESCRIPTOR_PROGRAM),
+	                                  program_path) >= 0;
+	if (!is_program_named)
 		memcpy(program_path, name, smaller(strlen(name), sizeof program_path - 1));
 	name_process(name, handover.by_descriptor);
 	return handover;
@@ -165,7 +167,7 @@ static void draw_secrets(uint64_t layout[2])
 /* musl's loader is also its C library. Its work as a loader ends when it has protected the program's relocated data. */
 static void load_loader(struct load_info *loader, int fd, const struct load_info *program)
 {
-	load_object(loader, fd, 0);
+	load_object(loader, fd, NULL, 0);
 	RAW(close, fd);
 	if (!loader->code)
 		return;
@@ -190,7 +192,8 @@ static uintptr_t load_program(struct start_stack *stack, int loader_fd, const ui
 	if (*vdso)
 		*vdso = vdso_start(*vdso);
 	/* A static PIE goes among the libraries, and its heap where other programs go. */
-	load_object(&program, descriptor(DESCRIPTOR_PROGRAM), loader_fd >= 0 ? base : 0);
+	load_object(&program, descriptor(DESCRIPTOR_PROGRAM), is_program_named ? program_path : "",
+	            loader_fd >= 0 ? base : 0);
 	if (loader_fd >= 0)
 		load_loader(&loader, loader_fd, &program);
 	if (program.wants_executable_stack && sandbox.settings->guard_exec)

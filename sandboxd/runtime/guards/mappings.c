@@ -110,10 +110,11 @@ long make_mmap(struct call *call)
 	}
 
 	long result = flags & MAP_FIXED ? replace(call, hint, size) : map_outside_zone(call);
+	struct code_file file = {.fd = fd};
 
-	if (!raw_failed(result) && is_code) {
+	if (!raw_failed(result) && is_code && RAW(fstat, fd, &file.status) == 0) {
 		objects_lock();
-		code_add(fd, (uintptr_t)result, align_up(size, page_size), call->arguments[5], protection,
+		code_add(&file, (uintptr_t)result, align_up(size, page_size), call->arguments[5], protection,
 		         (flags & MAP_TYPE) == MAP_PRIVATE);
 		objects_unlock();
 	}
