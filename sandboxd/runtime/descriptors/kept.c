@@ -70,12 +70,30 @@ static void publish(int *entry, int fd)
 	__atomic_store_n(entry, fd, __ATOMIC_SEQ_CST);
 }
 
-/* Duplicates the descriptor at a high number. The program's file and the spares are close-on-exec. */
-static int park(int fd, unsigned which)
-{
+/* RLIMIT_NOFILE, lifted if it can be, while descriptors are parked. */
+struct parking {
 	struct rlimit limit;
-	bool lifted = descriptor_limit_lift(&limit);
-	long end = (long)parking_end(limit, lifted);
+	bool is_lifted;
+};
+
+static struct parking parking_begin(void)
+{
+	struct parking parking;
+
+	parking.is_lifted = descriptor_limit_lift(&parking.limit);
+	return parking;
+}
+
+static void parking_finish(const struct parking *parking)
+{
+	if (parking->is_lifted)
+		descriptor_limit_restore(&parking->limit);
+}
+
+/* Duplicates the descriptor at a high number. The program's file and the spares are close-on-exec. */
+static int park_in(const struct parking *parking, int fd, unsigned which)
+{
+	long end = (long)parking_end(parking->limit, parking->is_lifted);
 	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which < DESCRIPTOR_COUNT;
 	long copy = -EMFILE;
 
@@ -84,9 +102,26 @@ static int park(int fd, unsigned which)
 		if (copy != -EMFILE)
 			break;
 	}
-	if (lifted)
-		descriptor_limit_restore(&limit);
 	return (int)copy;
+}
+
+static int park(int fd, unsigned which)
+{
+	CLEANUP(parking_finish) const struct parking parking = parking_begin();
+
+	return park_in(&parking, fd, which);
+}
+
+static void open_spares(const struct parking *parking)
+{
+	int *numbers = thread_descriptors()->numbers;
+
+	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
+		int fd = numbers[which] < 0 ? park_in(parking, numbers[DESCRIPTOR_RUNTIME], which) : -1;
+
+		if (fd >= 0)
+			publish(&numbers[which], fd);
+	}
 }
 
 int descriptors_start(const struct handover *handover)
@@ -101,12 +136,15 @@ int descriptors_start(const struct handover *handover)
 	kept->has_moved = handover->has_moved;
 	memset(kept->numbers, -1, sizeof kept->numbers);
 	thread_self()->descriptors = kept;
+
+	CLEANUP(parking_finish) const struct parking parking = parking_begin();
+
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++) {
 		int fd = numbers[which];
 
 		/* The launcher has parked the channel, since the filter names its number. */
 		if (fd >= 0 && which != DESCRIPTOR_CHANNEL && (handover->is_first || which == DESCRIPTOR_PROGRAM)) {
-			fd = park(fd, which);
+			fd = park_in(&parking, fd, which);
 			if (fd < 0)
 				return fd;
 			RAW(close, numbers[which]);
@@ -114,21 +152,19 @@ int descriptors_start(const struct handover *handover)
 		if (fd >= 0)
 			publish(&kept->numbers[which], fd);
 	}
-	limit_keep_spares();
+	if (limit_needs_spares(parking.limit))
+		open_spares(&parking);
 	return 0;
 }
 
 void descriptors_open_spares(void)
 {
-	int *numbers = thread_descriptors()->numbers;
-
 	thread_list_lock();
-	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
-		int fd = numbers[which] < 0 ? park(numbers[DESCRIPTOR_RUNTIME], which) : -1;
 
-		if (fd >= 0)
-			publish(&numbers[which], fd);
-	}
+	const struct parking parking = parking_begin();
+
+	open_spares(&parking);
+	parking_finish(&parking);
 	thread_list_unlock();
 }
 

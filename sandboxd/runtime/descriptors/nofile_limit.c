@@ -22,11 +22,14 @@ static struct rlimit real_limit(void)
 	return real;
 }
 
+bool limit_needs_spares(struct rlimit real)
+{
+	return real.rlim_max - real.rlim_cur < ROOM && real.rlim_cur >= LEAST_WITH_SPARES;
+}
+
 void limit_keep_spares(void)
 {
-	struct rlimit real = real_limit();
-
-	if (real.rlim_max - real.rlim_cur < ROOM && real.rlim_cur >= LEAST_WITH_SPARES)
+	if (limit_needs_spares(real_limit()))
 		descriptors_open_spares();
 }
 

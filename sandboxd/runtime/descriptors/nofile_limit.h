@@ -9,7 +9,10 @@
 
 #include "sandboxd/runtime/cpu/call_maker.h"
 
-/* Opens the spare descriptors, if the limits leave no room. */
+#include <sys/resource.h>
+
+/* Whether the limits leave no room. The second then opens the spare descriptors. */
+bool limit_needs_spares(struct rlimit real);
 void limit_keep_spares(void);
 
 /*
