@@ -1,5 +1,6 @@
 #include "sandboxd/runtime/threads/thread.h"
 
+#include "base/kernel.h"
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/memory/lock.h"
@@ -118,6 +119,12 @@ static struct thread *take_surplus(void)
 	return thread;
 }
 
+/* A cache of less than a page is not worth a mapping of its own. */
+static bool is_block(size_t size)
+{
+	return size < SMALLEST_PAGE;
+}
+
 void thread_trim(void)
 {
 	for (;;) {
@@ -129,7 +136,8 @@ void thread_trim(void)
 		if (!thread)
 			return;
 		for (size_t i = 0; i < COUNT(thread->caches); i++)
-			memory_unmap(thread->caches[i], thread->cache_sizes[i]);
+			(is_block(thread->cache_sizes[i]) ? memory_give : memory_unmap)(thread->caches[i],
+			                                                                thread->cache_sizes[i]);
 		memory_unmap(bottom_of(thread), mapped_size());
 	}
 }
@@ -183,7 +191,7 @@ void *thread_cache(enum thread_cache which, size_t size)
 	struct thread *thread = thread_self();
 
 	if (!thread->caches[which]) {
-		thread->caches[which] = memory_map(size);
+		thread->caches[which] = is_block(size) ? memory_take(size) : memory_map(size);
 		thread->cache_sizes[which] = size;
 	}
 	return thread->caches[which];
