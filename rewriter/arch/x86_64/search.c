@@ -8,7 +8,8 @@
 #include <immintrin.h>
 
 enum {
-	BLOCK = 64
+	BLOCK = 64,
+	AHEAD = 2048, /* the CPU's own prefetching stops at the end of a page */
 };
 
 /* The smallest code for which AVX2 is worth detecting: a hypervisor intercepts cpuid, which makes it slow. */
@@ -74,6 +75,7 @@ __attribute__((target("avx2"))) size_t search_with_avx2(const uint8_t *code, siz
 	for (; at + BLOCK < size && matches.count < limit; at += BLOCK) {
 		uint64_t mask = match_32(code + at) | match_32(code + at + 32) << 32;
 
+		__builtin_prefetch(code + smaller(at + AHEAD, size));
 		if (UNLIKELY(mask))
 			add_matches(&matches, at, mask);
 	}
