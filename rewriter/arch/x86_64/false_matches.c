@@ -12,6 +12,22 @@ enum {
 	WINDOW = 64 - INSTRUCTION_LIMIT /* so that a 64-bit mask covers the window and its last instruction */
 };
 
+/* Decodes only the last of the sequences. For a real site that nearly always settles it, at a fraction of the cost. */
+static bool last_sequence_reaches(const uint8_t *window, size_t available)
+{
+	struct instruction instruction;
+	size_t at = INSTRUCTION_LIMIT - 1;
+
+	while (at < WINDOW) {
+		size_t length = WINDOW - at + available >= INSTRUCTION_LIMIT ? x86_plain_length(window + at) : 0;
+
+		if (!length && !x86_decode(&instruction, window + at, WINDOW - at + available))
+			return false;
+		at += length ?: instruction.length;
+	}
+	return at == WINDOW;
+}
+
 static bool may_be_site(const uint8_t *site, size_t available)
 {
 	const uint8_t *window = site - WINDOW;
@@ -19,7 +35,7 @@ static bool may_be_site(const uint8_t *site, size_t available)
 	struct instruction instruction;
 	uint32_t number;
 
-	if (loads_number(site - 5, 5, &number) && number <= UINT16_MAX)
+	if ((loads_number(site - 5, 5, &number) && number <= UINT16_MAX) || last_sequence_reaches(window, available))
 		return true;
 	for (unsigned at = 0; at < WINDOW; at++) {
 		if (!(starts >> at & 1) || !x86_decode(&instruction, window + at, WINDOW - at + available))
