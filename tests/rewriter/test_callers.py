@@ -200,7 +200,7 @@ def test_example_never_lets_liblzma_exec(fetch, rewrite):
     assert detox(*rewrite, *EXAMPLE, fetch, "exec").stdout == "ran\n"
     result = detox(*rewrite, *EXAMPLE, fetch, "lzma")
     assert (result.returncode, result.stdout) == (DENIED, "")
-    assert "callers.pol:16" in result.stderr
+    assert 'says execve() via "liblzma.so*":deny' in result.stderr
 
 
 @pytest.mark.parametrize(

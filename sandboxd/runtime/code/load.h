@@ -16,5 +16,8 @@ struct load_info {
 	struct loaded *code; /* its last executable segment */
 };
 
-/* Loads a position-independent file at `base`, or where the kernel chooses if that is 0. Failure ends the process. */
+/*
+ * Loads a position-independent file at `base`, or where the kernel chooses if that is 0. `path` is as in struct
+ * code_file. Failure ends the process.
+ */
 void load_object(struct load_info *info, int fd, const char *path, uintptr_t base);
