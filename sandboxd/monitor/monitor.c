@@ -259,18 +259,6 @@ struct outcome monitor_judge(const struct call *call, bool seems_missing)
 	return decide(call, plan, &request);
 }
 
-bool monitor_expects_objection(const struct call *call)
-{
-	const struct plan *plan = policy_plan(call->monitor->policy, call->id);
-	struct request request;
-
-	if (!may_judge_twice(call) || plan->has_handler)
-		return true;
-	return request_read(&request, call->monitor->task, call->id, call->arguments, plan->needs) == 0 &&
-	       request.path_count == 1 && request.paths[0].given[0] == '/' && path_assume(call, request.paths) &&
-	       !permits_quietly(call, plan, &request);
-}
-
 struct outcome monitor_pin_interpreter(const struct call *call, struct request *request, const char *path,
                                        const char *const *argv)
 {

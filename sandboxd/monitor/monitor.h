@@ -62,8 +62,8 @@ static inline bool is_missing(long error)
  */
 struct outcome monitor_judge(const struct call *call, bool seems_missing);
 
-/* A guess, from the text of the call's path, that its verdict is not `allow`. It only chooses whom to ask first. */
-bool monitor_expects_objection(const struct call *call);
+/* Takes a clean path's text for its resolved name. That holds only if no component is a symbolic link. */
+MUST_CHECK bool path_assume(const struct call *call, struct path *path);
 
 /* The one place where a verdict takes effect. It records the verdict, unless that is a handler's. */
 struct outcome monitor_enforce(const struct call *call, const struct request *request, struct verdict verdict);

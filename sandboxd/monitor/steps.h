@@ -50,8 +50,6 @@ MUST_CHECK bool pin_has_path(const struct task *task, int pin, struct proc_link 
 
 /* clean_paths.c */
 
-/* Takes a clean path's text for its resolved name. That holds only if RESOLVE_NO_SYMLINKS opens it. */
-MUST_CHECK bool path_assume(const struct call *call, struct path *path);
 /* Names the descriptor of a getdents, and assumes its type: the call fails on anything but a directory. */
 MUST_CHECK bool path_assume_listed(const struct call *call, struct path *path);
 /* Whether the path is a single name that is not followed, which leaves no room for a link and so needs no proof. */

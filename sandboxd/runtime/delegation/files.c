@@ -9,6 +9,7 @@
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/channel/testimony.h"
 #include "sandboxd/runtime/delegation/ask.h"
+#include "sandboxd/runtime/delegation/by_text.h"
 #include "sandboxd/runtime/delegation/delegation.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/threads/outcome.h"
@@ -89,7 +90,7 @@ static struct outcome supervisor_first(const struct call *call)
 {
 	long result;
 
-	if (!monitor_expects_objection(call) && ask_supervisor((struct asking){.call = call}, &result))
+	if (!text_suggests_objection(call) && ask_supervisor((struct asking){.call = call}, &result))
 		return outcome_of_making(result);
 
 	struct outcome outcome = monitor_judge(call, false);
@@ -115,8 +116,10 @@ static struct outcome kernel_first(const struct call *call)
 		return supervisor_first(call);
 
 	/* The kernel may find a file missing before it finds it refused, and the policy's answer comes first. */
-	struct outcome outcome = monitor_judge(call, is_missing(result));
+	struct outcome outcome = is_missing(result) ? text_judge_missing(call) : OUTCOME(RESOLVE);
 
+	if (outcome.kind == OUTCOME_RESOLVE)
+		outcome = monitor_judge(call, is_missing(result));
 	return outcome.kind == OUTCOME_PERMIT || outcome.kind == OUTCOME_RESOLVE ? returning(result) : outcome;
 }
 

@@ -1,1 +1,1 @@
-runtime_sources += files('ask.c', 'files.c', 'pack.c', 'sockets.c')
+runtime_sources += files('ask.c', 'by_text.c', 'files.c', 'pack.c', 'sockets.c')
