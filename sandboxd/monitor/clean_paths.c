@@ -7,7 +7,6 @@
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -56,15 +55,6 @@ static long name_start(const struct call *call, struct path *path)
 	return length > 0 && path->resolved[0] == '/' && names_working_directory(path->resolved) ? length : 0;
 }
 
-static bool assume_relative(const struct call *call, struct path *path)
-{
-	const char *given = path->given + (path->given[0] == '.' && path->given[1] == '/' ? 2 : 0);
-	long length = name_start(call, path);
-
-	return length > 0 && length + 1 + path->given_length < PATH_MAX &&
-	       append_clean(path, length == 1 ? 0 : length, given);
-}
-
 /*
  * Another thread could chdir or dup2 between the judgement and the call. So unless the task is alone, the call gets the
  * absolute name that was judged.
@@ -111,6 +101,13 @@ static bool assume_resolved(struct path *path)
 	return !is_under(path, "/proc", 5) && !is_called_mem(path->resolved, path->length);
 }
 
+/* `resolved` names a directory so far, if `length` is positive. */
+static bool assume_below(struct path *path, long length, const char *rest)
+{
+	return length > 0 && length + 1 + path->given_length < PATH_MAX &&
+	       append_clean(path, length == 1 ? 0 : length, rest) && assume_resolved(path);
+}
+
 /* Wherever a /proc is mounted, a path that holds no link reaches a process's files only by its number. */
 static bool may_name_process(const char *text)
 {
@@ -137,7 +134,7 @@ bool path_assume(const struct call *call, struct path *path)
 		return false;
 	if (path->given[0] == '/')
 		return append_clean(path, 0, path->given + 1) && assume_resolved(path);
-	return assume_relative(call, path) && assume_resolved(path);
+	return assume_below(path, name_start(call, path), path->given + (strncmp(path->given, "./", 2) == 0 ? 2 : 0));
 }
 
 bool path_assume_listed(const struct call *call, struct path *path)
@@ -171,11 +168,16 @@ static bool may_ask_kernel(const struct path *path)
 	       (!task_lacks_openat2(path->task) || (strncmp(path->given, "/dev/", 5) != 0 && !may_name_hidden(path)));
 }
 
-static int open_through_links(const struct path *path, const char *name, int flags)
+/* Opens what the first `length` bytes lead to. */
+static int open_through_links(struct path *path, size_t length, int flags)
 {
 	uint64_t resolve = task_lacks_openat2(path->task) ? 0 : RESOLVE_NO_MAGICLINKS;
+	char after = path->given[length];
 
-	return open_pin(path->task, path_start(path), name, flags, resolve);
+	path->given[length] = '\0';
+	int file = open_pin(path->task, path_start(path), length ? path->given : ".", flags, resolve);
+	path->given[length] = after;
+	return file;
 }
 
 /* The start of the last component in the first `length` bytes. */
@@ -220,30 +222,36 @@ int path_resolve_missing(struct path *path)
 	while (is_missing(directory) && start) {
 		end = start - 1;
 		start = last_name_at(path->given, end);
-
-		char first = path->given[start];
-
-		path->given[start] = '\0';
-		directory = start == end ? -EINVAL : open_through_links(path, start ? path->given : ".", O_DIRECTORY);
-		path->given[start] = first;
+		directory = start == end ? -EINVAL : open_through_links(path, start, O_DIRECTORY);
 	}
 
 	int error = directory < 0 ? 0 : dead_end(path, directory, start, end);
-	long length = error ? name_of(path->task, directory, path->resolved) : 0;
 
-	if (length <= 0 || length + 1 + path->given_length >= PATH_MAX ||
-	    !append_clean(path, length == 1 ? 0 : length, path->given + start) || !assume_resolved(path))
+	if (!error || !assume_below(path, name_of(path->task, directory, path->resolved), path->given + start))
 		return 0;
 	path->state = PATH_MISSING;
 	path->type = 0;
 	return error;
 }
 
+bool path_pin_parent(const struct call *call, struct path *path, struct pin *pin)
+{
+	size_t last = last_name_at(path->given, path->given_length);
+	int directory = may_ask_kernel(path) ? open_through_links(path, last, O_DIRECTORY) : -1;
+	long length = directory < 0 ? 0 : call->monitor->name_parent(directory, path->resolved);
+
+	*pin = (struct pin){.file = -1, .directory = directory, .name = path->given + last};
+	if (assume_below(path, length, pin->name))
+		return true;
+	pin_release(pin);
+	return false;
+}
+
 /* The first open's error is not the one to give: a link that has been swapped since may have led it elsewhere. */
 bool path_pin_by_kernel(struct path *path, struct pin *pin)
 {
 	int flags = path->follow ? 0 : O_NOFOLLOW;
-	int file = may_ask_kernel(path) ? open_through_links(path, path->given, flags) : -EINVAL;
+	int file = may_ask_kernel(path) ? open_through_links(path, path->given_length, flags) : -EINVAL;
 	long length = file < 0 ? 0 : name_of(path->task, file, path->resolved);
 
 	path->length = length > 0 ? length : 0;

@@ -3,7 +3,6 @@
 #include "sandboxd/monitor/steps.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)

@@ -1,9 +1,6 @@
 /* The steps that every call takes. A path is judged on its text where the kernel can prove that, or else on a pin. */
-#include "base/raw.h"
 #include "policy/core/eval/image.h"
 #include "sandboxd/monitor/steps.h"
-
-#include <string.h>
 
 /* How often a path is resolved while something keeps turning its last component into a link. */
 #define RESOLVE_ATTEMPTS 64
@@ -89,8 +86,6 @@ static struct outcome open_by_text(struct call *call, const struct plan *plan, s
 {
 	struct path *path = request->paths;
 
-	if (task_lacks_openat2(path->task))
-		return OUTCOME(RESOLVE);
 	if (path_assume(call, path)) {
 		if (!permits_quietly(call, plan, request))
 			return by_absence(call, plan, request);
@@ -108,10 +103,19 @@ static struct outcome open_by_text(struct call *call, const struct plan *plan, s
 static struct outcome look_up_by_text(struct call *call, const struct plan *plan, struct request *request)
 {
 	struct path *path = request->paths;
-	bool is_assumed = (!task_lacks_openat2(path->task) || path_is_one_name(call, path)) &&
-	                  path_assume(call, path) && permits_quietly(call, plan, request);
-	struct outcome outcome = is_assumed ? file_call_assumed(call, request) : OUTCOME(RESOLVE);
+	struct pin pins[COUNT(request->paths)];
+	struct outcome outcome = OUTCOME(RESOLVE);
+	bool is_one_name = path_is_one_name(call, path), lacks_openat2 = task_lacks_openat2(path->task);
 
+	/* Only the forms of these two calls keep AT_SYMLINK_NOFOLLOW, which a name in a pinned directory needs. */
+	if (!is_one_name && (call->id == CALL_newfstatat || call->id == CALL_statx) && !path->follow &&
+	    call->monitor->name_parent && (lacks_openat2 || (path->given[0] != '/' && !is_alone(call))) &&
+	    path_pin_parent(call, path, pins)) {
+		outcome = permits_quietly(call, plan, request) ? make_pinned(call, request, pins) : outcome;
+		pin_release(pins);
+	} else if ((is_one_name || !lacks_openat2) && path_assume(call, path) && permits_quietly(call, plan, request)) {
+		outcome = file_call_assumed(call, request);
+	}
 	return outcome.kind == OUTCOME_RESOLVE ? by_kernels_name(call, plan, request) : outcome;
 }
 
@@ -120,7 +124,7 @@ static struct outcome by_text(struct call *call, const struct plan *plan, struct
 	if (!may_judge_twice(call))
 		return OUTCOME(RESOLVE);
 	if (style_of(request) == STYLE_OPEN)
-		return open_by_text(call, plan, request);
+		return task_lacks_openat2(request->task) ? OUTCOME(RESOLVE) : open_by_text(call, plan, request);
 	if (style_of(request) == STYLE_EXEC)
 		return request->paths[0].follow ? by_kernels_name(call, plan, request) : OUTCOME(RESOLVE);
 	if (request->acts[0].operation == OP_getdents && path_assume_listed(call, request->paths))

@@ -40,6 +40,8 @@ struct monitor {
 	bool (*is_alone)(void);
 	/* Needed with that: the name of the directory that a path starts in, and its length if that is positive. */
 	long (*name_start)(const struct call *call, int directory, char *name);
+	/* name_of() for the pin of a directory in which a stat looks a name up. */
+	long (*name_parent)(int pin, char *name);
 	/* Notes the name of a directory that is about to become the task's root. 0 or a negative errno. */
 	int (*before_chroot)(int pin, const char *name, size_t length);
 	/* Called with true when the judge has run out of descriptors, and with false once it has tried again. */

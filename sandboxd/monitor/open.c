@@ -2,7 +2,6 @@
 #include "base/raw.h"
 #include "sandboxd/monitor/steps.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 

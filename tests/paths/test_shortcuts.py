@@ -159,6 +159,38 @@ print(look("file", here), *before)
     assert answers(floor, policy, script, top) == [errno.EDOM, 0, 0]
 
 
+PARENT_CHANGES = {
+    "link": ("os.unlink('link'); os.symlink('secret', 'link')", "link/file"),
+    "another parent": ("", "secret/file"),
+    "rename": ("os.rename('public', 'secret/moved')", "secret/moved/in/file"),
+    "rename by a thread": (
+        "flags[0] = 1\nwhile not flags[1]: pass\nfor _ in range(64): look(path)",
+        "secret/moved/in/file",
+    ),
+}
+
+
+@pytest.mark.parametrize("change", PARENT_CHANGES)
+def test_a_parent_is_not_judged_by_a_name_that_it_has_lost(top, floor, change):
+    (top / "public/in").mkdir()
+    (top / "public/in/file").touch()
+    (top / "link").symlink_to("public/in")
+    action, path = PARENT_CHANGES[change]
+    script = f"""
+flags, path = [0, 0], {path!r}
+def move():
+    while not flags[0]:
+        pass
+    os.rename("public", "secret/moved")
+    flags[1] = 1
+threading.Thread(target=move if "thread" in {change!r} else int).start()
+before = [look("link/file") for _ in range(4)]
+{action}
+print(look(path), *before)
+"""
+    assert answers(floor, rules(f'stat("{top}/secret/*"):errno(EDOM)'), script, top) == [errno.EDOM, 0, 0, 0, 0]
+
+
 def test_each_name_in_a_remembered_directory_is_judged(top, refusal, floor):
     script = """
 here, public = os.open(".", os.O_RDONLY), os.open("public", os.O_RDONLY)

@@ -150,6 +150,7 @@ void dispatch_start(void)
 	        .scratch = exec_scratch,
 	        .is_alone = task_is_alone,
 	        .name_start = last_directory_name,
+	        .name_parent = last_parent_name,
 	        .before_chroot = root_remember,
 	        .make_room = limit_make_room,
 	        .made = sandbox.settings->is_supervised ? NULL : notice_landlock_refusal,

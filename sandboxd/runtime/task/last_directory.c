@@ -21,8 +21,27 @@ static struct {
 } last;
 static SPARSE char last_name[PATH_MAX];
 
+/* A pin is known again by what statx says of it. Its ctime changes when it is renamed. */
+struct identity {
+	uint64_t mount, device, inode, seconds, nanoseconds;
+};
+
+/* Each thread has the one that its address picks. Two that pick the same only take it from each other. */
+static SPARSE struct parent {
+	uint32_t is_taken;
+	uint32_t clone_count; /* a new thread may have an old one's address, and a child of a fork has its parent's */
+	const struct thread *thread;
+	uint64_t call_count;
+	unsigned uses_left;
+	struct identity identity;
+	size_t length;
+	char name[944];
+} parents[32];
+static uint32_t clone_count;
+
 void last_directory_note_clone(uint64_t flags)
 {
+	__atomic_add_fetch(&clone_count, 1, __ATOMIC_RELAXED);
 	last.uses_left = 0;
 	if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
 		last.is_shared = true;
@@ -33,6 +52,11 @@ static bool counts_every_call(void)
 {
 	return CPU_COUNTS_FAST_CALLS && sandbox.settings->guard_caller &&
 	       !settings_use(sandbox.settings, ADDON_handlers) && !settings_use(sandbox.settings, ADDON_hooks);
+}
+
+static uint64_t calls_of(const struct thread *thread)
+{
+	return thread->fast_calls + thread->slow_calls;
 }
 
 /* These change nothing, and give no access to a file's contents. */
@@ -56,7 +80,7 @@ static long read_name(int directory, char *name)
 long last_directory_name(const struct call *call, int directory, char *name)
 {
 	const struct thread *thread = thread_self();
-	uint64_t call_count = thread->fast_calls + thread->slow_calls;
+	uint64_t call_count = calls_of(thread);
 
 	if (last.is_shared || thread->is_vfork_child || !counts_every_call() || !only_looks_up(call))
 		return read_name(directory, name);
@@ -73,4 +97,58 @@ long last_directory_name(const struct call *call, int directory, char *name)
 	last.call_count = call_count;
 	memcpy(name, last_name, last.length + 1);
 	return (long)last.length;
+}
+
+static bool identify(int pin, struct identity *identity)
+{
+	const unsigned wanted = STATX_INO | STATX_MNT_ID | STATX_CTIME;
+	struct statx status;
+
+	if (RAW(statx, pin, "", AT_EMPTY_PATH, wanted, &status) < 0 || (status.stx_mask & wanted) != wanted)
+		return false;
+	*identity = (struct identity){status.stx_mnt_id, (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor,
+	                              status.stx_ino, (uint64_t)status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec};
+	return true;
+}
+
+/* The first look-up of a series does not pay for the statx, since most have no second. */
+static long name_in_series(struct parent *parent, const struct thread *thread, int pin, char *name)
+{
+	uint32_t clones = __atomic_load_n(&clone_count, __ATOMIC_RELAXED);
+	struct identity identity = {0};
+	bool is_known = parent->thread == thread && parent->clone_count == clones &&
+	                parent->call_count + 1 == calls_of(thread) && identify(pin, &identity);
+
+	parent->thread = thread;
+	parent->clone_count = clones;
+	parent->call_count = calls_of(thread);
+	if (is_known && parent->uses_left && memcmp(&identity, &parent->identity, sizeof identity) == 0) {
+		parent->uses_left--;
+		memcpy(name, parent->name, parent->length + 1);
+		return (long)parent->length;
+	}
+
+	long length = name_of(&runtime_task, pin, name);
+
+	parent->uses_left = is_known && length > 0 && (size_t)length < sizeof parent->name ? LONGEST_SERIES - 1 : 0;
+	if (parent->uses_left) {
+		parent->identity = identity;
+		parent->length = (size_t)length;
+		memcpy(parent->name, name, parent->length + 1);
+	}
+	return length;
+}
+
+long last_parent_name(int pin, char *name)
+{
+	const struct thread *thread = thread_self();
+	struct parent *parent = &parents[(uintptr_t)thread / THREAD_SIZE % COUNT(parents)];
+
+	if (!counts_every_call() || __atomic_exchange_n(&parent->is_taken, true, __ATOMIC_ACQUIRE))
+		return name_of(&runtime_task, pin, name);
+
+	long length = name_in_series(parent, thread, pin, name);
+
+	__atomic_store_n(&parent->is_taken, false, __ATOMIC_RELEASE);
+	return length;
 }
