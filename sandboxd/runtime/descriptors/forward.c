@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/descriptors/kept.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/threads/thread.h"
 
@@ -9,6 +10,11 @@
 
 long call_forward(const struct call *call)
 {
+	const struct thread *self = thread_self();
+
+	/* Each return that follows a system call is mispredicted, so the usual case leaves no frame here. */
+	if (!self->temporaries.are_open && !__atomic_load_n(&self->descriptors->was_full, __ATOMIC_RELAXED))
+		return gate_forward(call->number, call->arguments);
 	temporaries_before_blocking(call);
 
 	long result = gate_forward(call->number, call->arguments);
