@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from harness import detox, rules
+from harness import CPU, detox, rules
 
 pytestmark = pytest.mark.parametrize("floor", ["on", "full"])
 
@@ -238,6 +238,20 @@ print(*[attempt(fcntl.fcntl, *call) for call in
         ((50, fcntl.F_GETFL), (51, fcntl.F_GETFL), (50, fcntl.F_SETFL, os.O_NONBLOCK), (51, fcntl.F_SETFL, 0))])
 """
     assert answers(floor, rules(*statements), script, top) == expected
+
+
+def test_the_commands_of_two_calls_are_kept_apart(top, floor):
+    script = """
+libc, word = ctypes.CDLL(None, use_errno=True), ctypes.c_int()
+def futex(command):
+    return libc.syscall(int(sys.argv[1]), ctypes.byref(word), ctypes.c_long(command), 1, 0) and ctypes.get_errno()
+print(futex(1), futex(129), futex(1 + (1 << 32)), futex(3), futex(129 + 512))
+print(*[attempt(fcntl.fcntl, 1, command) for command in (1, 129, 129 + 512)])
+"""
+    policy = rules("futex(*, any(1, 3, 641)), fcntl(*, any(129, 641)):errno(EDOM)")
+    refused = errno.EDOM
+    expected = [refused, 0, refused, refused, refused, 0, refused, refused]
+    assert answers(floor, policy, script, top, 202 if CPU == "x86_64" else 98) == expected
 
 
 @pytest.mark.parametrize(

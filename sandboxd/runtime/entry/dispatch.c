@@ -12,6 +12,7 @@
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/entry/call_makers.h"
 #include "sandboxd/runtime/entry/certain_calls.h"
+#include "sandboxd/runtime/entry/commands.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/process/exec.h"
 #include "sandboxd/runtime/process/program_filter.h"
@@ -40,9 +41,11 @@ enum shortcut {
 
 static FROZEN uint8_t shortcuts[CALL_COUNT];
 
-/* For fcntl and for futex: bit N is set if the call is only forwarded when its command is N. */
-#define COMMAND_LIMIT 512
-static FROZEN uint32_t forwarded_commands[2][COMMAND_LIMIT / 32];
+/*
+ * For fcntl and then futex: a bit for each command, which is set if the call is only forwarded. The call's lane is the
+ * slow one, and its `result` says where its bits end. By that a fast lane can test them itself.
+ */
+FROZEN uint32_t forwarded_commands[2 * COMMAND_COUNT / 32];
 
 static long make_permitted(struct call *call)
 {
@@ -101,18 +104,21 @@ static bool is_always_allowed(enum call_id call)
 	return plan->settled && plan->verdict.action == ACTION_ALLOW && !addons_want(call);
 }
 
-static uint32_t *commands_of(enum call_id call)
+static unsigned command_bit(enum call_id call, uint32_t command)
 {
-	return forwarded_commands[call == CALL_futex];
+	return (call == CALL_futex ? COMMAND_COUNT : 0) + command;
 }
 
 static void choose_commands(enum call_id call, const uint16_t *frequent, size_t count)
 {
 	if (policy_plan(sandbox.policy, call)->settled || !can_be_forwarded(call))
 		return;
-	for (size_t i = 0; i < count; i++)
-		commands_of(call)[frequent[i] / 32] |= (uint32_t)command_is_certain(call, frequent[i])
-		                                       << frequent[i] % 32;
+	for (size_t i = 0; i < count; i++) {
+		unsigned bit = command_bit(call, frequent[i]);
+
+		forwarded_commands[bit / 32] |= (uint32_t)command_is_certain(call, frequent[i]) << bit % 32;
+	}
+	lanes[call_number(call)].result = (int32_t)command_bit(call, COMMAND_COUNT);
 	shortcuts[call] = SHORTCUT_COMMAND;
 }
 
@@ -235,8 +241,9 @@ static bool use_empty_path(struct call *call)
 static bool is_forwarded_command(const struct call *call)
 {
 	uint32_t command = (uint32_t)call->arguments[1];
+	unsigned bit = command_bit(call->id, command);
 
-	return command < COMMAND_LIMIT && commands_of(call->id)[command / 32] >> command % 32 & 1;
+	return command < COMMAND_COUNT && forwarded_commands[bit / 32] >> bit % 32 & 1;
 }
 
 static bool takes_shortcut(struct call *call, struct outcome *outcome)

@@ -8,6 +8,7 @@
 #include "guards/gate.h"
 #include "offsets.h"
 #include "sandboxd/runtime/cpu/arch/labels.h"
+#include "sandboxd/runtime/entry/commands.h"
 
 #include <asm/unistd.h>
 
@@ -128,8 +129,9 @@
 	and	$LANE_COUNT - 1, %ecx
 	lea	lanes(%rip), %r11
 	cmpl	$LANE_KIND_FORWARD, LANE_KIND(%r11, %rcx, 8)
-	jb	.Lslow
+	jb	.Lby_command
 	ja	.Lconstant
+.Lforward:
 	incq	%gs:THREAD_FAST_CALLS
 	restore_flags
 	mov	%gs:THREAD_NUMBER, %rax
@@ -147,6 +149,23 @@
 	mov	%r11, %rax
 	mov	%gs:THREAD_RESUME, %rcx
 	jmp	*%rcx
+
+/* See forwarded_commands in dispatch.c. */
+.Lby_command:
+	mov	LANE_RESULT(%r11, %rcx, 8), %eax
+	sub	$COMMAND_COUNT, %eax
+	jb	.Lslow
+	cmp	$COMMAND_COUNT, %esi
+	jae	.Lslow
+	mov	%esi, %ecx
+	and	$COMMAND_COUNT - 1, %ecx
+	add	%ecx, %eax
+	shr	$5, %eax
+	lea	forwarded_commands(%rip), %r11
+	mov	(%r11, %rax, 4), %eax
+	bt	%ecx, %eax
+	jc	.Lforward
+	jmp	.Lslow
 
 .Lstray:
 	lea	guards_stray_entry(%rip), %rcx
