@@ -19,7 +19,7 @@ pytestmark = [
 EXECS = 20
 # By floor: system calls, page faults.
 START_LIMITS = {"on": (450, 370), "full": (550, 400)}
-EXEC_LIMITS = {"on": (185, 165), "full": (220, 165)}
+EXEC_LIMITS = {"on": (185, 165), "full": (185, 165)}
 ENVIRONMENT = {"PATH": "/usr/bin"}
 
 
