@@ -1,5 +1,6 @@
 #include "sandboxd/supervisor/detach.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -23,19 +24,40 @@ static int by_value(const void *left, const void *right)
 	return *(const int *)left - *(const int *)right;
 }
 
-/* A reader of the program's output must see its end, and a file system that it leaves must be free to unmount. */
-static bool let_go_of_program(int *kept, size_t count)
+/* An outer filter may refuse close_range. */
+static bool close_others_one_by_one(const int *kept, size_t count)
+{
+	DIR *listing = opendir("/proc/self/fd");
+
+	if (!listing)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (entry->d_name[0] != '.' && fd != dirfd(listing) && !bsearch(&fd, kept, count, sizeof *kept, by_value))
+			close(fd);
+	}
+	return closedir(listing) == 0;
+}
+
+static bool close_others(const int *kept, size_t count)
 {
 	int first = 0;
 
-	qsort(kept, count, sizeof *kept, by_value);
 	for (size_t i = 0; i < count; i++) {
 		if (kept[i] > first && close_range(first, kept[i] - 1, 0) < 0)
 			return false;
 		if (kept[i] >= 0)
 			first = kept[i] + 1;
 	}
-	return close_range(first, ~0U, 0) == 0 && chdir("/") == 0;
+	return close_range(first, ~0U, 0) == 0;
+}
+
+/* A reader of the program's output must see its end, and a file system that it leaves must be free to unmount. */
+static bool let_go_of_program(int *kept, size_t count)
+{
+	qsort(kept, count, sizeof *kept, by_value);
+	return (close_others(kept, count) || close_others_one_by_one(kept, count)) && chdir("/") == 0;
 }
 
 static int live(void *argument)

@@ -10,7 +10,7 @@ from full.attempts import READS, WRITES
 from full.channel import CALL, REPLY, Channel
 from full.puppet import HERE
 from full.scene import DELEGATING, plant, state, supervisors
-from harness import PATIENCE, wait_for
+from harness import DETOX, PATIENCE, run, wait_for
 
 WAIT_FOR_ALL = 0x40000000  # __WALL
 PID_NAMESPACE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
@@ -113,3 +113,10 @@ def test_as_the_first_process_of_a_pid_namespace(start, top, kernel):
     puppet.begin("exit_group", 3)
     assert puppet.process.wait(30 * PATIENCE) == 3
     assert not supervisors(puppet) and not puppet.errors.read_text()
+
+
+def test_the_supervisor_starts_without_close_range(outer_filter, top):
+    (top / "old").touch()
+    refusal = f'@path-any("{top}/refused/*"):errno(EACCES)'
+    result = run(*outer_filter("close_range"), DETOX, "--floor=full", "-r", refusal, "mv", "old", "new", cwd=top)
+    assert (result.returncode, result.stderr) == (0, "") and (top / "new").exists()

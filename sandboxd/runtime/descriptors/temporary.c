@@ -11,6 +11,7 @@
 #include <linux/futex.h>
 
 #define SPINS 2000
+#define TURN_LIMIT 200
 
 enum {
 	FLAG_CLEAR,
@@ -22,6 +23,7 @@ enum {
 static const struct timespec long_wait = {.tv_sec = 2};
 /* A call that has blocked for this long is taken to have looked its pin up, so the pin can be closed. */
 static const struct timespec short_wait = {.tv_nsec = 200000000};
+static const struct timespec turn = {.tv_nsec = 1000000};
 
 static bool wait_until_clear(uint32_t *flag, const struct timespec *limit)
 {
@@ -180,17 +182,23 @@ static void close_blocked_pin(struct temporaries *other)
 	raw_close(&pin);
 }
 
-static void close_blocked_pins(const struct descriptors *table, uint32_t first, uint32_t last)
+/* False if it has spared the pin of a thread that has just woken, which may still have a reply to read from it. */
+static bool close_blocked_pins(const struct descriptors *table, uint32_t first, uint32_t last, bool spares)
 {
+	bool is_done = true;
+
 	for (struct thread *thread = thread_list(); thread; thread = thread->next) {
 		int pin = __atomic_load_n(&thread->temporaries.blocked_pin, __ATOMIC_SEQ_CST) - 1;
 
-		if (thread->descriptors == table && pin >= 0 && (uint32_t)pin >= first && (uint32_t)pin <= last) {
-			wait_until_clear(&thread->temporaries.is_blocked, &short_wait);
+		if (thread->descriptors != table || pin < 0 || (uint32_t)pin < first || (uint32_t)pin > last)
+			continue;
+		if (wait_until_clear(&thread->temporaries.is_blocked, &short_wait) && spares)
+			is_done = false;
+		else
 			close_blocked_pin(&thread->temporaries);
-		}
 	}
 	thread_list_done();
+	return is_done;
 }
 
 bool is_blocked_pin(int fd)
@@ -215,6 +223,15 @@ static void wait_for_holders(struct descriptors *table)
 			return;
 }
 
+static void take_claim(struct descriptors *table)
+{
+	for (uint32_t seen = FLAG_CLEAR; !__atomic_compare_exchange_n(&table->is_claimed, &seen, FLAG_SET, false,
+	                                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) &&
+	                                 wait_until_clear(&table->is_claimed, &long_wait);)
+		seen = FLAG_CLEAR;
+	wait_for_holders(table);
+}
+
 /* The caller's temporary descriptors no longer count as open, so it must hold none that it will still use. */
 void table_claim(uint32_t first, uint32_t last)
 {
@@ -224,13 +241,15 @@ void table_claim(uint32_t first, uint32_t last)
 	temporaries_let_go(self);
 	if (!table_is_shared())
 		return;
-	for (uint32_t seen = FLAG_CLEAR; !__atomic_compare_exchange_n(&table->is_claimed, &seen, FLAG_SET, false,
-	                                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) &&
-	                                 wait_until_clear(&table->is_claimed, &long_wait);)
-		seen = FLAG_CLEAR;
-	wait_for_holders(table);
-	if (first <= last && __atomic_load_n(&table->blocked, __ATOMIC_SEQ_CST))
-		close_blocked_pins(table, first, last);
+	take_claim(table);
+	/* A thread that has woken waits for the claim to end, so it is given a turn. */
+	for (unsigned turns = 0; first <= last && __atomic_load_n(&table->blocked, __ATOMIC_SEQ_CST) &&
+	                         !close_blocked_pins(table, first, last, turns < TURN_LIMIT);
+	     turns++) {
+		clear(&table->is_claimed);
+		RAW(futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &turn);
+		take_claim(table);
+	}
 }
 
 void table_claim_for_self(void)
