@@ -210,13 +210,15 @@ int run_program(int argc, char **argv)
 	if (!launch->argv[0] && !run.prints_policy)
 		misused("no program to run");
 	if (!launch->policy.file && !launch->policy.rule_count && !run.flags.count && !run.prints_policy)
-		misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .", launch->argv[0]);
+		misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .",
+		        launch->argv[0]);
 	if (launch->audit && (launch->floor == FLOOR_STRICT || launch->floor == FLOOR_FULL))
 		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
 	if (run.flags.count || run.prints_policy)
 		compose_policy(&run);
 	if (run.prints_policy)
-		return print_policy(&run.flags, launch->has_floor ? &launch->floor : NULL) ? finish_output() : EXIT_SANDBOX_FAILED;
+		return print_policy(&run.flags, launch->has_floor ? &launch->floor : NULL) ? finish_output()
+		                                                                           : EXIT_SANDBOX_FAILED;
 	/* An audit does not take the policy's floor either. */
 	launch->has_floor |= launch->audit;
 	return launch_program(launch);

@@ -65,7 +65,8 @@ static int make_folders(const struct policy_image *policy)
 	bool is_made = parent >= 0;
 
 	for (enum private_folder folder = 0; is_made && folder < PRIVATE_FOLDER_COUNT; folder++)
-		is_made = !has_private_folder(policy, folder) || mkdirat(parent, private_folder_name(folder), 0700) == 0;
+		is_made =
+		        !has_private_folder(policy, folder) || mkdirat(parent, private_folder_name(folder), 0700) == 0;
 	if (is_made)
 		return parent;
 

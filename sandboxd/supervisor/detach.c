@@ -34,7 +34,8 @@ static bool close_others_one_by_one(const int *kept, size_t count)
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
-		if (entry->d_name[0] != '.' && fd != dirfd(listing) && !bsearch(&fd, kept, count, sizeof *kept, by_value))
+		if (entry->d_name[0] != '.' && fd != dirfd(listing) &&
+		    !bsearch(&fd, kept, count, sizeof *kept, by_value))
 			close(fd);
 	}
 	return closedir(listing) == 0;

@@ -24,9 +24,9 @@ static const struct service {
 	unsigned (*needs)(const struct caller *caller); /* enum likeness_need; may be NULL */
 	bool needs_only_pid;                            /* so it is served even if its sender has died */
 } services[] = {
-        [REQUEST_CALL] = {serve_call, true, call_needs}, [REQUEST_NAME] = {serve_name, false, NULL},
-        [REQUEST_REOPEN] = {serve_reopen, true, NULL},   [REQUEST_NARROW] = {serve_narrowing, false, NULL},
-        [REQUEST_RECORD] = {serve_record, false, NULL},  [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
+        [REQUEST_CALL] = {serve_call, true, call_needs},  [REQUEST_NAME] = {serve_name, false, NULL},
+        [REQUEST_REOPEN] = {serve_reopen, true, NULL},    [REQUEST_NARROW] = {serve_narrowing, false, NULL},
+        [REQUEST_RECORD] = {serve_record, false, NULL},   [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
         [REQUEST_HINT] = {serve_hint, false, NULL, true},
 };
 

@@ -1,6 +1,6 @@
 """applications.py NAME [detox|peer WORD...] runs one real program: natively, under its whitelist, or under a peer.
 
-It prints the nanoseconds of wall time and of the program's CPU time: once for a whole job, and for a request of a server
+It prints the nanoseconds of wall time and of the program's CPU time: once for a whole job, and for a server's request
 each time that it reads a line. The program stays on the CPU that this process was given, and a server's load comes from
 the others.
 """

@@ -211,7 +211,9 @@ class Catalogue:
         start = {name: [MEASURE, "-b", "-s", "9", "spawn", *detox, "/bin/true"] for name, detox in floors.items()}
         memory = {name: [*TREE_MEMORY, *detox, "/bin/cat"] for name, detox in floors.items()}
         return [
-            Case("granted", "`open` and `close` in a tree that the full floor grants", "ns", opening("open", "granted")),
+            Case(
+                "granted", "`open` and `close` in a tree that the full floor grants", "ns", opening("open", "granted")
+            ),
             Case("delegated", "The same, made by the supervisor", "ns", opening("open", "delegated")),
             Case("stat-full", "`stat` in the granted tree", "ns", opening("stat", "granted")),
             Case("start-full", "Start of `/bin/true` by floor, on all CPUs", "ms", start, pinned=False),
@@ -278,7 +280,9 @@ JOB_LIMITS = {"execs": 1.6, "nmap": 1.45, "gcc": 1.2, "find": 1.3, "du": 1.3, "g
 TARGETS = [
     ratio("Start of `true` under `full`, against bubblewrap", "job-true", "detox, full", "bubblewrap", 0.7),
     *(
-        ratio(f"{jobs.jobs(Path())[name][0]} under `full`, against native", f"job-{name}", "detox, full", "native", most)
+        ratio(
+            f"{jobs.jobs(Path())[name][0]} under `full`, against native", f"job-{name}", "detox, full", "native", most
+        )
         for name, most in JOB_LIMITS.items()
     ),
     ratio("A faked call, against a native `getppid`", "faked", "detox", "native", 0.03),
@@ -294,7 +298,9 @@ TARGETS = [
     ),
     ratio("`open` and `close` under path rules, against native", "open", "detox", "native", 1.40),
     ratio("The same without Landlock", "open", "detox, no Landlock", "native", 1.15),
-    ratio("A granted open under `full`, against bare Landlock", "granted", "detox, full", "Landlock and a filter", 1.05),
+    ratio(
+        "A granted open under `full`, against bare Landlock", "granted", "detox, full", "Landlock and a filter", 1.05
+    ),
     ratio("A delegated open, against native", "delegated", "detox, full", "native", 8),
     excess("Start under `full`, over `on`", "start-full", "detox, full", "detox, on", 0.5, "ms"),
     excess("Memory under `full`, over `on`", "memory-full", "detox, full", "detox, on", 1024, "KiB"),

@@ -9,7 +9,9 @@ PYTHON = "/usr/bin/python3"
 
 
 def connects(options, address, family=socket.AF_INET):
-    return detox(*options, PYTHON, "-Sc", f"import socket; socket.socket({family:d}).connect({address!r})").returncode == 0
+    return (
+        detox(*options, PYTHON, "-Sc", f"import socket; socket.socket({family:d}).connect({address!r})").returncode == 0
+    )
 
 
 def listens(options, address):

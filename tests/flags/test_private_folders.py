@@ -94,7 +94,9 @@ def test_they_are_gone_if_the_directory_above_was_renamed(project, monkeypatch):
 
 def test_a_deep_and_locked_tree_is_removed(temporary):
     """A whitelist keeps no capability, so modes bind root too."""
-    script = "import os\nos.chdir(os.environ['HOME'])\nfor _ in range(200): os.mkdir('d'); os.chdir('d'); os.chmod('..', 0)"
+    script = (
+        "import os\nos.chdir(os.environ['HOME'])\nfor _ in range(200): os.mkdir('d'); os.chdir('d'); os.chmod('..', 0)"
+    )
     assert detox("--rw", ".", "/usr/bin/python3", "-Sc", script).returncode == 0
     wait_until_empty(temporary)
 

@@ -10,13 +10,13 @@ struct flags_text {
 
 /* Where a policy comes from: the options of the command line. */
 struct policy_input {
-	const char *file;         /* or NULL: the rules alone, as a blacklist */
+	const char *file;               /* or NULL: the rules alone, as a blacklist */
 	const struct flags_text *flags; /* or NULL */
-	const char *const *rules; /* --rule */
+	const char *const *rules;       /* --rule */
 	size_t rule_count;
 	const char *const *definitions; /* -D NAME=VALUE */
 	size_t definition_count;
-	const char *program; /* PROGRAM's resolved path, for the base's library directories; or NULL */
+	const char *program;      /* PROGRAM's resolved path, for the base's library directories; or NULL */
 	const char *private_name; /* tells this run's private folders from others; NULL if nothing is run */
 };
 

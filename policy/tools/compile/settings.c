@@ -171,7 +171,8 @@ struct policy_settings settle_settings(struct compiler *compiler)
 	};
 
 	if (settings.private_folders)
-		settings.private_parent = add_string(compiler, private_parent(compiler), strlen(private_parent(compiler)));
+		settings.private_parent =
+		        add_string(compiler, private_parent(compiler), strlen(private_parent(compiler)));
 	if (*file && !compiler->mode.statement)
 		demand_mode(compiler);
 	else if (!whitelist && compiler->unlisted.statement)

@@ -28,7 +28,8 @@ static void offer_groups(struct compiler *compiler, struct nearest *nearest)
 
 struct signature find_call(struct compiler *compiler, const struct term *term)
 {
-	static const char *const keywords[] = {"mode", "default", "base", "floor", "capabilities", "environment", "private"};
+	static const char *const keywords[] = {"mode",         "default",     "base",   "floor",
+	                                       "capabilities", "environment", "private"};
 	struct signature signature = signature_of(term_is_named(term) ? term->text : "");
 
 	if (signature.name || compiler->workspace.halted)

@@ -12,7 +12,7 @@ struct written_call {
 	uint64_t arguments[CALL_ARGUMENTS];
 	const char *const *argv;
 	const struct address *address; /* or NULL */
-	const char *opened; /* a file that stands for the descriptor in argument 0, or NULL */
+	const char *opened;            /* a file that stands for the descriptor in argument 0, or NULL */
 
 	const char *resolved; /* if not NULL, the call's one path is this regular file, whatever is on this host */
 	struct written_frame *frames;

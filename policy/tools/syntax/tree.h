@@ -9,16 +9,16 @@
 #include <string.h>
 
 enum term_kind {
-	TERM_ANY,      /* * */
-	TERM_NUMBER,   /* -1 */
-	TERM_NAME,     /* O_RDONLY, getpid, @basic-io */
-	TERM_FORM,     /* text(children): has(O_APPEND), open("/x"), errno(EPERM) */
-	TERM_VARIABLE, /* ${text} */
-	TERM_STRING,   /* "text", with its escapes as written */
-	TERM_REGEX,    /* re"text" */
-	TERM_SHIPPED,  /* <text> */
-	TERM_FLAGS,    /* children, joined by | */
-	TERM_RANGE,    /* two children, joined by .. */
+	TERM_ANY,        /* * */
+	TERM_NUMBER,     /* -1 */
+	TERM_NAME,       /* O_RDONLY, getpid, @basic-io */
+	TERM_FORM,       /* text(children): has(O_APPEND), open("/x"), errno(EPERM) */
+	TERM_VARIABLE,   /* ${text} */
+	TERM_STRING,     /* "text", with its escapes as written */
+	TERM_REGEX,      /* re"text" */
+	TERM_SHIPPED,    /* <text> */
+	TERM_FLAGS,      /* children, joined by | */
+	TERM_RANGE,      /* two children, joined by .. */
 	TERM_ASSIGNMENT, /* text=child, which is a string */
 };
 

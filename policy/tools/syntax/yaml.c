@@ -55,7 +55,7 @@ static bool read_names(struct workspace *workspace, const struct node *node, str
 static struct term *read_condition(struct workspace *workspace, const char *name, const struct node *node)
 {
 	bool is_keyword = node->kind == NODE_SCALAR && !node->quoted &&
-	               (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
+	                  (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
 	struct term *condition = term_new(workspace, TERM_FORM, node->location, name);
 
 	condition->children = yaml_value(workspace, node, !is_keyword && !term_is_timing(condition));
@@ -177,7 +177,8 @@ static struct term *read_text(struct workspace *workspace, const struct node *no
 static bool is_word(const char *text)
 {
 	for (const char *at = text; *at; at++)
-		if (!isalnum((uint8_t)*at) && *at != '_' && (at == text || !strchr(".-", *at) || !at[1] || strchr(".-", at[1])))
+		if (!isalnum((uint8_t)*at) && *at != '_' &&
+		    (at == text || !strchr(".-", *at) || !at[1] || strchr(".-", at[1])))
 			return false;
 	return *text && !isdigit((uint8_t)*text);
 }
@@ -208,8 +209,8 @@ static struct term *read_variable(struct workspace *workspace, const struct node
 	if (!assigns)
 		return term;
 	term->kind = TERM_ASSIGNMENT;
-	term->children = value ? read_text(workspace, value, value->text)
-	                       : read_text(workspace, key, key->text + length + 1);
+	term->children =
+	        value ? read_text(workspace, value, value->text) : read_text(workspace, key, key->text + length + 1);
 	return term->children ? term : NULL;
 }
 
@@ -241,8 +242,8 @@ enum {
 
 struct statement *parse_yaml(struct workspace *workspace, const struct source *source)
 {
-	static const char *const keys[] = {"mode",         "default", "base",    "floor", "guards",
-	                                   "capabilities", "rules",   "include", "environment", "private", NULL};
+	static const char *const keys[] = {"mode",  "default", "base",        "floor",   "guards", "capabilities",
+	                                   "rules", "include", "environment", "private", NULL};
 	const struct node *values[COUNT(keys)] = {0}, *root = yaml_nodes(workspace, source);
 	struct statement *first = NULL;
 	struct document document = {workspace, &first};
