@@ -165,7 +165,7 @@ bool may_name_hidden(const struct path *path)
 static bool may_ask_kernel(const struct path *path)
 {
 	return task_is_judge(path->task) && may_assume(path) && strncmp(path->given, "/proc/", 6) != 0 &&
-	       (!task_lacks_openat2(path->task) || (strncmp(path->given, "/dev/", 5) != 0 && !may_name_hidden(path)));
+	       !may_name_hidden(path) && (!task_lacks_openat2(path->task) || strncmp(path->given, "/dev/", 5) != 0);
 }
 
 /* Opens what the first `length` bytes lead to. */
@@ -238,7 +238,7 @@ bool path_pin_parent(const struct call *call, struct path *path, struct pin *pin
 {
 	size_t last = last_name_at(path->given, path->given_length);
 	int directory = may_ask_kernel(path) ? open_through_links(path, last, O_DIRECTORY) : -1;
-	long length = directory < 0 ? 0 : call->monitor->name_parent(directory, path->resolved);
+	long length = directory < 0 ? 0 : call->monitor->name_parent(path, last, directory);
 
 	*pin = (struct pin){.file = -1, .directory = directory, .name = path->given + last};
 	if (assume_below(path, length, pin->name))

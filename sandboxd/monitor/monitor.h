@@ -31,7 +31,7 @@ struct monitor {
 	struct outcome (*make_instead)(const struct call *call, long number, const uint64_t arguments[CALL_ARGUMENTS]);
 	/* Replaces the task's program with the pinned file, and takes the pin over. See monitor_pin_interpreter(). */
 	struct outcome (*execute)(struct call *call, struct request *request, int pin);
-	/* Zeroed memory that lasts until the call ends or more is asked for, or NULL. Only an exec asks. */
+	/* Memory that lasts until the call ends or more is asked for, or NULL. Only an exec asks. */
 	void *(*scratch)(size_t size);
 
 	/* The rest may be NULL. */
@@ -40,8 +40,8 @@ struct monitor {
 	bool (*is_alone)(void);
 	/* Needed with that: the name of the directory that a path starts in, and its length if that is positive. */
 	long (*name_start)(const struct call *call, int directory, char *name);
-	/* name_of() for the pin of a directory in which a stat looks a name up. */
-	long (*name_parent)(int pin, char *name);
+	/* name_of(), into `resolved`, for the pin of the directory that so much of a stat's path spells. */
+	long (*name_parent)(struct path *path, size_t spelled_length, int pin);
 	/* Notes the name of a directory that is about to become the task's root. 0 or a negative errno. */
 	int (*before_chroot)(int pin, const char *name, size_t length);
 	/* Called with true when the judge has run out of descriptors, and with false once it has tried again. */

@@ -4,9 +4,10 @@ import errno
 import os
 import shutil
 import sys
+import threading
 
 import pytest
-from harness import CPU, detox, rules
+from harness import CPU, DETOX, detox, rules, run, wait_for
 
 pytestmark = pytest.mark.parametrize("floor", ["on", "full"])
 
@@ -273,3 +274,34 @@ print(statx(-100, b"secret/file", empty_path), statx(1, b"", 0), statx(1, ctypes
 """
     rest = [errno.EDOM, errno.ENOENT, errno.EFAULT]
     assert answers(floor, [*refusal, *rules(statement)], script, top) == expected + rest
+
+
+def test_a_series_does_not_carry_a_name_to_another_spelling(top, refusal, floor):
+    """The rename is told through memory, so that no call ends the series."""
+    (top / "public/box/inner").mkdir(parents=True)
+    (top / "public/box/inner/file").touch()
+    (top / "public/flag").write_bytes(b"\0")
+    script = """
+flag, top = mmap.mmap(os.open("public/flag", os.O_RDWR), 1), os.getcwd()
+before = [look(f"{top}/public/box/inner/file") for _ in range(3)]
+flag[0] = 1
+while flag[0] != 2:
+    pass
+print(*before, look(f"{top}/secret/box/inner/file"))
+"""
+
+    def move():
+        wait_for(lambda: (top / "public/flag").read_bytes() == b"\1")
+        (top / "public/box").rename(top / "secret/box")
+        with open(top / "public/flag", "r+b") as flag:
+            flag.write(b"\2")
+
+    threading.Thread(target=move, daemon=True).start()
+    assert answers(floor, refusal, script, top) == [0, 0, 0, errno.EDOM]
+
+
+@pytest.mark.requires("user-namespaces")
+def test_a_second_mount_of_proc_names_the_program(top, refusal, floor):
+    script = 'mkdir second && mount --rbind /proc second && exec "$@" readlink second/self/exe'
+    result = run("unshare", "-Urm", "sh", "-c", script, "sh", DETOX, "--floor", floor, *refusal, cwd=top)
+    assert result.stdout == "/usr/bin/readlink\n"

@@ -11,7 +11,8 @@
 #include <linux/futex.h>
 
 #define SPINS 2000
-#define TURN_LIMIT 200
+#define TURN_LIMIT 8
+#define FIRST_TURN_NANOSECONDS 1000000L
 
 enum {
 	FLAG_CLEAR,
@@ -23,7 +24,6 @@ enum {
 static const struct timespec long_wait = {.tv_sec = 2};
 /* A call that has blocked for this long is taken to have looked its pin up, so the pin can be closed. */
 static const struct timespec short_wait = {.tv_nsec = 200000000};
-static const struct timespec turn = {.tv_nsec = 1000000};
 
 static bool wait_until_clear(uint32_t *flag, const struct timespec *limit)
 {
@@ -182,7 +182,7 @@ static void close_blocked_pin(struct temporaries *other)
 	raw_close(&pin);
 }
 
-/* False if it has spared the pin of a thread that has just woken, which may still have a reply to read from it. */
+/* False if it has spared the socket of a thread that has just woken, and has still to read the supervisor's reply. */
 static bool close_blocked_pins(const struct descriptors *table, uint32_t first, uint32_t last, bool spares)
 {
 	bool is_done = true;
@@ -192,7 +192,8 @@ static bool close_blocked_pins(const struct descriptors *table, uint32_t first, 
 
 		if (thread->descriptors != table || pin < 0 || (uint32_t)pin < first || (uint32_t)pin > last)
 			continue;
-		if (wait_until_clear(&thread->temporaries.is_blocked, &short_wait) && spares)
+		if (wait_until_clear(&thread->temporaries.is_blocked, &short_wait) && spares &&
+		    !(RAW(fcntl, pin, F_GETFL) & O_PATH))
 			is_done = false;
 		else
 			close_blocked_pin(&thread->temporaries);
@@ -247,7 +248,8 @@ void table_claim(uint32_t first, uint32_t last)
 	                         !close_blocked_pins(table, first, last, turns < TURN_LIMIT);
 	     turns++) {
 		clear(&table->is_claimed);
-		RAW(futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &turn);
+		RAW(futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0,
+		    &(struct timespec){.tv_nsec = FIRST_TURN_NANOSECONDS << turns});
 		take_claim(table);
 	}
 }

@@ -35,7 +35,11 @@ static SPARSE struct parent {
 	unsigned uses_left;
 	struct identity identity;
 	size_t length;
-	char name[944];
+	char name[688];
+	/* How the program spelled it. After a rename above it, another spelling leads to the same identity. */
+	int start;
+	uint32_t spelled_length;
+	char spelled[248];
 } parents[32];
 static uint32_t clone_count;
 
@@ -64,7 +68,7 @@ static bool only_looks_up(const struct call *call)
 {
 	enum operation_id operation = call_spelling(call->id)->operation;
 
-	return operation == OP_stat || operation == OP_access || operation == OP_readlink || operation == OP_getdents;
+	return operation == OP_stat || operation == OP_access || operation == OP_getdents;
 }
 
 static long read_name(int directory, char *name)
@@ -111,12 +115,26 @@ static bool identify(int pin, struct identity *identity)
 	return true;
 }
 
+/* Notes the spelling, and returns whether it is the last one. */
+static bool is_spelled_alike(struct parent *parent, const struct path *path, size_t length)
+{
+	if (length > sizeof parent->spelled)
+		return false;
+	if (parent->start == path->directory && parent->spelled_length == length &&
+	    memcmp(parent->spelled, path->given, length) == 0)
+		return true;
+	parent->start = path->directory;
+	parent->spelled_length = (uint32_t)length;
+	memcpy(parent->spelled, path->given, length);
+	return false;
+}
+
 /* The first look-up of a series does not pay for the statx, since most have no second. */
-static long name_in_series(struct parent *parent, const struct thread *thread, int pin, char *name)
+static long name_in_series(struct parent *parent, const struct thread *thread, bool is_alike, int pin, char *name)
 {
 	uint32_t clones = __atomic_load_n(&clone_count, __ATOMIC_RELAXED);
 	struct identity identity = {0};
-	bool is_known = parent->thread == thread && parent->clone_count == clones &&
+	bool is_known = is_alike && parent->thread == thread && parent->clone_count == clones &&
 	                parent->call_count + 1 == calls_of(thread) && identify(pin, &identity);
 
 	parent->thread = thread;
@@ -139,15 +157,16 @@ static long name_in_series(struct parent *parent, const struct thread *thread, i
 	return length;
 }
 
-long last_parent_name(int pin, char *name)
+long last_parent_name(struct path *path, size_t spelled_length, int pin)
 {
+	char *name = path->resolved;
 	const struct thread *thread = thread_self();
 	struct parent *parent = &parents[(uintptr_t)thread / THREAD_SIZE % COUNT(parents)];
 
 	if (!counts_every_call() || __atomic_exchange_n(&parent->is_taken, true, __ATOMIC_ACQUIRE))
 		return name_of(&runtime_task, pin, name);
 
-	long length = name_in_series(parent, thread, pin, name);
+	long length = name_in_series(parent, thread, is_spelled_alike(parent, path, spelled_length), pin, name);
 
 	__atomic_store_n(&parent->is_taken, false, __ATOMIC_RELEASE);
 	return length;

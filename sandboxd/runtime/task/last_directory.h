@@ -8,13 +8,14 @@
  */
 #pragma once
 
+#include "policy/core/paths/path.h"
 #include "sandboxd/monitor/call.h"
 
 /* The monitor's `name_start`, for a task that is alone. */
 long last_directory_name(const struct call *call, int directory, char *name);
 
 /* The monitor's `name_parent`. */
-long last_parent_name(int pin, char *name);
+long last_parent_name(struct path *path, size_t spelled_length, int pin);
 
 /* Called before each clone. */
 void last_directory_note_clone(uint64_t flags);
