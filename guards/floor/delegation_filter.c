@@ -50,8 +50,9 @@ static decision ioctl_decision(struct floor *floor, decision usual)
 	decision writing =
 	        if_among(floor, ioctl_file_system_types(), if_among(floor, ioctl_harmless(), usual, END_EACCES), usual);
 
-	return decide_bits(&floor->decisions, ARGUMENT(1), _IOC_DIRMASK << _IOC_DIRSHIFT, _IOC_READ << _IOC_DIRSHIFT,
-	                   if_among(floor, ioctl_misdeclared(), END_EACCES, usual), writing);
+	return decide_bits(&floor->decisions, ARGUMENT(1), (uint32_t)_IOC_DIRMASK << _IOC_DIRSHIFT,
+	                   _IOC_READ << _IOC_DIRSHIFT, if_among(floor, ioctl_misdeclared(), END_EACCES, usual),
+	                   writing);
 }
 
 static decision delegated_decision(struct floor *floor, enum call_id call, decision usual)

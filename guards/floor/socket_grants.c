@@ -98,11 +98,13 @@ static bool is_changed_from_above(const struct landlock *landlock, struct bytes 
 
 	if (rights & ~(landlock->held.files & landlock->wanted.files))
 		return true;
-	for (const struct region *region = landlock->regions; region < landlock->regions + landlock->region_count;
-	     region++)
+	for (size_t i = 0; i < landlock->region_count; i++) {
+		const struct region *region = &landlock->regions[i];
+
 		if (region->rights & rights && region_contains(region, parent_directory(directory)) &&
 		    rule_may_reach(landlock, region, directory))
 			return true;
+	}
 	return false;
 }
 
@@ -111,12 +113,14 @@ static bool takes_moved_files(const struct landlock *landlock, struct bytes dire
 {
 	const struct region tree = {.path = (char *)directory.start, .length = directory.length, .is_tree = true};
 
-	for (const struct region *region = landlock->regions; region < landlock->regions + landlock->region_count;
-	     region++)
+	for (size_t i = 0; i < landlock->region_count; i++) {
+		const struct region *region = &landlock->regions[i];
+
 		if (region->rights & FILE_REFER && rule_may_reach(landlock, region, directory) &&
 		    (region_contains(region, directory) || (region_contains(&tree, region_path(region)) &&
 		                                            mount_of(region_path(region)) == mount_of(directory))))
 			return true;
+	}
 	return false;
 }
 

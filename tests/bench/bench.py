@@ -165,6 +165,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="CASE", help="such as open or 'faked*'; default: all")
     parser.add_argument("--rounds", type=int, default=31)
+    parser.add_argument("--copies", type=int, default=12, help="of the headers, in the tree that the jobs work on")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--peer", type=peer, action="append", default=[], metavar="NAME=COMMAND",
                         help="another sandbox; the measured program is appended to COMMAND")  # fmt: skip
@@ -180,7 +181,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         folder = Path(name)
         os.environ["DETOX_SYSLOG"] = str(folder / "no-syslog")
-        cases = Catalogue(folder, shlex.split(arguments.options), dict(arguments.peer)).cases()
+        cases = Catalogue(folder, shlex.split(arguments.options), dict(arguments.peer), arguments.copies).cases()
         for pattern in arguments.patterns:
             if not any(fnmatchcase(case.name, pattern) for case in cases):
                 parser.error(f"no case matches {pattern}; the cases are {' '.join(case.name for case in cases)}")

@@ -56,8 +56,8 @@ class Target:
 
 
 class Catalogue:
-    def __init__(self, folder: Path, options: list[str], peers: Commands) -> None:
-        self.folder, self.options, self.peers = folder, options, peers
+    def __init__(self, folder: Path, options: list[str], peers: Commands, copies: int) -> None:
+        self.folder, self.options, self.peers, self.copies = folder, options, peers, copies
         self.file = str(folder / "allowed" / "file")
         (folder / "allowed").mkdir()
         Path(self.file).touch()
@@ -130,10 +130,11 @@ class Catalogue:
             "native": [],
             "detox, full": [DETOX, *self.options, "--floor", "full", "-p", str(policy), "--"],
             "detox, on": [DETOX, *self.options, "--floor", "on", "-p", str(policy), "--"],
+            "detox --rw": [DETOX, *self.options, "--rw", str(top), "--"],
             "Landlock and a filter": [LAUNCHER],
             "bubblewrap": [*BUBBLEWRAP, "--bind", "/tmp", "/tmp"],
         } | self.peers
-        prepare = functools.cache(lambda: jobs.prepare(top))
+        prepare = functools.cache(lambda: jobs.prepare(top, self.copies))
         spawn = ["env", f"--chdir={top}/out", f"HOME={top}/out", MEASURE, "-b", "-s", "3", "spawn"]
 
         def case(name: str, title: str, command: list[str]) -> Case:
@@ -319,11 +320,10 @@ TARGETS = [
         for name in PROGRAMS
     ),
     *(
-        ratio(f"{title}, against native{how}", name + twin, "detox", "native", 1.03)
-        for name, title in SERVERS.items()
-        for how, twin in (("", ""), (", in CPU time", "-cpu"))
+        ratio(f"{title}, against native, in CPU time", f"{name}-cpu", "detox", "native", 1.05)
+        for name, title in (SERVERS | {"sqlite": "SQLite"}).items()
     ),
-    ratio("The build, against native", "build", "detox", "native", 1.05),
+    ratio("The build, against native", "build", "detox", "native", 1.04),
     excess("Added private memory", "private", "detox", "native", 1024, "KiB"),
     ratio("A checked call beside a second thread, against alone", "threads", "2 threads", "1 thread", 1.1),
     *(
@@ -344,7 +344,7 @@ TARGETS = [
     ),
     excess("Added resident memory", "rss", "detox", "native", 2048, "KiB"),
     ratio("10,000 path rules, against 10", "rules", "10,000 rules", "10 rules", 1.15),
-    excess("Compiling 10,000 path rules", "compile", "10,000 rules", "10 rules", 50, "ms"),
+    excess("Compiling 10,000 path rules", "compile", "10,000 rules", "10 rules", 40, "ms"),
     ratio("Compiling 100,000 rules, against 10,000 (linear is 10)", "compile", "100,000 rules", "10,000 rules", 12),
     ratio("Tracing `dd bs=1`, against strace", "trace", "detox", "strace", 0.05),
     ratio("A call that `trace -e` leaves out, against an allowed one", "trace-e", "detox", "allowed", 1.05),

@@ -6,7 +6,6 @@ from pathlib import Path
 
 HEADERS = Path("/usr/include")
 TREES = ("linux", "asm-generic", "netinet", "arpa", "net", "sound", "rdma")
-COPIES = 3
 SOURCE = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
 EXECS = "i=0; while [ $i -lt 100 ]; do /bin/true; i=$((i + 1)); done"
 
@@ -19,12 +18,12 @@ default:errno(EACCES)
 """
 
 
-def prepare(top: Path) -> None:
-    """A repository of some 3,000 of the system's headers, beside the directory that is refused."""
+def prepare(top: Path, copies: int) -> None:
+    """A repository with copies of some 900 of the system's headers, beside the directory that is refused."""
     for name in "secret", "out":
         (top / name).mkdir(parents=True)
     (top / "out/hello.c").write_text(SOURCE)
-    for copy in range(COPIES):
+    for copy in range(copies):
         for name in TREES:
             shutil.copytree(HEADERS / name, top / "tree" / str(copy) / name)
     git = ["git", "-C", str(top / "tree"), "-c", "user.name=bench", "-c", "user.email=bench@example.test"]

@@ -9,6 +9,7 @@ from chart import chart
 
 DOCS = Path(__file__).resolve().parents[2] / "docs/running/performance.md"
 BEGIN, END = "<!-- ./dev bench --update-docs writes from here -->", "<!-- to here -->"
+JOBS_BEGIN = "<!-- ./dev bench --update-docs writes the jobs from here -->"
 CHARTED = "faked", "getppid", "open", "start"
 
 
@@ -81,9 +82,26 @@ def markdown(report: Report) -> str:
     return "\n\n".join([heading, table(figures), *([table(targets)] if report["targets"] else [])])
 
 
+def jobs_table(report: Report) -> str:
+    """A row for each real job, with each subject's multiple of the native time."""
+    cases = [case for name, case in report["cases"].items() if name.startswith("job-")]
+    subjects = list(dict.fromkeys(subject for case in cases for subject in case["subjects"]))[1:]
+    rows = [["Job", "native", *subjects]]
+    for case in cases:
+        results = case["subjects"]
+        ratios = [f"{number(results[each]['ratio']['median'])}x" if each in results else "" for each in subjects]
+        rows.append([case["title"], f"{number(results['native']['value']['median'])} ms", *ratios])
+    return table(rows)
+
+
+def rewrite_between(begin: str, text: str) -> None:
+    before, rest = DOCS.read_text().split(begin)
+    DOCS.write_text(f"{before}{begin}\n\n{text}\n\n{END}{rest.split(END, 1)[1]}")
+
+
 def update_docs(report: Report) -> None:
-    before, rest = DOCS.read_text().split(BEGIN)
-    DOCS.write_text(f"{before}{BEGIN}\n\n{markdown(report)}\n\n{END}{rest.split(END)[1]}")
+    rewrite_between(JOBS_BEGIN, jobs_table(report))
+    rewrite_between(BEGIN, markdown(report))
     panels = {}
     for case in map(report["cases"].__getitem__, CHARTED):
         others = list(case["subjects"].items())[1:]

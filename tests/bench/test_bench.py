@@ -6,7 +6,7 @@ import pytest
 from harness import DETOX, ROOT, run
 
 pytestmark = pytest.mark.host_only("times under emulation mean nothing")
-BENCH = "/usr/bin/python3", ROOT / "tests/bench/bench.py", "--rounds", "2"
+BENCH = "/usr/bin/python3", ROOT / "tests/bench/bench.py", "--rounds", "2", "--copies", "1"
 
 
 def test_every_case_gives_a_figure():

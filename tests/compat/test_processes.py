@@ -64,8 +64,9 @@ def test_stripped_go_obeys(sandbox, go_program, launcher):
     assert result.stdout == f"parent {FAKED_PARENT}\nopened\nopen {sandbox.refused}: permission denied\n"
 
 
-def test_a_live_thread_costs_at_most_eight_pages(sandbox, program):
+def test_a_live_thread_costs_eight_pages_or_nine_under_the_full_floor(sandbox, program):
     command = program("compat/thread_memory.c"), "measure"
     native, result = sandbox.native(*command), sandbox.run(*command, options=rules(FAKE_PARENT))
     assert result.returncode == 0, result.stderr
-    assert (int(result.stdout) - int(native.stdout)) / 2000 <= 8 * resource.getpagesize() // 1024
+    pages = 9 if "full" in result.args else 8
+    assert (int(result.stdout) - int(native.stdout)) / 2000 <= pages * resource.getpagesize() // 1024

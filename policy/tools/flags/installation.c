@@ -143,8 +143,8 @@ static void grant_prefix(struct installation *self, const char *program)
 	if (!lies_among_programs(writer, program) || strcmp(prefix, "/") == 0 ||
 	    !is_new(writer, &self->prefixes, prefix))
 		return;
+	hide_settings(self, prefix);
 	if (is_installation(self, prefix, program) && !may_hold_secrets(self, prefix)) {
-		hide_settings(self, prefix);
 		grant(self, prefix);
 		return;
 	}
