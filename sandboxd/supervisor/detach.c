@@ -61,7 +61,7 @@ static bool let_go_of_program(int *kept, size_t count)
 	return (close_others(kept, count) || close_others_one_by_one(kept, count)) && chdir("/") == 0;
 }
 
-static int live(void *argument)
+ON_DETACHED_STACK static int live(void *argument)
 {
 	const struct detached *detached = ((const struct birth *)argument)->detached;
 

@@ -6,6 +6,10 @@
 
 #include "base/common.h"
 
+/* For a function that calls one which never returns. AddressSanitizer would not know the stack, and would report that.
+ */
+#define ON_DETACHED_STACK __attribute__((no_sanitize_address, noinline))
+
 struct detached {
 	const char *name; /* as ps shows it */
 	int *kept;        /* the only descriptors that stay open, in an array that it sorts; -1 is passed over */

@@ -37,6 +37,7 @@ static const uint16_t needed[] = {
         CALL_clock_nanosleep,
         CALL_restart_syscall,
         CALL_sched_yield,
+        CALL_sigaltstack, /* AddressSanitizer gives each thread one */
         /* Giving up a blocked call. */
         CALL_rt_sigaction,
         CALL_rt_sigprocmask,

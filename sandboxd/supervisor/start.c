@@ -61,7 +61,7 @@ static bool open_proc(void)
 }
 
 /* If any step fails, the supervisor leaves, and the calls that need it fail. */
-static void supervise(void *unused UNUSED)
+ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 {
 	/* Each further arena would take 64 MiB of RLIMIT_AS. */
 	mallopt(M_ARENA_MAX, 1);

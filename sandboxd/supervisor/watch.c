@@ -12,7 +12,7 @@
 
 #define TICK_MILLISECONDS 10
 #define SLOW_TICK_MILLISECONDS 500 /* while all requests are blocked */
-#define BLOCKED_TICKS 2 /* a request that has seen this many counts as blocked */
+#define BLOCKED_TICKS 2            /* a request that has seen this many counts as blocked */
 #define BLOCKED_LIMIT (budget_workers() * 3 / 4)
 #define INTERRUPT_SIGNAL SIGURG
 

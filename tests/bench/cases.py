@@ -133,7 +133,8 @@ class Catalogue:
             "detox --rw": [DETOX, *self.options, "--rw", str(top), "--"],
             "Landlock and a filter": [LAUNCHER],
             "bubblewrap": [*BUBBLEWRAP, "--bind", "/tmp", "/tmp"],
-        } | self.peers
+            **self.peers,
+        }
         prepare = functools.cache(lambda: jobs.prepare(top, self.copies))
         spawn = ["env", f"--chdir={top}/out", f"HOME={top}/out", MEASURE, "-b", "-s", "3", "spawn"]
 

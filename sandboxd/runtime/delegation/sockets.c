@@ -155,15 +155,16 @@ static long send_one(const struct send *send)
 static bool has_only_own_credentials(const struct msghdr *message)
 {
 	struct {
-		struct cmsghdr header;
+		size_t length;
+		int level, type; /* as in struct cmsghdr */
 		struct ucred given;
 	} control;
 	uint32_t users[3], groups[3];
 
 	return message->msg_controllen >= CMSG_LEN(sizeof control.given) && message->msg_controllen <= sizeof control &&
 	       program_read(&control, (uintptr_t)message->msg_control, CMSG_LEN(sizeof control.given)) == 0 &&
-	       control.header.cmsg_len == CMSG_LEN(sizeof control.given) && control.header.cmsg_level == SOL_SOCKET &&
-	       control.header.cmsg_type == SCM_CREDENTIALS && control.given.pid == RAW(getpid) &&
+	       control.length == CMSG_LEN(sizeof control.given) && control.level == SOL_SOCKET &&
+	       control.type == SCM_CREDENTIALS && control.given.pid == RAW(getpid) &&
 	       RAW(getresuid, users, users + 1, users + 2) == 0 &&
 	       RAW(getresgid, groups, groups + 1, groups + 2) == 0 && control.given.uid == users[0] &&
 	       control.given.gid == groups[0];
