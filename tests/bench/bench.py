@@ -49,7 +49,7 @@ def sample(case: Case, subject: str) -> list[float]:
     """Empty if the subject has no figure for this case."""
     try:
         with placed(case):
-            result = subprocess.run(case.commands[subject], capture_output=True, text=True, timeout=120)
+            result = subprocess.run(case.commands[subject], capture_output=True, text=True, timeout=case.patience)
         if result.returncode == 0:
             return [float(word) for word in result.stdout.split()]
         failure = "not applicable" if result.returncode == NOT_APPLICABLE else f"exit status {result.returncode}"

@@ -36,6 +36,7 @@ class Case:
     pinned: bool = True  # to one CPU
     prints_cpu_time: bool = False  # as a second number
     stays_alive: bool = False  # each command runs once, and prints a sample for each line that it reads
+    patience: int = 120  # seconds for one sample
     prepare: Callable[[], None] = lambda: None
 
     def with_twin(self) -> list["Case"]:
@@ -136,11 +137,12 @@ class Catalogue:
             **self.peers,
         }
         prepare = functools.cache(lambda: jobs.prepare(top, self.copies))
-        spawn = ["env", f"--chdir={top}/out", f"HOME={top}/out", MEASURE, "-b", "-s", "3", "spawn"]
+        spawn = ["env", f"--chdir={top}/out", f"HOME={top}/out", MEASURE, "-b", "-s"]
 
         def case(name: str, title: str, command: list[str]) -> Case:
-            commands = {subject: [*spawn, *prefix, *command] for subject, prefix in wrappers.items()}
-            return Case(f"job-{name}", title, "ms", commands, pinned=False, prepare=prepare)
+            tries = "5" if name in ("true", "nmap") else "1"
+            commands = {subject: [*spawn, tries, "spawn", *prefix, *command] for subject, prefix in wrappers.items()}
+            return Case(f"job-{name}", title, "ms", commands, pinned=False, prepare=prepare, patience=12)
 
         return [case(name, *job) for name, job in jobs.jobs(top).items()]
 
