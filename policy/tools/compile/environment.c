@@ -65,7 +65,7 @@ uint32_t settle_environment(struct compiler *compiler)
 		return 0;
 	if (entries)
 		qsort(entries, compiler->environment.count, sizeof *entries, by_precedence);
-	for (uint32_t i = 0; i < compiler->environment.count; i++) {
+	for (uint32_t i = 0; entries && i < compiler->environment.count; i++) {
 		const struct entry *entry = &entries[i];
 
 		/* A value still serves after a NAME to keep, in case detox has no such variable. */

@@ -20,7 +20,7 @@ struct order {
 	char memory[200 << 10];
 };
 
-static void *serve(void *socket);
+static void *serve(void *argument);
 
 static long start(const struct order *order, int own_socket)
 {
