@@ -37,6 +37,7 @@ run_mypy() {
 }
 
 need clang-format clang-tidy shellcheck mypy python3-venv git libc6-dev-arm64-cross libc6-dev-riscv64-cross
+need libsystemd-dev libcurl4-openssl-dev # for the test programs that include their headers
 failed=()
 build || failed+=("the build")
 mapfile -t files < <(git ls-files -co --exclude-standard -- "$@" | xargs -r -d '\n' ls -d 2>/dev/null)
