@@ -47,12 +47,16 @@ static bool names_working_directory(const char *name)
 /* The length of the name of the directory that the path starts in, or a value that is not positive. */
 static long name_start(const struct call *call, struct path *path)
 {
-	if (is_alone(call))
-		return call->monitor->name_start(call, path_start(path), path->resolved);
+	bool alone = is_alone(call);
 
-	long length = path->directory == AT_FDCWD ? RAW(getcwd, path->resolved, PATH_MAX) - 1 : 0;
+	if (path->directory != AT_FDCWD)
+		return alone ? name_of(path->task, path_start(path), path->resolved) : 0;
 
-	return length > 0 && path->resolved[0] == '/' && names_working_directory(path->resolved) ? length : 0;
+	long length = RAW(getcwd, path->resolved, PATH_MAX) - 1;
+
+	if (length <= 0 || path->resolved[0] != '/')
+		return 0;
+	return alone || names_working_directory(path->resolved) ? length : 0;
 }
 
 /*
@@ -232,19 +236,6 @@ int path_resolve_missing(struct path *path)
 	path->state = PATH_MISSING;
 	path->type = 0;
 	return error;
-}
-
-bool path_pin_parent(const struct call *call, struct path *path, struct pin *pin)
-{
-	size_t last = last_name_at(path->given, path->given_length);
-	int directory = may_ask_kernel(path) ? open_through_links(path, last, O_DIRECTORY) : -1;
-	long length = directory < 0 ? 0 : call->monitor->name_parent(path, last, directory);
-
-	*pin = (struct pin){.file = -1, .directory = directory, .name = path->given + last};
-	if (assume_below(path, length, pin->name))
-		return true;
-	pin_release(pin);
-	return false;
 }
 
 /* The first open's error is not the one to give: a link that has been swapped since may have led it elsewhere. */

@@ -55,29 +55,40 @@ static struct outcome by_absence(struct call *call, const struct plan *plan, str
 	return decide_and_make(call, plan, request, pins);
 }
 
-/* Only a verdict that permits with no record can rest on the assumed type. */
+static bool read_type(struct path *path, int pin)
+{
+	struct stat status;
+
+	if (status_at(pin, "", &status) < 0)
+		return false;
+	path->state = PATH_EXISTS;
+	path->type = status.st_mode & S_IFMT;
+	return true;
+}
+
+/* The assumed type serves only for a verdict that permits with no record, where no rule tests the type. */
 static struct outcome by_kernels_name(struct call *call, const struct plan *plan, struct request *request)
 {
 	struct path *path = request->paths;
 	struct pin pins[COUNT(request->paths)];
 	struct outcome outcome = OUTCOME(RESOLVE);
-	struct stat status;
 
 	if (!path_pin_by_kernel(path, pins))
 		return outcome;
 	if (pins->error)
 		return decide_and_make(call, plan, request, pins);
+
+	bool may_assume_type = !plan || !(plan->needs & NEED_TYPE);
+
 	if (style_of(request) == STYLE_OPEN) {
+		may_assume_type = may_assume_type || (read_type(path, pins->file) && path->type != S_IFBLK);
 		pin_release(pins);
-		return permits_quietly(call, plan, request) ? open_assumed(call, request) : outcome;
+		return may_assume_type && permits_quietly(call, plan, request) ? open_assumed(call, request) : outcome;
 	}
-	if (permits_quietly(call, plan, request)) {
+	if (may_assume_type && permits_quietly(call, plan, request))
 		outcome = make_pinned(call, request, pins);
-	} else if (status_at(pins->file, "", &status) == 0) {
-		path->state = PATH_EXISTS;
-		path->type = status.st_mode & S_IFMT;
+	else if (read_type(path, pins->file))
 		outcome = decide_and_make(call, plan, request, pins);
-	}
 	pin_release(pins);
 	return outcome;
 }
@@ -103,19 +114,10 @@ static struct outcome open_by_text(struct call *call, const struct plan *plan, s
 static struct outcome look_up_by_text(struct call *call, const struct plan *plan, struct request *request)
 {
 	struct path *path = request->paths;
-	struct pin pins[COUNT(request->paths)];
-	struct outcome outcome = OUTCOME(RESOLVE);
-	bool is_one_name = path_is_one_name(call, path), lacks_openat2 = task_lacks_openat2(path->task);
+	bool is_assumed = (!task_lacks_openat2(path->task) || path_is_one_name(call, path)) &&
+	                  path_assume(call, path) && permits_quietly(call, plan, request);
+	struct outcome outcome = is_assumed ? file_call_assumed(call, request) : OUTCOME(RESOLVE);
 
-	/* Only the forms of these two calls keep AT_SYMLINK_NOFOLLOW, which a name in a pinned directory needs. */
-	if (!is_one_name && (call->id == CALL_newfstatat || call->id == CALL_statx) && !path->follow &&
-	    call->monitor->name_parent && (lacks_openat2 || (path->given[0] != '/' && !is_alone(call))) &&
-	    path_pin_parent(call, path, pins)) {
-		outcome = permits_quietly(call, plan, request) ? make_pinned(call, request, pins) : outcome;
-		pin_release(pins);
-	} else if ((is_one_name || !lacks_openat2) && path_assume(call, path) && permits_quietly(call, plan, request)) {
-		outcome = file_call_assumed(call, request);
-	}
 	return outcome.kind == OUTCOME_RESOLVE ? by_kernels_name(call, plan, request) : outcome;
 }
 

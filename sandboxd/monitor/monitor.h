@@ -38,10 +38,6 @@ struct monitor {
 
 	/* Whether the task is the judge, and no other can change its working directory or its descriptors. */
 	bool (*is_alone)(void);
-	/* Needed with that: the name of the directory that a path starts in, and its length if that is positive. */
-	long (*name_start)(const struct call *call, int directory, char *name);
-	/* name_of(), into `resolved`, for the pin of the directory that so much of a stat's path spells. */
-	long (*name_parent)(struct path *path, size_t spelled_length, int pin);
 	/* Notes the name of a directory that is about to become the task's root. 0 or a negative errno. */
 	int (*before_chroot)(int pin, const char *name, size_t length);
 	/* Called with true when the judge has run out of descriptors, and with false once it has tried again. */

@@ -56,8 +56,6 @@ MUST_CHECK bool path_assume_listed(const struct call *call, struct path *path);
 bool path_is_one_name(const struct call *call, const struct path *path);
 /* Pins the file and takes the kernel's name for it, but assumes its type; or resolves the path as missing. */
 MUST_CHECK bool path_pin_by_kernel(struct path *path, struct pin *pin);
-/* The same for a last component that is not followed, which is pinned as a name in its directory. */
-MUST_CHECK bool path_pin_parent(const struct call *call, struct path *path, struct pin *pin);
 /* Resolves a missing path from the name of the last directory on it. Gives the kernel's error, or 0 if it cannot. */
 MUST_CHECK int path_resolve_missing(struct path *path);
 /* Whether the text could name /proc/self/exe, or lead through a descriptor that the task must not see. */

@@ -3,11 +3,12 @@
 import errno
 import os
 import shutil
+import stat
 import sys
-import threading
 
 import pytest
-from harness import CPU, DETOX, detox, rules, run, wait_for
+from harness import CPU, DETOX, detox, rules, run
+from skips import require
 
 pytestmark = pytest.mark.parametrize("floor", ["on", "full"])
 
@@ -130,7 +131,7 @@ CHANGES = {
     "another descriptor": "here = secret",
     "rename": "os.rename('public', 'secret/moved')",
     "rename by a child": "os.write(go, b'x'); os.read(done, 1)",
-    "rename seen through memory": "flags[0] = 1\nwhile not flags[1]: pass\nfor _ in range(64): look('file', here)",
+    "rename seen through memory": "flags[0] = 1\nwhile not flags[1]: pass",
     "fchdir": "os.fchdir(secret)",
     "chdir": "os.chdir('../secret')",
 }
@@ -164,10 +165,7 @@ PARENT_CHANGES = {
     "link": ("os.unlink('link'); os.symlink('secret', 'link')", "link/file"),
     "another parent": ("", "secret/file"),
     "rename": ("os.rename('public', 'secret/moved')", "secret/moved/in/file"),
-    "rename by a thread": (
-        "flags[0] = 1\nwhile not flags[1]: pass\nfor _ in range(64): look(path)",
-        "secret/moved/in/file",
-    ),
+    "rename by a thread": ("flags[0] = 1\nwhile not flags[1]: pass", "secret/moved/in/file"),
 }
 
 
@@ -192,7 +190,7 @@ print(look(path), *before)
     assert answers(floor, rules(f'stat("{top}/secret/*"):errno(EDOM)'), script, top) == [errno.EDOM, 0, 0, 0, 0]
 
 
-def test_each_name_in_a_remembered_directory_is_judged(top, refusal, floor):
+def test_each_name_in_a_directory_is_judged(top, refusal, floor):
     script = """
 here, public = os.open(".", os.O_RDONLY), os.open("public", os.O_RDONLY)
 print(*[look(name, here) for name in ("public", "secret", "public", "secret/file", "none", "./secret")])
@@ -276,28 +274,51 @@ print(statx(-100, b"secret/file", empty_path), statx(1, b"", 0), statx(1, ctypes
     assert answers(floor, [*refusal, *rules(statement)], script, top) == expected + rest
 
 
-def test_a_series_does_not_carry_a_name_to_another_spelling(top, refusal, floor):
-    """The rename is told through memory, so that no call ends the series."""
-    (top / "public/box/inner").mkdir(parents=True)
-    (top / "public/box/inner/file").touch()
-    (top / "public/flag").write_bytes(b"\0")
-    script = """
-flag, top = mmap.mmap(os.open("public/flag", os.O_RDWR), 1), os.getcwd()
-before = [look(f"{top}/public/box/inner/file") for _ in range(3)]
-flag[0] = 1
-while flag[0] != 2:
-    pass
-print(*before, look(f"{top}/secret/box/inner/file"))
+OWN_TABLES = {
+    "fork": "os.wait() if os.fork() else (swap(), os._exit(0))",
+    "thread": "threading.Thread(target=lambda: (ctypes.CDLL(None).unshare(0x400), swap())).start()",
+}
+
+
+@pytest.mark.parametrize("start", OWN_TABLES)
+def test_a_descriptor_is_named_from_its_own_table(top, refusal, floor, start):
+    """The first thread keeps a permitted directory at the number where the other has a refused one."""
+    script = f"""
+here = os.open("public", os.O_RDONLY)
+def swap():
+    os.dup2(9, here)
+    print(*{{look("file", here) for _ in range(50)}}, flush=True)
+print(*{{look("file", here) for _ in range(50)}}, flush=True)
+{OWN_TABLES[start]}
 """
+    command = [DETOX, "--floor", floor, *refusal, sys.executable, "-I", "-S", "-c", PRELUDE + script]
+    result = run("sh", "-c", 'exec "$@" 9< secret', "sh", *command, cwd=top)
+    assert result.stdout.split() == ["0", str(errno.EDOM)], result.stderr
 
-    def move():
-        wait_for(lambda: (top / "public/flag").read_bytes() == b"\1")
-        (top / "public/box").rename(top / "secret/box")
-        with open(top / "public/flag", "r+b") as flag:
-            flag.write(b"\2")
 
-    threading.Thread(target=move, daemon=True).start()
-    assert answers(floor, refusal, script, top) == [0, 0, 0, errno.EDOM]
+@pytest.mark.requires("user-namespaces")
+def test_a_descriptor_is_named_in_a_new_pid_namespace(top, refusal, floor):
+    script = """
+here = os.open(".", os.O_RDONLY)
+assert os.getpid() == 1
+print(*{look("public", here) for _ in range(50)}, *{look("secret", here) for _ in range(50)})
+"""
+    command = ["unshare", "-Urpf", sys.executable, "-I", "-S", "-c", PRELUDE + script]
+    result = detox("--floor", floor, *refusal, "-r", "unshare:allow", *command, cwd=top)
+    assert result.stdout.split() == ["0", str(errno.EDOM)], result.stderr
+
+
+def test_a_block_device_is_recognised_through_a_link(top, floor):
+    try:
+        os.mknod(top / "public/disk", stat.S_IFBLK | 0o600, os.makedev(240, 0))
+    except PermissionError:
+        require("device-files", present=False)
+    (top / "to-disk").symlink_to("public/disk")
+    (top / "to-public").symlink_to("public")
+    script = "print(*[attempt(use, path) for path in sys.argv[1:] for use in (os.stat, open)])"
+    policy = rules("stat(block-device), open(block-device):errno(EDOM)")
+    paths = top / "to-disk", top / "to-public/disk", top / "to-public/file"
+    assert answers(floor, policy, script, top, *paths) == [errno.EDOM] * 4 + [0, 0]
 
 
 @pytest.mark.requires("user-namespaces")

@@ -146,6 +146,8 @@ long name_of(const struct task *task, int fd, char name[PATH_MAX])
 	if (length != -ENOSYS)
 		return length;
 	proc_link_to(task, &link, fd);
+	if (link.directory >= 0 && fd >= 0 && task->shorten_link)
+		task->shorten_link(&link, fd);
 	length = link.directory == -1 ? -ENOENT : RAW(readlinkat, link.directory, link.name, name, PATH_MAX);
 	if (length == -ENOENT)
 		return fd != AT_FDCWD && RAW(fcntl, fd, F_GETFD) < 0 ? -EBADF : name_without_proc(task, fd, name);
@@ -202,8 +204,7 @@ void name_task_entry(struct text *text, const struct task *task, bool thread)
 		text_format(text, "%d", task->process);
 }
 
-/* `path` is /proc/thread-self as `proc` reaches it. */
-static int thread_number(const struct task *task, int proc, const char *path)
+int thread_number(const struct task *task, int proc, const char *path)
 {
 	char link[48];
 	long size = task_is_judge(task) ? RAW(readlinkat, proc, path, link, sizeof link) : 0;

@@ -49,6 +49,9 @@ long name_for_rules(const struct task *task, int fd, int number, char name[PATH_
 /* Whether `name` leads to this open file, from the judge's root and through no link. */
 bool name_leads_to(const struct task *task, const char *name, int fd);
 
+/* The task's thread ID in a /proc, or -1. `path` is /proc/thread-self as `proc` reaches it. */
+int thread_number(const struct task *task, int proc, const char *path);
+
 /* Spells the task's own directories in /proc as path.h says. The new length, or a negative errno. */
 long name_respell(const struct task *task, char name[PATH_MAX], size_t length);
 

@@ -20,7 +20,8 @@ enum need {
 	NEED_ADDRESS = 4,
 	NEED_ARGV = 8,
 	NEED_STRUCTS = 16, /* fields that travel in memory: open_how, clone_args */
-	NEED_ALL = 31,
+	NEED_TYPE = 32,    /* of the file that a path leads to */
+	NEED_ALL = 63,
 };
 
 /* One operation that the call performs. Most calls have one; the strictest verdict decides. */

@@ -11,6 +11,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+struct proc_link;
+
 struct task {
 	/* Its IDs in the judge's /proc. Both are 0 if the task is the judge itself. */
 	int process, thread;
@@ -41,6 +43,8 @@ struct task {
 
 	/* The rest may be NULL. */
 
+	/* May respell the link to one of the judge's descriptors, so that the kernel finds it sooner. */
+	void (*shorten_link)(struct proc_link *link, int fd);
 	/* Whether it is known that the judge has no openat2, so that trying it is a waste. */
 	bool (*lacks_openat2)(void);
 	/* Whether this is the file behind a descriptor that task_hides(). A judge that lacks openat2 must have it. */

@@ -8,6 +8,7 @@
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/program_memory.h"
+#include "sandboxd/runtime/threads/thread.h"
 
 #include <string.h>
 
@@ -18,16 +19,24 @@ _Static_assert(DETOX_RESTART == CALL_RESTART, "the interface disagrees"); /* NOL
 
 static struct lock lock;
 
+/* If the handler's call was a fork, its child must not name files from its parent's descriptor table. */
+static long finish_call(long number, const uint64_t arguments[CALL_ARGUMENTS], long result)
+{
+	if (!result && call_operations(call_from_number((uint64_t)number))[0] == OP_clone)
+		thread_self()->proc_entry = (struct proc_entry){0};
+	return delegation_for_handler(number, arguments, result);
+}
+
 long detox_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {
-	return delegation_for_handler(number, (const uint64_t[]){a, b, c, d, e, f}, raw_call(a, b, c, d, e, f, number));
+	return finish_call(number, (const uint64_t[]){a, b, c, d, e, f}, raw_call(a, b, c, d, e, f, number));
 }
 
 long detox_syscall_blocking6(long number, long a, long b, long c, long d, long e, long f)
 {
 	const uint64_t arguments[CALL_ARGUMENTS] = {a, b, c, d, e, f};
 
-	return delegation_for_handler(number, arguments, gate_substitute(number, arguments));
+	return finish_call(number, arguments, gate_substitute(number, arguments));
 }
 
 int detox_read(void *to, uintptr_t from, size_t size)

@@ -18,7 +18,6 @@
 #include "sandboxd/runtime/process/program_filter.h"
 #include "sandboxd/runtime/report/landlock_notice.h"
 #include "sandboxd/runtime/report/report.h"
-#include "sandboxd/runtime/task/last_directory.h"
 #include "sandboxd/runtime/task/roots.h"
 #include "sandboxd/runtime/task/task.h"
 #include "sandboxd/runtime/threads/addon.h"
@@ -155,8 +154,6 @@ void dispatch_start(void)
 	        .execute = exec_program,
 	        .scratch = exec_scratch,
 	        .is_alone = task_is_alone,
-	        .name_start = last_directory_name,
-	        .name_parent = last_parent_name,
 	        .before_chroot = root_remember,
 	        .make_room = limit_make_room,
 	        .made = sandbox.settings->is_supervised ? NULL : notice_landlock_refusal,

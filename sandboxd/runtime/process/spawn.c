@@ -103,6 +103,7 @@ void spawn_child(struct thread *thread)
 		thread->signals.held = thread->signals.forced = 0;
 		thread->is_vfork_child = false;
 		thread->process = thread;
+		thread->proc_entry = (struct proc_entry){0};
 	}
 	if (child_start->flags & CLONE_CLEAR_SIGHAND)
 		actions_clear_signal_handlers();

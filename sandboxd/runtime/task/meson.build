@@ -1,1 +1,1 @@
-runtime_sources += files('last_directory.c', 'remote.c', 'roots.c', 'task.c')
+runtime_sources += files('remote.c', 'roots.c', 'task.c')

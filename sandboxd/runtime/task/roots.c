@@ -2,7 +2,6 @@
 
 #include "policy/core/paths/naming.h"
 #include "sandboxd/runtime/memory/sandbox.h"
-#include "sandboxd/runtime/task/last_directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,7 +32,6 @@ bool task_is_alone(void)
 
 void task_note_clone(uint64_t flags)
 {
-	last_directory_note_clone(flags);
 	if (flags & (CLONE_FS | CLONE_FILES))
 		__atomic_store_n(&shares_with_task, true, __ATOMIC_RELAXED);
 	if ((flags & (CLONE_FS | CLONE_THREAD)) == CLONE_FS)

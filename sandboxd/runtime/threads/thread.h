@@ -39,6 +39,12 @@ struct thread_exec {
 	} arguments, environment;
 };
 
+/* The thread's number in the kept /proc, once it has named enough files. */
+struct proc_entry {
+	int number;
+	unsigned namings;
+};
+
 struct thread {
 	/* Shared with the assembly. */
 	struct thread *self;
@@ -53,6 +59,7 @@ struct thread {
 	uint64_t slow_calls, trapped_calls;
 	bool uses_descriptor; /* holds a number that descriptor() gave */
 	struct temporaries temporaries;
+	struct proc_entry proc_entry;
 	struct thread_signals signals;
 	const struct program_filter *filters;
 	/* An add-on has pointed the present call's arguments into the zone, so its results may be written there. */

@@ -64,10 +64,8 @@ static void use_path(long try)
 		close(fd);
 	if (try % 8 == 0)
 		count(stat(path, &status), &status);
-	/* From the third in a row, the directory's name is one that detox has remembered. */
-	for (int i = 0; try % 32 == 0 && i < 6; i++)
-		if (lstat(path, &status) == 0 && !S_ISLNK(status.st_mode))
-			count(0, &status);
+	if (try % 8 == 4 && lstat(path, &status) == 0 && !S_ISLNK(status.st_mode))
+		count(0, &status);
 }
 
 static void use_address(int client)
