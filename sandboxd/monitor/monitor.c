@@ -77,15 +77,13 @@ static struct outcome by_kernels_name(struct call *call, const struct plan *plan
 		return outcome;
 	if (pins->error)
 		return decide_and_make(call, plan, request, pins);
-
-	bool may_assume_type = !plan || !(plan->needs & NEED_TYPE);
-
 	if (style_of(request) == STYLE_OPEN) {
-		may_assume_type = may_assume_type || (read_type(path, pins->file) && path->type != S_IFBLK);
+		bool has_type = read_type(path, pins->file);
+
 		pin_release(pins);
-		return may_assume_type && permits_quietly(call, plan, request) ? open_assumed(call, request) : outcome;
+		return has_type && permits_quietly(call, plan, request) ? open_assumed(call, request) : outcome;
 	}
-	if (may_assume_type && permits_quietly(call, plan, request))
+	if (!call->monitor->policy->tests_types && permits_quietly(call, plan, request))
 		outcome = make_pinned(call, request, pins);
 	else if (read_type(path, pins->file))
 		outcome = decide_and_make(call, plan, request, pins);

@@ -181,6 +181,24 @@ def test_state_across_fork_vfork_and_exec(either_probe, caller):
     assert output(*rules(f"getppid():{either_probe('count_shared')}"), caller, "family") == ["1", "2", "3", "4", "5"]
 
 
+def test_the_child_of_a_handlers_own_fork_is_judged_by_its_own_descriptors(either_probe, tmp_path):
+    for name in "public/file", "secret/file":
+        (tmp_path / name).mkdir(parents=True)
+    script = """
+import os
+here, secret = os.open("public", os.O_RDONLY), os.open("secret", os.O_RDONLY)
+print(*{os.access("file", os.F_OK, dir_fd=here) for _ in range(50)}, flush=True)
+if os.getppid():
+    os.wait()
+else:
+    os.dup2(secret, here)
+    print(os.access("file", os.F_OK, dir_fd=here))
+"""
+    policy = rules(f"getppid():{either_probe('own_fork')}", f'access("{tmp_path}/secret/*"):errno(EDOM)')
+    result = detox(*policy, "/usr/bin/python3", "-I", "-S", "-c", script, cwd=tmp_path)
+    assert result.stdout.split() == ["True", "False"], result.stderr
+
+
 def test_threads_and_the_lock(either_probe, caller):
     assert output(*rules(f"getppid():{either_probe('count')}"), caller, "threads") == ["20001"]
 

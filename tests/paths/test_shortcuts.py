@@ -308,7 +308,8 @@ print(*{look("public", here) for _ in range(50)}, *{look("secret", here) for _ i
     assert result.stdout.split() == ["0", str(errno.EDOM)], result.stderr
 
 
-def test_a_block_device_is_recognised_through_a_link(top, floor):
+@pytest.mark.parametrize("subjects", ["stat(block-device), open(block-device)", "@path-any(block-device)"])
+def test_a_block_device_is_recognised_through_a_link(top, floor, subjects):
     try:
         os.mknod(top / "public/disk", stat.S_IFBLK | 0o600, os.makedev(240, 0))
     except PermissionError:
@@ -316,7 +317,7 @@ def test_a_block_device_is_recognised_through_a_link(top, floor):
     (top / "to-disk").symlink_to("public/disk")
     (top / "to-public").symlink_to("public")
     script = "print(*[attempt(use, path) for path in sys.argv[1:] for use in (os.stat, open)])"
-    policy = rules("stat(block-device), open(block-device):errno(EDOM)")
+    policy = rules('@path-any("/refused"):deny', '@path-read("/permitted"):allow', f"{subjects}:errno(EDOM)")
     paths = top / "to-disk", top / "to-public/disk", top / "to-public/file"
     assert answers(floor, policy, script, top, *paths) == [errno.EDOM] * 4 + [0, 0]
 

@@ -198,6 +198,7 @@ struct policy_settings {
 struct policy_image {
 	struct policy_settings settings;
 	bool judges_paths;  /* some call's verdict depends on a path */
+	bool tests_types;   /* some rule tests for a block device, besides the one on opens in <escapes> */
 	bool names_hosts;   /* some rule has a host() */
 	bool uses_resolver; /* some rule permits the resolver in the place of the name servers */
 	uint32_t regex_count;

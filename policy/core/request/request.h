@@ -20,8 +20,7 @@ enum need {
 	NEED_ADDRESS = 4,
 	NEED_ARGV = 8,
 	NEED_STRUCTS = 16, /* fields that travel in memory: open_how, clone_args */
-	NEED_TYPE = 32,    /* of the file that a path leads to */
-	NEED_ALL = 63,
+	NEED_ALL = 31,
 };
 
 /* One operation that the call performs. Most calls have one; the strictest verdict decides. */

@@ -123,7 +123,8 @@ static uint32_t compile_value(struct compiler *compiler, struct term *term, cons
 		return compile_text(compiler, term, test);
 	}
 	if (kind == VALUE_PATH && term_is(term, TERM_NAME, "block-device")) {
-		compiler->needs |= NEED_PATHS | NEED_TYPE;
+		compiler->needs |= NEED_PATHS;
+		compiler->tests_types |= !term->location.source->shipped;
 		test.kind = TEST_BLOCK_DEVICE;
 		return add_test(compiler, test);
 	}

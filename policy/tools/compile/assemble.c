@@ -114,6 +114,7 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	resize_image(compiler, size);
 	memset(compiler->image, 0, size);
 	compiler->image->settings = settings;
+	compiler->image->tests_types = compiler->tests_types;
 	compiler->image->names_hosts = compiler->names_hosts;
 	compiler->image->uses_resolver = compiler->uses_resolver;
 	compiler->image->regex_count = compiler->regexes.count;

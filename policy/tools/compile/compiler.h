@@ -80,7 +80,7 @@ struct compiler {
 	unsigned patterns, groups, includes; /* how many so far */
 	unsigned open_includes;              /* how many are being compiled, one within another */
 	bool includes_escapes, refuses_places;
-	bool names_hosts, permits_hosts, uses_resolver;
+	bool tests_types, names_hosts, permits_hosts, uses_resolver;
 
 	/* The image's sections. */
 	struct vector rules, clauses, tests, tails, strings, places, guarded, leading_regexes, serialized_regexes;

@@ -157,6 +157,11 @@ HANDLER(own_session)
 	return detox_syscall(SYS_getsid, 0);
 }
 
+HANDLER(own_fork)
+{
+	return detox_syscall(SYS_clone, 17 /* SIGCHLD */, 0);
+}
+
 HANDLER(own_wait)
 {
 	return detox_syscall_blocking(SYS_read, detox_argument(call, 0), detox_argument(call, 1),
