@@ -50,8 +50,8 @@ static int proc(const struct task *task UNUSED)
 }
 
 /*
- * The kernel walks three components by way of the thread's number, and seven by way of "thread-self". A process that
- * has moved may have exchanged its /proc for another namespace's, and is marked before that happens.
+ * The kernel walks three components by way of the thread's number, and six by way of "thread-self". A process that has
+ * moved may have exchanged its /proc for another namespace's, and is marked before that happens.
  */
 static void shorten_link(struct proc_link *link, int fd)
 {
