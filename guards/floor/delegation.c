@@ -123,11 +123,13 @@ static bool is_judged_on_memory(const struct floor *floor, enum call_id call)
 
 static bool is_named_with_path(const struct policy_image *policy, enum operation_id operation)
 {
-	struct clause_walk walk = clause_walk_start(policy, operation, false);
+	FOR_EACH_LAYER (layer, policy) {
+		struct clause_walk walk = clause_walk_start(layer.policy, operation, false);
 
-	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));)
-		if (!clause->by_access && clause->needs & (NEED_PATHS | NEED_STRINGS))
-			return true;
+		for (const struct clause *clause; (clause = clause_walk_next(layer.policy, &walk));)
+			if (!clause->by_access && clause->needs & (NEED_PATHS | NEED_STRINGS))
+				return true;
+	}
 	return false;
 }
 

@@ -3,22 +3,41 @@
 #include "policy/core/tables/rows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode)
+void floor_fire(struct floor *floor, unsigned triggers)
 {
-	struct floor *floor = calloc(1, sizeof *floor);
 	struct value arguments[CALL_ARGUMENTS];
 
-	if (!floor)
-		return NULL;
-	floor->policy = policy;
-	floor->mode = mode;
+	floor->fired = triggers;
 	permits_start(floor);
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		plain_arguments(arguments, call_rows[call].altered);
 		if (call_number(call) >= 0)
 			floor->calls[call].policy = call_permitted(floor, call, arguments, END_ALLOW, END_KILL);
 	}
+}
+
+bool floor_restart(struct floor *floor)
+{
+	if (!floor->launch_calls && (floor->launch_calls = malloc(sizeof floor->calls)))
+		memcpy(floor->launch_calls, floor->calls, sizeof floor->calls);
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		floor->calls[call] = (struct floor_call){.delegation = floor->calls[call].delegation};
+	floor->grant_count = 0;
+	floor_fire(floor, 0);
+	return floor->launch_calls;
+}
+
+struct floor *floor_create(const struct policy_image *policy, enum floor_mode mode)
+{
+	struct floor *floor = calloc(1, sizeof *floor);
+
+	if (!floor)
+		return NULL;
+	floor->policy = policy;
+	floor->mode = mode;
+	floor_fire(floor, 0);
 	if (mode == FLOOR_FULL)
 		delegation_choose(floor);
 	return floor;
@@ -29,6 +48,7 @@ void floor_free(struct floor **floor)
 	if (!*floor)
 		return;
 	decisions_free(&(*floor)->decisions);
+	free((*floor)->launch_calls);
 	free(*floor);
 }
 

@@ -61,3 +61,13 @@ bool floor_is_widened(const struct floor *floor, enum call_id call);
 
 /* clone3's flags lie in memory, so where clone's are restricted it gets ENOSYS. The C libraries then use clone. */
 bool floor_hides_clone3(const struct floor *floor);
+
+/*
+ * For `until`, a second filter takes back what the first passes only for the rules that have ended. Use, for each set
+ * of triggers: floor_restart(), the runtime's needs that last, floor_fire(), its other needs, floor_write_narrowing().
+ */
+/* Forgets the runtime's needs, and that any trigger has fired. False if there is no memory. */
+MUST_CHECK bool floor_restart(struct floor *floor);
+void floor_fire(struct floor *floor, unsigned triggers);
+/* As floor_write_filter(). The length is 1 if there is nothing to take back, and no filter is then needed. */
+size_t floor_write_narrowing(struct floor *floor, struct sock_filter *filter, size_t room);

@@ -14,10 +14,15 @@ struct floor {
 	enum floor_mode mode;
 	struct decisions decisions;
 
-	/* For each kind of access: the first @path clause that permits it anywhere, and the first that refuses it
-	 * everywhere. */
-	uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
-	bool permits_paths; /* so the directories that lead to them may be looked up */
+	unsigned fired; /* the triggers that have ended their rules */
+
+	/* While call_permitted() asks one layer, `policy` is that layer and this is its number. */
+	unsigned layer;
+	struct path_groups {
+		/* For each kind of access: the first clause that permits it anywhere, and the first that refuses it everywhere. */
+		uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
+		bool permits_paths; /* so the directories that lead to them may be looked up */
+	} groups[LAYER_LIMIT];
 
 	/* Only under FLOOR_FULL. */
 	int landlock_abi;
@@ -30,6 +35,7 @@ struct floor {
 		bool is_widened;
 		bool is_substitute; /* `runtime` also passes the call in place of another that is permitted */
 	} calls[CALL_COUNT];
+	struct floor_call *launch_calls; /* after floor_restart(): what the filter of the launch holds */
 	struct grant grants[GRANT_LIMIT];
 	unsigned grant_count;
 };

@@ -151,7 +151,7 @@ static bool carries_grant(struct floor *floor, const struct path *path)
 	if (path->state != PATH_EXISTS || lstat(path->resolved, &status) < 0)
 		return false;
 
-	CLEANUP(full_ruleset_free) struct full_ruleset ruleset = full_ruleset_create(floor);
+	CLEANUP(full_ruleset_free) struct full_ruleset ruleset = full_ruleset_create(floor, floor->policy);
 
 	for (size_t i = 0; i < ruleset.inode_count; i++)
 		if (ruleset.inodes[i].device == status.st_dev && ruleset.inodes[i].inode == status.st_ino)

@@ -17,13 +17,14 @@ static struct mark minor_mark(const char *why)
 	return (struct mark){.hold = HOLD_WIDER, .why = why, .is_minor = true};
 }
 
-static bool tests_only_user(const struct policy_image *policy, uint32_t chain)
+/* The supervisor knows a caller's user from the kernel, and its triggers from its token. */
+static bool is_known_to_supervisor(const struct policy_image *policy, uint32_t chain)
 {
 	for (; chain; chain = image_test(policy, chain)->next) {
 		const struct test *test = image_test(policy, chain);
 		bool is_logic = test->kind == TEST_ALL || test->kind == TEST_ANY || test->kind == TEST_NOT;
 
-		if (is_logic ? !tests_only_user(policy, test->operand) : test->kind != TEST_USER)
+		if (is_logic ? !is_known_to_supervisor(policy, test->operand) : test->kind != TEST_USER && test->kind != TEST_UNTIL)
 			return false;
 	}
 	return true;
@@ -95,7 +96,7 @@ struct mark mark_supervised(struct survey *survey, const struct clause *clause)
 	const struct policy_image *policy = survey->floor->policy;
 	bool permits = clause_permits(policy, clause);
 
-	if (!tests_only_user(policy, image_rule(policy, clause->rule)->conditions)) {
+	if (!is_known_to_supervisor(policy, image_rule(policy, clause->rule)->conditions)) {
 		if (permits && survey->for_caller_count++ < COUNT(survey->for_callers))
 			survey->for_callers[survey->for_caller_count - 1] = clause;
 		return mark_of(permits && (clause->key || clause->tests) ? HOLD_WIDER : HOLD_MONITOR_ONLY, WHY_CALLER);

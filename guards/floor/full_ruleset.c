@@ -235,7 +235,7 @@ static unsigned visit(struct descent *descent, int fd, size_t length, struct cla
 	free(reaching.numbers);
 	if (granted)
 		result->inodes[result->inode_count++] = (struct granted_inode){
-		        makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino, granted};
+		        makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino, granted, 0};
 	return granted;
 }
 
@@ -267,7 +267,7 @@ static void grant_from_root(struct full_ruleset *result, const struct policy_ima
 	free(descent.clauses.numbers);
 }
 
-struct full_ruleset full_ruleset_create(struct floor *floor)
+struct full_ruleset full_ruleset_create(struct floor *floor, const struct policy_image *layer)
 {
 	struct full_ruleset result = {.ruleset = -1};
 	const struct restrictions held = {.files = restricted_rights(floor),
@@ -283,7 +283,7 @@ struct full_ruleset full_ruleset_create(struct floor *floor)
 	else
 		result.ruleset = (int)ruleset;
 	if (ruleset >= 0 && held.files)
-		grant_from_root(&result, floor->policy, (unsigned)held.files);
+		grant_from_root(&result, layer, (unsigned)held.files);
 	return result;
 }
 

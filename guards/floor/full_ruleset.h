@@ -13,6 +13,7 @@ struct granted_inode {
 	dev_t device;
 	ino_t inode;
 	unsigned rights;
+	unsigned layer; /* whose ruleset has the grant; only the supervisor sets it */
 };
 
 struct full_ruleset {
@@ -23,5 +24,6 @@ struct full_ruleset {
 	size_t inode_count;
 };
 
-struct full_ruleset full_ruleset_create(struct floor *floor);
+/* For one layer of the floor's policy. Nested, the layers' rulesets grant what is certain under them all. */
+struct full_ruleset full_ruleset_create(struct floor *floor, const struct policy_image *layer);
 void full_ruleset_free(struct full_ruleset *ruleset);

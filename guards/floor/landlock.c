@@ -153,6 +153,11 @@ void landlock_grant_listing(struct landlock *landlock, int fd)
 	ruleset_add_file(landlock, fd, FILE_LIST);
 }
 
+void landlock_grant_creating(struct landlock *landlock, int fd)
+{
+	ruleset_add_file(landlock, fd, FILE_MAKE_REGULAR | FILE_WRITE);
+}
+
 int landlock_error(const struct landlock *landlock)
 {
 	return landlock->error;

@@ -18,6 +18,8 @@ void landlock_grant_reading(struct landlock *landlock, int fd);
 /* Lets it list this directory, and all below it. */
 void landlock_grant_listing(struct landlock *landlock, int fd);
 
+/* Lets it make regular files in this directory, and write those below it. */
+void landlock_grant_creating(struct landlock *landlock, int fd);
 /* Lets it send to the unix socket of this name, which may be made or replaced later. */
 void landlock_grant_socket(struct landlock *landlock, const char *name);
 

@@ -4,6 +4,7 @@
 #include "guards/floor/mark_survey.h"
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/rows.h"
+#include "policy/describe/triggers.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #define WHY_MEMORY "the rule tests a value that seccomp cannot read, such as one in memory"
 #define WHY_OVERLAP "an earlier rule permits some of these calls, and seccomp cannot tell which"
 #define WHY_DISGUISE "another system call can have the same effect, depending on arguments that seccomp cannot read"
+#define WHY_STAYS "after its `until`, Landlock still grants what the rule has permitted"
 #define WHY_HOOK "the kernel sees only system calls"
 #define WHY_HANDLER "the kernel cannot run a handler"
 #define WHY_NEIGHBOURS                                                                                                 \
@@ -163,7 +165,7 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 	decision must = clause_matches(floor, &survey->visible, clause, (struct outcomes){END_ALLOW, END_KILL, false});
 	bool permits = clause_permits(floor->policy, clause), is_seen = may == must;
 	bool passes = permits ? call->runtime == END_ALLOW : always_passes(survey, clause);
-	const char *why = image_rule(floor->policy, clause->rule)->conditions ? WHY_CALLER
+	const char *why = rule_tests_caller(floor->policy, image_rule(floor->policy, clause->rule)) ? WHY_CALLER
 	                  : clause->needs & NEED_PATHS                        ? WHY_NO_PATHS
 	                                                                      : WHY_MEMORY;
 
@@ -243,6 +245,21 @@ static void mark_exposure(const struct survey *survey, const struct clause *clau
 		*mark = blame_unbounded(survey->landlock, *mark, loose);
 }
 
+/* At a trigger the supervisor and seccomp narrow, but Landlock does not, nor do the runtime's calls. */
+static struct mark mark_ending(const struct survey *survey, const struct clause *clause, struct mark mark)
+{
+	const struct floor_call *call = &survey->floor->calls[survey->visible.call];
+	bool is_full = survey->floor->mode == FLOOR_FULL;
+
+	if (!mark.hold || is_supervised(survey, clause))
+		return mark;
+	if (!is_full && (clause->needs & (NEED_PATHS | NEED_ADDRESS) || survey->operation == OP_open))
+		return mark_of(larger(mark.hold, HOLD_WIDER), mark.hold == HOLD_MONITOR_ONLY ? mark.why : WHY_STAYS);
+	if (mark.hold == HOLD_EXACT && call->runtime != END_KILL && !call->is_substitute && survey->operation != OP_execve)
+		return mark_of(HOLD_WIDER, WHY_RUNTIME);
+	return mark;
+}
+
 static void survey_operation(struct survey *survey)
 {
 	const struct policy_image *policy = survey->floor->policy;
@@ -258,6 +275,8 @@ static void survey_operation(struct survey *survey)
 
 		struct mark mark = mark_clause(survey, clause);
 
+		if (triggers_of_rule(policy, image_rule(policy, clause->rule)))
+			mark = mark_ending(survey, clause, mark);
 		if (survey->floor->mode != FLOOR_FULL) {
 			mark.fails_strict |= mark.hold == HOLD_MONITOR_ONLY && restricts_without_target(survey, clause);
 			mark_exposure(survey, clause, &mark);

@@ -5,6 +5,7 @@
 #include "guards/floor/floor_state.h"
 #include "policy/core/request/kernel_flags.h"
 #include "policy/core/tables/rows.h"
+#include "policy/describe/triggers.h"
 
 #include <sched.h>
 
@@ -51,24 +52,31 @@ static bool permits_any_path(const struct policy_image *policy)
 }
 
 /* There may be thousands of these clauses, and they have no test on an integer, so they are summed up once. */
-void permits_start(struct floor *floor)
+static void sum_up_groups(struct path_groups *groups, const struct policy_image *policy, unsigned fired)
 {
-	const struct policy_image *policy = floor->policy;
 	struct clause_walk walk = clause_walk_start(policy, OP_ANY_PATH, false);
 
 	for (unsigned kind = 0; kind < ACCESS_KINDS; kind++)
-		floor->first_permit[kind] = floor->first_refusal[kind] = NO_CLAUSE;
+		groups->first_permit[kind] = groups->first_refusal[kind] = NO_CLAUSE;
 	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));) {
 		bool permits = clause_permits(policy, clause);
-		uint32_t *first = permits ? floor->first_permit : floor->first_refusal;
+		uint32_t *first = permits ? groups->first_permit : groups->first_refusal;
 
+		if (triggers_of_rule(policy, image_rule(policy, clause->rule)) & fired)
+			continue;
 		if (!permits && (clause->key || clause->tests || image_rule(policy, clause->rule)->conditions))
 			continue;
 		for (unsigned kind = 0; kind < ACCESS_KINDS; kind++)
 			if (clause->access >> kind & 1)
 				first[kind] = smaller(first[kind], index_of(policy, clause));
 	}
-	floor->permits_paths = permits_any_path(policy);
+	groups->permits_paths = permits_any_path(policy);
+}
+
+void permits_start(struct floor *floor)
+{
+	FOR_EACH_LAYER (layer, floor->policy)
+		sum_up_groups(&floor->groups[layer.index], layer.policy, floor->fired);
 }
 
 static bool may_name_no_path(enum call_id call)
@@ -81,7 +89,11 @@ static bool may_name_no_path(enum call_id call)
 decision clause_matches(struct floor *floor, const struct visible_call *visible, const struct clause *clause,
                         struct outcomes to)
 {
-	if (!to.doubt_holds && (clause->key || image_rule(floor->policy, clause->rule)->conditions ||
+	const struct rule *rule = image_rule(floor->policy, clause->rule);
+
+	if (triggers_of_rule(floor->policy, rule) & floor->fired)
+		return to.no;
+	if (!to.doubt_holds && (clause->key || rule_tests_caller(floor->policy, rule) ||
 	                        (clause->by_access && may_name_no_path(visible->call))))
 		return to.no;
 	return chain_passes(&floor->decisions, floor->policy, visible, clause->tests, to);
@@ -93,8 +105,8 @@ static uint32_t group_clause(const struct floor *floor, const struct question *q
 	if (!question->kind || question->named_only)
 		return NO_CLAUSE;
 
-	uint32_t permit = floor->first_permit[__builtin_ctz(question->kind)];
-	uint32_t refusal = floor->first_refusal[__builtin_ctz(question->kind)];
+	uint32_t permit = floor->groups[floor->layer].first_permit[__builtin_ctz(question->kind)];
+	uint32_t refusal = floor->groups[floor->layer].first_refusal[__builtin_ctz(question->kind)];
 
 	if (permit != NO_CLAUSE &&
 	    !clause_governs(floor->policy, image_clause(floor->policy, permit), question->operation, question->kind))
@@ -147,7 +159,7 @@ static decision answer(struct floor *floor, struct question question, decision y
 	const struct policy_image *policy = floor->policy;
 	const struct clause *list[CLAUSES_LIMIT];
 	size_t count = gather(floor, &question, list);
-	bool may_lead = is_on_the_way(question.operation, question.kind) && floor->permits_paths;
+	bool may_lead = is_on_the_way(question.operation, question.kind) && floor->groups[floor->layer].permits_paths;
 	decision next = mode_permits(policy) || may_lead ? yes : no;
 
 	if (count == CLAUSES_LIMIT) {
@@ -280,7 +292,7 @@ static decision implied_permitted(struct floor *floor, struct visible_call impli
 	return branch(floor, first, UINT32_MAX, AF_INET, no, yes);
 }
 
-decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
+static decision layer_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
                         decision yes, decision no)
 {
 	const struct plan *plan = policy_plan(floor->policy, call);
@@ -300,4 +312,18 @@ decision call_permitted(struct floor *floor, enum call_id call, const struct val
 	if (call_alternative(call))
 		return either_permitted(floor, &visible, yes, no);
 	return operation_permitted(floor, &visible, operations[0], yes, no);
+}
+
+decision call_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
+                        decision yes, decision no)
+{
+	const struct policy_image *whole = floor->policy;
+
+	FOR_EACH_LAYER (layer, whole) {
+		floor->policy = layer.policy;
+		floor->layer = layer.index;
+		yes = layer_permitted(floor, call, arguments, yes, no);
+	}
+	floor->policy = whole;
+	return yes;
 }

@@ -100,8 +100,11 @@ bool blocks_port_bypasses(const struct floor *floor)
 {
 	uint64_t ports[PORT_COUNT / 64] = {0};
 
-	return floor->mode == FLOOR_STRICT && !(operation_reach(floor->policy, OP_bind, ports) &
-	                                        operation_reach(floor->policy, OP_connect, ports) & REACH_ANY_PORT);
+	FOR_EACH_LAYER (layer, floor->policy)
+		if (floor->mode == FLOOR_STRICT && !(operation_reach(layer.policy, OP_bind, ports) &
+		                                     operation_reach(layer.policy, OP_connect, ports) & REACH_ANY_PORT))
+			return true;
+	return false;
 }
 
 static unsigned port_count(const uint64_t *ports)

@@ -51,7 +51,7 @@ static const char *bound(uint64_t kept)
 	return old & SECBIT_NOROOT_LOCKED || cap_set_secbits(wanted) == 0 ? NULL : "cannot set the securebits";
 }
 
-static const struct passwd *find_user(const char *name)
+const struct passwd *privileges_user(const char *name)
 {
 	char *end;
 	const struct passwd *user = getpwnam(name);
@@ -135,7 +135,7 @@ static const char *keep_only(uint64_t kept)
 
 const char *privileges_drop(const char *name, uint64_t kept)
 {
-	const struct passwd *user = name ? find_user(name) : NULL;
+	const struct passwd *user = name ? privileges_user(name) : NULL;
 	bool names_none = kept == UINT64_MAX;
 
 	errno = 0;
@@ -157,4 +157,11 @@ const char *privileges_drop(const char *name, uint64_t kept)
 	if (!failed && user)
 		failed = become(user);
 	return failed ? failed : keep_only(kept);
+}
+
+uint64_t privileges_held(void)
+{
+	CLEANUP(release) cap_t state = cap_get_proc();
+
+	return state ? set_of(state, CAP_EFFECTIVE) : 0;
 }

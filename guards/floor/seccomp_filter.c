@@ -7,6 +7,7 @@
  */
 #include "guards/floor/floor_state.h"
 #include "guards/floor/trap_filter.h"
+#include "guards/floor/delegation.h"
 
 #include <linux/seccomp.h>
 #include <netinet/in.h>
@@ -98,7 +99,23 @@ static decision call_decision(struct floor *floor, struct copier *copier, enum c
 	return floor->mode == FLOOR_FULL ? delegation_decision(floor, call, usual) : usual;
 }
 
-/* Returns the length, or 0 and the call with the most tests. */
+/*
+ * The first filter still runs, and its trap or kill takes precedence. Its errno does not, so the calls that it
+ * delegates are left alone. Another thread may be making a call that was judged a moment ago, so nothing is killed.
+ */
+static decision narrowed_decision(struct floor *floor, struct copier *copier, enum call_id call)
+{
+	const struct floor_call *now = &floor->calls[call], *before = &floor->launch_calls[call];
+
+	if (call == CALL_clone3 && floor_hides_clone3(floor))
+		return END_ENOSYS;
+	if ((now->policy == before->policy && now->runtime == before->runtime) || now->delegation >= DELEGATE_ALL ||
+	    floor_trusts_kernel(floor, call) || call == CALL_restart_syscall)
+		return END_ALLOW;
+	return with_ends(copier, now->policy, END_ALLOW, with_ends(copier, now->runtime, END_ALLOW, END_EPERM));
+}
+
+/* Returns the length, or 0 and the call with the most tests. Without a gate, it writes a narrowing. */
 static size_t write_tree(struct floor *floor, struct copier *copier, const struct gate *gate, struct sock_filter *tree,
                          size_t room, enum call_id *largest)
 {
@@ -110,7 +127,7 @@ static size_t write_tree(struct floor *floor, struct copier *copier, const struc
 
 		copier->budget = room;
 
-		decision next = call_decision(floor, copier, call, gate->runtime_start);
+		decision next = gate ? call_decision(floor, copier, call, gate->runtime_start) : narrowed_decision(floor, copier, call);
 
 		total += room - copier->budget;
 		if (room - copier->budget > most) {
@@ -135,22 +152,36 @@ static void widen(struct floor_call *call)
 		call->runtime = END_ALLOW;
 }
 
-size_t floor_write_filter(struct floor *floor, const struct gate *gate, struct sock_filter *filter, size_t room)
+static size_t write_to_fit(struct floor *floor, const struct gate *gate, struct sock_filter *tree, size_t room)
 {
 	size_t count = floor->decisions.count + 1, length = 0;
 	decision *table = calloc(2 * count, sizeof *table);
 	struct copier copier = {.decisions = &floor->decisions, .copies = table, .rounds = table + count};
 
-	trap_filter_write(filter, gate);
 	while (table && !floor->decisions.out_of_memory) {
 		enum call_id largest = CALL_UNKNOWN;
 
-		length = write_tree(floor, &copier, gate, filter + TRAP_FILTER_LENGTH, room - TRAP_FILTER_LENGTH,
-		                    &largest);
+		length = write_tree(floor, &copier, gate, tree, room, &largest);
 		if (length || largest == CALL_UNKNOWN)
 			break;
 		widen(&floor->calls[largest]);
 	}
 	free(table);
-	return length && !floor->decisions.out_of_memory ? TRAP_FILTER_LENGTH + length : 0;
+	return floor->decisions.out_of_memory ? 0 : length;
+}
+
+size_t floor_write_filter(struct floor *floor, const struct gate *gate, struct sock_filter *filter, size_t room)
+{
+	size_t length = write_to_fit(floor, gate, filter + TRAP_FILTER_LENGTH, room - TRAP_FILTER_LENGTH);
+
+	trap_filter_write(filter, gate);
+	return length ? TRAP_FILTER_LENGTH + length : 0;
+}
+
+size_t floor_write_narrowing(struct floor *floor, struct sock_filter *filter, size_t room)
+{
+	size_t length = write_to_fit(floor, NULL, filter + 1, room - 1);
+
+	filter[0] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, NUMBER);
+	return length <= 1 ? length : 1 + length;
 }

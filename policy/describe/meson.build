@@ -1,1 +1,1 @@
-shared_sources += files('address.c', 'call.c', 'families.c', 'suggestion.c', 'verdict.c')
+shared_sources += files('address.c', 'call.c', 'capabilities.c', 'families.c', 'suggestion.c', 'triggers.c', 'verdict.c')

@@ -7,9 +7,14 @@ const char *policy_handler_text(const struct policy_image *image, struct verdict
 	return image_string(image, image_handler(image, verdict.result)->text);
 }
 
-static const char *mode_of(const struct policy_image *image)
+static const char *mode_of(const struct policy_image *image, const struct rule *rule)
 {
-	return image->settings.whitelist ? "mode:whitelist" : "mode:blacklist";
+	bool is_whitelist = false;
+
+	FOR_EACH_LAYER (layer, image)
+		if (image_rule(image, layer.policy->first_rule) == rule)
+			is_whitelist = layer.policy->settings.whitelist;
+	return is_whitelist ? "mode:whitelist" : "mode:blacklist";
 }
 
 void policy_print_rule(struct text *text, const struct policy_image *image, struct verdict verdict)
@@ -25,7 +30,7 @@ void policy_print_rule(struct text *text, const struct policy_image *image, stru
 	else if (rule->origin == ORIGIN_EXEC_GUARD)
 		text_string(text, "guard exec");
 	else if (rule->origin == ORIGIN_MODE)
-		text_string(text, mode_of(image));
+		text_string(text, mode_of(image, rule));
 	else
 		text_format(text, "%s:%u", image_string(image, rule->file), rule->line);
 }
@@ -35,7 +40,7 @@ static void print_decider(struct text *text, const struct policy_image *image, c
 	const char *file = image_string(image, rule->file), *statement = image_string(image, rule->text);
 
 	if (rule->origin == ORIGIN_MODE)
-		text_format(text, "no rule%s%s matches (%s)", *file ? " in " : "", file, mode_of(image));
+		text_format(text, "no rule%s%s matches (%s)", *file ? " in " : "", file, mode_of(image, rule));
 	else if (rule->origin == ORIGIN_EXEC_GUARD)
 		text_string(text,
 		            "guard exec refuses writable or anonymous executable memory; include <jit> turns it off");
@@ -64,6 +69,8 @@ static const char *remark(enum reason reason)
 		return "; the stack could not be walked far enough to rule that caller out";
 	case REASON_NOT_DUE:
 		return "; an earlier rule decides some such calls, by chance, nth or after";
+	case REASON_ENDED:
+		return "; an earlier rule permitted it, but the call after its `until` has been made";
 	case REASON_STACK_DOUBTED:
 		return "; the stack could not be walked far enough to find the caller that a rule permits";
 	default:

@@ -25,12 +25,14 @@ enum request_kind {
 	REQUEST_RECORD,   /* judge this call, and write its record; see record_claim.h */
 	REQUEST_MESSAGE,  /* pass a message on to syslog */
 	REQUEST_HINT,     /* count a hint, and print it; see hint.h */
+	REQUEST_KIND,     /* whether any process has reported a thing of the kind arguments[0], as this one is about to */
 };
 
 enum narrowing {
 	NARROW_ROOT,       /* LENT_SUBJECT has become the root directory, so ".." must never lead out of it */
 	NARROW_RULESET,    /* LENT_SUBJECT is a Landlock ruleset that now applies */
 	NARROW_NAMESPACES, /* the caller may be in other namespaces than the supervisor */
+	NARROW_PHASE,      /* the triggers in arguments[1] have fired */
 };
 
 enum request_flag {

@@ -8,9 +8,11 @@
 #include "policy/core/tables/calls.h"
 #include "sandboxd/abi/addons.h"
 #include "sandboxd/abi/hint.h"
+#include "policy/describe/triggers.h"
 
 #include <linux/filter.h>
 #include <sys/resource.h>
+#include <linux/seccomp.h>
 
 /* The file descriptors that the runtime keeps open inside the program. */
 enum descriptor {
@@ -60,11 +62,15 @@ enum call_mark {
 struct settings {
 	uint8_t rewrite;    /* enum rewrite_mode */
 	uint8_t log;        /* enum log_target */
-	uint8_t addons;     /* a bit for each enum addon_id that this run uses */
+	uint16_t addons;     /* a bit for each enum addon_id that this run uses */
 	bool audit;         /* refusals are recorded, and not carried out */
 	bool drops_repeats; /* of records that are alike, an audit writes only the first */
 	bool learns;        /* the log is a socket that `detox learn` reads */
 	bool gives_hints;   /* a refusal prints the option that would allow it */
+	bool skips_enoent;  /* the log leaves out the verdict errno(ENOENT) */
+	bool has_notify_socket; /* so the trigger `ready` can fire */
+	uint64_t dropped_capabilities; /* those that detox has given up, and that a failed call is to be explained by */
+	uint32_t first_user;    /* as whom the program starts */
 	bool guard_exec, guard_stack, guard_caller;
 	/* Mseal may be used; an outer seccomp filter might kill for so new a call. */
 	bool may_seal;
@@ -89,6 +95,11 @@ struct settings {
 	/* Where the launcher has put the filter and the policy image, in the runtime's image. */
 	/* The first runtime installs it, since the launcher's calls do not come from the gate. */
 	struct sock_fprog filter;
+	/* The filter to add for each set of triggers, if any. Their instructions follow those of `filter`. */
+	struct {
+		uint32_t start, length;
+	} narrowings[TRIGGER_SETS];
+	uint32_t instruction_count; /* of all those filters */
 	const struct policy_image *policy;
 	uint64_t policy_offset; /* in the runtime's file, from which handlers' code is mapped */
 };
@@ -109,6 +120,8 @@ struct runtime_exports {
 
 /* Under `guard caller:off` the runtime puts at most this many instructions before the filter. */
 #define FILTER_SHORTCUTS_LIMIT (4 + 3 * 256)
+
+#define NARROWING_FLAGS (SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW)
 
 #define EXIT_SANDBOX_FAILED 125
 

@@ -1,5 +1,5 @@
 /* detox check: reports what is wrong with a policy, and prints the rules in force. */
-#include "policy/tools/authoring/capability_names.h"
+#include "policy/describe/capabilities.h"
 #include "policy/tools/compile/environment.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/compile/private_folders.h"
@@ -7,6 +7,7 @@
 #include "policy/tools/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
 #include "sandboxd/cli/policy_command.h"
+#include "policy/tools/syntax/control_characters.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -77,14 +78,8 @@ static void print_calls(const struct listed_rule *listed, const char *before, co
 
 static void print_kept_capabilities(struct text *text, uint64_t kept)
 {
-	char names[1024];
-	struct text upper = TEXT_OVER(names);
-
-	text_string(&upper, kept ? "" : "none");
-	print_capabilities(&upper, kept, strlen("CAP_"), ", ");
-	text_string(text, "capabilities:");
-	for (const char *letter = names; *letter; letter++)
-		text_char(text, tolower((uint8_t)*letter));
+	text_string(text, kept ? "capabilities:" : "capabilities:none");
+	capabilities_print(text, kept);
 	text_char(text, '\n');
 }
 
@@ -102,6 +97,8 @@ static void print_settings(struct text *text, const void *item)
 	}
 	if (settings->floor != FLOOR_ON)
 		text_format(text, "floor:%s\n", floor_names()[settings->floor]);
+	if (settings->reports_refusals)
+		text_string(text, "report:once\n");
 	for (unsigned guard = 0; guard < GUARD_COUNT; guard++)
 		text_format(text, "guard %s:%s\n", guards[guard], settings->guards[guard] ? "on" : "off");
 	if (settings->capabilities != UINT64_MAX)
@@ -152,12 +149,18 @@ static void print_rules(const struct compiler *compiler, bool json)
 	}
 }
 
-static void print_json(struct compiler *compiler, bool expand)
+static void print_diagnostics_as_json(struct compiler *compiler, const char *file)
 {
 	const struct diagnostic *all = compiler->workspace.diagnostics.items;
 
 	diagnostics_sort(&compiler->workspace);
-	printf("{\"ok\": %s, \"diagnostics\": [", compiler->image ? "true" : "false");
+	printf("{\"ok\": %s, ", compiler->image ? "true" : "false");
+	if (file) {
+		fputs("\"file\": ", stdout);
+		print_json_string(file);
+		fputs(", ", stdout);
+	}
+	fputs("\"diagnostics\": [", stdout);
 	for (uint32_t i = 0; i < compiler->workspace.diagnostics.count; i++) {
 		printf("%s{\"severity\": \"%s\", \"file\": ", i ? ", " : "", all[i].is_error ? "error" : "warning");
 		print_json_string(all[i].location.source->name);
@@ -166,56 +169,105 @@ static void print_json(struct compiler *compiler, bool expand)
 		putchar('}');
 	}
 	putchar(']');
-	if (expand && compiler->image) {
+}
+
+/* In JSON, as further members of an object. Returns whether a run under the floor would start. */
+static bool print_details(const struct policy_command *self, const struct compiler *compiler)
+{
+	bool starts = true;
+
+	if (self->json && self->expand) {
 		fputs(", \"settings\": ", stdout);
 		print_whole(print_settings, compiler->image, true);
 		fputs(", \"rules\": [", stdout);
 		print_rules(compiler, true);
 		putchar(']');
 	}
+	if (self->floor) {
+		fputs(self->json ? ", \"floor\": " : "", stdout);
+		starts = print_floor(compiler, policy_command_floor(self), self->json, self->expand);
+	}
+	if (!self->json && self->expand) {
+		print_whole(print_settings, compiler->image, false);
+		print_rules(compiler, false);
+	}
+	return starts;
 }
 
-static bool check_floor(const struct policy_command *self)
+static void print_heading(const char *file, bool is_first)
 {
-	if (!self->compiler || !self->compiler->image)
-		return false;
-	if (!self->floor)
-		return true;
-	fputs(self->json ? ", \"floor\": " : "", stdout);
-	return print_floor(self->compiler, policy_command_floor(self), self->json, self->expand);
+	fputs(is_first ? "==> " : "\n==> ", stdout);
+	put_escaped(stdout, file, strlen(file));
+	puts(" <==");
+}
+
+/* Each is reported by itself, under the floor that they have together. */
+static bool print_layers(const struct policy_command *self)
+{
+	const struct compiler *layer;
+	bool starts = true;
+
+	fputs(self->json ? ", \"policies\": [" : "Every call must pass each of these policies.\n", stdout);
+	for (unsigned i = 0; (layer = compiler_layer(self->compiler, i)); i++) {
+		if (self->json) {
+			fputs(i ? ", {\"file\": " : "{\"file\": ", stdout);
+			print_json_string(layer->input->file);
+		} else {
+			print_heading(layer->input->file, false);
+		}
+		starts &= print_details(self, layer);
+		fputs(self->json ? "}" : "", stdout);
+	}
+	fputs(self->json ? "]" : "", stdout);
+	return starts;
+}
+
+static bool check_file(struct policy_command *self, bool is_one_of_several)
+{
+	unsigned options = COMPILE_WARNINGS | (self->is_fragment ? COMPILE_FRAGMENT : 0);
+	CLEANUP(compiler_free) struct compiler *compiler = self->compiler = compile(&self->input, options);
+	bool succeeded = compiler && compiler->image;
+
+	if (compiler && self->json)
+		print_diagnostics_as_json(compiler, is_one_of_several ? self->input.file : NULL);
+	else if (compiler)
+		diagnostics_print(&compiler->workspace, stderr);
+	if (succeeded && (self->floor || self->expand)) {
+		if (is_one_of_several && !self->json)
+			print_heading(self->input.file, true);
+		succeeded = self->input.base_count ? print_layers(self) : print_details(self, compiler);
+	}
+	if (compiler && self->json)
+		puts("}");
+	self->compiler = NULL;
+	return succeeded && !(self->fails_on_warning && compiler->workspace.diagnostics.count);
 }
 
 static int check(int argc, char **argv)
 {
+	const unsigned accepted = OPTION_JSON | OPTION_EXPAND | OPTION_FLOOR | OPTION_RULE | OPTION_CHECKS;
 	CLEANUP(policy_command_free) struct policy_command self = {0};
-	int misuse =
-	        policy_command_parse(&self, argc, argv, OPTION_JSON | OPTION_EXPAND | OPTION_FLOOR | OPTION_RULE, NULL);
+	int misuse = policy_command_parse(&self, argc, argv, accepted, NULL);
 
 	if (misuse)
 		return misuse;
-	if (self.json) {
-		self.compiler = compile(&self.input, COMPILE_WARNINGS);
-		if (self.compiler)
-			print_json(self.compiler, self.expand);
-	} else {
-		policy_command_compile(&self, COMPILE_WARNINGS);
-	}
 
-	bool succeeded = check_floor(&self);
+	bool succeeded = check_file(&self, *self.more_files);
 
-	if (!self.json && self.expand && self.compiler && self.compiler->image) {
-		print_whole(print_settings, self.compiler->image, false);
-		print_rules(self.compiler, false);
+	for (char **file = self.more_files; *file; file++) {
+		self.input.file = *file;
+		succeeded &= check_file(&self, true);
 	}
-	if (self.json && self.compiler)
-		puts("}");
 	return policy_command_finish(argv[0], succeeded);
 }
 
-COMMAND("check", "FILE [--expand] [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... [-r RULE]...",
-        "Report a policy's errors and warnings.\n\n"
-        "  --expand  also print the rules in force, with those of the includes\n"
-        "  --floor   also print what hostile native code could do on this host, and how much of each rule binds it;\n"
-        "            under the policy's floor, unless FLOOR is full, on, strict or off\n\n"
-        "The options that write a policy, such as --rw, may stand in the place of FILE, or add to it.",
+COMMAND("check", "FILE... [--expand] [--floor[=FLOOR]] [--fragment] [--fail-on-warning] [--json] [-p BASE]... [-r RULE]...",
+        "Report each policy's errors and warnings.\n\n"
+        "  --expand           also print the rules in force, with those of the includes\n"
+        "  --floor            also print what hostile native code could do on this host, and how much of each rule binds\n"
+        "                     it; under the policy's floor, unless FLOOR is full, on, strict or off\n"
+        "  --fragment         take files that are meant to be included, and have no mode\n"
+        "  --fail-on-warning  exit 1 for a warning too\n\n"
+        "-r, -p and the options that write a policy, such as --rw, may stand in the place of FILE, or add to it.\n"
+        "-D NAME=VALUE and -I DIR are as in a run.",
         check);

@@ -7,6 +7,8 @@
 #include "sandboxd/cli/check_marks.h"
 #include "sandboxd/cli/floor_model.h"
 #include "sandboxd/cli/output.h"
+#include "policy/describe/triggers.h"
+#include "policy/describe/verdict.h"
 
 #include <errno.h>
 
@@ -114,6 +116,50 @@ static void print_notes(struct listing *listing, const struct floor_model *model
 	print_sentences(listing, "lacks", "This host lacks", sentences, count);
 }
 
+static void print_phase(struct text *text, const struct floor_model *model, const struct policy_image *policy, uint32_t trigger)
+{
+	unsigned held = 0, unheld = 0;
+
+	for (uint32_t rule = 1; rule < policy->sections[SECTION_RULES].count; rule++) {
+		if (!(triggers_of_rule(policy, image_rule(policy, rule)) >> trigger & 1))
+			continue;
+		if (mark_is_held(&model->marks[rule])) {
+			held++;
+			continue;
+		}
+		text_string(text, unheld++ ? ", " : "the floor does not narrow, or only in part, for ");
+		policy_print_rule(text, policy, image_verdict(policy, rule, REASON_RULE));
+	}
+	if (held)
+		text_string(text, unheld ? "; for the other rules it narrows, in every thread" : "the floor narrows, in every thread");
+}
+
+static void print_phases(struct listing *listing, const struct floor_model *model, const struct policy_image *policy)
+{
+	if (!policy->trigger_count)
+		return;
+	begin_list(listing, "phases", "When rules end");
+	for (uint32_t trigger = 0; trigger < policy->trigger_count; trigger++) {
+		char line[4 * PATH_MAX];
+		struct text text = TEXT_OVER(line);
+
+		text_format(&text, "after %s: ", trigger_text(policy, trigger));
+
+		size_t start = text.length;
+
+		print_phase(&text, model, policy, trigger);
+		/* It may be the trigger of a policy beneath this one. */
+		if (text.length == start)
+			continue;
+		begin_item(listing);
+		if (listing->json)
+			print_json_string(line);
+		else
+			puts(line);
+	}
+	end_list(listing);
+}
+
 static void print_as_json(const struct floor_model *model, const struct summary *summary,
                           const struct marked_policy *marked)
 {
@@ -128,6 +174,7 @@ static void print_as_json(const struct floor_model *model, const struct summary 
 	print_marks_as_json(marked);
 	putchar(']');
 	print_runtime_calls(&listing, model);
+	print_phases(&listing, model, marked->compiler->image);
 	print_notes(&listing, model);
 	putchar('}');
 }
@@ -148,6 +195,7 @@ static void print_as_text(const struct floor_model *model, const struct summary 
 	print_marks(marked, expand);
 	if (expand && model->mode != FLOOR_OFF)
 		print_runtime_calls(&listing, model);
+	print_phases(&listing, model, marked->compiler->image);
 	print_notes(&listing, model);
 	if (expand)
 		printf("\nThe seccomp filter has %zu instructions.\n\n", model->instructions);

@@ -99,9 +99,10 @@ static void print_setting(struct report *self, const char *name, const char *old
 	putchar('}');
 }
 
+/* The layers beneath the last are the same in both. */
 static const char *describe_environment(struct workspace *workspace, const struct policy_image *image)
 {
-	char *text = environment_describe(image);
+	char *text = environment_describe(image_layer(image, larger(image->layer_count, 1) - 1));
 
 	if (!text)
 		longjmp(workspace->exhausted, 1);
@@ -133,6 +134,7 @@ static void print_settings(struct report *self)
 
 	start_section(self, "settings");
 	print_setting(self, "floor", floor_names()[old->floor], floor_names()[new->floor]);
+	print_setting(self, "report", old->reports_refusals ? "once" : "never", new->reports_refusals ? "once" : "never");
 	for (size_t guard = 0; guard < COUNT(guards); guard++)
 		print_setting(self, guards[guard], old->guards[guard] ? "on" : "off",
 		              new->guards[guard] ? "on" : "off");
@@ -202,7 +204,7 @@ static int compare(int argc, char **argv)
 {
 	static struct report self;
 	struct policy_command *old = &self.commands[SIDE_OLD], *new = &self.commands[SIDE_NEW];
-	int misuse = policy_command_parse(old, argc, argv, OPTION_JSON | OPTION_FLAGS, "NEW");
+	int misuse = policy_command_parse(old, argc, argv, OPTION_JSON | OPTION_FLAGS | OPTION_POLICY, "NEW");
 
 	if (misuse)
 		return misuse;
@@ -227,7 +229,8 @@ static int compare(int argc, char **argv)
 	return policy_command_finish("diff", !self.findings);
 }
 
-COMMAND("diff", "OLD NEW [--json] [-D NAME=VALUE]...",
+COMMAND("diff", "OLD NEW [--json] [-D NAME=VALUE]... [-p BASE]...",
         "Compare two policies by what they do with each call, with an example of each difference\n\n"
-        "The options that write a policy, such as --rw, may stand in the place of NEW, or add to it.",
+        "The options that write a policy, such as --rw, may stand in the place of NEW, or add to it.\n"
+"With -p, each of the two is compared as it is beside BASE.",
         compare);

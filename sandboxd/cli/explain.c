@@ -39,11 +39,11 @@ static int explain(int argc, char **argv)
 		return EXIT_MISUSE;
 	}
 
-	CLEANUP(floor_model_free) struct floor_model model = {0};
+	CLEANUP(floor_models_free) struct floor_models model = {0};
 	const char *refusal = NULL;
 	if (action_permits(verdict.action)) {
-		model = floor_model_create(self.compiler->image, policy_command_floor(&self));
-		refusal = floor_model_refusal(&model, &written);
+		model = floor_models_create(self.compiler, policy_command_floor(&self));
+		refusal = floor_models_refusal(&model, &written);
 	}
 
 	struct explanation words;
@@ -64,7 +64,7 @@ static int explain(int argc, char **argv)
 	return policy_command_finish(argv[0], true);
 }
 
-COMMAND("explain", "FILE 'CALL' [--floor=FLOOR] [--json] [-D NAME=VALUE]... [-r RULE]...",
+COMMAND("explain", "FILE 'CALL' [--floor=FLOOR] [--json] [-D NAME=VALUE]... [-p BASE]... [-r RULE]...",
         "Print a policy's action on a call, such as 'open(\"/etc/passwd\", O_RDONLY)', and the rule that decides\n\n"
         "  --floor   say whether this floor refuses the call, and not the policy's: full, on, strict or off",
         explain);

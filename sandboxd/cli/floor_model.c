@@ -55,7 +55,7 @@ void floor_model_free(struct floor_model *model)
 	floor_free(&model->floor);
 }
 
-const char *floor_model_refusal(const struct floor_model *model, const struct written_call *written)
+static const char *model_refusal(const struct floor_model *model, const struct written_call *written)
 {
 	bool is_full = model->mode == FLOOR_FULL;
 	struct request request;
@@ -76,4 +76,28 @@ const char *floor_model_refusal(const struct floor_model *model, const struct wr
 		return refusal;
 	refusal = floor_refusal_of(model->landlock, &request) ?: refusal;
 	return refusal || !is_full ? refusal : full_refusal_of_paths(model->floor, &request);
+}
+
+struct floor_models floor_models_create(const struct compiler *compiler, enum floor_mode mode)
+{
+	struct floor_models models = {0};
+
+	for (const struct compiler *layer; (layer = compiler_layer(compiler, models.count));)
+		models.layers[models.count++] = floor_model_create(layer->image, mode);
+	return models;
+}
+
+void floor_models_free(struct floor_models *models)
+{
+	while (models->count)
+		floor_model_free(&models->layers[--models->count]);
+}
+
+const char *floor_models_refusal(const struct floor_models *models, const struct written_call *written)
+{
+	const char *refusal = NULL;
+
+	for (unsigned i = 0; !refusal && i < models->count; i++)
+		refusal = model_refusal(&models->layers[i], written);
+	return refusal;
 }

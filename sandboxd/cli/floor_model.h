@@ -18,5 +18,13 @@ struct floor_model floor_model_create(const struct policy_image *policy, enum fl
 void floor_model_mark(struct floor_model *model);
 void floor_model_free(struct floor_model *model);
 
+/* One for each layer of a policy. */
+struct floor_models {
+	unsigned count;
+	struct floor_model layers[LAYER_LIMIT];
+};
+
+struct floor_models floor_models_create(const struct compiler *compiler, enum floor_mode mode);
+void floor_models_free(struct floor_models *models);
 /* How the floor would refuse a call that the policy permits, or NULL. */
-const char *floor_model_refusal(const struct floor_model *model, const struct written_call *written);
+const char *floor_models_refusal(const struct floor_models *models, const struct written_call *written);

@@ -10,22 +10,26 @@ enum policy_option {
 	OPTION_JSON = 1,
 	OPTION_EXPAND = 2,
 	OPTION_TO = 4,
+	OPTION_ONLY_RULE = 8,
 	OPTION_FLOOR = 16,
 	OPTION_FLAGS = 32, /* --rw and its like, with which FILE may be left out */
-	OPTION_RULE = 8 | OPTION_FLAGS,
+	OPTION_POLICY = 64, /* -p, with which FILE may be left out too */
+	OPTION_CHECKS = 128, /* any number of files, --fragment and --fail-on-warning */
+	OPTION_RULE = OPTION_ONLY_RULE | OPTION_FLAGS | OPTION_POLICY,
 };
 
 struct policy_command {
 	struct policy_input input;
 	struct flags flags;
 	struct compiler *compiler;
-	bool json, expand, floor;
+	bool json, expand, floor, is_fragment, fails_on_warning;
 	const char *to;
 	const char *floor_name; /* the value of --floor, or NULL */
 	const char *operand;    /* the word after FILE */
+	char **more_files; /* under OPTION_CHECKS, those after FILE; it ends with NULL */
 };
 
-/* Takes -D, the `accepted` options, FILE, and one more word if `operand` names it. Returns 0 or EXIT_MISUSE. */
+/* Takes -D, -I, the `accepted` options, FILE, and one more word if `operand` names it. Returns 0 or EXIT_MISUSE. */
 int policy_command_parse(struct policy_command *command, int argc, char **argv, unsigned accepted, const char *operand);
 /* Compiles the policy and prints what is wrong with it. Returns whether there is an image. */
 bool policy_command_compile(struct policy_command *command, unsigned options);

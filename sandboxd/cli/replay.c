@@ -3,12 +3,14 @@
 #include "policy/describe/call.h"
 #include "policy/tools/authoring/log_reader.h"
 #include "sandboxd/cli/policy_command.h"
+#include "policy/describe/triggers.h"
 
 struct replay {
 	struct policy_command command;
 	struct log_reader reader;
 	struct workspace workspace;
 	struct trie seen;
+	struct trie fired;     /* by PID: the triggers of `until` */
 	unsigned long refused, answered, doubted, printed;
 };
 
@@ -21,7 +23,7 @@ static bool is_new_answer(const struct policy_image *image, struct verdict verdi
 {
 	char got[64];
 
-	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) || !verdict.rule ||
+	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) || image_rule(image, verdict.rule)->origin == ORIGIN_MODE ||
 	    *image_string(image, image_rule(image, verdict.rule)->file) == '<')
 		return false;
 	snprintf(got, sizeof got, "errno(%s)", record->error ?: "");
@@ -69,8 +71,32 @@ static void print_finding(struct replay *self, const struct request *request, co
 	putchar('\n');
 }
 
+static uint32_t *fired_in(struct replay *self, uint32_t pid)
+{
+	return trie_value(&self->workspace, &self->fired, (const char *)&pid, sizeof pid);
+}
+
+/* A log names the triggers of its own policy. Those of this one are followed through the calls that are shown. */
+static struct resolved_call with_triggers(struct replay *self, const struct log_record *record)
+{
+	struct resolved_call call = record->call;
+
+	for (unsigned bits = *fired_in(self, record->pid); bits; bits &= bits - 1)
+		call.after[call.after_count++] = trigger_text(self->command.compiler->image, __builtin_ctz(bits));
+	return call;
+}
+
+static void follow_triggers(struct replay *self, const struct log_record *record, const struct request *request)
+{
+	uint32_t fired = *fired_in(self, record->pid) |= resolved_call_triggers(self->command.compiler, &record->call, request);
+
+	if (request->act_count && request->acts[0].operation == OP_clone && record->result)
+		*fired_in(self, record->result) |= fired;
+}
+
 static void judge_record(struct replay *self, const struct log_record *record)
 {
+	const struct resolved_call call = with_triggers(self, record);
 	const struct policy_image *image = self->command.compiler->image;
 	struct explanation words;
 	struct request request;
@@ -79,9 +105,11 @@ static void judge_record(struct replay *self, const struct log_record *record)
 	if (!resolved_call_request(&record->call, &request) && !policy_plan(image, record->call.call)->settled)
 		return;
 
-	struct verdict verdict = resolved_call_judge(self->command.compiler, &record->call, &request);
-	if (action_permits(verdict.action))
+	struct verdict verdict = resolved_call_judge(self->command.compiler, &call, &request);
+	if (action_permits(verdict.action)) {
+		follow_triggers(self, record, &request);
 		return;
+	}
 	explain_verdict(&words, image, verdict);
 	if (verdict_is_refusal(verdict))
 		self->refused++;
@@ -140,5 +168,5 @@ static int replay(int argc, char **argv)
 	return run(&self, argc, argv);
 }
 
-COMMAND("replay", "FILE LOG [--json] [-D NAME=VALUE]... [-r RULE]...",
+COMMAND("replay", "FILE LOG [--json] [-D NAME=VALUE]... [-p BASE]... [-r RULE]...",
         "Judge the calls of a trace or a log again, under the policy FILE", replay);

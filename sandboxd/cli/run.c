@@ -25,14 +25,15 @@ enum {
 	OPTION_VERSION,
 	OPTION_PRINT_POLICY,
 	OPTION_QUIET,
+	OPTION_SKIP_ENOENT,
 };
 
 /* What the command line says. Its lists have room for every argument. */
 struct run {
 	struct launch launch;
 	struct flags flags;
-	const char **rules, **definitions;
-	bool prints_policy, is_quiet;
+	const char **rules, **definitions, **bases, **include_directories;
+	bool prints_policy;
 };
 
 static const struct option options[] = {
@@ -49,6 +50,7 @@ static const struct option options[] = {
         {"version", no_argument, NULL, OPTION_VERSION},
         {"print-policy", no_argument, NULL, OPTION_PRINT_POLICY},
         {"quiet", no_argument, NULL, OPTION_QUIET},
+        {"skip-enoent", no_argument, NULL, OPTION_SKIP_ENOENT},
         FLAG_OPTIONS,
         /* Abbreviations that a release accepted, and that would otherwise be ambiguous. */
         {"p", required_argument, NULL, 'p'},
@@ -119,11 +121,14 @@ static void take_option(struct run *run, int option)
 	switch (option) {
 	case 'p':
 		if (launch->policy.file)
-			misused("--policy is given twice; let one file include the other");
+			run->bases[launch->policy.base_count++] = launch->policy.file;
 		launch->policy.file = optarg;
 		break;
 	case 'r':
 		run->rules[launch->policy.rule_count++] = optarg;
+		break;
+	case 'I':
+		run->include_directories[launch->policy.include_directory_count++] = optarg;
 		break;
 	case 'D':
 		run->definitions[launch->policy.definition_count++] = optarg;
@@ -155,7 +160,10 @@ static void take_option(struct run *run, int option)
 		run->prints_policy = true;
 		break;
 	case OPTION_QUIET:
-		run->is_quiet = true;
+		launch->is_quiet = true;
+		break;
+	case OPTION_SKIP_ENOENT:
+		launch->skips_enoent = true;
 		break;
 	case OPTION_VERSION:
 		puts("detox " DETOX_VERSION);
@@ -170,10 +178,12 @@ static void read_options(struct run *run, int argc, char **argv)
 {
 	run->launch.policy.rules = run->rules = calloc((size_t)argc + 1, sizeof *run->rules);
 	run->launch.policy.definitions = run->definitions = calloc((size_t)argc + 1, sizeof *run->definitions);
+	run->launch.policy.bases = run->bases = calloc((size_t)argc + 1, sizeof *run->bases);
+	run->launch.policy.include_directories = run->include_directories = calloc((size_t)argc + 1, sizeof(char *));
 	run->flags.list = calloc((size_t)argc + 1, sizeof *run->flags.list);
-	if (!run->rules || !run->definitions || !run->flags.list)
+	if (!run->rules || !run->definitions || !run->bases || !run->include_directories || !run->flags.list)
 		launch_fail("cannot read the options");
-	for (int option, at = 1; (option = getopt_long(argc, argv, "+:p:r:D:h", options, NULL)) != -1; at = optind) {
+	for (int option, at = 1; (option = getopt_long(argc, argv, "+:p:r:D:I:h", options, NULL)) != -1; at = optind) {
 		if (option == ':')
 			misused("%s needs a value", argv[at]);
 		if (option == '?')
@@ -197,7 +207,7 @@ static void compose_policy(struct run *run)
 		flags->program = strchr(flags->name, '/') ? flags->name : program_on_path(flags->name);
 	if (!flags_write_policy(flags, "detox"))
 		exit(EXIT_SANDBOX_FAILED);
-	launch->gives_hints = flags_are_standard(flags) && !run->is_quiet;
+	launch->gives_hints = flags_are_standard(flags) && !launch->is_quiet;
 }
 
 int run_program(int argc, char **argv)
@@ -214,6 +224,8 @@ int run_program(int argc, char **argv)
 		        launch->argv[0]);
 	if (launch->audit && (launch->floor == FLOOR_STRICT || launch->floor == FLOOR_FULL))
 		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
+	if (run.prints_policy && launch->policy.base_count)
+		misused("--print-policy prints one policy, and no one file can stand for several");
 	if (run.flags.count || run.prints_policy)
 		compose_policy(&run);
 	if (run.prints_policy)

@@ -19,13 +19,18 @@ static int parse_options(struct suggestion *self, int argc, char **argv)
 	        {"policy", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'}, {0}};
 	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
 
+	const char **directories = workspace_take(&self->draft.workspace, argc * sizeof *directories);
+
 	self->input.definitions = definitions;
-	for (int letter; (letter = getopt_long(argc, argv, ":p:D:", options, NULL)) != -1;) {
+	self->input.include_directories = directories;
+	for (int letter; (letter = getopt_long(argc, argv, ":p:D:I:", options, NULL)) != -1;) {
 		if (letter == ':' || letter == '?')
 			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
 			                       argv[optind - 1]);
 		if (letter == 'p')
 			self->input.file = optarg;
+		if (letter == 'I')
+			directories[self->input.include_directory_count++] = optarg;
 		if (letter == 'D')
 			definitions[self->input.definition_count++] = optarg;
 		self->json |= letter == 'j';

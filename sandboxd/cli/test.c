@@ -20,7 +20,7 @@ static void print_finding(const struct statement *statement, const char *kind)
 }
 
 /* A refusal by the floor fails no expectation, since it can depend on what only a run shows. */
-static bool run_expectation(const struct policy_command *self, const struct floor_model *model,
+static bool run_expectation(const struct policy_command *self, const struct floor_models *model,
                             const struct expectation *expectation)
 {
 	struct location location = expectation->statement->location;
@@ -30,7 +30,7 @@ static bool run_expectation(const struct policy_command *self, const struct floo
 	bool passed = !error && verdict.action == expectation->verdict.action &&
 	              verdict.result == expectation->verdict.result;
 	const char *refusal = self->floor && passed && action_permits(verdict.action)
-	                              ? floor_model_refusal(model, &expectation->written)
+	                              ? floor_models_refusal(model, &expectation->written)
 	                              : NULL;
 
 	if (error)
@@ -72,11 +72,13 @@ static int test(int argc, char **argv)
 	if (!policy_command_compile(&self, 0))
 		return EXIT_FINDINGS;
 
-	CLEANUP(floor_model_free) struct floor_model model = {0};
+	CLEANUP(floor_models_free) struct floor_models model = {0};
 	if (self.floor)
-		model = floor_model_create(self.compiler->image, policy_command_floor(&self));
+		model = floor_models_create(self.compiler, policy_command_floor(&self));
 
 	const struct vector *expectations = &self.compiler->expectations;
+	if (!expectations->count)
+		fprintf(stderr, "detox test: %s has no expect line, so nothing was tested\n", self.input.file ?: "the policy");
 	fputs(self.json ? "{\"expectations\": [" : "", stdout);
 	for (uint32_t i = 0; i < expectations->count; i++) {
 		fputs(self.json && i ? ", " : "", stdout);
@@ -87,7 +89,7 @@ static int test(int argc, char **argv)
 	return policy_command_finish(argv[0], passed == expectations->count);
 }
 
-COMMAND("test", "FILE [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... [-r RULE]...",
+COMMAND("test", "FILE [--floor[=FLOOR]] [--json] [-D NAME=VALUE]... [-p BASE]... [-r RULE]...",
         "Check that a policy gives the verdicts that its expect lines state\n\n"
         "  --floor   also note the permitted calls that the floor refuses: the policy's, or full, on, strict or off",
         test);

@@ -52,9 +52,25 @@ static void grant_proc(struct landlock *landlock)
 	landlock_grant_listing(landlock, proc);
 }
 
-static int make_ruleset(const struct launch *launch, struct floor *floor, const struct settings *settings,
-                        const struct executable *executable)
+static struct floor *floor_of_layer(const struct settings *settings, const struct policy_image *layer, enum floor_mode mode)
 {
+	struct settings alone = *settings;
+
+	alone.policy = layer;
+
+	struct floor *floor = floor_for_runtime(&alone, mode);
+
+	if (!floor)
+		out_of_memory();
+	return floor;
+}
+
+/* `whole` is the floor of all the layers. */
+static int make_ruleset(const struct launch *launch, struct floor *whole, const struct settings *settings,
+                        const struct policy_image *layer, const struct executable *executable)
+{
+	CLEANUP(floor_free) struct floor *own = layer == settings->policy ? NULL : floor_of_layer(settings, layer, launch->floor);
+	struct floor *floor = own ?: whole;
 	CLEANUP(landlock_free) struct landlock *landlock = landlock_create(floor);
 
 	if (!landlock)
@@ -68,41 +84,67 @@ static int make_ruleset(const struct launch *launch, struct floor *floor, const 
 		landlock_grant_port(landlock, host_names.table->servers[i].stand_in);
 	if (settings->is_supervised)
 		grant_proc(landlock);
+	landlock_grant_creating(landlock, full_floor_log_directory());
 	errno = -landlock_error(landlock);
 	if (errno)
 		launch_fail("cannot set up Landlock");
 	if (launch->floor == FLOOR_STRICT)
-		demand_whole_floor(floor, landlock, settings->policy);
+		demand_whole_floor(floor, landlock, layer);
 	return landlock_take_ruleset(landlock);
 }
 
-int confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
-                    const struct executable *executable)
+/* The floor is of no other use afterwards. */
+static void write_narrowings(struct floor *floor, struct settings *settings, enum floor_mode mode)
 {
-	/* Static, since it must last until the exec. */
-	static struct sock_filter filter[BPF_MAXINSNS];
+	for (unsigned triggers = 1; triggers < 1U << settings->policy->trigger_count; triggers++) {
+		struct sock_filter *steps = settings->filter.filter + settings->instruction_count;
+		size_t length = floor_narrow_for_runtime(floor, settings, mode, triggers)
+		                        ? floor_write_narrowing(floor, steps, BPF_MAXINSNS)
+		                        : 0;
 
+		if (!length)
+			out_of_memory();
+		settings->narrowings[triggers].start = settings->instruction_count;
+		settings->narrowings[triggers].length = length > 1 ? length : 0;
+		settings->instruction_count += settings->narrowings[triggers].length;
+	}
+}
+
+struct rulesets confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
+                                const struct executable *executable)
+{
+	/* It must last until the exec. */
+	struct sock_filter *filter = reallocarray(NULL, BPF_MAXINSNS << settings->policy->trigger_count, sizeof *filter);
+	struct rulesets rulesets = {0};
+
+	if (!filter)
+		out_of_memory();
 	settings->filter.filter = filter;
 	if (launch->floor == FLOOR_OFF || launch->audit) {
 		trap_filter_write(filter, gate);
 		filter[TRAP_FILTER_LENGTH] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-		settings->filter.len = TRAP_FILTER_LENGTH + 1;
-		return -1;
+		settings->instruction_count = settings->filter.len = TRAP_FILTER_LENGTH + 1;
+		return rulesets;
 	}
 
 	CLEANUP(floor_free) struct floor *floor = floor_for_runtime(settings, launch->floor);
 
-	settings->filter.len = floor ? floor_write_filter(floor, gate, filter, filter_room(settings->policy)) : 0;
+	settings->instruction_count = settings->filter.len =
+	        floor ? floor_write_filter(floor, gate, filter, filter_room(settings->policy)) : 0;
 	if (!settings->filter.len)
 		out_of_memory();
 	tell_of_widening(floor);
 	if (settings->is_supervised)
 		full_floor_prepare(floor, settings, executable);
+	FOR_EACH_LAYER (layer, settings->policy) {
+		int ruleset = make_ruleset(launch, floor, settings, layer.policy, executable);
 
-	int ruleset = make_ruleset(launch, floor, settings, executable);
-
-	settings->has_landlock = ruleset >= 0;
-	return ruleset;
+		if (ruleset >= 0)
+			rulesets.descriptors[rulesets.count++] = ruleset;
+	}
+	settings->has_landlock = rulesets.count;
+	write_narrowings(floor, settings, launch->floor);
+	return rulesets;
 }
 
 static void drop_privileges(const struct launch *launch, const struct settings *settings,
@@ -124,14 +166,8 @@ static void drop_privileges(const struct launch *launch, const struct settings *
 	}
 }
 
-void confine_enter(const struct launch *launch, const struct settings *settings, int ruleset,
-                   const struct executable *executable)
+static void enforce(const struct launch *launch, int ruleset)
 {
-	drop_privileges(launch, settings, executable);
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		launch_fail("cannot set no_new_privs");
-	if (ruleset < 0)
-		return;
 	errno = -landlock_enforce(ruleset, LANDLOCK_LOG_REFUSALS);
 	/*
 	 * Landlock can be available and still fail here: an outer seccomp filter may refuse only this call (EPERM,
@@ -142,4 +178,14 @@ void confine_enter(const struct launch *launch, const struct settings *settings,
 	if (errno)
 		fprintf(stderr, "detox: running without Landlock: %s\n", strerror(errno));
 	close(ruleset);
+}
+
+void confine_enter(const struct launch *launch, const struct settings *settings, const struct rulesets *rulesets,
+                   const struct executable *executable)
+{
+	drop_privileges(launch, settings, executable);
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		launch_fail("cannot set no_new_privs");
+	for (unsigned i = 0; i < rulesets->count; i++)
+		enforce(launch, rulesets->descriptors[i]);
 }

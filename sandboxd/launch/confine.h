@@ -7,13 +7,16 @@
 #include "sandboxd/executable/executable.h"
 #include "sandboxd/launch/launch.h"
 
-/*
- * Fills in settings->filter for the first runtime to install. Returns a Landlock ruleset for confine_enter(), or -1 if
- * there is none.
- */
-int confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
-                    const struct executable *executable);
+/* Landlock's: one for each layer of the policy that needs one. */
+struct rulesets {
+	unsigned count;
+	int descriptors[LAYER_LIMIT];
+};
 
-/* Changes the user, and gives up capabilities and what the ruleset leaves out. Every file must be open by now. */
-void confine_enter(const struct launch *launch, const struct settings *settings, int ruleset,
+/* Fills in the settings' filters, for the runtime to install. */
+struct rulesets confine_prepare(const struct launch *launch, struct settings *settings, const struct gate *gate,
+                                const struct executable *executable);
+
+/* Changes the user, and gives up capabilities and what the rulesets leave out. Every file must be open by now. */
+void confine_enter(const struct launch *launch, const struct settings *settings, const struct rulesets *rulesets,
                    const struct executable *executable);

@@ -61,16 +61,8 @@ static void name_private_folder(const struct policy_image *policy, enum private_
 		launch_fail("cannot set %s", name);
 }
 
-void environment_apply(const struct policy_image *policy)
+static void filter_environment(const struct policy_image *policy, const char *entry)
 {
-	const char *entry = environment_first(policy);
-
-	for (enum private_folder folder = 0; folder < PRIVATE_FOLDER_COUNT; folder++)
-		if (has_private_folder(policy, folder))
-			name_private_folder(policy, folder);
-	if (!entry)
-		return;
-
 	struct variables chosen = {needed(calloc(1, sizeof(char *))), 0};
 
 	for (; *entry; entry = environment_next(entry))
@@ -84,4 +76,15 @@ void environment_apply(const struct policy_image *policy)
 	for (char **old = environ; *old; old++)
 		explicit_bzero(*old, strlen(*old));
 	environ = chosen.items;
+}
+
+/* The first layer has the last word, so that a later one cannot set what it leaves out. */
+void environment_apply(const struct policy_image *policy)
+{
+	for (enum private_folder folder = 0; folder < PRIVATE_FOLDER_COUNT; folder++)
+		if (has_private_folder(policy, folder))
+			name_private_folder(policy, folder);
+	for (uint32_t layer = larger(policy->layer_count, 1); layer-- > 0;)
+		if (environment_first(image_layer(policy, layer)))
+			filter_environment(policy, environment_first(image_layer(policy, layer)));
 }

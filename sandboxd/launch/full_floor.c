@@ -10,8 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <string.h>
 
-static struct supervision supervision;
+static struct supervision supervision = {.log_directory = -1};
 
 /* Where the runtime parks its other descriptors; see runtime/descriptors/kept.c. */
 static int park(int fd)
@@ -28,7 +29,21 @@ static int park(int fd)
 	return parked;
 }
 
-void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT])
+/* A log that is a link or no regular file is not rotated. */
+static void find_log_directory(const char *log)
+{
+	const char *slash = strrchr(log, '/');
+	char directory[PATH_MAX];
+	struct stat status;
+
+	if (lstat(log, &status) == 0 ? !S_ISREG(status.st_mode) : errno != ENOENT)
+		return;
+	snprintf(directory, sizeof directory, "%.*s.", slash ? (int)(slash + 1 - log) : 0, log);
+	supervision.log_directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	supervision.log_name = slash ? slash + 1 : log;
+}
+
+void full_floor_open(const struct launch *launch, struct settings *settings, int descriptors[DESCRIPTOR_COUNT])
 {
 	int channel;
 
@@ -42,6 +57,8 @@ void full_floor_open(struct settings *settings, int descriptors[DESCRIPTOR_COUNT
 	settings->is_supervised = true;
 	settings->channel = descriptors[DESCRIPTOR_CHANNEL] = channel;
 	supervision.settings = settings;
+	if (settings->log == LOG_TO_FILE)
+		find_log_directory(launch->log);
 }
 
 static bool is_delegated(const struct floor *floor, enum call_id call)
@@ -65,24 +82,33 @@ void full_floor_prepare(struct floor *floor, struct settings *settings, const st
 	settings->pins_channel = floor_must_pin_channel(floor);
 	if (executable->loader >= 0)
 		fstat(executable->loader, &supervision.loader);
-	supervision.grants = full_ruleset_create(floor);
-	errno = -supervision.grants.error;
-	if (errno)
-		launch_fail("cannot set up Landlock");
+	FOR_EACH_LAYER (layer, settings->policy) {
+		supervision.grants[layer.index] = full_ruleset_create(floor, layer.policy);
+		errno = -supervision.grants[layer.index].error;
+		if (errno)
+			launch_fail("cannot set up Landlock");
+	}
+}
+
+int full_floor_log_directory(void)
+{
+	return supervision.log_directory;
 }
 
 void full_floor_enter(int log)
 {
-	int ruleset = supervision.grants.ruleset;
-
 	supervision.log = log;
 	supervision.hosts = host_names.table;
 	supervision.resolver_session = host_names.session;
 	errno = -supervisor_start(&supervision);
 	if (errno)
 		launch_fail("cannot start the supervisor");
-	errno = ruleset < 0 ? 0 : -landlock_enforce(ruleset, LANDLOCK_LOG_NOTHING);
-	if (errno)
-		launch_fail("cannot enforce Landlock");
-	full_ruleset_free(&supervision.grants);
+	FOR_EACH_LAYER (layer, supervision.settings->policy) {
+		struct full_ruleset *grants = &supervision.grants[layer.index];
+
+		errno = grants->ruleset < 0 ? 0 : -landlock_enforce(grants->ruleset, LANDLOCK_LOG_NOTHING);
+		if (errno)
+			launch_fail("cannot enforce Landlock");
+		full_ruleset_free(grants);
+	}
 }

@@ -3,6 +3,7 @@
 #include "include/detox/handler.h"
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/abi/handler_layout.h"
 
 #include <errno.h>
 #include <fcntl.h>

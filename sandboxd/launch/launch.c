@@ -17,6 +17,7 @@
 #include "sandboxd/launch/private_folders.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
+#include "guards/floor/privileges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,6 +80,27 @@ static void take_guards(struct settings *settings)
 	settings->walks_stacks |= settings->guard_stack || policy_place_count(settings->policy) > 0;
 }
 
+/* The environment is the program's by now. */
+static void find_notify_socket(struct settings *settings)
+{
+	const char *socket = getenv("NOTIFY_SOCKET");
+
+	settings->has_notify_socket = socket && *socket;
+	if (!settings->has_notify_socket && !settings->learns && triggers_named(settings->policy, "ready"))
+		fputs("detox: warning: the program gets no NOTIFY_SOCKET, so the rules with `until ready` never end\n",
+		      stderr);
+}
+
+static void note_privileges(struct settings *settings, const struct launch *launch)
+{
+	if (!launch->audit && !launch->is_quiet && settings->policy->settings.capabilities != UINT64_MAX)
+		settings->dropped_capabilities = privileges_held() & ~settings->policy->settings.capabilities;
+
+	const struct passwd *user = launch->user && settings->dropped_capabilities ? privileges_user(launch->user) : NULL;
+
+	settings->first_user = user ? user->pw_uid : geteuid();
+}
+
 static void choose_addons(struct settings *settings, const struct launch *launch)
 {
 	const bool is_used[ADDON_COUNT] = {
@@ -86,6 +108,8 @@ static void choose_addons(struct settings *settings, const struct launch *launch
 	        [ADDON_injection] = settings->policy->counter_count,
 	        [ADDON_hooks] = image_hook_count(settings->policy),
 	        [ADDON_handlers] = image_handler_count(settings->policy),
+	        [ADDON_phases] = settings->policy->trigger_count,
+	        [ADDON_learning] = launch->learns,
 	        [ADDON_hosts] = host_names.table,
 	        [ADDON_stats] = launch->stats,
 	};
@@ -176,6 +200,8 @@ int launch_program(struct launch *launch)
 			return EXIT_CANNOT_EXECUTE;
 	}
 	environment_apply(settings.policy);
+	find_notify_socket(&settings);
+	note_privileges(&settings, launch);
 	private_folders_make(launch, settings.policy);
 	host_names_start(launch, settings.policy);
 	choose_addons(&settings, launch);
@@ -186,9 +212,9 @@ int launch_program(struct launch *launch)
 	                            .descriptors = {[DESCRIPTOR_CHANNEL] = -1, [DESCRIPTOR_TOKEN] = -1}};
 
 	if (launch->floor == FLOOR_FULL && !launch->audit)
-		full_floor_open(&settings, handover.descriptors);
+		full_floor_open(launch, &settings, handover.descriptors);
 
-	int ruleset = confine_prepare(launch, &settings, &image.gate, &executable);
+	struct rulesets rulesets = confine_prepare(launch, &settings, &image.gate, &executable);
 
 	open_descriptors(handover.descriptors, launch, &settings);
 	handover.descriptors[DESCRIPTOR_PROGRAM] = executable.program;
@@ -196,7 +222,7 @@ int launch_program(struct launch *launch)
 	read_signal_state(&handover);
 
 	host_names_await(settings.policy);
-	confine_enter(launch, &settings, ruleset, &executable);
+	confine_enter(launch, &settings, &rulesets, &executable);
 	if (settings.is_supervised) {
 		full_floor_enter(handover.descriptors[DESCRIPTOR_LOG]);
 		handover.descriptors[DESCRIPTOR_LOG] = -1;

@@ -23,6 +23,8 @@ struct launch {
 	const int *trace;  /* the descriptor of a trace's buffers, or NULL */
 	bool walks_stacks; /* even if no rule asks */
 	bool gives_hints;  /* a refusal prints the option that would allow it */
+	bool is_quiet;     /* no message says which capability a call has lacked */
+	bool skips_enoent;
 	bool has_seed;
 	uint64_t seed;
 	char **argv;

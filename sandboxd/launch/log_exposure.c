@@ -62,6 +62,17 @@ static bool permits_some_caller(const struct policy_image *policy, const struct 
 	return permits;
 }
 
+static bool may_be_permitted(const struct policy_image *policy, const struct request *request, struct witness *witness)
+{
+	FOR_EACH_LAYER (layer, policy) {
+		struct verdict verdict = policy_judge(layer.policy, request, witness);
+
+		if (!action_permits(verdict.action) && !permits_some_caller(layer.policy, request, verdict))
+			return false;
+	}
+	return true;
+}
+
 /* The first thing that the policy lets the sandbox do to the file, or NULL. */
 static const char *permitted_change(const struct policy_image *policy, struct witness *witness, const char *path)
 {
@@ -89,9 +100,7 @@ static const char *permitted_change(const struct policy_image *policy, struct wi
 		    request_resolve(&request))
 			continue;
 
-		struct verdict verdict = policy_judge(policy, &request, witness);
-
-		if (action_permits(verdict.action) || permits_some_caller(policy, &request, verdict))
+		if (may_be_permitted(policy, &request, witness))
 			return changes[i].verb;
 	}
 	return NULL;

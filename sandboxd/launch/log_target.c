@@ -58,6 +58,7 @@ void log_target_choose(struct settings *settings, const struct launch *launch)
 	if (launch->gives_hints)
 		prepare_hints(&settings->hints, launch);
 	settings->audit = launch->audit;
+	settings->skips_enoent = launch->skips_enoent;
 	settings->learns = launch->learns;
 	settings->first_pid = getpid();
 	settings->drops_repeats =

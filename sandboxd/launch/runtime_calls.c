@@ -8,6 +8,7 @@
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/forms.h"
 #include "policy/tools/tables/names.h"
+#include "policy/describe/triggers.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -21,6 +22,7 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#include <linux/capability.h>
 
 #define ADVICE_POPULATE_WRITE 23
 #define ADVICE_DONTNEED_LOCKED 24
@@ -151,6 +153,8 @@ static void grant_reports(struct floor *floor, const struct settings *settings, 
 	GRANT(ppoll, "waits a moment", ANY);
 	GRANT(lseek, "counts the records that are lost", IS(2, SEEK_CUR));
 	GRANT(clock_gettime, "dates a report", ANY);
+	if (settings->dropped_capabilities >> CAP_DAC_OVERRIDE & 1)
+		GRANT_FOR_THIS_RUN(faccessat, "sees whether a call has failed for want of a capability", ANY);
 	if (is_supervised)
 		return;
 	GRANT(socket, "reports to syslog", IS(0, AF_UNIX), IS(1, SOCK_DGRAM | SOCK_CLOEXEC));
@@ -248,12 +252,19 @@ size_t filter_room(const struct policy_image *policy)
 	return BPF_MAXINSNS - (policy->settings.guards[GUARD_CALLER] ? 0 : FILTER_SHORTCUTS_LIMIT);
 }
 
-struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode)
+static void grant_phases(struct floor *floor, const struct settings *settings)
 {
-	struct floor *floor = floor_create(settings->policy, mode);
+	if (settings->policy->trigger_count)
+		GRANT(seccomp, "narrows the floor for `until`", IS(0, SECCOMP_SET_MODE_FILTER), IS(1, NARROWING_FLAGS));
+	if (!triggers_named(settings->policy, "ready"))
+		return;
+	GRANT(getsockopt, "recognises sd_notify", IS(1, SOL_SOCKET), IS(2, SO_TYPE));
+	GRANT(getsockopt, "recognises sd_notify", IS(1, SOL_SOCKET), IS(2, SO_DOMAIN));
+}
 
-	if (!floor)
-		return NULL;
+/* A process may need these for what it did before a trigger, such as to fork. */
+static void grant_lasting(struct floor *floor, const struct settings *settings, enum floor_mode mode)
+{
 	grant_start(floor);
 	grant_thread_state(floor);
 	grant_memory(floor);
@@ -262,12 +273,38 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 	grant_paths(floor);
 	grant_sockets(floor, settings->policy);
 	grant_reports(floor, settings, mode == FLOOR_FULL);
-	grant_exec(floor);
 	grant_tracing(floor);
 	grant_handlers(floor, settings->policy);
-	/* These come last: a substitute needs no tests in the filter if a grant already permits its call. */
+	grant_phases(floor, settings);
+}
+
+/* These end with the rules that need them. A substitute needs no tests if a grant already permits its call. */
+static void grant_in_place(struct floor *floor, const struct settings *settings, enum floor_mode mode)
+{
+	grant_exec(floor);
 	if (mode == FLOOR_FULL)
 		grant_channel(floor, settings);
 	allow_substitutes(floor);
+}
+
+struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode mode)
+{
+	struct floor *floor = floor_create(settings->policy, mode);
+
+	if (!floor)
+		return NULL;
+	grant_lasting(floor, settings, mode);
+	grant_in_place(floor, settings, mode);
 	return floor;
+}
+
+bool floor_narrow_for_runtime(struct floor *floor, const struct settings *settings, enum floor_mode mode,
+                              unsigned triggers)
+{
+	if (!floor_restart(floor))
+		return false;
+	grant_lasting(floor, settings, mode);
+	floor_fire(floor, triggers);
+	grant_in_place(floor, settings, mode);
+	return true;
 }

@@ -13,3 +13,7 @@ struct floor *floor_for_runtime(const struct settings *settings, enum floor_mode
 
 /* How many instructions the floor's filter may have. The runtime needs the rest of the kernel's limit. */
 size_t filter_room(const struct policy_image *policy);
+
+/* Turns that floor into the one that holds once these triggers have fired. False if there is no memory. */
+MUST_CHECK bool floor_narrow_for_runtime(struct floor *floor, const struct settings *settings, enum floor_mode mode,
+                                         unsigned triggers);

@@ -178,7 +178,7 @@ int runtime_image_write(const struct runtime_image *image, const struct settings
 	 * just below it in memory.
 	 */
 	size_t payload_offset = align_up(loaded_size(), page());
-	size_t filter_size = settings->filter.len * sizeof *settings->filter.filter;
+	size_t filter_size = settings->instruction_count * sizeof *settings->filter.filter;
 	size_t policy_offset =
 	        align_up(sizeof *settings + filter_size, image_handler_count(settings->policy) ? page() : 64);
 	size_t payload_size = policy_offset + policy_size;

@@ -16,3 +16,25 @@ static inline uint64_t fingerprint_bytes(uint64_t hash, const char *bytes, size_
 		hash = fingerprint_mix(hash, (uint8_t)bytes[i]);
 	return hash;
 }
+
+#define FINGERPRINT_SLOTS 8192
+#define FINGERPRINT_PROBES 4
+
+struct fingerprints {
+	uint64_t slots[FINGERPRINT_SLOTS]; /* atomic */
+};
+
+/* Notes a hash, which is not 0. A full table forgets entries, which may repeat a record but never loses one. */
+static inline bool fingerprint_was_seen(struct fingerprints *seen, uint64_t hash)
+{
+	uint64_t *slot = NULL;
+
+	for (unsigned i = 0; i < FINGERPRINT_PROBES; i++) {
+		slot = &seen->slots[((hash >> 32) + i) % FINGERPRINT_SLOTS];
+		if (__atomic_load_n(slot, __ATOMIC_RELAXED) == hash)
+			return true;
+		if (!__atomic_load_n(slot, __ATOMIC_RELAXED))
+			break;
+	}
+	return __atomic_exchange_n(slot, hash, __ATOMIC_RELAXED) == hash;
+}

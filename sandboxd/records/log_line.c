@@ -164,6 +164,25 @@ void record_print_suggestion(struct text *text, const struct record *record)
 	}
 }
 
+static void put_triggers(struct text *text, const struct record *record)
+{
+	for (unsigned bits = record->fired; bits; bits &= bits - 1) {
+		text_string(text, bits == record->fired ? ",\"after\":[" : ",");
+		json_string(text, trigger_text(record->settings->policy, __builtin_ctz(bits)));
+	}
+	text_string(text, record->fired ? "]" : "");
+}
+
+static void put_observations(struct text *text, const struct record *record)
+{
+	if (record->observed.parent)
+		text_format(text, ",\"ppid\":%d", record->observed.parent);
+	if (record->observed.catches_reload)
+		text_string(text, ",\"catches_reload\":true");
+	if (record->observed.capabilities)
+		text_format(text, ",\"capabilities\":%lu", record->observed.capabilities);
+}
+
 void record_print_json(struct text *text, struct record *record)
 {
 	const struct record_source *source = &record->source;
@@ -197,6 +216,8 @@ void record_print_json(struct text *text, struct record *record)
 		text_string(text, ",\"loader\":true");
 	if (record->is_audited)
 		text_string(text, ",\"audit\":true");
+	put_triggers(text, record);
+	put_observations(text, record);
 	if (record->ordinal)
 		text_format(text, ",\"ordinal\":%lu,\"seed\":\"%lu\"", record->ordinal, record->settings->seed);
 	if (record->dropped || record->lost)

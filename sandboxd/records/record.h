@@ -31,6 +31,13 @@ struct record {
 	const struct request *request; /* with every copy that could be made, and its paths resolved */
 	struct verdict verdict;
 	uint64_t ordinal; /* for a rule that injects failures, the number of calls that have reached it; or 0 */
+	unsigned fired;   /* the triggers of `until` that have fired in the process */
+	/* Only for `detox learn`. */
+	struct {
+		int parent;            /* the parent process, or 0 */
+		bool catches_reload;   /* the call sets a handler for a signal that usually asks for a reload */
+		uint64_t capabilities; /* the call has failed without each of these */
+	} observed;
 	bool is_argv_cut;
 	bool is_datagram;           /* it binds or connects a UDP socket; false if that was not asked */
 	bool is_audited;            /* a refusal that was not carried out */

@@ -17,25 +17,29 @@ bool names_start(struct resolver *resolver)
 {
 	uint32_t count = resolver->policy->sections[SECTION_TESTS].count;
 
-	resolver->hosts = calloc(count, sizeof(const struct test *));
-	for (uint32_t i = 1; resolver->hosts && i < count; i++)
-		if (image_test(resolver->policy, i)->kind == TEST_HOST)
-			resolver->hosts[resolver->host_count++] = image_test(resolver->policy, i);
+	resolver->hosts = calloc(count, sizeof *resolver->hosts);
+	FOR_EACH_LAYER (layer, resolver->policy)
+		for (uint32_t i = 1; resolver->hosts && i < layer.policy->sections[SECTION_TESTS].count; i++) {
+			const struct test *test = image_test(layer.policy, i);
+
+			if (test->kind == TEST_HOST)
+				resolver->hosts[resolver->host_count++] =
+				        (struct host_test){image_string(layer.policy, test->operand), layer.index, test->bits};
+		}
 	return resolver->hosts;
 }
 
 static unsigned fit_of(const struct resolver *resolver, const char *name)
 {
-	unsigned fit = 0;
+	unsigned fit = 0, refusing_layers = resolver->closed_layers;
 
-	for (size_t i = 0; i < resolver->host_count; i++) {
-		const struct test *test = resolver->hosts[i];
-		const char *pattern = image_string(resolver->policy, test->operand);
-
-		if (host_matches(pattern, name))
-			fit |= test->bits ? FIT_REFUSES : *pattern == '*' ? FIT_PERMITS_DOMAIN : FIT_PERMITS_NAME;
+	for (const struct host_test *test = resolver->hosts; test < resolver->hosts + resolver->host_count; test++) {
+		if (!host_matches(test->pattern, name))
+			continue;
+		fit |= test->refuses ? FIT_REFUSES : *test->pattern == '*' ? FIT_PERMITS_DOMAIN : FIT_PERMITS_NAME;
+		refusing_layers &= ~((unsigned)!test->refuses << test->layer);
 	}
-	return fit;
+	return refusing_layers ? fit & ~FIT_PERMITS : fit;
 }
 
 bool name_is_in_policy(const struct resolver *resolver, const char *name)

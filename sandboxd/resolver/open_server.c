@@ -33,16 +33,15 @@ static bool holds_for_every_caller(const struct policy_image *policy, uint32_t p
 	return true;
 }
 
-bool permits_server(const struct resolver *resolver, const struct name_server *server)
+static bool layer_permits(const struct policy_image *policy, const struct name_server *server, bool audits)
 {
-	const struct policy_image *policy = resolver->policy;
 	struct witness witness = {.program = "", .user = no_user, .called = unknown_caller, .regex = unknown_match};
 	struct address address = name_server_address(server);
 	const uint64_t arguments[CALL_ARGUMENTS] = {INT32_MAX, (uintptr_t)&address.bytes, address.length};
 	struct request request;
 
 	/* Then a call reaches the resolver only if a rule has permitted it for the server. */
-	if (!policy->uses_resolver && !resolver->audits)
+	if (!policy->uses_resolver && !audits)
 		return true;
 	if (request_read(&request, &plain_task, CALL_connect, arguments, NEED_ADDRESS))
 		return false;
@@ -51,4 +50,14 @@ bool permits_server(const struct resolver *resolver, const struct name_server *s
 
 	return action_permits(verdict.action) &&
 	       (!policy->uses_resolver || holds_for_every_caller(policy, verdict.rule));
+}
+
+bool permits_server(struct resolver *resolver, const struct name_server *server)
+{
+	unsigned closed = 0;
+
+	FOR_EACH_LAYER (layer, resolver->policy)
+		closed |= !layer_permits(layer.policy, server, resolver->audits) << layer.index;
+	resolver->closed_layers |= closed;
+	return !closed;
 }

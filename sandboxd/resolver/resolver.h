@@ -30,7 +30,12 @@ struct resolver {
 	bool audits; /* a refused name is noted, and passed on all the same */
 
 	const struct policy_image *policy;
-	const struct test **hosts; /* its TEST_HOST tests */
+	unsigned closed_layers; /* a bit for each layer of it that permits only the names that it has */
+	struct host_test {
+		const char *pattern;
+		uint8_t layer;
+		bool refuses;
+	} *hosts; /* its TEST_HOST tests */
 	size_t host_count;
 	char search[SEARCH_LIMIT][HOST_NAME_SIZE];
 	unsigned search_count;
@@ -45,7 +50,7 @@ MUST_CHECK bool resolver_read_settings(struct resolver *resolver);
 void resolver_read_hosts(struct resolver *resolver);
 
 /* open_server.c: whether every caller that the policy lets reach the resolver may reach this server itself. */
-bool permits_server(const struct resolver *resolver, const struct name_server *server);
+bool permits_server(struct resolver *resolver, const struct name_server *server);
 
 /* filter.c: confines the process to the calls that serving takes. */
 MUST_CHECK bool resolver_confine(void);

@@ -23,6 +23,8 @@ SECTIONS {
 	.injection : { *addons_injection_*.o(.text .text.*) } :text
 	.hooks : { *addons_hooks_*.o(.text .text.*) } :text
 	.handlers : { *addons_handlers_*.o(.text .text.*) } :text
+	.phases : { *addons_phases_*.o(.text .text.*) } :text
+	.learning : { *addons_learning_*.o(.text .text.*) } :text
 	.hosts : { *addons_hosts_*.o(.text .text.*) } :text
 	.stats : { *addons_stats_*.o(.text .text.*) } :text
 

@@ -195,6 +195,7 @@ int caller_start(struct caller *caller)
 	        .turn = turn,
 	        .has_met = has_met,
 	        .has_resolved = has_resolved,
+	        .fired = caller->token->fired,
 	};
 	caller->region_count = 0;
 	/* A task without a thread ID would be taken for the supervisor itself. */

@@ -103,13 +103,16 @@ static bool exec_guard_could_refuse(const struct hearing *hearing)
 static bool could_match_cut_argv(const struct hearing *hearing)
 {
 	const struct policy_image *policy = supervisor.policy;
-	struct clause_walk walk = clause_walk_start(policy, OP_execve, false);
 
 	if (!executes(&hearing->call) || !hearing->claim.is_argv_cut)
 		return false;
-	for (const struct clause *clause; (clause = clause_walk_next(policy, &walk));)
-		if (clause->rule == hearing->claim.rule && clause->needs & NEED_ARGV)
-			return true;
+	FOR_EACH_LAYER (layer, policy) {
+		struct clause_walk walk = clause_walk_start(layer.policy, OP_execve, false);
+
+		for (const struct clause *clause; (clause = clause_walk_next(layer.policy, &walk));)
+			if (layer.policy->first_rule + clause->rule == hearing->claim.rule && clause->needs & NEED_ARGV)
+				return true;
+	}
 	return false;
 }
 
@@ -176,5 +179,5 @@ bool hear_claim(struct hearing *hearing)
 	enum action action = hearing->verdict.action;
 
 	return action == ACTION_DENY || action == ACTION_LOG ||
-	       (action != ACTION_ALLOW && supervisor.given.settings->log != LOG_TO_NOWHERE);
+	       (action != ACTION_ALLOW && (supervisor.given.settings->log != LOG_TO_NOWHERE || supervisor.policy->settings.reports_refusals));
 }

@@ -2,6 +2,8 @@
 
 #include "base/raw.h"
 #include "sandboxd/records/destinations.h"
+#include "sandboxd/supervisor/state.h"
+#include "policy/core/paths/naming.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,6 +13,7 @@
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
+#include <fcntl.h>
 
 /* Threads that may queue while the reader is waited for. The others must stay free to make calls. */
 #define QUEUE_LIMIT 64
@@ -58,8 +61,36 @@ static int write_whole(int log, const char *bytes, size_t length, const struct t
 	return 0;
 }
 
-static int write_line(int log, const struct text *text, const struct timespec *deadline)
+/*
+ * The file that has the log's name now, which is made if there is none; or else the old one. Others may write to the
+ * directory, so a link is never taken.
+ */
+static int follow_rotation(int first)
 {
+	static int reopened = -1;
+	const struct supervision *given = &supervisor.given;
+	int log = reopened < 0 ? first : reopened;
+	struct stat old, named;
+
+	if (given->log_directory < 0 || fstat(log, &old) < 0 ||
+	    (fstatat(given->log_directory, given->log_name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+	     (same_file(&old, &named) || !S_ISREG(named.st_mode))))
+		return log;
+
+	int fd = openat(given->log_directory, given->log_name, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
+
+	if (fstat(fd, &named) < 0 || !S_ISREG(named.st_mode) || named.st_nlink != 1) {
+		raw_close(&fd);
+		return log;
+	}
+	close(log);
+	is_torn = false;
+	return reopened = fd;
+}
+
+static int write_line(int first, const struct text *text, const struct timespec *deadline)
+{
+	int log = follow_rotation(first);
 	int error = is_torn ? write_whole(log, "\n", 1, deadline) : 0;
 
 	return error ? error : write_whole(log, text->bytes, text->length, deadline);

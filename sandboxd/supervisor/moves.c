@@ -20,18 +20,25 @@ struct end {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct clause_list clauses;
+static struct clause_list clauses[LAYER_LIMIT];
 static struct granted_inode *inodes;
 static size_t inode_count;
 
 bool moves_start(void)
 {
-	const struct full_ruleset *grants = &supervisor.given.grants;
+	inodes = reallocarray(NULL, INODE_LIMIT, sizeof *inodes);
+	FOR_EACH_LAYER (layer, supervisor.policy) {
+		const struct full_ruleset *grants = &supervisor.given.grants[layer.index];
 
-	inode_count = grants->inode_count;
-	inodes = reallocarray(grants->inodes, INODE_LIMIT, sizeof *inodes);
-	clauses = clauses_on_files(supervisor.policy);
-	return inodes && clauses.numbers;
+		clauses[layer.index] = clauses_on_files(layer.policy);
+		if (!inodes || !clauses[layer.index].numbers)
+			return false;
+		for (size_t i = 0; i < grants->inode_count; i++) {
+			inodes[inode_count] = grants->inodes[i];
+			inodes[inode_count++].layer = layer.index;
+		}
+	}
+	return true;
 }
 
 void names_lock(void)
@@ -44,18 +51,18 @@ void names_unlock(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static unsigned rights_carried_by(const struct stat *status)
+static unsigned rights_carried_by(const struct stat *status, unsigned layer)
 {
 	unsigned rights = 0;
 
 	for (size_t i = 0; i < inode_count; i++)
-		if (inodes[i].device == status->st_dev && inodes[i].inode == status->st_ino)
+		if (inodes[i].device == status->st_dev && inodes[i].inode == status->st_ino && inodes[i].layer == layer)
 			rights |= inodes[i].rights;
 	return rights;
 }
 
 /* From now on the directory and those above it carry these rights too. */
-static bool note_ancestors(int directory, unsigned rights)
+static bool note_ancestors(int directory, unsigned rights, unsigned layer)
 {
 	CLEANUP(raw_close) int at = fcntl(directory, F_DUPFD, 0);
 	struct stat status, below = {0};
@@ -63,8 +70,8 @@ static bool note_ancestors(int directory, unsigned rights)
 	while (fstat(at, &status) == 0 && inode_count < INODE_LIMIT) {
 		if (same_file(&status, &below))
 			return true;
-		if (rights & ~rights_carried_by(&status))
-			inodes[inode_count++] = (struct granted_inode){status.st_dev, status.st_ino, rights};
+		if (rights & ~rights_carried_by(&status, layer))
+			inodes[inode_count++] = (struct granted_inode){status.st_dev, status.st_ino, rights, layer};
 		below = status;
 
 		int above = openat(at, "..", O_PATH);
@@ -75,11 +82,11 @@ static bool note_ancestors(int directory, unsigned rights)
 	return false;
 }
 
-static bool may_move(const struct task *task, struct end from, int follow, struct end to)
+static bool layer_lets_move(unsigned layer, const struct task *task, struct end from, int follow, struct end to)
 {
 	char path[PATH_MAX + NAME_MAX + 2];
 	struct stat status;
-	unsigned rights = fstatat(from.directory, from.name, &status, follow) == 0 ? rights_carried_by(&status) : 0;
+	unsigned rights = fstatat(from.directory, from.name, &status, follow) == 0 ? rights_carried_by(&status, layer) : 0;
 	long length = rights ? name_of(task, to.directory, path) : 0;
 	size_t size = strcspn(to.name, "/");
 
@@ -93,8 +100,16 @@ static bool may_move(const struct task *task, struct end from, int follow, struc
 
 	struct spot spot = {{path, (size_t)length + 1 + size}, status.st_mode & S_IFMT};
 
-	return certainty_at(supervisor.policy, clauses, spot, rights).certain == rights &&
-	       note_ancestors(to.directory, rights);
+	return certainty_at(image_layer(supervisor.policy, layer), clauses[layer], spot, rights).certain == rights &&
+	       note_ancestors(to.directory, rights, layer);
+}
+
+static bool may_move(const struct task *task, struct end from, int follow, struct end to)
+{
+	FOR_EACH_LAYER (layer, supervisor.policy)
+		if (!layer_lets_move(layer.index, task, from, follow, to))
+			return false;
+	return true;
 }
 
 /* The kernel links a file by its descriptor only for the one who opened it, but by its link in /proc for anyone. */

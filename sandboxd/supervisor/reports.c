@@ -6,6 +6,7 @@
 #include "sandboxd/supervisor/claimed_verdict.h"
 #include "sandboxd/supervisor/likeness.h"
 #include "sandboxd/supervisor/log_writer.h"
+#include "sandboxd/records/fingerprint.h"
 
 #include <linux/limits.h>
 #include <stdlib.h>
@@ -92,6 +93,7 @@ static void complete(struct record *record, const struct hearing *hearing)
 	record->verdict = hearing->verdict;
 	record->ordinal = timing ? caller->witness.turn(&caller->witness, (uint32_t)timing->value).ordinal : 0;
 	record->is_argv_cut |= hearing->claim.is_argv_cut && record->request->argv;
+	record->fired = caller->witness.fired;
 	record->dropped = hearing->claim.dropped;
 	record->lost = hearing->claim.lost;
 	record->source = (struct record_source){.process = caller->task.process,
@@ -188,4 +190,12 @@ void serve_message(struct caller *caller)
 	line[text.length++] = '\n';
 	caller_reply(caller,
 	             admits(&for_syslog, caller) ? write_to_syslog(supervisor.given.settings, &text) : RECORD_FLOODED);
+}
+
+/* Native code could claim a kind in advance, but it could as well leave the message out. */
+void serve_kind(struct caller *caller)
+{
+	static struct fingerprints seen;
+
+	caller_reply(caller, fingerprint_was_seen(&seen, caller_header(caller)->arguments[0] | 1));
 }

@@ -14,7 +14,7 @@ static void serve_narrowing(struct caller *caller)
 	uint64_t narrowing = smaller(caller_header(caller)->arguments[0], UINT8_MAX);
 
 	caller_reply_descriptor(caller, token_narrow(caller->token, (enum narrowing)narrowing,
-	                                             packet_descriptor(&caller->request, LENT_SUBJECT)));
+	                                             packet_descriptor(&caller->request, LENT_SUBJECT), caller_header(caller)->arguments[1] % TRIGGER_SETS));
 }
 
 /* A request of any other kind is dropped. */
@@ -27,7 +27,7 @@ static const struct service {
         [REQUEST_CALL] = {serve_call, true, call_needs},  [REQUEST_NAME] = {serve_name, false, NULL},
         [REQUEST_REOPEN] = {serve_reopen, true, NULL},    [REQUEST_NARROW] = {serve_narrowing, false, NULL},
         [REQUEST_RECORD] = {serve_record, false, NULL},   [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
-        [REQUEST_HINT] = {serve_hint, false, NULL, true},
+        [REQUEST_HINT] = {serve_hint, false, NULL, true}, [REQUEST_KIND] = {serve_kind, false, NULL, true},
 };
 
 static int serve_as(struct caller *caller, const struct service *service)

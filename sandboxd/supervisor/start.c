@@ -77,9 +77,9 @@ ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 
 int supervisor_start(const struct supervision *supervision)
 {
-	int kept[3 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log};
+	int kept[4 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log, supervision->log_directory};
 
-	hints_open(supervision->settings, kept + 3);
+	hints_open(supervision->settings, kept + 4);
 	supervisor.given = *supervision;
 	supervisor.policy = supervision->settings->policy;
 
@@ -88,5 +88,6 @@ int supervisor_start(const struct supervision *supervision)
 	raw_close(&supervision->channel);
 	raw_close(&supervision->token);
 	raw_close(&supervision->log);
+	raw_close(&supervision->log_directory);
 	return error;
 }

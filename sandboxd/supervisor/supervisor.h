@@ -13,11 +13,13 @@
 /* What the launcher prepares. */
 struct supervision {
 	const struct settings *settings;
-	struct full_ruleset grants;
+	struct full_ruleset grants[LAYER_LIMIT];
 	bool may_make[CALL_COUNT];             /* the delegated calls that the policy may permit */
 	int channel, token;                    /* the supervisor's ends */
 	uint64_t channel_cookie, token_cookie; /* of the sandbox's ends */
 	int log;                               /* or -1 */
+	int log_directory; /* in which the log has the name `log_name`; or -1 */
+	const char *log_name;
 	struct stat loader;                    /* of the launched program, which can always be read; or zero */
 	const struct host_table *hosts;        /* or NULL */
 	pid_t resolver_session;                /* or 0 */

@@ -27,14 +27,23 @@ static bool holds_master(const struct task *task, const char *number)
 	return false;
 }
 
-bool opens_foreign_terminal(const struct task *task, const struct request *request, struct verdict verdict)
+static bool is_permitted_as_own(const struct request *request, struct witness *witness)
+{
+	FOR_EACH_LAYER (layer, supervisor.policy) {
+		uint32_t rule = policy_judge(layer.policy, request, witness).rule;
+
+		if (rule && strcmp(image_string(layer.policy, image_rule(layer.policy, rule)->file), "<own-terminals>") == 0)
+			return true;
+	}
+	return false;
+}
+
+bool opens_foreign_terminal(const struct task *task, const struct request *request, struct witness *witness)
 {
 	const struct path *path = request->paths;
-	const struct policy_image *policy = supervisor.policy;
 
 	if (!request->path_count || path->state == PATH_NAMED || call_spelling(request->call)->operation != OP_open ||
-	    strncmp(path->resolved, TERMINALS, strlen(TERMINALS)) != 0 || !verdict.rule ||
-	    strcmp(image_string(policy, image_rule(policy, verdict.rule)->file), "<own-terminals>") != 0)
+	    strncmp(path->resolved, TERMINALS, strlen(TERMINALS)) != 0 || !is_permitted_as_own(request, witness))
 		return false;
 
 	const char *number = path->resolved + strlen(TERMINALS);

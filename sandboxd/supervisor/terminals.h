@@ -4,4 +4,4 @@
 #include "policy/core/eval/eval.h"
 
 /* Whether only <own-terminals> permits this open, and the terminal is not the task's own. */
-bool opens_foreign_terminal(const struct task *task, const struct request *request, struct verdict verdict);
+bool opens_foreign_terminal(const struct task *task, const struct request *request, struct witness *witness);

@@ -122,6 +122,8 @@ static bool narrow(struct token *token, enum narrowing narrowing, int subject)
 		return token->domain;
 	}
 	domain_hold(token->domain);
+	if (narrowing == NARROW_PHASE)
+		return true;
 	token->has_moved = true;
 	return narrowing == NARROW_NAMESPACES || (narrowing == NARROW_ROOT && add_root(token, subject));
 }
@@ -141,7 +143,7 @@ static bool enlist(struct token *token)
 	return has_room;
 }
 
-int token_narrow(const struct token *wider, enum narrowing narrowing, int subject)
+int token_narrow(const struct token *wider, enum narrowing narrowing, int subject, unsigned triggers)
 {
 	struct token *token = malloc(sizeof *token);
 
@@ -152,6 +154,7 @@ int token_narrow(const struct token *wider, enum narrowing narrowing, int subjec
 	pthread_mutex_unlock(&lock);
 	token->peer = -1;
 	token->users = 1;
+	token->fired |= triggers;
 
 	int held = narrow(token, narrowing, subject) ? token_pair(&token->peer, &token->cookie) : -EINVAL;
 

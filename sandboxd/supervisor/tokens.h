@@ -1,6 +1,6 @@
 /*
  * A token is a socket that stands for what its holders have given up. The kernel shows nobody a process's Landlock
- * domain, and shows its root only to a tracer. So when a process narrows either, its runtime exchanges the token for a
+ * domain, and shows its root only to a tracer. So when a process narrows either, or fires a trigger, its runtime exchanges the token for a
  * narrower one and closes the old. Code that is hostile before that moment could as well not have narrowed anything,
  * and code that is hostile afterwards has no wider token to show.
  */
@@ -14,6 +14,7 @@
 struct token {
 	struct domain *domain; /* the holders' own Landlock rulesets, or NULL */
 	bool has_moved;        /* their namespaces may not be the supervisor's */
+	unsigned fired;        /* the triggers of `until` */
 	unsigned root_count;
 	struct {
 		dev_t device;
@@ -41,6 +42,6 @@ void token_release(struct token *token);
 void token_closed(uint64_t cookie);
 
 /* Returns the descriptor of a narrower token, or a negative errno. */
-int token_narrow(const struct token *wider, enum narrowing narrowing, int subject);
+int token_narrow(const struct token *wider, enum narrowing narrowing, int subject, unsigned triggers);
 
 bool token_confines_to(const struct token *token, const struct stat *directory);

@@ -72,6 +72,7 @@ struct witness {
 	/* Whether a name that fits the pattern has resolved to this IPv6 or v4-mapped address. It may be NULL. */
 	bool (*has_resolved)(struct witness *witness, const char *pattern, const uint8_t ip[16]);
 	bool is_redirected; /* the call names a name server, and will reach the sandbox's resolver instead */
+	uint32_t fired;     /* a bit for each trigger that has fired in the caller's process */
 };
 
 /* A PLACE of the policy; they are numbered from 0. */

@@ -84,6 +84,7 @@ enum test_kind {
 	TEST_IN_HANDLER,
 	TEST_UNHANDLED, /* the call has not been through handler `operand`; every handler's rule starts with this */
 	TEST_USER,      /* is `operand` */
+	TEST_UNTIL,     /* trigger `operand` has not fired */
 
 	/* The first of a rule's conditions: the chain at `operand` holds for the call's turn at counter `value`. */
 	TEST_TIMING,
@@ -100,6 +101,8 @@ enum {
 };
 
 #define COUNTER_LIMIT 64
+#define TRIGGER_LIMIT 4
+#define LAYER_LIMIT 6
 
 /* A literal start, and then a tail of steps, each a byte or one of these. */
 struct pattern {
@@ -167,6 +170,7 @@ enum section {
 	SECTION_HANDLERS,      /* from 0, as are the next two; see handlers.h */
 	SECTION_HANDLER_FILES, /* starts on a page, unless it is empty */
 	SECTION_HOOKS,
+	SECTION_TRIGGERS, /* from 0: the clauses of the calls after `until`, each with its trigger's number as `rule` */
 	SECTION_COUNT,
 };
 
@@ -188,6 +192,7 @@ struct policy_settings {
 	bool whitelist;
 	bool has_base;
 	bool implies_escapes;
+	bool reports_refusals; /* report:once */
 	bool guards[GUARD_COUNT];
 	uint8_t floor;                        /* enum floor_mode; --floor overrules it */
 	uint64_t capabilities;                /* bit N keeps capability N */
@@ -195,6 +200,10 @@ struct policy_settings {
 	uint32_t private_parent, environment; /* strings, which only the launcher reads */
 };
 
+/*
+ * Several policies that judge each call together are the layers of one image. That image has no clauses. It holds the
+ * layers' own images, their merged settings and plans, and all their rules, tests, places and regular expressions.
+ */
 struct policy_image {
 	struct policy_settings settings;
 	bool judges_paths;  /* some call's verdict depends on a path */
@@ -203,6 +212,9 @@ struct policy_image {
 	bool uses_resolver; /* some rule permits the resolver in the place of the name servers */
 	uint32_t regex_count;
 	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
+	uint32_t trigger_count, triggers[TRIGGER_LIMIT]; /* strings: what follows each different `until` */
+	uint32_t layer_count, layers[LAYER_LIMIT];       /* where they lie, from here; none for a single policy */
+	uint32_t first_rule;                             /* of a layer: the number of its rule 0 among all the rules */
 	struct {
 		uint32_t offset, count;
 	} sections[SECTION_COUNT];
@@ -227,8 +239,22 @@ enum reason {
 	REASON_MOVED,         /* the call no longer reaches what the rule's handler was shown */
 	REASON_HIDDEN,        /* the rule tests what this spelling of the call does not show */
 	REASON_NO_HOOK,
-	REASON_LOOKUP, /* the resolver has refused a name */
+	REASON_LOOKUP,   /* the resolver has refused a name */
+	REASON_ENDED,    /* an earlier rule matches but for its `until` */
+	REASON_UNLISTED, /* no rule of a later layer matches, so `rule` is that layer's rule 0 */
 };
+
+/* A single policy is its own only layer. NULL past the last. */
+static inline const struct policy_image *image_layer(const struct policy_image *image, uint32_t index)
+{
+	if (index >= image->layer_count)
+		return index ? NULL : image;
+	return (const struct policy_image *)((const char *)image + image->layers[index]);
+}
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `layer` is a name that the macro declares. */
+#define FOR_EACH_LAYER(layer, image)                                                                                   \
+	for (struct { const struct policy_image *policy; uint32_t index; } layer = {0}; (layer.policy = image_layer(image, layer.index)); layer.index++)
 
 static inline const void *image_section(const struct policy_image *image, enum section section)
 {

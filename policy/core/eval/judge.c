@@ -3,6 +3,7 @@
  * matches answers a question, and the strictest answer is the verdict.
  */
 #include "policy/core/eval/match.h"
+#include "policy/core/eval/refusal.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,6 +23,7 @@ struct search {
 	uint32_t doubted; /* the earliest permitting clause whose caller the stack could not confirm */
 	uint8_t reason;
 	bool path_groups_only;
+	uint32_t ended; /* the earliest clause that matched but for its `until`, or 0 */
 };
 
 static bool applies(const struct search *search, const struct clause *clause)
@@ -51,10 +53,12 @@ static void try_clause(struct search *search, uint32_t index)
 	const struct clause *clause = image_clause(question->image, index);
 	const struct rule *rule = image_rule(question->image, clause->rule);
 
-	question->overran = question->hidden = false;
+	question->overran = question->hidden = question->has_ended = false;
 	enum answer arguments = match_all(question, clause->tests);
 	enum answer caller = arguments == ANSWER_NO ? ANSWER_NO : match_caller(question, rule);
 
+	if (question->has_ended)
+		search->ended = smaller(search->ended ?: index, index);
 	if (caller == ANSWER_NO)
 		return;
 	if (arguments == ANSWER_YES && caller == ANSWER_YES) {
@@ -100,7 +104,7 @@ static void try_index(struct search *search, const struct path *path)
 
 static struct search find_beyond(struct question *question, bool named_only, uint32_t passed)
 {
-	struct search search = {question, named_only, passed, NO_CLAUSE, NO_CLAUSE, REASON_RULE, false};
+	struct search search = {question, named_only, passed, NO_CLAUSE, NO_CLAUSE, REASON_RULE, false, 0};
 
 	for (unsigned i = 0; i < question->path_count; i++)
 		try_index(&search, &question->request->paths[i]);
@@ -138,7 +142,7 @@ static void heed_path_groups(struct search *own)
 
 	question->access = socket_access(question->act->operation);
 	do {
-		groups = (struct search){question, false, groups.best, own->best, NO_CLAUSE, REASON_RULE, true};
+		groups = (struct search){question, false, groups.best, own->best, NO_CLAUSE, REASON_RULE, true, 0};
 		try_index(&groups, question->path);
 		try_chain(&groups, image->clauses[OP_ANY_PATH].first_without_key, NULL);
 		rule = groups.best < own->best ? image_rule(image, image_clause(image, groups.best)->rule) : NULL;
@@ -170,6 +174,8 @@ static struct verdict verdict_of(const struct policy_image *image, const struct 
 		verdict.reason = REASON_STACK_DOUBTED;
 	else if (search->reason == REASON_RULE && search->passed)
 		verdict.reason = REASON_NOT_DUE;
+	else if (search->reason == REASON_RULE && search->ended && search->ended < search->best)
+		verdict.reason = REASON_ENDED;
 	return verdict;
 }
 
@@ -274,7 +280,7 @@ static void ask_about_ioctl(struct question *question, struct verdict *strictest
 		*strictest = writing;
 }
 
-struct verdict policy_judge(const struct policy_image *image, const struct request *request, struct witness *witness)
+static struct verdict judge_layer(const struct policy_image *image, const struct request *request, struct witness *witness)
 {
 	const struct plan *plan = policy_plan(image, request->call);
 	struct question question = {.image = image, .request = request, .witness = witness};
@@ -306,6 +312,22 @@ struct verdict policy_judge(const struct policy_image *image, const struct reque
 	struct verdict refusal;
 	if (question.path_count == 2 && action_permits(strictest.action) && new_name_refused(&question, &refusal))
 		return refusal;
+	return strictest;
+}
+
+/* Of equal refusals the first layer's is named, and of equal permits the last one's. */
+struct verdict policy_judge(const struct policy_image *image, const struct request *request, struct witness *witness)
+{
+	struct verdict strictest = {.action = ACTION_ALLOW};
+
+	if (!image->layer_count)
+		return judge_layer(image, request, witness);
+	FOR_EACH_LAYER (layer, image) {
+		struct verdict verdict = verdict_in_stack(layer.policy, judge_layer(layer.policy, request, witness));
+
+		if (verdict.action < strictest.action + action_permits(verdict.action))
+			strictest = verdict;
+	}
 	return strictest;
 }
 

@@ -194,6 +194,9 @@ static enum answer match_one(struct question *question, const struct test *test)
 		return ANSWER_NO;
 	case TEST_USER:
 		return answer_of(witness->user(witness) == test->operand);
+	case TEST_UNTIL:
+		question->has_ended = witness->fired >> test->operand & 1;
+		return answer_of(!question->has_ended);
 	}
 	return ANSWER_UNKNOWN;
 }

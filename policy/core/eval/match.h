@@ -16,7 +16,8 @@ struct question {
 
 	struct turn turn; /* at the rule whose timing is being tested */
 	bool overran;     /* an ANSWER_UNKNOWN came from a regular expression, and not from the stack */
-	bool hidden;      /* or from a field that the call does not show */
+	bool has_ended;   /* an ANSWER_NO came from `until` */
+	bool hidden;      /* an ANSWER_UNKNOWN came from a field that the call does not show */
 };
 
 /* Whether every test of a chain holds. */

@@ -157,6 +157,12 @@ static void read_caller(struct workspace *workspace, json_object *root, struct r
 	call->has_whole_stack = stack && !json_member(root, "stack_cut");
 }
 
+static void read_triggers(struct workspace *workspace, json_object *list, struct resolved_call *call)
+{
+	for (size_t i = 0; i < smaller(json_count(list), TRIGGER_LIMIT); i++)
+		call->after[call->after_count++] = bytes_of(workspace, json_object_array_get_idx(list, i)) ?: "";
+}
+
 static uint64_t number_of(json_object *root, const char *key, uint64_t absent)
 {
 	json_object *node = json_member(root, key);
@@ -183,6 +189,10 @@ const char *log_record_read(struct workspace *workspace, json_object *root, stru
 	        .call = {.call = known ? known->call : CALL_UNKNOWN, .user = number_of(root, "uid", UINT32_MAX)},
 	        .pid = number_of(root, "pid", 0),
 	        .tid = number_of(root, "tid", 0),
+	        .parent = number_of(root, "ppid", 0),
+	        .capabilities = number_of(root, "capabilities", 0),
+	        .catches_reload = json_is(json_member(root, "catches_reload"), true),
+	        .result = number_of(root, "result", 0),
 	        .verdict = json_text(json_member(root, "verdict")) ?: "",
 	        .rule = bytes_of(workspace, json_member(root, "rule")) ?: "",
 	        .error = json_text(json_member(root, "error")),
@@ -196,5 +206,6 @@ const char *log_record_read(struct workspace *workspace, json_object *root, stru
 		return "this record's files are damaged";
 	record->call.is_datagram = json_is(json_member(root, "datagram"), true);
 	read_caller(workspace, root, &record->call);
+	read_triggers(workspace, json_member(root, "after"), &record->call);
 	return NULL;
 }

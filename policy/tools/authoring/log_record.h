@@ -9,6 +9,11 @@ struct log_record {
 	uint32_t pid, tid;
 	const char *verdict, *rule;
 	const char *error; /* how a traced call failed, or NULL */
+	uint64_t result;   /* of a traced call; 0 if it is negative */
+	/* Only the log that `detox learn` reads has these three; see struct record. */
+	uint32_t parent;
+	uint64_t capabilities;
+	bool catches_reload;
 	bool is_traced, is_audited, is_fault;
 };
 

@@ -2,6 +2,7 @@
 
 #include "policy/core/eval/host_names.h"
 #include "policy/describe/call.h"
+#include "policy/core/eval/refusal.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -36,7 +37,7 @@ static bool binds_needlessly(const struct request *request, bool is_datagram)
 }
 
 /* Any name may be looked up if the name server itself may be reached. */
-static struct verdict judge_lookup(const struct policy_image *image, const struct request *lookup,
+static struct verdict layer_judges_lookup(const struct policy_image *image, const struct request *lookup,
                                    struct witness *witness)
 {
 	struct request direct = *lookup;
@@ -54,6 +55,20 @@ static struct verdict judge_lookup(const struct policy_image *image, const struc
 	return (struct verdict){ACTION_ERRNO, REASON_LOOKUP, 0, -EACCES};
 }
 
+static struct verdict judge_lookup(const struct policy_image *image, const struct request *lookup,
+                                   struct witness *witness)
+{
+	struct verdict strictest = allowed;
+
+	FOR_EACH_LAYER (layer, image) {
+		struct verdict verdict = layer_judges_lookup(layer.policy, lookup, witness);
+
+		if (!layer.index || verdict.action < strictest.action)
+			strictest = verdict.reason == REASON_LOOKUP ? verdict : verdict_in_stack(layer.policy, verdict);
+	}
+	return strictest;
+}
+
 struct verdict judge_with_resolver(const struct policy_image *image, const struct request *request,
                                    struct witness *witness, bool is_datagram)
 {
@@ -62,7 +77,7 @@ struct verdict judge_with_resolver(const struct policy_image *image, const struc
 
 	struct verdict verdict = policy_judge(image, request, witness);
 	bool is_spared =
-	        sorts_addresses(request, is_datagram) || (!verdict.rule && binds_needlessly(request, is_datagram));
+	        sorts_addresses(request, is_datagram) || (verdict_is_unlisted(verdict) && binds_needlessly(request, is_datagram));
 
 	return image->uses_resolver && verdict.action < ACTION_RETURN && is_spared ? allowed : verdict;
 }

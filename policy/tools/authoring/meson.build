@@ -4,7 +4,7 @@ hosted_sources += files(
   'review_reasons.c', 'varying_names.c', 'convert/disjoint_cases.c', 'convert/export.c', 'convert/filter.c',
   'convert/import_oci.c', 'convert/profile.c', 'convert/start_calls.c', 'diff/argument_axes.c', 'diff/call_grid.c',
   'diff/caller_axes.c', 'diff/compare.c', 'diff/integer_classes.c', 'diff/path_and_address_classes.c',
-  'diff/string_classes.c', 'diff/trial_call.c')
+  'diff/path_kinds.c', 'diff/string_classes.c', 'diff/trial_call.c')
 hosted_sources += files('convert/arch' / cpu / 'cpu_names.c')
 hosted_dependencies += dependency('json-c', version: '>= 0.15', static: true) # loading a shared library would slow every launch
 hosted_sources += files('grant_hosts.c', 'lookups.c')

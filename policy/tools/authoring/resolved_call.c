@@ -4,6 +4,7 @@
 #include "policy/core/eval/regex.h"
 #include "policy/describe/families.h"
 #include "policy/tools/authoring/lookups.h"
+#include "policy/describe/triggers.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -164,8 +165,7 @@ static enum answer matches(struct witness *witness, uint32_t regex, const char *
 	return regex_match(self->compiler->regexes.items, NULL, regex, string, length);
 }
 
-struct verdict resolved_call_judge(const struct compiler *compiler, const struct resolved_call *call,
-                                   const struct request *request)
+static struct resolved_witness witness_of(const struct compiler *compiler, const struct resolved_call *call)
 {
 	struct resolved_witness self = {
 	        .witness = {.program = call->program,
@@ -177,7 +177,25 @@ struct verdict resolved_call_judge(const struct compiler *compiler, const struct
 	        .call = call,
 	};
 
+	for (unsigned i = 0; i < call->after_count; i++)
+		self.witness.fired |= triggers_named(compiler->image, call->after[i]);
+	return self;
+}
+
+struct verdict resolved_call_judge(const struct compiler *compiler, const struct resolved_call *call,
+                                   const struct request *request)
+{
+	struct resolved_witness self = witness_of(compiler, call);
+
 	return judge_with_resolver(compiler->image, request, &self.witness, call->is_datagram);
+}
+
+unsigned resolved_call_triggers(const struct compiler *compiler, const struct resolved_call *call,
+                                const struct request *request)
+{
+	struct resolved_witness self = witness_of(compiler, call);
+
+	return triggers_matching(compiler->image, request, &self.witness);
 }
 
 static const char *copy_string(struct workspace *workspace, const char *string)
@@ -212,6 +230,8 @@ struct resolved_call *resolved_call_copy(struct workspace *workspace, const stru
 		frames[i].object = copy_string(workspace, frames[i].object);
 		frames[i].place.symbol = copy_string(workspace, frames[i].place.symbol);
 	}
+	for (unsigned i = 0; i < call->after_count; i++)
+		copy->after[i] = copy_string(workspace, call->after[i]);
 	if (call->address)
 		copy->address = memcpy(NEW(workspace, struct address), call->address, sizeof *call->address);
 	copy->argv = call->argv ? copy_argv(workspace, call->argv) : NULL;

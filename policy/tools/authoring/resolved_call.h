@@ -7,6 +7,7 @@
 #include "policy/tools/compile/compiler.h"
 
 #define RESOLVED_FILES 2
+#define RESOLVED_TRIGGERS (2 * TRIGGER_LIMIT) /* those of two policies */
 
 struct resolved_file {
 	const char *path;
@@ -34,6 +35,8 @@ struct resolved_call {
 	const char *program;
 	uint32_t user;
 	bool in_loader;
+	const char *after[RESOLVED_TRIGGERS]; /* the triggers that have fired, as a rule writes them */
+	unsigned after_count;
 	const struct resolved_frame *frames;
 	unsigned frame_count;
 	bool has_whole_stack;  /* no other frame was on it */
@@ -50,5 +53,7 @@ bool resolved_call_request(const struct resolved_call *call, struct request *req
 struct verdict resolved_call_judge(const struct compiler *compiler, const struct resolved_call *call,
                                    const struct request *request);
 
+/* The triggers of the policy that the call fires if it is permitted, apart from `ready`. */
+unsigned resolved_call_triggers(const struct compiler *compiler, const struct resolved_call *call, const struct request *request);
 /* A copy that lasts as long as the workspace. */
 struct resolved_call *resolved_call_copy(struct workspace *workspace, const struct resolved_call *call);

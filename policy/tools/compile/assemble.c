@@ -77,7 +77,7 @@ static void link_clauses(struct compiler *compiler, struct policy_image *header)
 	}
 }
 
-static void resize_image(struct compiler *compiler, size_t size)
+void resize_image(struct compiler *compiler, size_t size)
 {
 	struct policy_image *image =
 	        size + compiler->workspace.spent <= MEMORY_LIMIT ? realloc(compiler->image, size) : NULL;
@@ -108,6 +108,7 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	        [SECTION_HANDLERS] = {&compiler->handlers, sizeof(struct image_handler)},
 	        [SECTION_HANDLER_FILES] = {&compiler->handler_bytes, 1},
 	        [SECTION_HOOKS] = {&compiler->hooks, sizeof(struct image_hook)},
+	        [SECTION_TRIGGERS] = {&compiler->trigger_clauses, sizeof(struct clause)},
 	};
 	size_t size = align_up(sizeof(struct policy_image), 16);
 
@@ -119,6 +120,9 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	compiler->image->uses_resolver = compiler->uses_resolver;
 	compiler->image->regex_count = compiler->regexes.count;
 	compiler->image->counter_count = compiler->counter_count;
+	compiler->image->trigger_count = compiler->trigger_count;
+	for (uint32_t i = 0; i < compiler->trigger_count; i++)
+		compiler->image->triggers[i] = add_string(compiler, compiler->triggers[i], strlen(compiler->triggers[i]));
 	choose_guarded(compiler);
 	link_clauses(compiler, compiler->image);
 

@@ -23,6 +23,10 @@ void add_clause(struct compiler *compiler, const struct current_rule *current, s
 	if (current->excepted.has[clause.operation])
 		return;
 	clause.rule = current->rule;
+	if (compiler->is_trigger) {
+		*VECTOR_ADD(&compiler->workspace, &compiler->trigger_clauses, struct clause) = clause;
+		return;
+	}
 	note_refusal(compiler, current, clause);
 	if (closer) {
 		((struct written_rule *)compiler->written_rules.items)[current->rule].shadowed_by = closer;
@@ -55,7 +59,7 @@ void add_alternatives(struct compiler *compiler, const struct current_rule *curr
 			add_alternatives(compiler, current, clause, one);
 		return;
 	}
-	if (path && test.kind == TEST_PATTERN) {
+	if (path && test.kind == TEST_PATTERN && !compiler->is_trigger) {
 		clause.key = path;
 	} else if (path) {
 		test.next = clause.tests;

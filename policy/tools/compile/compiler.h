@@ -53,7 +53,7 @@ struct busy_directory {
 struct compiler {
 	struct workspace workspace;
 	const struct policy_input *input;
-	bool for_syntax;
+	bool for_syntax, is_fragment;
 	bool wants_advice; /* every warning, and not only those that a run prints */
 
 	struct statement *statements; /* of the policy's own file */
@@ -64,7 +64,7 @@ struct compiler {
 	struct policy_image *image;
 	size_t image_size;
 
-	struct setting mode, unlisted, base, guards[GUARD_COUNT];
+	struct setting mode, unlisted, base, report, guards[GUARD_COUNT];
 	/* The policy's own; the first in an included file; and the first there that differs from that. */
 	struct setting floor, included_floor, rival_floor;
 	const struct statement *capabilities;
@@ -92,7 +92,15 @@ struct compiler {
 
 	struct vector regexes; /* of pcre2_code pointers */
 	size_t regex_bytes;
-	uint32_t counter_count;
+	uint32_t counter_count; /* with those of the layers beneath, as are the triggers */
+	uint32_t trigger_count;
+	const char *triggers[TRIGGER_LIMIT];
+	struct vector trigger_clauses;
+
+	/* For several policies: the compiler of each, and in each of those the one before it. See layers.c. */
+	struct compiler *layers[LAYER_LIMIT];
+	struct policy_input *layer_inputs;
+	const struct compiler *beneath;
 	struct trie file_names, place_names;
 	struct trie user_names;      /* to their numbers, plus 1 */
 	struct trie directory_names; /* to indexes in `directories`, from 1 */
@@ -108,6 +116,7 @@ struct compiler {
 	bool permits;
 	bool protects; /* it refuses whenever it matches: it is no handler's rule, and injects no fault */
 	bool negated;  /* within not(...) */
+	bool is_trigger; /* its clauses are those of a call after `until` */
 	unsigned needs;
 };
 
@@ -115,6 +124,7 @@ enum compile_option {
 	COMPILE_WARNINGS = 1,
 	COMPILE_FOR_SYNTAX = 2, /* only the tree is wanted, so variables, users and the mode may be missing */
 	COMPILE_FOR_RUN = 4,    /* only the warnings that a refusal does not protect what it names */
+	COMPILE_FRAGMENT = 8,   /* the file is meant to be included, and need not state a mode */
 };
 
 /* Gathers diagnostics without printing them. `image` is NULL if any is an error. NULL if there is no memory at all. */
@@ -122,6 +132,12 @@ struct compiler *compile(const struct policy_input *input, unsigned options);
 /* The same for a file that has been read already. input->file is its name. */
 struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length);
 void compiler_free(struct compiler **compiler);
+
+/* The compiler of one policy among several; a single policy's is its own only layer. NULL past the last. */
+static inline const struct compiler *compiler_layer(const struct compiler *compiler, unsigned index)
+{
+	return !compiler->layers[0] ? (index ? NULL : compiler) : index < LAYER_LIMIT ? compiler->layers[index] : NULL;
+}
 
 static inline struct test *test_at(const struct compiler *compiler, uint32_t index)
 {
@@ -177,6 +193,11 @@ static inline bool within_limit(struct compiler *compiler, const struct term *te
 	return !compiler->workspace.halted;
 }
 
+/* load.c: compiles input->file alone, as the policy that follows `beneath`, which may be NULL. */
+struct compiler *compile_layer(const struct policy_input *input, unsigned options, const struct compiler *beneath);
+/* layers.c: compiles input->bases and input->file into one image. */
+struct compiler *compile_layers(const struct policy_input *input, unsigned options);
+
 /* statements.c */
 void compile_statements(struct compiler *compiler, struct statement *statements, unsigned depth);
 /* Parses and compiles a file's text. `source` may be NULL, after an error. */
@@ -205,6 +226,8 @@ const char *private_rule(struct compiler *compiler);
 
 /* actions.c and rules.c */
 void compile_rule(struct compiler *compiler, const struct statement *statement);
+/* Adds the clauses of one call or group, as the trigger of this number. */
+void compile_trigger_call(struct compiler *compiler, const struct statement *rule, struct term *call, uint32_t trigger);
 /* Only the action and the result are set. */
 struct verdict compile_action(struct compiler *compiler, struct term *term);
 
@@ -229,6 +252,11 @@ struct place split_place(char *string);
 uint32_t compile_place_number(struct compiler *compiler, struct term *term);
 bool compile_user(struct compiler *compiler, struct term *term, uint32_t *user);
 
+/* until.c: puts the tests for a rule's `until` before its other conditions. */
+uint32_t compile_until(struct compiler *compiler, const struct statement *rule, uint32_t conditions);
+/* The set of the triggers that a written call names with `after`. It reports any that the policy lacks. */
+unsigned triggers_written(struct compiler *compiler, const struct term *conditions);
+
 /* library_directories.c: a rule that lets the loader read the library directories. */
 const char *library_rule(struct compiler *compiler);
 
@@ -239,5 +267,7 @@ void free_regexes(struct compiler *compiler);
 
 /* assemble.c, plans.c and warnings/warnings.c: the last three steps. */
 void assemble_image(struct compiler *compiler, struct policy_settings settings);
+/* Gives the image a new size, within the budget. */
+void resize_image(struct compiler *compiler, size_t size);
 void plan_calls(struct policy_image *image);
 void lint_rules(struct compiler *compiler);

@@ -3,6 +3,7 @@
 
 #include "base/elf/elf_file.h"
 #include "policy/tools/compile/compiler.h"
+#include "sandboxd/abi/handler_layout.h"
 
 struct handler_object {
 	const char *name;

@@ -86,7 +86,8 @@ static int judge_call(const struct compiler *compiler, const struct written_call
 	                                .user = user_of,
 	                                .called = called,
 	                                .regex = match,
-	                                .turn = turn_of},
+	                                .turn = turn_of,
+.fired = written->fired},
 	                               compiler,
 	                               written};
 	const struct plan *plan = policy_plan(compiler->image, written->call);

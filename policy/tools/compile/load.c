@@ -5,6 +5,7 @@
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/compile/literal_paths.h"
 #include "policy/tools/syntax/parse.h"
+#include "policy/tools/compile/written_call.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,11 @@ static void start(struct compiler *compiler)
 	add_string(compiler, "", 0);
 	trie_insert(workspace, &compiler->index, "", 0, false);
 	compiler->origin = ORIGIN_POLICY;
+	if (compiler->beneath) {
+		compiler->counter_count = compiler->beneath->counter_count;
+		compiler->trigger_count = compiler->beneath->trigger_count;
+		memcpy(compiler->triggers, compiler->beneath->triggers, sizeof compiler->triggers);
+	}
 
 	/* The rules of `guard exec` are tried first. Whether the guard is on is known only later, in link_clauses(). */
 	compile_shipped(compiler, "<guard-exec>", ORIGIN_EXEC_GUARD);
@@ -105,6 +111,8 @@ static void run(struct compiler *compiler, const char *bytes, size_t length)
 		compiler->statements = compile_file(compiler, file, NULL, 1);
 
 	struct policy_settings settings = settle_settings(compiler);
+
+	settle_expectations(compiler);
 	if (workspace->error_count)
 		return;
 	compile_implied(compiler, settings);
@@ -144,8 +152,14 @@ static void run_within_budget(struct compiler *compiler, const char *bytes, size
 	close_busy_directory(compiler);
 }
 
-static struct compiler *compile_once(const struct policy_input *input, unsigned options, const char *bytes,
-                                     size_t length, unsigned private_folders)
+/* What stays the same if a policy has to be compiled twice. */
+struct job {
+	const struct policy_input *input;
+	unsigned options;
+	const struct compiler *beneath;
+};
+
+static struct compiler *compile_once(struct job job, const char *bytes, size_t length, unsigned private_folders)
 {
 	struct compiler *compiler = calloc(1, sizeof *compiler);
 
@@ -153,40 +167,55 @@ static struct compiler *compile_once(const struct policy_input *input, unsigned 
 		fputs("detox: out of memory\n", stderr);
 		return NULL;
 	}
-	compiler->input = input;
+	compiler->input = job.input;
+	compiler->beneath = job.beneath;
 	compiler->private_folders = private_folders;
-	compiler->workspace.wants_warnings = options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
-	compiler->wants_advice = options & COMPILE_WARNINGS;
-	compiler->for_syntax = options & COMPILE_FOR_SYNTAX;
+	compiler->workspace.wants_warnings = job.options & (COMPILE_WARNINGS | COMPILE_FOR_RUN);
+	compiler->wants_advice = job.options & COMPILE_WARNINGS;
+	compiler->for_syntax = job.options & COMPILE_FOR_SYNTAX;
+	compiler->is_fragment = job.options & COMPILE_FRAGMENT;
 	run_within_budget(compiler, bytes, length);
 	return compiler;
 }
 
 /* If a `private` statement is met after its variable has been used, the policy is compiled again in that knowledge. */
-struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length)
+static struct compiler *compile_job(struct job job, const char *bytes, size_t length)
 {
-	struct compiler *compiler = compile_once(input, options, bytes, length, 0);
+	struct compiler *compiler = compile_once(job, bytes, length, 0);
 
 	while (compiler && compiler->private_folders & compiler->taken_as_given) {
 		CLEANUP(compiler_free) struct compiler *earlier = compiler;
 		const struct source *source = bytes ? NULL : earlier->source;
 
 		/* The file is not read again, since it may be a pipe. */
-		compiler = compile_once(input, options, source ? source->text : bytes, source ? source->length : length,
+		compiler = compile_once(job, source ? source->text : bytes, source ? source->length : length,
 		                        earlier->private_folders);
 	}
 	return compiler;
 }
 
+struct compiler *compile_bytes(const struct policy_input *input, unsigned options, const char *bytes, size_t length)
+{
+	return compile_job((struct job){input, options, NULL}, bytes, length);
+}
+
+struct compiler *compile_layer(const struct policy_input *input, unsigned options, const struct compiler *beneath)
+{
+	return compile_job((struct job){input, options, beneath}, NULL, 0);
+}
+
 struct compiler *compile(const struct policy_input *input, unsigned options)
 {
-	return compile_bytes(input, options, NULL, 0);
+	return input->base_count ? compile_layers(input, options) : compile_layer(input, options, NULL);
 }
 
 void compiler_free(struct compiler **compiler)
 {
 	if (!*compiler)
 		return;
+	for (unsigned i = 0; i < LAYER_LIMIT; i++)
+		compiler_free(&(*compiler)->layers[i]);
+	free((*compiler)->layer_inputs);
 	close_busy_directory(*compiler);
 	free_regexes(*compiler);
 	workspace_free(&(*compiler)->workspace);

@@ -5,8 +5,7 @@ hosted_sources += files(
   'written_call.c', 'warnings/bypasses.c', 'warnings/clause_coverage.c', 'warnings/likely_mistakes.c',
   'warnings/refused_paths.c', 'warnings/rule_order.c', 'warnings/shadowed_refusals.c', 'warnings/warnings.c',
   'warnings/overlapped_refusals.c', 'warnings/path_examples.c')
-hosted_sources += files('hosts.c')
-hosted_sources += files('environment.c', 'variables.c')
+hosted_sources += files('environment.c', 'hosts.c', 'layers.c', 'until.c', 'variables.c')
 
 # Loading a shared library would slow every launch, but the archive of elfutils 0.192 lacks some of its own functions.
 libelf = dependency('libelf', static: true)

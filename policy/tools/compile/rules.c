@@ -261,6 +261,21 @@ static void keep_text(struct compiler *compiler, const struct current_rule *curr
 	((struct rule *)compiler->rules.items)[current->rule].text = add_string(compiler, text, strlen(text));
 }
 
+/* It is compiled as a refusal would be, since naming a path after `until` grants nothing on the way to it. */
+void compile_trigger_call(struct compiler *compiler, const struct statement *rule, struct term *call, uint32_t trigger)
+{
+	struct current_rule current = {.statement = rule, .rule = trigger};
+
+	compiler->is_trigger = true;
+	compiler->permits = compiler->protects = false;
+	if (call->text[0] == '@')
+		compile_group(compiler, &current, call);
+	else
+		compile_call(compiler, &current, call);
+	compiler->is_trigger = false;
+	compiler->permits = true;
+}
+
 void compile_rule(struct compiler *compiler, const struct statement *statement)
 {
 	struct verdict verdict = compile_action(compiler, statement->value);
@@ -268,6 +283,7 @@ void compile_rule(struct compiler *compiler, const struct statement *statement)
 
 	compiler->permits = action_permits(verdict.action);
 	uint32_t conditions = unless_handled(compiler, verdict, compile_conditions(compiler, statement->conditions));
+	conditions = compile_until(compiler, statement, conditions);
 	conditions = compile_timing(compiler, statement->conditions, conditions);
 	current.conditional = conditions;
 	current.is_timed = test_at(compiler, conditions)->kind == TEST_TIMING;

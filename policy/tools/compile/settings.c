@@ -1,4 +1,4 @@
-/* The statements that are not rules: mode, default, base, floor, guard, capabilities, environment and private. */
+/* The statements that are not rules: mode, default, base, floor, report, guard, capabilities, environment and private. */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/syntax/control_characters.h"
@@ -80,6 +80,7 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 {
 	static const char *const modes[] = {"whitelist", "blacklist", "allowlist", "denylist", NULL};
 	static const char *const bases[] = {"none", NULL};
+	static const char *const reports[] = {"once", "never", NULL};
 	static const char *const folders[] = {"tmp", "home", NULL};
 	struct setting new = {.statement = statement, .depth = depth};
 
@@ -101,6 +102,9 @@ void compile_setting(struct compiler *compiler, const struct statement *statemen
 	} else if (statement->kind == STATEMENT_BASE) {
 		choose(compiler, statement->value, "base", bases);
 		set(compiler, &compiler->base, new);
+	} else if (statement->kind == STATEMENT_REPORT) {
+		new.value = choose(compiler, statement->value, "way to report", reports) == 0;
+		set(compiler, &compiler->report, new);
 	} else if (statement->kind == STATEMENT_FLOOR) {
 		compile_floor(compiler, new);
 	} else if (statement->kind == STATEMENT_GUARD) {
@@ -124,7 +128,7 @@ static void demand_mode(struct compiler *compiler)
 	const char *file = compiler->input->file;
 	const struct source *source = compiler->statements ? compiler->statements->location.source : NULL;
 
-	if (compiler->for_syntax)
+	if (compiler->for_syntax || compiler->is_fragment)
 		return;
 	/* A statement that could not be read may well have been the mode. */
 	for (uint32_t i = 0; i < workspace->diagnostics.count; i++)
@@ -156,13 +160,15 @@ static enum floor_mode settle_floor(struct compiler *compiler)
 
 struct policy_settings settle_settings(struct compiler *compiler)
 {
-	bool whitelist = compiler->mode.value;
+	/* Only a whitelist can include a fragment that has a default. */
+	bool whitelist = compiler->mode.statement ? compiler->mode.value : compiler->is_fragment && compiler->unlisted.statement;
 	const char *file = escaped_copy(&compiler->workspace, compiler->input->file ?: "");
 	struct rule *unlisted = compiler->rules.items;
 	struct policy_settings settings = {
 	        .whitelist = whitelist,
 	        .has_base = whitelist && !compiler->base.statement,
 	        .implies_escapes = !whitelist && (compiler->refuses_places || compiler->includes_escapes),
+	        .reports_refusals = compiler->report.value,
 	        .guards = {[GUARD_EXEC] = whitelist, [GUARD_CALLER] = true},
 	        .floor = settle_floor(compiler),
 	        .capabilities = whitelist || compiler->capabilities ? compiler->kept_capabilities : UINT64_MAX,

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SITE_INCLUDES "/etc/detox/include"
+
 /* Including a file a second time could decide nothing new, so it is skipped. */
 enum inclusion {
 	NOT_INCLUDED,
@@ -116,6 +118,32 @@ void compile_shipped(struct compiler *compiler, const char *name, enum origin or
 	include_shipped(compiler, find_shipped(name), origin, 1);
 }
 
+/* DIRECTORY/NAME with one of the usual endings, or as it stands; or NULL. */
+static const char *find_in(struct compiler *compiler, const char *directory, const char *name)
+{
+	static const char *const endings[] = {".pol", ".yaml", ".yml", ""};
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT(endings); i++) {
+		const char *path = workspace_format(&compiler->workspace, "%s/%s%s", directory, name, endings[i]);
+
+		/* One that cannot be examined is reported, and not passed over for a later one. */
+		if (stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : errno != ENOENT && errno != ENOTDIR)
+			return path;
+	}
+	return NULL;
+}
+
+static const char *find_installed(struct compiler *compiler, const char *name)
+{
+	const struct policy_input *input = compiler->input;
+	const char *path = NULL;
+
+	for (size_t i = 0; !path && i < input->include_directory_count; i++)
+		path = find_in(compiler, input->include_directories[i], name);
+	return path ?: find_in(compiler, SITE_INCLUDES, name);
+}
+
 static void include_by_name(struct compiler *compiler, const struct term *term, unsigned depth)
 {
 	struct nearest nearest = {.word = workspace_format(&compiler->workspace, "<%s>", term->text)};
@@ -134,6 +162,13 @@ static void include_by_name(struct compiler *compiler, const struct term *term, 
 		compiler->include = NULL;
 		return;
 	}
+
+	const char *path = find_installed(compiler, term->text);
+
+	if (path) {
+		compile_file(compiler, path, term, depth);
+		return;
+	}
 	for (shipped = shipped_policies; shipped->name; shipped++)
 		if (!shipped->implied)
 			nearest_offer(&nearest, shipped->name);
@@ -144,12 +179,13 @@ static void compile_include(struct compiler *compiler, struct term *term, unsign
 {
 	if (!within_limit(compiler, term, &compiler->includes, INCLUDE_LIMIT, "includes"))
 		return;
-	if (term->kind == TERM_SHIPPED) {
-		include_by_name(compiler, term, depth + 1);
+	/* A shipped include has only other shipped ones below it. */
+	if (depth > DEPTH_LIMIT && !(term->kind == TERM_SHIPPED && find_shipped(workspace_format(&compiler->workspace, "<%s>", term->text)))) {
+		limit_at(&compiler->workspace, term->location, "includes nest more than %d deep", DEPTH_LIMIT);
 		return;
 	}
-	if (depth > DEPTH_LIMIT) {
-		limit_at(&compiler->workspace, term->location, "includes nest more than %d deep", DEPTH_LIMIT);
+	if (term->kind == TERM_SHIPPED) {
+		include_by_name(compiler, term, depth + 1);
 		return;
 	}
 

@@ -235,6 +235,11 @@ static void read_condition(struct compiler *compiler, const struct term *conditi
 		compile_user(compiler, value, &written->user);
 	} else if (term_is(condition, TERM_FORM, "nth")) {
 		(void)!compile_ordinal(compiler, value, &written->ordinal);
+	} else if (term_is(condition, TERM_FORM, "after") && term_is_named(value)) {
+		/* The rule with that `until` may follow an expectation, so those wait for settle_expectations(). */
+		written->fired |= compiler->image ? triggers_written(compiler, condition) : 0;
+	} else if (term_is(condition, TERM_FORM, "until")) {
+		ERROR(compiler, condition, "'until' is for rules; say that the call has been made with 'after CALL'");
 	} else if (term_is_timing(condition)) {
 		ERROR(compiler, condition, "'%s' is for rules; say which call this is with 'nth N'", condition->text);
 	} else if (term_is(condition, TERM_FORM, "in")) {
@@ -307,4 +312,12 @@ void compile_expectation(struct compiler *compiler, const struct statement *stat
 
 	if (compile_written_call(compiler, statement, &expectation.written))
 		*VECTOR_ADD(&compiler->workspace, &compiler->expectations, struct expectation) = expectation;
+}
+
+void settle_expectations(struct compiler *compiler)
+{
+	struct expectation *all = compiler->expectations.items;
+
+	for (uint32_t i = 0; i < compiler->expectations.count; i++)
+		all[i].written.fired = triggers_written(compiler, all[i].statement->conditions);
 }

@@ -20,6 +20,7 @@ struct written_call {
 	uint32_t user;
 	bool in_loader, in_handler;
 	int64_t ordinal; /* which call this is, for rules with nth or after */
+	unsigned fired;  /* the triggers that it names with `after` */
 	bool is_hook;    /* then the next two name the function; no object means rdtsc */
 	const char *object, *symbol;
 };
@@ -41,6 +42,8 @@ struct expectation {
 MUST_CHECK bool compile_written_call(struct compiler *compiler, const struct statement *statement,
                                      struct written_call *written);
 void compile_expectation(struct compiler *compiler, const struct statement *statement);
+/* Once all the rules are known. */
+void settle_expectations(struct compiler *compiler);
 
 /* 0, or the negative errno with which the call would fail before it is judged. */
 MUST_CHECK int judge_written_call(const struct compiler *compiler, const struct written_call *written,

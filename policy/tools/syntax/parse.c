@@ -15,7 +15,7 @@
 #include "policy/tools/syntax/diagnostics.h"
 #include "policy/tools/syntax/lexer.h"
 
-const char *const condition_names[] = {"at", "from", "via", "in", "as", "chance", "nth", "after", NULL};
+const char *const condition_names[] = {"at", "from", "via", "in", "as", "chance", "nth", "after", "until", NULL};
 
 static struct term *parse_list(struct lexer *lexer);
 
@@ -247,6 +247,8 @@ static bool parse_statement(struct lexer *lexer, struct statement *statement)
 		return parse_setting(lexer, statement, STATEMENT_BASE);
 	if (accept_word(lexer, "floor"))
 		return parse_setting(lexer, statement, STATEMENT_FLOOR);
+	if (accept_word(lexer, "report"))
+		return parse_setting(lexer, statement, STATEMENT_REPORT);
 	if (accept_word(lexer, "capabilities"))
 		return parse_setting(lexer, statement, STATEMENT_CAPABILITIES);
 	if (accept_word(lexer, "environment"))

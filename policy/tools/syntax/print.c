@@ -97,6 +97,7 @@ void print_statement(struct text *text, const struct statement *statement, bool 
 	        [STATEMENT_GUARD] = "guard ",
 	        [STATEMENT_ENVIRONMENT] = "environment",
 	        [STATEMENT_PRIVATE] = "private",
+	        [STATEMENT_REPORT] = "report",
 	};
 
 	text_string(text, openings[statement->kind]);

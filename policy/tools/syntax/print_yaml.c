@@ -109,7 +109,7 @@ static void print_mapping(struct text *text, const struct statement *rule)
 	}
 	for (const struct term *condition = rule->conditions; condition; condition = condition->next) {
 		text_format(text, "    %s: ", condition->text);
-		print_value(text, condition->children, !term_is_timing(condition));
+		print_value(text, condition->children, condition_takes_text(condition));
 		text_char(text, '\n');
 	}
 	text_string(text, "    action: ");
@@ -166,6 +166,7 @@ void print_yaml(struct text *text, const struct statement *statements)
 	print_settings(text, statements, STATEMENT_DEFAULT, "default: ");
 	print_settings(text, statements, STATEMENT_BASE, "base: ");
 	print_settings(text, statements, STATEMENT_FLOOR, "floor: ");
+	print_settings(text, statements, STATEMENT_REPORT, "report: ");
 	print_settings(text, statements, STATEMENT_GUARD, "guards:\n");
 	print_settings(text, statements, STATEMENT_CAPABILITIES, "capabilities: ");
 	print_settings(text, statements, STATEMENT_ENVIRONMENT, "environment: ");

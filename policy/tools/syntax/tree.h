@@ -43,6 +43,7 @@ enum statement_kind {
 	STATEMENT_GUARD,
 	STATEMENT_ENVIRONMENT,
 	STATEMENT_PRIVATE,
+	STATEMENT_REPORT,
 };
 
 struct statement {
@@ -84,6 +85,12 @@ static inline bool term_is_timing(const struct term *condition)
 {
 	return term_is(condition, TERM_FORM, "chance") || term_is(condition, TERM_FORM, "nth") ||
 	       term_is(condition, TERM_FORM, "after");
+}
+
+/* Whether YAML reads a scalar for this condition as a pattern, and not in the .pol grammar. */
+static inline bool condition_takes_text(const struct term *condition)
+{
+	return !term_is_timing(condition) && !term_is(condition, TERM_FORM, "until");
 }
 
 static inline size_t term_count(const struct term *list)

@@ -58,7 +58,7 @@ static struct term *read_condition(struct workspace *workspace, const char *name
 	                  (strcasecmp(node->text, "loader") == 0 || strcasecmp(node->text, "handler") == 0);
 	struct term *condition = term_new(workspace, TERM_FORM, node->location, name);
 
-	condition->children = yaml_value(workspace, node, !is_keyword && !term_is_timing(condition));
+	condition->children = yaml_value(workspace, node, !is_keyword && condition_takes_text(condition));
 	return condition->children ? condition : NULL;
 }
 
@@ -74,7 +74,7 @@ enum {
 static void read_rule(struct document *document, const struct node *mapping)
 {
 	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",    "from",
-	                                   "via",  "in",   "as",     "chance", "nth",      "after", NULL};
+	                                   "via",  "in",   "as",     "chance", "nth", "after", "until", NULL};
 	struct workspace *workspace = document->workspace;
 	const struct node *values[COUNT(keys)] = {0};
 	struct statement rule = {.kind = STATEMENT_RULE, .location = mapping->location};
@@ -237,13 +237,14 @@ enum {
 	KEY_RULES,
 	KEY_INCLUDE,
 	KEY_ENVIRONMENT,
-	KEY_PRIVATE
+	KEY_PRIVATE,
+	KEY_REPORT
 };
 
 struct statement *parse_yaml(struct workspace *workspace, const struct source *source)
 {
 	static const char *const keys[] = {"mode",  "default", "base",        "floor",   "guards", "capabilities",
-	                                   "rules", "include", "environment", "private", NULL};
+	                                   "rules", "include", "environment", "private", "report", NULL};
 	const struct node *values[COUNT(keys)] = {0}, *root = yaml_nodes(workspace, source);
 	struct statement *first = NULL;
 	struct document document = {workspace, &first};
@@ -255,6 +256,7 @@ struct statement *parse_yaml(struct workspace *workspace, const struct source *s
 	read_setting(&document, STATEMENT_DEFAULT, values[KEY_DEFAULT], NULL);
 	read_setting(&document, STATEMENT_BASE, values[KEY_BASE], NULL);
 	read_setting(&document, STATEMENT_FLOOR, values[KEY_FLOOR], NULL);
+	read_setting(&document, STATEMENT_REPORT, values[KEY_REPORT], NULL);
 	read_guards(&document, values[KEY_GUARDS]);
 	if (values[KEY_CAPABILITIES])
 		read_list(&document, STATEMENT_CAPABILITIES, values[KEY_CAPABILITIES]);

@@ -10,6 +10,7 @@
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
+#include "sandboxd/abi/handler_layout.h"
 
 #include <errno.h>
 #include <string.h>

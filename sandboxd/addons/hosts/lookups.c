@@ -74,6 +74,14 @@ static bool is_new(uint32_t stem)
 	return true;
 }
 
+static bool denies_by_default(void)
+{
+	FOR_EACH_LAYER (layer, sandbox.policy)
+		if (image_rule(layer.policy, 0)->action == ACTION_DENY)
+			return true;
+	return false;
+}
+
 __attribute__((noinline)) static void record_refusal(struct call call, struct asker asker, uint32_t number)
 {
 	const struct name_server *server = &host_table->servers[asker.server];
@@ -90,7 +98,7 @@ __attribute__((noinline)) static void record_refusal(struct call call, struct as
 		return;
 	if (monitor_records(call.monitor, ACTION_ERRNO))
 		report_verdict(&call, &request, LOOKUP_VERDICT);
-	else if (image_rule(sandbox.policy, 0)->action == ACTION_DENY) /* such a policy reports every other refusal */
+	else if (denies_by_default()) /* such a policy reports every other refusal */
 		report_message("refused to look up %s, which no rule with host() permits", request.address.known.host);
 }
 

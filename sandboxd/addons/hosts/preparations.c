@@ -4,6 +4,7 @@
 #include "sandboxd/addons/hosts/hosts.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/entry/dispatch.h"
+#include "policy/core/eval/refusal.h"
 
 #include <netinet/in.h>
 
@@ -86,5 +87,5 @@ struct outcome bind_unless_needless(struct call *call)
 
 	struct verdict verdict = foresee(call);
 
-	return verdict.rule || action_permits(verdict.action) ? dispatch_after(ADDON_hosts, call) : returning(0);
+	return !verdict_is_unlisted(verdict) || action_permits(verdict.action) ? dispatch_after(ADDON_hosts, call) : returning(0);
 }

@@ -5,6 +5,7 @@
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/records/record.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -180,12 +181,13 @@ void injection_forget_turns(void)
 		history->current.taken = 0;
 }
 
-static uint64_t ordinal_of(struct verdict verdict)
+static void add_ordinal(struct record *record)
 {
-	const struct test *timing = rule_timing(sandbox.policy, image_rule(sandbox.policy, verdict.rule));
+	const struct test *timing = rule_timing(sandbox.policy, image_rule(sandbox.policy, record->verdict.rule));
 	const struct history *history = timing ? thread_history() : NULL;
 
-	return history && history->current.taken >> timing->value & 1 ? history->current.ordinals[timing->value] : 0;
+	if (history && history->current.taken >> timing->value & 1)
+		record->ordinal = history->current.ordinals[timing->value];
 }
 
 static bool before_fork(struct thread *child, uint64_t flags)
@@ -223,7 +225,7 @@ const struct addon injection_addon = {
         .wants = wants,
         .around = around,
         .judge = judge,
-        .ordinal = ordinal_of,
+        .annotate = add_ordinal,
         .fork = before_fork,
         .forked = forked,
         .exec = hand_on,

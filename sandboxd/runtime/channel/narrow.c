@@ -17,12 +17,13 @@
 	 CLONE_EMPTY_MNTNS)
 
 /* If the exchange fails, the process keeps no token at all. */
-static void exchange_token(enum narrowing narrowing, int subject)
+static void exchange_token(enum narrowing narrowing, int subject, unsigned triggers)
 {
 	_Alignas(16) char memory[SMALL_PACKET_SIZE];
 	struct packet packet;
 
 	packet_start(&packet, memory, sizeof memory, REQUEST_NARROW)->arguments[0] = narrowing;
+	packet_header(&packet)->arguments[1] = triggers;
 	if (subject >= 0)
 		packet_lend(&packet, LENT_SUBJECT, subject);
 
@@ -41,7 +42,7 @@ static void enter_root(void)
 
 	descriptors_replace(DESCRIPTOR_PROC,
 	                    RAW(fstatfs, proc, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? proc : -1);
-	exchange_token(NARROW_ROOT, root);
+	exchange_token(NARROW_ROOT, root, 0);
 }
 
 /* Without the claim, two threads would exchange the same token, and one's narrowing would be lost. */
@@ -53,7 +54,7 @@ static void narrow(enum narrowing narrowing, int ruleset)
 	if (narrowing == NARROW_ROOT)
 		enter_root();
 	else
-		exchange_token(narrowing, ruleset);
+		exchange_token(narrowing, ruleset, 0);
 	temporaries_end();
 }
 
@@ -83,4 +84,13 @@ void narrow_in_child(uint64_t flags)
 {
 	if (sandbox.settings->is_supervised && flags & NEW_NAMESPACES)
 		narrow(NARROW_NAMESPACES, -1);
+}
+
+void narrow_for_triggers(unsigned triggers)
+{
+	if (!sandbox.settings->is_supervised)
+		return;
+	table_claim_for_self();
+	exchange_token(NARROW_PHASE, -1, triggers);
+	temporaries_end();
 }

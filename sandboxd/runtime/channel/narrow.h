@@ -12,3 +12,6 @@ bool narrow_watches(enum call_id call);
 void narrow_after(const struct call *call);
 /* In a new child, with the flags of its clone. */
 void narrow_in_child(uint64_t flags);
+
+/* Once these triggers of `until` have fired. */
+void narrow_for_triggers(unsigned triggers);

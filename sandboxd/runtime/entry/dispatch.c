@@ -24,6 +24,7 @@
 #include "sandboxd/runtime/threads/outcome.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "sandboxd/runtime/witness/witness.h"
+#include "sandboxd/runtime/report/capability_notice.h"
 
 #include <linux/futex.h>
 
@@ -146,7 +147,7 @@ void dispatch_start(void)
 	        .policy = sandbox.policy,
 	        .task = &runtime_task,
 	        .audits = sandbox.settings->audit,
-	        .logs = sandbox.settings->log != LOG_TO_NOWHERE || sandbox.settings->gives_hints,
+	        .logs = sandbox.settings->log != LOG_TO_NOWHERE || sandbox.settings->gives_hints || sandbox.policy->settings.reports_refusals,
 	        .judge = witness_judge,
 	        .record = report_verdict,
 	        .make = make,
@@ -285,6 +286,8 @@ void dispatch(void)
 		report_before(&call);
 		outcome = dispatch_from(0, &call);
 	}
+	if (UNLIKELY(capability_may_be_missed(&call, outcome)))
+		capability_notice(&call, outcome.value);
 	temporaries_end();
 	__atomic_store_n(&thread->uses_descriptor, false, __ATOMIC_RELEASE);
 	if (outcome.kind == OUTCOME_RESTART)

@@ -6,14 +6,11 @@
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 
-#define SEEN_SLOTS 8192
-#define SEEN_PROBES 4
-
 /*
  * All are accessed atomically. A count has its process's PID in the upper half, since a forked child has a copy of the
  * counts and a vfork child shares them.
  */
-static SPARSE uint64_t seen[SEEN_SLOTS];
+static SPARSE struct fingerprints seen;
 static uint64_t counts[8], paid_until;
 
 /* Two records are alike if the same rule decided them, they suggest the same rule, and they reach the same files. */
@@ -25,28 +22,13 @@ static uint64_t fingerprint(struct record *record)
 
 	hash = fingerprint_mix(fingerprint_mix(hash, record->verdict.rule), record->verdict.reason);
 	hash = fingerprint_mix(hash, objects_in_loader(record->call->site));
+	hash = fingerprint_mix(fingerprint_mix(hash, record->fired), record->observed.catches_reload);
+	hash = fingerprint_mix(hash, record->observed.capabilities);
 	record_print_suggestion(&rules, record);
 	for (unsigned i = 0; i < request->path_count; i++)
 		if (request->paths[i].state != PATH_NAMED)
 			text_format(&rules, "\n%u %s", request->paths[i].state, request->paths[i].resolved);
 	return fingerprint_bytes(hash, rules.bytes, rules.length) | 1;
-}
-
-/* A full table forgets entries, which may repeat a record but never loses one. */
-static bool was_seen(uint64_t hash)
-{
-	uint64_t *slot = NULL;
-
-	for (unsigned i = 0; i < SEEN_PROBES; i++) {
-		slot = &seen[((hash >> 32) + i) % SEEN_SLOTS];
-		uint64_t found = __atomic_load_n(slot, __ATOMIC_RELAXED);
-		if (found == hash)
-			return true;
-		if (!found)
-			break;
-	}
-	__atomic_store_n(slot, hash, __ATOMIC_RELAXED);
-	return false;
 }
 
 bool flood_admits(struct record *record)
@@ -56,7 +38,7 @@ bool flood_admits(struct record *record)
 	/* An injected failure is always recorded, or it could not be reproduced. */
 	if (record->ordinal)
 		return true;
-	if (settings->audit ? !was_seen(fingerprint(record)) : record->verdict.action == ACTION_DENY)
+	if (settings->audit ? !fingerprint_was_seen(&seen, fingerprint(record)) : record->verdict.action == ACTION_DENY)
 		return true;
 	if (!settings->drops_repeats && allowance_take(&paid_until, 1))
 		return true;

@@ -16,6 +16,9 @@
 #include "sandboxd/runtime/report/losses.h"
 #include "sandboxd/runtime/report/submit.h"
 #include "sandboxd/runtime/threads/addon.h"
+#include "sandboxd/runtime/report/kinds.h"
+#include "sandboxd/runtime/report/capability_notice.h"
+#include "policy/core/eval/refusal.h"
 
 #include <errno.h>
 
@@ -196,6 +199,19 @@ static void report_without_memory(const struct call *call, struct verdict verdic
 	report_message("%s in process %ld, which has no memory left for a full record", buffer, RAW(getpid));
 }
 
+static bool is_answer(struct verdict verdict)
+{
+	return verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN;
+}
+
+/* False for a record that only `report:once` asks for, and that is an injected fault or repeats its kind. */
+static bool is_news(const struct record *record)
+{
+	if (!is_answer(record->verdict) || record->is_audited || sandbox.settings->log != LOG_TO_NOWHERE)
+		return true;
+	return !record->ordinal && kind_is_new(kind_of_refusal(record));
+}
+
 static void record_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
 	struct record_workspace *workspace = take_workspace();
@@ -209,9 +225,9 @@ static void record_verdict(const struct call *call, const struct request *reques
 
 	record.verdict = verdict;
 	record.is_audited = monitor_spares(call->monitor, verdict);
-	FOR_EACH_ADDON (addon, ordinal)
-		record.ordinal = addon->ordinal(verdict);
-	if (verdict.action == ACTION_ALLOW || flood_admits(&record)) {
+	FOR_EACH_ADDON (addon, annotate)
+		addon->annotate(&record);
+	if (verdict.action == ACTION_ALLOW || (is_news(&record) && flood_admits(&record))) {
 		/* Where every repeat is dropped, one sum at the end says enough. */
 		if (verdict.action == ACTION_ALLOW || !sandbox.settings->drops_repeats)
 			record.dropped = flood_take_count();
@@ -225,9 +241,14 @@ static void record_verdict(const struct call *call, const struct request *reques
 /* For the sake of hints, the monitor also passes on verdicts that nobody has asked to have recorded. */
 static bool wants_record(struct verdict verdict, bool is_spared)
 {
-	bool is_answer = verdict.action == ACTION_ERRNO || verdict.action == ACTION_RETURN;
+	return !is_answer(verdict) || is_spared || sandbox.settings->log != LOG_TO_NOWHERE ||
+	       (sandbox.policy->settings.reports_refusals && verdict_is_refusal(verdict));
+}
 
-	return !is_answer || is_spared || sandbox.settings->log != LOG_TO_NOWHERE;
+static bool is_skipped(struct verdict verdict)
+{
+	return sandbox.settings->skips_enoent && verdict.action == ACTION_ERRNO && verdict.result == -ENOENT &&
+	       !verdict_is_refusal(verdict) && !rule_timing(sandbox.policy, image_rule(sandbox.policy, verdict.rule));
 }
 
 static void give_hint(const struct call *call, const struct request *request, struct verdict verdict)
@@ -246,7 +267,7 @@ static void give_hint(const struct call *call, const struct request *request, st
 
 void report_verdict(const struct call *call, const struct request *request, struct verdict verdict)
 {
-	if (wants_record(verdict, monitor_spares(call->monitor, verdict)))
+	if (wants_record(verdict, monitor_spares(call->monitor, verdict)) && !is_skipped(verdict))
 		record_verdict(call, request, verdict);
 	if (hint_is_wanted(verdict, request))
 		give_hint(call, request, verdict);
@@ -305,7 +326,7 @@ static void explain_refused_tracing(void)
 
 bool report_watches(enum call_id call)
 {
-	return losses_can_follow(call) || refuses_tracing_unasked(call);
+	return losses_can_follow(call) || refuses_tracing_unasked(call) || capability_notice_watches(call);
 }
 
 void report_before(const struct call *call)

@@ -12,6 +12,7 @@
 #include "sandboxd/runtime/threads/thread.h"
 
 struct loaded;
+struct record;
 struct start_stack;
 
 /* Any member may be NULL, but `around` and `make` need `wants`, and `exec` needs `resume`. */
@@ -40,8 +41,8 @@ struct addon {
 	              struct verdict *refusal);
 	/* Writes a verdict's record in the place of report_verdict(), to which it may give a fuller request. */
 	void (*record)(const struct call *call, const struct request *request, struct verdict verdict);
-	/* For a record: how many calls have reached the deciding rule, if that rule counts calls; or 0. */
-	uint64_t (*ordinal)(struct verdict verdict);
+	/* Adds what only the add-on knows to a record that has its call and its verdict. */
+	void (*annotate)(struct record *record);
 
 	/*
 	 * Before a thread or a process is made. `child` is NULL unless it will share memory. Returns false if memory is

@@ -57,6 +57,7 @@ struct thread {
 	_Alignas(16) struct registers registers; /* the program's, while in the slow lane */
 
 	uint64_t slow_calls, trapped_calls;
+	uint64_t last_refused; /* `slow_calls`, when a rule last refused a call */
 	bool uses_descriptor; /* holds a number that descriptor() gave */
 	struct temporaries temporaries;
 	struct proc_entry proc_entry;

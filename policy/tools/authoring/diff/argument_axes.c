@@ -7,6 +7,7 @@
 #include <sched.h>
 
 #define IA32_PAGE_SHIFT 12
+#define SORTING_LIMIT 20000
 
 static void add_implied_test(struct call_grid *grid, struct vector *tests, struct test test)
 {
@@ -90,7 +91,7 @@ static void add_words(struct call_grid *grid)
 			for (unsigned skipped = 0; skipped < word && index; skipped++)
 				index = image_test(form->image, index)->next;
 			if (index && image_test(form->image, index)->kind == TEST_PATTERN)
-				tests[count++] = (struct test_ref){form->image, image_test(form->image, index)};
+				tests[count++] = (struct test_ref){form->image, image_test(form->image, index), form->side};
 			goes_on |= index && image_test(form->image, index)->next;
 		}
 
@@ -109,6 +110,9 @@ static const struct vector *paths_for(struct call_grid *grid, const struct vecto
 
 	/* A link or a rename is also judged by the rules of other operations, so every class matters. */
 	if (grid->operation == OP_link || grid->operation == OP_rename)
+		return paths;
+	/* It would take longer than to try them all. */
+	if ((uint64_t)paths->count * tests.count > SORTING_LIMIT)
 		return paths;
 	for (const char **path = paths->items; path < (const char **)paths->items + paths->count; path++) {
 		key->count = 0;

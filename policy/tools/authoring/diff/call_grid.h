@@ -27,6 +27,7 @@ enum axis_kind {
 	AXIS_USER,
 	AXIS_LOADER,
 	AXIS_FRAME, /* whether frame `index` is on the stack */
+	AXIS_TRIGGER, /* whether trigger `index` has fired */
 	AXIS_REGEX, /* what regular expression `index` is assumed to say */
 };
 
@@ -48,11 +49,14 @@ struct call_grid {
 	enum operation_id operation;
 	struct vector tests; /* of struct test_ref, without TEST_ALL, TEST_ANY and TEST_NOT */
 	bool tests_raw_calls;
+	bool names_regexes;    /* a rule that names the operation has a regular expression */
+	bool combines_regexes; /* a clause has one within not(), or more than one */
 
 	enum call_id call;
 	struct axis axes[AXIS_LIMIT];
 	unsigned axis_count;
 	struct resolved_frame frames[AXIS_LIMIT];
+	const char *triggers[AXIS_LIMIT];
 	const char *doubt; /* why the grid may miss a difference, or NULL */
 };
 

@@ -1,5 +1,6 @@
-/* Adds the axes for who makes a call to a grid: the program, the user, the loader and the frames on the stack. */
+/* Adds the axes for who makes a call to a grid: the program, the user, the loader, the frames on the stack, and the triggers that have fired. */
 #include "policy/tools/authoring/diff/call_grid.h"
+#include "policy/describe/triggers.h"
 
 #define UNNAMED_USER 54321
 
@@ -73,21 +74,39 @@ static void add_frames(struct call_grid *grid)
 	struct trie *seen = NEW(&grid->workspace, struct trie);
 
 	for (const struct test_ref *caller = callers.items; caller < callers.items + callers.count; caller++) {
-		const struct image_place *places = image_section(caller->image, SECTION_PLACES);
+		const struct policy_image *whole = grid->policies[caller->side]->image;
+		const struct image_place *places = image_section(whole, SECTION_PLACES);
 
-		for (uint32_t i = places[caller->test->operand].patterns; i; i = image_test(caller->image, i)->next)
+		for (uint32_t i = places[caller->test->operand].patterns; i; i = image_test(whole, i)->next)
 			*VECTOR_ADD(&grid->workspace, patterns, struct test_ref) =
-			        (struct test_ref){caller->image, image_test(caller->image, i)};
+			        (struct test_ref){whole, image_test(whole, i), caller->side};
 	}
 
 	const struct vector *objects = grid_strings(grid, (struct test_set){patterns->items, patterns->count}, false);
 	for (const struct test_ref *caller = callers.items; caller < callers.items + callers.count; caller++)
 		for (const char **object = objects->items; object < (const char **)objects->items + objects->count;
 		     object++)
-			if (policy_place_names(caller->image, caller->test->operand, *object, ""))
+			if (policy_place_names(grid->policies[caller->side]->image, caller->test->operand, *object, ""))
 				add_frame(grid, seen,
 				          (struct resolved_frame){caller->test->field, *object,
-				                                  policy_place(caller->image, caller->test->operand)});
+				                                  policy_place(grid->policies[caller->side]->image, caller->test->operand)});
+}
+
+/* The two policies may number the same trigger differently, so it goes by its text. */
+static void add_triggers(struct call_grid *grid)
+{
+	struct test_set tests = grid_tests(grid, TEST_UNTIL, NO_FIELD);
+	struct trie *seen = NEW(&grid->workspace, struct trie);
+
+	for (const struct test_ref *ref = tests.items; ref < tests.items + tests.count; ref++) {
+		const char *text = trigger_text(ref->image, ref->test->operand);
+
+		if ((*trie_value(&grid->workspace, seen, text, strlen(text)))++)
+			continue;
+		if (grid->axis_count < AXIS_LIMIT)
+			grid->triggers[grid->axis_count] = text;
+		grid_add_axis(grid, AXIS_TRIGGER, grid->axis_count, NULL);
+	}
 }
 
 void grid_add_callers(struct call_grid *grid)
@@ -97,4 +116,5 @@ void grid_add_callers(struct call_grid *grid)
 	if (grid_tests(grid, TEST_LOADER, NO_FIELD).count)
 		grid_add_axis(grid, AXIS_LOADER, 0, NULL);
 	add_frames(grid);
+	add_triggers(grid);
 }

@@ -11,6 +11,7 @@
 struct test_ref {
 	const struct policy_image *image;
 	const struct test *test;
+	uint8_t side; /* enum side; only a grid's own tests have it */
 };
 
 struct test_set {

@@ -8,6 +8,7 @@
 
 #define CALLS_PER_GRID 1000000
 #define CALLS_IN_ALL 10000000
+#define PAIRED_PATHS 48 /* up to so many, a call with two paths is tried on every pair */
 
 static bool verdicts_equal(const struct diff *diff, const struct verdict *verdicts)
 {
@@ -54,14 +55,17 @@ static void note(struct diff *diff, const struct trial_call *trial, const struct
 	difference->operations[trial->grid->operation] = true;
 	if (difference->has_more || ((request->path_count == 2 || trial_pins_name(trial)) && difference->example_count))
 		return;
-	trial_print(&text, trial);
-	if (request->path_count && request->paths[0].access)
+	if (request->path_count && request->paths[0].access) {
 		text_format(&key, "%u %u %s", number, request->paths[0].access & (ACCESS_WRITE | ACCESS_EXEC),
 		            request->paths[0].resolved);
-	else
+	} else {
+		trial_print(&text, trial);
 		text_format(&key, "%u %.*s", number, (int)(strrchr(example, ')') - example), example);
+	}
 	if ((*trie_value(&diff->workspace, &diff->shown, buffer, key.length))++)
 		return;
+	if (!text.length)
+		trial_print(&text, trial);
 	if (difference->example_count == EXAMPLE_LIMIT)
 		difference->has_more = true;
 	else
@@ -85,14 +89,53 @@ static uint8_t *axes_of_regexes(struct call_grid *grid, enum side side, unsigned
 	return axes;
 }
 
+enum purpose {
+	TO_SIFT, /* marks the kinds of paths at which the policies differ */
+	TO_LIST,
+	/*
+	 * The regular expressions are not run, but given answers, possible or not. If the policies agree on all of those,
+	 * they are the same; if they do not, a difference is only suspected.
+	 */
+	TO_ASSUME,
+};
+
 /*
- * Judges every call of the grid under both policies.
- *
- * With `assumes`, the regular expressions are not run, but given every combination of answers, possible or not. If the
- * policies agree on all of those, they are the same; if they do not, a difference is only suspected.
+ * The first clause that matches decides in each policy. So two expressions that match are enough to show any difference,
+ * unless a clause needs more than its own to match.
  */
-static void search(struct diff *diff, struct call_grid *grid, unsigned real_axes, bool assumes)
+static bool next_trial(struct trial_call *trial, unsigned real_axes, bool assumes)
 {
+	const struct call_grid *grid = trial->grid;
+
+	if (!assumes || grid->combines_regexes)
+		return trial_next(trial, assumes ? grid->axis_count : real_axes);
+	if (trial_next(trial, real_axes))
+		return true;
+
+	uint64_t answers = 0;
+
+	for (unsigned i = real_axes; i < grid->axis_count; i++)
+		answers |= (uint64_t)trial->choices[i] << (i - real_axes);
+	answers += __builtin_popcountll(answers) < 2 ? 1 : answers & -answers;
+	for (unsigned i = real_axes; i < grid->axis_count; i++)
+		trial->choices[i] = answers >> (i - real_axes) & 1;
+	return !(answers >> (grid->axis_count - real_axes));
+}
+
+static unsigned count_axes(const struct call_grid *grid, enum axis_kind kind)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < grid->axis_count; i++)
+		count += grid->axes[i].kind == kind;
+	return count;
+}
+
+/* Judges every call of the grid under both policies. `differing` has a place for each kind of path. */
+static void search(struct diff *diff, struct call_grid *grid, enum purpose purpose, bool *differing)
+{
+	const unsigned real_axes = grid->axis_count - count_axes(grid, AXIS_REGEX);
+	const bool assumes = purpose == TO_ASSUME;
 	static struct trial_call trial;
 	uint8_t *axes[SIDE_COUNT], *answers[SIDE_COUNT];
 	unsigned long left = CALLS_PER_GRID;
@@ -123,28 +166,62 @@ static void search(struct diff *diff, struct call_grid *grid, unsigned real_axes
 
 		uint32_t key[] = {verdicts[SIDE_OLD].rule, verdicts[SIDE_NEW].rule, verdicts[SIDE_OLD].action,
 		                  verdicts[SIDE_NEW].action};
-		if (!assumes)
+		if (purpose == TO_SIFT)
+			differing[path_kind(&diff->kinds, &diff->workspace, trial.call.files[0].path)] = true;
+		else if (purpose == TO_LIST)
 			note(diff, &trial, verdicts);
 		else if (!*trie_value(&diff->workspace, &diff->by_rules, (const char *)key, sizeof key))
 			grid->doubt = "it depends on what a regular expression matches";
-	} while (trial_next(&trial, assumes ? grid->axis_count : real_axes));
+	} while (next_trial(&trial, real_axes, assumes));
+}
+
+/* The grid has one path of each kind. Returns all the paths of the kinds that it finds a difference at. */
+static const struct vector *differing_paths(struct diff *diff, struct call_grid *grid)
+{
+	bool *differing = workspace_take(&grid->workspace, diff->kinds.examples.count);
+	struct vector *found = NEW(&grid->workspace, struct vector);
+	const char **paths = diff->paths.items;
+
+	/* The operation's own classes are coarser than the kinds, and would leave some kinds out. */
+	for (struct axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
+		if (axis->kind == AXIS_PATH)
+			*axis = (struct axis){AXIS_PATH, axis->index, diff->kinds.examples.count, diff->kinds.examples.items};
+	search(diff, grid, TO_SIFT, differing);
+	for (uint32_t i = 0; i < diff->paths.count; i++)
+		if (differing[path_kind(&diff->kinds, &diff->workspace, paths[i])])
+			*VECTOR_ADD(&grid->workspace, found, const char *) = paths[i];
+	return found;
+}
+
+static void search_spelling(struct diff *diff, struct call_grid *grid, enum call_id call)
+{
+	const struct vector *paths = &diff->paths, *examples = &diff->kinds.examples;
+
+	grid_choose_axes(grid, call, examples);
+
+	unsigned path_count = count_axes(grid, AXIS_PATH);
+	bool assumes = count_axes(grid, AXIS_REGEX) && (path_count < 2 || grid->names_regexes);
+
+	if (path_count == 1)
+		paths = differing_paths(diff, grid);
+	else if (path_count > 1 && paths->count > PAIRED_PATHS)
+		paths = examples;
+	if (paths->count) {
+		grid_choose_axes(grid, call, paths);
+		search(diff, grid, TO_LIST, NULL);
+	}
+	if (assumes) {
+		grid_choose_axes(grid, call, path_count ? examples : paths);
+		search(diff, grid, TO_ASSUME, NULL);
+	}
 }
 
 static void search_spellings(struct diff *diff, struct call_grid *grid)
 {
 	grid_start(grid);
-	for (unsigned call = 1; call < CALL_COUNT; call++) {
-		unsigned real_axes = 0;
-
-		if (!grid_needs_spelling(grid, call))
-			continue;
-		grid_choose_axes(grid, call, &diff->paths);
-		while (real_axes < grid->axis_count && grid->axes[real_axes].kind != AXIS_REGEX)
-			real_axes++;
-		search(diff, grid, real_axes, false);
-		if (real_axes < grid->axis_count)
-			search(diff, grid, real_axes, true);
-	}
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		if (grid_needs_spelling(grid, call))
+			search_spelling(diff, grid, call);
 }
 
 static bool exists_here(enum operation_id operation)
@@ -173,6 +250,7 @@ void diff_policies(struct diff *diff)
 {
 	bool has_all_paths = path_classes(&diff->workspace, diff->policies, &diff->paths, &diff->links);
 
+	path_kinds_find(&diff->kinds, &diff->workspace, diff->policies, &diff->paths, &diff->links);
 	for (unsigned operation = 1; operation < OP_COUNT; operation++)
 		if (!has_all_paths && (operation_access(operation) || operation == OP_connect || operation == OP_bind))
 			diff->doubts[operation] = TOO_MANY_CASES;

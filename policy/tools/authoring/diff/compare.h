@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/tools/authoring/diff/call_grid.h"
+#include "policy/tools/authoring/diff/path_kinds.h"
 
 #define EXAMPLE_LIMIT 6
 
@@ -32,6 +33,7 @@ struct diff {
 	const char *doubts[OP_COUNT]; /* why there may be a difference that is not listed */
 
 	struct vector paths, links;
+	struct path_kinds kinds;
 	struct trie by_rules, shown;
 	unsigned long work;
 };

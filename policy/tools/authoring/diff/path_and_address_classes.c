@@ -41,7 +41,7 @@ bool path_classes(struct workspace *workspace, struct compiler *const *policies,
 			const struct test *test = image_test(image, i);
 
 			if (test->kind == TEST_PATTERN && test->type != VALUE_STRING && test->field != FIELD_PROGRAM)
-				*VECTOR_ADD(workspace, tests, struct test_ref) = (struct test_ref){image, test};
+				*VECTOR_ADD(workspace, tests, struct test_ref) = (struct test_ref){image, test, side};
 		}
 	}
 

@@ -84,6 +84,10 @@ static bool choose(struct trial_call *trial, const struct axis *axis, uint32_t c
 		break;
 	case AXIS_FRAME:
 		return !choice || add_frame(trial, trial->grid->frames[axis->index]);
+	case AXIS_TRIGGER:
+		if (choice)
+			call->after[call->after_count++] = trial->grid->triggers[axis->index];
+		break;
 	case AXIS_REGEX:
 		break;
 	}
@@ -232,6 +236,8 @@ static void print_caller(struct text *text, const struct resolved_call *call)
 		print_string(text, " in ", call->program, "");
 	if (call->user != UINT32_MAX)
 		text_format(text, " as %u", call->user);
+	for (unsigned i = 0; i < call->after_count; i++)
+		text_format(text, " after %s", call->after[i]);
 	if (call->file_count && S_ISBLK(call->files[0].type))
 		text_string(text, " /* a block device */");
 }
