@@ -13,7 +13,8 @@ _detox_offer() {
 
 _detox_offer_value() {
 	case $1 in
-	FILE* | PATH) _filedir ;;
+	FILE* | PATH | BASE) _filedir ;;
+	DIR) _filedir -d ;;
 	NAME) _detox_offer -u ;;
 	NAME\|list) _detox_offer -W "$("$2" --profile list 2>/dev/null | cut -d " " -f 1)" ;;
 	NAME\[*) _detox_offer -e ;;

@@ -269,5 +269,5 @@ COMMAND("check", "FILE... [--expand] [--floor[=FLOOR]] [--fragment] [--fail-on-w
         "  --fragment         take files that are meant to be included, and have no mode\n"
         "  --fail-on-warning  exit 1 for a warning too\n\n"
         "-r, -p and the options that write a policy, such as --rw, may stand in the place of FILE, or add to it.\n"
-        "-D NAME=VALUE and -I DIR are as in a run.",
+        "The options -D NAME=VALUE and -I DIR are as in a run.",
         check);

@@ -13,8 +13,9 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
-#define BARE_WHITELIST "mode:whitelist"
+#define NEW_SETTINGS "mode:whitelist\nfloor:full\ndefault:errno(EACCES)\nreport:once\n"
 #define COMMAND_WIDTH 100
 #define WARNING_LIMIT 10
 
@@ -26,20 +27,39 @@ struct learning {
 	struct collector collector;
 };
 
+static bool add_folder(struct learning *self, const char *path, bool is_writable)
+{
+	struct workspace *workspace = &self->draft.workspace;
+	char resolved[PATH_MAX];
+	struct stat status;
+
+	if (!realpath(path, resolved) || stat(resolved, &status) < 0)
+		return false;
+	*VECTOR_ADD(workspace, &self->draft.given_folders, struct given_folder) =
+	        (struct given_folder){workspace_copy(workspace, resolved, strlen(resolved)), is_writable, !S_ISDIR(status.st_mode)};
+	return true;
+}
+
 static int parse_options(struct learning *self, int argc, char **argv)
 {
-	static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
+	static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"ro", required_argument, NULL, 'r'}, {"rw", required_argument, NULL, 'w'}, {0}};
 	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
+	const char **directories = workspace_take(&self->draft.workspace, argc * sizeof *directories);
 
 	self->input.definitions = definitions;
-	for (int letter, at = 1; (letter = getopt_long(argc, argv, "+:o:D:", options, NULL)) != -1; at = optind) {
+	self->input.include_directories = directories;
+	for (int letter, at = 1; (letter = getopt_long(argc, argv, "+:o:D:I:", options, NULL)) != -1; at = optind) {
 		if (letter == ':' || letter == '?')
 			return command_misused(argv[0], letter == ':' ? "%s needs a value" : "unknown option %s",
 			                       argv[at]);
 		if (letter == 'o')
 			self->input.file = optarg;
-		else
+		else if (letter == 'D')
 			definitions[self->input.definition_count++] = optarg;
+		else if (letter == 'I')
+			directories[self->input.include_directory_count++] = optarg;
+		else if (!add_folder(self, optarg, letter == 'w'))
+			return command_misused(argv[0], "--r%c %s: %s", letter == 'w' ? 'w' : 'o', optarg, strerror(errno));
 	}
 	if (!self->input.file || optind == argc)
 		return command_misused(argv[0], "%s is missing", self->input.file ? "PROGRAM" : "-o FILE");
@@ -65,7 +85,10 @@ static bool read_original(struct learning *self)
 	if (!self->is_new && strlen(text) != length)
 		return cannot_extend(self, "save it as UTF-8");
 	draft->input = &self->input;
-	draft->original = self->is_new ? BARE_WHITELIST "\n" : text;
+	draft->argv = self->argv;
+	draft->is_learning = true;
+	draft->is_new = self->is_new;
+	draft->original = self->is_new ? NEW_SETTINGS : text;
 	if (!draft_start(draft))
 		return false;
 	if (draft->compiler->statements && draft->compiler->statements->location.source->is_yaml)
@@ -93,7 +116,7 @@ static const char *whole_text(struct learning *self)
 	if (self->is_new)
 		return workspace_format(
 		        &draft->workspace,
-		        "# Learned from %s.\n# It allows what that run did. Review it before you rely on it.\n%s\n%s",
+		        "# Learned from %s.\n# Review it before you rely on it.\n%s\n%s",
 		        command_line(self), old, draft_text(draft));
 	return workspace_format(&draft->workspace, "%s%s\n# Learned later, from %s.\n\n%s", old,
 	                        old[strlen(old) - 1] == '\n' ? "" : "\n", command_line(self), draft_text(draft));
@@ -133,7 +156,7 @@ static int write_policy(struct learning *self)
 	tell_of_gaps(&self->draft);
 	tell_of_expectations(self->draft.compiler);
 	for (const struct statement_text *statement = draft_statements(&self->draft); statement->text; statement++) {
-		count++;
+		count += statement->topic != TOPIC_NOTES;
 		to_review += statement->review != NULL;
 	}
 	if (!count && !self->is_new) {
@@ -152,7 +175,8 @@ static int write_policy(struct learning *self)
 
 static struct process_tree_end audit(struct learning *self, const char *log)
 {
-	static const char *const bare[] = {BARE_WHITELIST};
+	/* The second rule is there for its triggers, which the records then name. */
+	static const char *const bare[] = {"mode:whitelist", "exit until any(accept, ready):allow"};
 	/* An audit has no floor, so it does not take the policy's. */
 	struct launch launch = {.policy = self->input,
 	                        .has_floor = true,
@@ -235,5 +259,7 @@ static int learn(int argc, char **argv)
 	return run(&self, argc, argv);
 }
 
-COMMAND("learn", "-o FILE [-D NAME=VALUE]... [--] PROGRAM [ARG...]",
-        "Run PROGRAM unconfined, and write a policy that allows what it did; or extend FILE", learn);
+COMMAND("learn", "-o FILE [--ro DIR]... [--rw DIR]... [-D NAME=VALUE]... [--] PROGRAM [ARG...]",
+        "Run PROGRAM unconfined, and write a policy that allows what it did; or extend FILE\n\n"
+        "  --ro DIR, --rw DIR  grant reading, or also changing, all of DIR in the place of its files",
+        learn);

@@ -60,6 +60,12 @@ static bool reap(pid_t *first, struct process_tree_end *end)
 	return pid == 0;
 }
 
+/* These ask a daemon to reload or to reopen its logs. A SIGHUP from the kernel means that the terminal is gone. */
+static bool asks_to_stop(const siginfo_t *signal)
+{
+	return signal->si_signo == SIGHUP ? signal->si_code == SI_KERNEL : signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2;
+}
+
 static struct process_tree_end wait_for_all(pid_t first, const sigset_t *watched)
 {
 	struct process_tree_end end = {0};
@@ -77,6 +83,8 @@ static struct process_tree_end wait_for_all(pid_t first, const sigset_t *watched
 			break;
 		} else if (signal.si_signo != SIGCHLD) {
 			pass_on(&signal);
+			if (!asks_to_stop(&signal))
+				continue;
 			if (!end.signal)
 				alarm(GRACE_SECONDS);
 			end.signal = signal.si_signo;
@@ -87,7 +95,7 @@ static struct process_tree_end wait_for_all(pid_t first, const sigset_t *watched
 
 struct process_tree_end process_tree_run(struct launch *launch)
 {
-	static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGALRM};
+	static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGALRM};
 	sigset_t watched, original;
 
 	sigemptyset(&watched);

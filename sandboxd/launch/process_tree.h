@@ -10,7 +10,7 @@ struct process_tree_end {
 };
 
 /*
- * SIGINT, SIGTERM, SIGHUP and SIGQUIT are forwarded to the children, which get a few seconds to end. Those signals stay
- * blocked afterwards.
+ * SIGINT, SIGTERM, SIGQUIT and a terminal's SIGHUP are forwarded to the children, which get a few seconds to end. Any
+ * other SIGHUP, SIGUSR1 and SIGUSR2 are only forwarded. Those signals stay blocked afterwards.
  */
 struct process_tree_end process_tree_run(struct launch *launch);

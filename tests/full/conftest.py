@@ -71,9 +71,9 @@ def start(program, reachable, top, tmp_path):
             finally:
                 process.kill()
 
-        def launch(*statements, kernel=(), floor="full", user=None, **options):
+        def launch(*statements, kernel=(), floor="full", user=None, more=(), **options):
             (ours, theirs), mark = connect(), uuid.uuid4().hex
-            command = [*kernel, *([DETOX, "--floor", floor, *rules(*statements)] if floor else [])]
+            command = [*kernel, *([DETOX, "--floor", floor, *more, *rules(*statements)] if floor else [])]
             command += [program("full/puppet.c"), theirs.fileno(), mark]
             if user not in (None, os.geteuid()):
                 command = [reachable(word) if isinstance(word, Path) else word for word in command]

@@ -5,9 +5,9 @@ endif
 
 syntax match detoxConstant /\<\u[A-Z0-9_]\+\>/
 syntax case ignore
-syntax keyword detoxSetting mode default include guard capabilities environment private base floor expect
-syntax keyword detoxChoice whitelist blacklist allowlist denylist on off full strict none null readonly
-syntax keyword detoxCondition at from via in as chance nth after except
+syntax keyword detoxSetting mode default include guard capabilities environment private base floor report expect
+syntax keyword detoxChoice whitelist blacklist allowlist denylist on off full strict none once never ready null readonly
+syntax keyword detoxCondition at from via in as chance nth after until except
 syntax keyword detoxMatcher has lacks within any not inet host unix family argv
 syntax keyword detoxPermit allow log
 syntax keyword detoxRefuse deny errno return handler

@@ -37,8 +37,7 @@ bool is_shared_directory(const char *path)
 	       (home && strcmp(home, path) == 0);
 }
 
-/* Whether the directory holds what one package installs for everyone to read. */
-static bool is_package(const char *path)
+bool is_package(const char *path)
 {
 	static const char *const whole[] = {"/usr/include", "/usr/local/include", "*/lib/python3*", "*/node_modules",
 	                                    NULL};

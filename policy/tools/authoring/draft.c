@@ -38,6 +38,8 @@ static bool is_first(struct draft *draft, const struct resolved_call *call, cons
 	struct text key = TEXT_OVER(buffer);
 
 	text_format(&key, "%u %u %u", call->in_loader, call->user, call->is_datagram);
+	for (unsigned i = 0; i < call->after_count; i++)
+		text_format(&key, " after %s", call->after[i]);
 	for (unsigned i = 0; i < call->file_count; i++)
 		text_format(&key, " %u %s", call->files[i].exists, call->files[i].path);
 	for (unsigned i = 0; i < request->act_count; i++)
@@ -61,10 +63,7 @@ static void note_deliberate_refusal(struct draft *draft, const struct resolved_c
 
 	const char *review = workspace_format(&draft->workspace, "%s refuses this; to allow it, put it first.", buffer);
 	for (unsigned i = 0; i < request->act_count; i++)
-		add_grant(draft, (struct drafted_grant){TOPIC_OVERRIDES, NULL,
-		                                        workspace_format(&draft->workspace, "%s:allow",
-		                                                         exact_rule(draft, request, &request->acts[i])),
-		                                        review});
+		add_statement(draft, TOPIC_OVERRIDES, workspace_format(&draft->workspace, "%s:allow", exact_rule(draft, request, &request->acts[i])), review);
 }
 
 static bool was_refused(const struct log_record *record)
@@ -124,6 +123,10 @@ void draft_add(struct draft *draft, const struct log_record *record)
 	struct text rule = TEXT_OVER(buffer);
 	struct request request;
 
+	if (record->capabilities) {
+		observe_capabilities(draft, record);
+		return;
+	}
 	if (record->call.call == CALL_UNKNOWN || !resolved_call_request(&record->call, &request))
 		return;
 	observe(draft, record, &request);
@@ -173,7 +176,11 @@ bool draft_finish(struct draft *draft)
 	/* In this order, since a rule for one kind of access can permit the later kinds too. */
 	static const unsigned kinds[] = {ACCESS_WRITE, ACCESS_EXEC, ACCESS_READ, ACCESS_LOOKUP};
 
+	observe_transient_names(draft);
+	choose_trigger(draft);
+	grant_given_folders(draft);
 	grant_capabilities(draft);
+	grant_temporary_folder(draft);
 	grant_hosts(draft);
 	grant_includes(draft);
 	for (size_t i = 0; i < 2 * COUNT(kinds); i++) {
@@ -184,5 +191,9 @@ bool draft_finish(struct draft *draft)
 	if (!keep_refused(draft))
 		return false;
 	grant_calls(draft);
+	if (draft->is_learning && draft->grants.count && keep_refused(draft))
+		grant_companions(draft);
+	if (draft->is_new)
+		note_unused_calls(draft);
 	return keep_refused(draft);
 }

@@ -20,6 +20,7 @@ enum topic {
 	TOPIC_LOOKUP,
 	TOPIC_NETWORK,
 	TOPIC_CALLS,
+	TOPIC_NOTES,
 	TOPIC_COUNT,
 };
 
@@ -29,11 +30,29 @@ struct drafted_grant {
 	const char *head; /* "@path-read(" or "ioctl(*, "; "" in a list of calls; NULL if the item is a statement */
 	const char *item;
 	const char *review; /* why a person should look at it, or NULL */
+	const char *until;  /* the trigger that ends it, or NULL */
+};
+
+/* --ro or --rw. */
+struct given_folder {
+	const char *path; /* resolved */
+	bool is_writable, is_file;
 };
 
 struct statement_text {
 	enum topic topic;
 	const char *text, *review;
+};
+
+/* What the run shows of a daemon. See service.c. */
+struct service {
+	bool is_daemon; /* it serves at a fixed address, or tells a service manager that it is ready */
+	bool has_accepted, has_become_ready, catches_reload, watches_files;
+	struct vector processes; /* of struct process */
+	struct trie by_pid;      /* their places there, from 1 */
+	struct trie users;       /* as whom they run */
+	unsigned user_count;
+	const char *trigger;     /* what ends the rights that only the start needs; or NULL */
 };
 
 struct draft {
@@ -44,6 +63,12 @@ struct draft {
 	struct compiler *compiler;
 	bool trusts_log; /* there is no policy, so the log's own verdicts say what is refused */
 	bool overrides;  /* also allow what a rule refuses on purpose */
+
+	/* Only for `detox learn`. */
+	bool is_learning;            /* it drafts for later runs too, from records that show the capabilities in use */
+	bool is_new;                 /* the audit has watched for `accept` and `ready`, so rules may be ended by them */
+	char *const *argv;           /* of the run */
+	struct vector given_folders; /* of struct given_folder */
 
 	struct vector needs;               /* of struct resolved_call pointers: the calls that are still refused */
 	struct vector grants;              /* of struct drafted_grant */
@@ -57,6 +82,15 @@ struct draft {
 	struct trie replaced;  /* names that it removes, or looks for and does not find */
 	uint8_t bound_ports[(UINT16_MAX + 1) / 8];
 	bool binds, binds_nameless, changes_user;
+	struct vector made_names;
+	struct trie pid_parts; /* by a name that it makes: where that holds the maker's PID; see observations.h */
+	struct vector texts;   /* the paths of the programs and other files that it reads, in which fixed names stand */
+	struct trie used;      /* by path: the kinds of access that it has had */
+	const char *program;   /* the first that it runs, or else the last that listens */
+	bool has_used[OP_COUNT];
+	uint64_t capabilities;                    /* that a call has failed without */
+	uint16_t capability_users[64];            /* for each, the first such operation */
+	struct service service;
 	bool was_refused_a_name; /* and not only in an audit */
 	bool names_hosts;        /* a grant has host() */
 	bool makes_code;         /* guard exec refused something */

@@ -49,7 +49,7 @@ const char *exact_rule(struct draft *draft, const struct request *request, const
 	return workspace_copy(&draft->workspace, buffer, text.length - strlen(":allow"));
 }
 
-static const char *address_rule(struct draft *draft, const struct request *request)
+static const char *address_rule(struct draft *draft, const struct resolved_call *call, const struct request *request)
 {
 	struct workspace *workspace = &draft->workspace;
 	const struct address *address = &request->address;
@@ -63,7 +63,7 @@ static const char *address_rule(struct draft *draft, const struct request *reque
 		return workspace_format(workspace, "host(\"%s\", %u)", address->known.host, address_port(address));
 	if (address_is_inet(address)) {
 		address_print_host(&text, address);
-		if (port_varies(draft, address_port(address)))
+		if (port_varies(draft, address_port(address), call->call != CALL_connect || call->is_datagram))
 			return workspace_format(workspace, "inet(\"%s\", " EPHEMERAL_PORTS ")", buffer);
 		return workspace_format(workspace, "inet(\"%s\", %u)", buffer, address_port(address));
 	}
@@ -90,30 +90,44 @@ static void keep_argument(struct draft *draft, const struct act *act, unsigned p
 	grant->item = workspace_copy(&draft->workspace, buffer, text.length);
 }
 
-static void grant_act(struct draft *draft, const struct request *request, const struct act *act)
+/* getaddrinfo() tries the addresses that a server may listen on. An allow would also permit TCP to that port of this host. */
+static bool only_sorts(const struct resolved_call *call, const struct request *request)
+{
+	char host[64];
+	struct text text = TEXT_OVER(host);
+
+	if (!call->is_datagram || !address_is_inet(&request->address))
+		return false;
+	address_print_host(&text, call->address);
+	return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
+}
+
+static void grant_act(struct draft *draft, const struct resolved_call *call, const struct request *request, const struct act *act)
 {
 	enum operation_id operation = act->operation;
 	const char *name = call_spelling(operation_info(operation)->classic)->name;
 	struct drafted_grant grant = {is_on_sockets[operation] ? TOPIC_NETWORK : TOPIC_CALLS, "", name,
-	                              call_review_reason(request, act)};
+	                              call_review_reason(request, act), trigger_for(draft, call, request)};
 
 	/* The name server needs no rule beside a host(), and one would let every name be looked up. */
 	if (operation == OP_connect && request->address.known.is_redirected &&
 	    (request->address.known.host[0] || draft->compiler->image->uses_resolver))
 		return;
-	if (operation == OP_connect || operation == OP_bind) {
+	if (operation == OP_connect && only_sorts(call, request)) {
+		grant.head = NULL;
+		grant.item = workspace_format(&draft->workspace, "connect(*, inet(any(\"0.0.0.0\", \"::\"), %u)):errno(ENETUNREACH)", address_port(&request->address));
+	} else if (operation == OP_connect || operation == OP_bind) {
 		grant.head = workspace_format(&draft->workspace, "%s(*, ", name);
-		grant.item = address_rule(draft, request);
+		grant.item = address_rule(draft, call, request);
 	} else if (deciding_argument[operation]) {
 		keep_argument(draft, act, deciding_argument[operation] - 1, &grant);
 	} else if (operation == OP_clone) {
 		keep_argument(draft, act, 0, &grant);
 		grant.review = act->fields[FIELD_clone_flags] & NAMESPACE_FLAGS ? "it makes namespaces." : NULL;
-	} else if (is_exact[operation]) {
+	} else if (is_exact[operation] && (operation == OP_socket || !draft->service.is_daemon)) {
 		grant.item = exact_rule(draft, request, act);
 	} else if (operation_access(operation) && (!request->path_count || !request->paths[0].by_descriptor)) {
-		grant.head = NULL;
-		grant.item = workspace_format(&draft->workspace, "%s:allow", exact_rule(draft, request, act));
+		grant.item = exact_rule(draft, request, act);
 	} else if (operation_access(operation)) {
 		/* The descriptor is of a pipe or the like, which no pattern names. */
 		grant.item = operation_info(operation)->name;
@@ -129,5 +143,5 @@ void grant_calls(struct draft *draft)
 	for (size_t i = 0; i < draft->needs.count; i++)
 		if (resolved_call_request(draft_need(draft, i), &request))
 			for (unsigned act = 0; act < request.act_count; act++)
-				grant_act(draft, &request, &request.acts[act]);
+				grant_act(draft, draft_need(draft, i), &request, &request.acts[act]);
 }

@@ -1,9 +1,9 @@
 /*
- * Drafts the `capabilities` statement, since a whitelist keeps none without it. A log does not show which capabilities
- * a call used, so they are inferred from what the call does.
+ * Drafts the `capabilities` statement, since a whitelist keeps none without it. The records that `detox learn` reads say
+ * which capabilities a call has failed without. The others, and all of those in a stored log, are inferred from the call.
  */
 #include "policy/describe/call.h"
-#include "policy/tools/authoring/capability_names.h"
+#include "policy/describe/capabilities.h"
 #include "policy/tools/authoring/draft_steps.h"
 
 #include <ctype.h>
@@ -12,7 +12,6 @@
 
 #define FIRST_UNPRIVILEGED_PORT 1024
 #define SOCKET_TYPE_BITS 0xf
-#define KEEP(name) (UINT64_C(1) << CAP_##name)
 
 /* Whether the file's mode gives root these rights without any capability. `rights` are bits of S_IRWXO. */
 static bool mode_permits(const char *path, unsigned rights)
@@ -41,9 +40,9 @@ static uint64_t for_file(const struct path *path, enum operation_id operation)
 		permitted &= mode_permits(directory, changes_directory ? S_IWOTH | S_IXOTH : S_IXOTH);
 	}
 	return (permitted ? 0
-	        : writes  ? KEEP(DAC_OVERRIDE)
-	                  : KEEP(DAC_READ_SEARCH)) |
-	       (sets_owners_part && stat(path->resolved, &status) == 0 && status.st_uid ? KEEP(FOWNER) : 0);
+	        : writes  ? CAPABILITY(DAC_OVERRIDE)
+	                  : CAPABILITY(DAC_READ_SEARCH)) |
+	       (sets_owners_part && stat(path->resolved, &status) == 0 && status.st_uid ? CAPABILITY(FOWNER) : 0);
 }
 
 /* A chown to root of a file that the program created needs no capability. SQLite and tar do that when run as root. */
@@ -62,78 +61,113 @@ static uint64_t for_root(struct draft *draft, const struct request *request)
 	case OP_setreuid:
 	case OP_setresuid:
 	case OP_setfsuid:
-		return KEEP(SETUID);
+		return CAPABILITY(SETUID);
 	case OP_setgid:
 	case OP_setregid:
 	case OP_setresgid:
 	case OP_setfsgid:
 	case OP_setgroups:
-		return KEEP(SETGID);
+		return CAPABILITY(SETGID);
 	case OP_chown:
 	case OP_fchown:
-		return changes_owner(draft, request) ? KEEP(CHOWN) : 0;
+		return changes_owner(draft, request) ? CAPABILITY(CHOWN) : 0;
 	case OP_kill:
-		return draft->changes_user ? KEEP(KILL) : 0;
+		return draft->changes_user ? CAPABILITY(KILL) : 0;
 	case OP_chroot:
-		return KEEP(SYS_CHROOT);
+		return CAPABILITY(SYS_CHROOT);
 	case OP_mount:
 	case OP_umount:
 	case OP_pivot_root:
 	case OP_setns:
 	case OP_sethostname:
-		return KEEP(SYS_ADMIN);
+		return CAPABILITY(SYS_ADMIN);
 	case OP_settimeofday:
-		return KEEP(SYS_TIME);
+		return CAPABILITY(SYS_TIME);
 	default:
 		return 0;
 	}
 }
 
 /* The capabilities for sockets, which a user other than root may have been given too. */
-static uint64_t for_socket(const struct request *request)
+static uint64_t for_socket(const struct request *request, uint32_t user)
 {
 	const uint64_t *fields = request->acts[0].fields;
 	unsigned port = address_is_inet(&request->address) ? address_port(&request->address) : 0;
 
 	if (request->call == CALL_bind && port && port < FIRST_UNPRIVILEGED_PORT)
-		return KEEP(NET_BIND_SERVICE);
-	if (request->call != CALL_socket || fields[FIELD_socket_domain] == AF_NETLINK)
+		return CAPABILITY(NET_BIND_SERVICE);
+	if (request->call != CALL_socket)
 		return 0;
+	if (fields[FIELD_socket_domain] == AF_NETLINK)
+		return user == 0 ? capability_for_failure(request, 0, CAPABILITY(AUDIT_WRITE)) : 0;
 	bool is_raw = (fields[FIELD_socket_type] & SOCKET_TYPE_BITS) == SOCK_RAW;
-	return is_raw || fields[FIELD_socket_domain] == AF_PACKET ? KEEP(NET_RAW) : 0;
+	return is_raw || fields[FIELD_socket_domain] == AF_PACKET ? CAPABILITY(NET_RAW) : 0;
 }
 
-static const char *statement_for(struct draft *draft, uint64_t wanted)
+static void note_capabilities(struct draft *draft, uint64_t capabilities, enum operation_id operation)
 {
-	char buffer[512];
+	for (uint64_t new = capabilities & ~draft->capabilities; new; new &= new - 1)
+		draft->capability_users[__builtin_ctzll(new)] = operation;
+	draft->capabilities |= capabilities;
+}
+
+void observe_capabilities(struct draft *draft, const struct log_record *record)
+{
+	note_capabilities(draft, record->capabilities, call_spelling(record->call.call)->operation);
+}
+
+static uint64_t inferred(struct draft *draft, const struct resolved_call *call, const struct request *request)
+{
+	uint64_t wanted = for_socket(request, call->user) | (call->user == 0 ? for_root(draft, request) : 0);
+
+	if (draft->is_learning)
+		return wanted & ~(CAPABILITY(CHOWN) | CAPABILITY(NET_BIND_SERVICE));
+	for (unsigned file = 0; call->user == 0 && file < request->path_count; file++)
+		wanted |= for_file(&request->paths[file], request->acts[0].operation);
+	return wanted;
+}
+
+/* It names the call that needs each, unless the two have one name. */
+static const char *review_of(struct draft *draft, uint64_t wanted)
+{
+	char buffer[1024];
 	struct text text = TEXT_OVER(buffer);
 
-	text_string(&text, "capabilities:");
-	print_capabilities(&text, wanted, strlen("CAP_"), ", ");
-	for (char *letter = buffer; *letter; letter++)
-		*letter = (char)tolower(*letter);
-	return workspace_copy(&draft->workspace, buffer, text.length);
+	text_string(&text, "each grants some of root's privileges");
+	for (uint64_t left = wanted; left; left &= left - 1) {
+		const char *call = operation_info(draft->capability_users[__builtin_ctzll(left)])->name;
+		size_t start = text.length;
+
+		text_string(&text, "; ");
+		capabilities_print(&text, left & -left);
+		if (strcmp(buffer + start + strlen("; "), call) == 0)
+			text.length = start;
+		else
+			text_format(&text, " for %s", call);
+	}
+	return workspace_format(&draft->workspace, "%.*s.", (int)text.length, buffer);
 }
 
 void grant_capabilities(struct draft *draft)
 {
-	uint64_t wanted = 0;
+	char buffer[512];
+	struct text statement = TEXT_OVER(buffer);
 	struct request request;
 
-	for (size_t i = 0; i < draft->needs.count; i++) {
-		if (!resolved_call_request(draft_need(draft, i), &request))
-			continue;
-		wanted |= for_socket(&request);
-		if (draft_need(draft, i)->user != 0)
-			continue;
-		wanted |= for_root(draft, &request);
-		for (unsigned file = 0; file < request.path_count; file++)
-			wanted |= for_file(&request.paths[file], request.acts[0].operation);
-	}
-	if (wanted & KEEP(DAC_OVERRIDE))
-		wanted &= ~KEEP(DAC_READ_SEARCH);
-	wanted &= ~draft->compiler->image->settings.capabilities;
+	for (size_t i = 0; i < draft->needs.count; i++)
+		if (resolved_call_request(draft_need(draft, i), &request))
+			note_capabilities(draft, inferred(draft, draft_need(draft, i), &request), request.acts[0].operation);
+
+	/* A reload or a stop is passed on to workers that have another user, even if this run has shown neither. */
+	if (draft->service.is_daemon && draft->capabilities & CAPABILITY(SETUID) && draft->has_used[OP_clone])
+		note_capabilities(draft, CAPABILITY(KILL), OP_kill);
+
+	uint64_t kept = draft->compiler->image->settings.capabilities, wanted = draft->capabilities & ~kept;
+
+	if ((wanted | kept) & CAPABILITY(DAC_OVERRIDE))
+		wanted &= ~CAPABILITY(DAC_READ_SEARCH);
+	text_string(&statement, "capabilities:");
+	capabilities_print(&statement, wanted);
 	if (wanted)
-		add_grant(draft, (struct drafted_grant){TOPIC_CAPABILITIES, NULL, statement_for(draft, wanted),
-		                                        "each grants some of root's privileges."});
+		add_statement(draft, TOPIC_CAPABILITIES, workspace_copy(&draft->workspace, buffer, statement.length), review_of(draft, wanted));
 }

@@ -1,5 +1,6 @@
 /* Drafts the rules on files, for one kind of access at a time. */
 #include "policy/tools/authoring/draft_steps.h"
+#include "policy/tools/authoring/pattern_text.h"
 
 #include <sys/stat.h>
 
@@ -83,16 +84,44 @@ static void grant_staging(struct draft *draft, struct shape *shape)
 		                                        .item = shape_pattern(&draft->workspace, shape, false)});
 }
 
-static void grant_file(struct draft *draft, struct file_grouping *grouping, const struct request *request,
-                       const struct path *path)
+/* A process's cgroup is named for its unit, its session or its container. */
+static const char *cgroup_pattern(struct draft *draft, const struct path *path)
+{
+	const char *name = strrchr(path->resolved, '/');
+
+	if (!starts_with(path->resolved, "/sys/fs/cgroup/") || S_ISDIR(path->type))
+		return NULL;
+	return literal_pattern(&draft->workspace, "/sys/fs/cgroup/**", name, strlen(name));
+}
+
+static size_t folder_for(struct draft *draft, struct file_grouping *grouping, const char *path)
+{
+	size_t grouped = grouping_find(grouping, path);
+	size_t own = draft->service.is_daemon ? daemon_folder(draft, &grouping->own_folders, path, grouping->access) : 0;
+
+	return grouped && own ? smaller(grouped, own) : grouped ?: own;
+}
+
+static void grant_file(struct draft *draft, struct file_grouping *grouping, const struct resolved_call *call,
+                       const struct request *request, const struct path *path)
 {
 	struct drafted_grant grant = grant_for(draft, request, path, grouping->access);
 	struct shape shape;
 
+	/* Python does without its cache, and a daemon that could write one could change its own code. */
+	if (draft->service.is_daemon && grouping->access == ACCESS_WRITE && strstr(path->resolved, "/__pycache__")) {
+		add_statement(draft, TOPIC_CALLS, "@path-write(\"/**/__pycache__/*\"):errno(ENOENT)", NULL);
+		return;
+	}
+	grant.until = trigger_for(draft, call, request);
+	if (grouping->access != ACCESS_WRITE && (grant.item = cgroup_pattern(draft, path))) {
+		add_grant(draft, grant);
+		return;
+	}
 	shape_of(draft, path->resolved, &shape);
 
 	size_t directory =
-	        grant.review || grouping->access == ACCESS_EXEC ? 0 : grouping_find(grouping, path->resolved);
+	        grant.review || grouping->access == ACCESS_EXEC ? 0 : folder_for(draft, grouping, path->resolved);
 	if (directory && directory <= shape.length) {
 		shape.length = directory;
 		shape.is_tree = true;
@@ -139,8 +168,20 @@ void grant_files(struct draft *draft, unsigned access, bool wildcards_only)
 
 			for (const struct path *path = request.paths; path < request.paths + count; path++)
 				if (kind_of(&request, path) == access && counted)
-					grant_file(draft, grouping, &request, path);
+					grant_file(draft, grouping, draft_need(draft, i), &request, path);
 				else if (kind_of(&request, path) == access)
 					grouping_add(grouping, path->resolved);
 		}
+}
+
+void grant_given_folders(struct draft *draft)
+{
+	for (uint32_t i = 0; i < draft->given_folders.count; i++) {
+		const struct given_folder *folder = (struct given_folder *)draft->given_folders.items + i;
+		const char *head = folder->is_writable ? "@path-write(" : "@path-read(";
+		const char *item = folder->is_file ? literal_pattern(&draft->workspace, "", folder->path, strlen(folder->path))
+		                                   : tree_pattern(&draft->workspace, folder->path);
+
+		add_grant(draft, (struct drafted_grant){.topic = folder->is_writable ? TOPIC_WRITE : TOPIC_READ, .head = head, .item = item});
+	}
 }

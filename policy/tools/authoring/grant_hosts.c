@@ -7,7 +7,7 @@ static void grant_host(struct draft *draft, const char *name, const char *port, 
 {
 	const char *item = workspace_format(&draft->workspace, "host(\"%s\"%s)", name, port);
 
-	add_grant(draft, (struct drafted_grant){TOPIC_NETWORK, "connect(*, ", item, review});
+	add_grant(draft, (struct drafted_grant){TOPIC_NETWORK, "connect(*, ", item, review, NULL});
 	draft->names_hosts = true;
 }
 

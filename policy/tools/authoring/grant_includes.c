@@ -21,10 +21,10 @@ static const struct {
         {"users", "open(any(\"/etc/passwd\", \"/etc/group\"), readonly)", NULL},
 };
 
-/* A rule with host() makes <dns> needless for the host's name servers. */
+/* A rule with host() makes <dns> needless for the host's name servers. A daemon that looks nothing up gets only their addresses. */
 static bool is_left_to_host(const struct draft *draft, const struct address *address)
 {
-	return address->known.host[0] || (address->known.is_redirected && draft->names_hosts);
+	return address->known.host[0] || (address->known.is_redirected && (draft->names_hosts || draft->service.is_daemon));
 }
 
 static bool is_asked_for(struct draft *draft, const char *triggers)
@@ -44,13 +44,14 @@ static bool is_asked_for(struct draft *draft, const char *triggers)
 
 void grant_includes(struct draft *draft)
 {
+	static const char *const within_harmless[] = {"locale", "stdio", "threads", "time-zone", NULL};
+
+	/* A policy that a person has written may leave it out on purpose. */
+	if (draft->is_new)
+		add_statement(draft, TOPIC_INCLUDES, "include <harmless>", NULL);
 	for (size_t i = 0; i < COUNT(includes); i++)
-		if (is_asked_for(draft, includes[i].triggers))
-			add_grant(draft, (struct drafted_grant){
-			                         TOPIC_INCLUDES, NULL,
-			                         workspace_format(&draft->workspace, "include <%s>", includes[i].name),
-			                         includes[i].review});
+		if (!(draft->is_new && matches_any(includes[i].name, within_harmless)) && is_asked_for(draft, includes[i].triggers))
+			add_statement(draft, TOPIC_INCLUDES, workspace_format(&draft->workspace, "include <%s>", includes[i].name), includes[i].review);
 	if (draft->makes_code)
-		add_grant(draft, (struct drafted_grant){TOPIC_INCLUDES, NULL, "include <jit>",
-		                                        "it makes code at run time, and so could an attacker."});
+		add_statement(draft, TOPIC_INCLUDES, "include <jit>", "it makes code at run time, and so could an attacker.");
 }

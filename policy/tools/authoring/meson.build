@@ -8,3 +8,5 @@ hosted_sources += files(
 hosted_sources += files('convert/arch' / cpu / 'cpu_names.c')
 hosted_dependencies += dependency('json-c', version: '>= 0.15', static: true) # loading a shared library would slow every launch
 hosted_sources += files('grant_hosts.c', 'lookups.c')
+hosted_sources += files(
+  'daemon_folders.c', 'fixed_words.c', 'grant_companions.c', 'program_file.c', 'service.c', 'unused_calls.c')

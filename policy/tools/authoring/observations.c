@@ -7,10 +7,13 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <linux/sched.h>
 
 #define FIRST_EPHEMERAL_PORT 32768 /* Linux's default range */
 #define LAST_EPHEMERAL_PORT 60999
 #define SHORTEST_RANDOM_WORD 6
+#define SHORTEST_UNKNOWN_WORD 4
+#define SEARCH_LIMIT 64 /* names whose words are searched for in the run's files */
 #define MKTEMP_LENGTH 10
 
 static uint32_t *template_of(struct draft *draft, uint32_t pid)
@@ -92,12 +95,54 @@ static void observe_store(struct draft *draft, const char *path)
 		*made_at(draft, path, name - 4 - path) |= MADE_TREE;
 }
 
+static size_t spell(char *digits, uint32_t number, unsigned base)
+{
+	size_t length = number >= base ? spell(digits, number / base, base) : 0;
+
+	digits[length] = "0123456789abcdefghijklmnopqrstuvwxyz"[number % base];
+	digits[length + 1] = '\0';
+	return length + 1;
+}
+
+/* Decimal PIDs are found later, since the name may hold that of any process. */
+static void observe_pid_part(struct draft *draft, const struct log_record *record, const char *path)
+{
+	static const uint8_t bases[] = {16, 36, 32, 8, 2};
+	const uint32_t pids[] = {record->pid, record->tid, record->parent};
+	const char *name = strrchr(path, '/') + 1;
+	char digits[40];
+
+	for (size_t i = 0; i < COUNT(bases) * COUNT(pids); i++) {
+		size_t length = spell(digits, pids[i % COUNT(pids)], bases[i / COUNT(pids)]);
+		const char *start = length >= 2 ? strcasestr(name, digits) : NULL, *end = start ? start + length : NULL;
+
+		while (start && start > name && start[-1] == '0')
+			start--;
+		/* A short one must stand alone, or it may be a part of a word by chance. */
+		if (!start || (length < 4 && ((start > name && isalnum((uint8_t)start[-1])) || isalnum((uint8_t)*end))))
+			continue;
+		*trie_value(&draft->workspace, &draft->pid_parts, path, strlen(path)) = (start - name) << 8 | (end - start);
+		return;
+	}
+}
+
+static void observe_use(struct draft *draft, const struct request *request, const struct path *path)
+{
+	uint32_t *use = trie_value(&draft->workspace, &draft->used, path->resolved, path->length);
+	unsigned access = path->access & ACCESS_LOOKUP ? 0 : path->access;
+
+	if (!*use && access && !(access & ACCESS_WRITE) && path->state == PATH_EXISTS && request->acts[0].operation != OP_getdents)
+		*VECTOR_ADD(&draft->workspace, &draft->texts, const char *) = workspace_copy(&draft->workspace, path->resolved, path->length);
+	*use |= access;
+}
+
 static void observe_path(struct draft *draft, const struct log_record *record, const struct request *request,
                          const struct path *path)
 {
 	const struct act *act = &request->acts[0];
 
 	observe_store(draft, path->resolved);
+	observe_use(draft, request, path);
 	if (!makes_name(request, path) &&
 	    (path->state == PATH_MISSING || act->operation == OP_rmdir || act->operation == OP_rename))
 		*trie_value(&draft->workspace, &draft->replaced, path->resolved, path->length) = true;
@@ -112,7 +157,13 @@ static void observe_path(struct draft *draft, const struct log_record *record, c
 	uint32_t known = (is_directory ? MADE_TREE : MADE_FILE) |
 	                 (template ?: random_length(&record->call, act, path->resolved));
 	uint32_t *made = made_at(draft, path->resolved, path->length);
-	*made = *made ?: known;
+	if (*made)
+		return;
+	*made = known;
+	observe_pid_part(draft, record, path->resolved);
+	if (is_directory || act->operation != OP_open || act->fields[FIELD_open_flags] & O_EXCL)
+		*made |= MADE_ANEW;
+	*VECTOR_ADD(&draft->workspace, &draft->made_names, const char *) = workspace_copy(&draft->workspace, path->resolved, path->length);
 }
 
 /*
@@ -139,6 +190,7 @@ static void observe_staging(struct draft *draft, const struct path *staged, cons
 
 	if (!*made || *made & UINT8_MAX || strlen(name) > NAME_MAX)
 		return;
+	*made |= MADE_ANEW | MADE_AND_MOVED;
 	memcpy(rest, name, strlen(name) + 1);
 	/* A short final name may be among the random letters by chance. */
 	if (kept && (kept == name || !is_word_byte(kept[-1])))
@@ -155,6 +207,50 @@ static void observe_staging(struct draft *draft, const struct path *staged, cons
 	}
 }
 
+/* The last word of the name that does not come from anywhere, as an entry of draft->made says it; or 0. */
+static uint32_t random_word(struct draft *draft, const char *name)
+{
+	for (size_t end = strlen(name), start; end; end = start ? start - 1 : 0) {
+		for (start = end; start && is_word_byte(name[start - 1]);)
+			start--;
+
+		size_t length = end - start;
+		size_t fixed = length >= SHORTEST_UNKNOWN_WORD ? fixed_length(draft, name + start, length) : length;
+
+		if (fixed < length)
+			return MADE_EXACTLY | (length - fixed) | (strlen(name) - end) << SUFFIX_SHIFT;
+	}
+	return 0;
+}
+
+/*
+ * A name that is made anew, and is gone by the end of the run, may be a different one each time. If all its words are
+ * known, it is not, however much it has looked like a temporary file.
+ */
+void observe_transient_names(struct draft *draft)
+{
+	unsigned searches = 0;
+
+	for (uint32_t i = 0; i < draft->made_names.count && searches < SEARCH_LIMIT; i++) {
+		const char *path = ((const char **)draft->made_names.items)[i], *name = strrchr(path, '/') + 1;
+		uint32_t made = *made_at(draft, path, strlen(path));
+
+		if (!(made & MADE_ANEW) || (made & MADE_EXACTLY && !(made & MADE_STAGED)) || strlen(name) > NAME_MAX ||
+		    *trie_value(&draft->workspace, &draft->pid_parts, path, strlen(path)) || has_number(draft, path) ||
+		    lstat(path, &(struct stat){0}) == 0 || was_made(draft, workspace_copy(&draft->workspace, path, name - 1 - path)))
+			continue;
+		searches++;
+
+		uint32_t random = random_word(draft, name);
+
+		if (!random)
+			made &= MADE_FILE | MADE_TREE;
+		else if (!(made & UINT8_MAX))
+			made |= random | (made & MADE_AND_MOVED ? MADE_STAGED : 0);
+		*made_at(draft, path, strlen(path)) = made;
+	}
+}
+
 static void observe_pid(struct draft *draft, uint32_t pid)
 {
 	char digits[16];
@@ -166,6 +262,10 @@ void observe(struct draft *draft, const struct log_record *record, const struct 
 {
 	enum operation_id operation = request->acts[0].operation;
 
+	observe_service(draft, record, request);
+	/* The C library tries unix sockets and netlink in any program, and a thread is no process. */
+	draft->has_used[operation] |= operation == OP_clone ? !(request->acts[0].fields[FIELD_clone_flags] & CLONE_THREAD)
+	                              : operation == OP_connect ? address_is_inet(&request->address) || (request->path_count && request->paths[0].state == PATH_EXISTS) : true;
 	observe_pid(draft, record->pid);
 	observe_pid(draft, record->tid);
 	for (unsigned i = 0; i < request->path_count; i++)
@@ -208,8 +308,8 @@ static bool has_bound(const struct draft *draft, unsigned port)
  * Whether the kernel chose the port: it is ephemeral, and the program either bound port 0, or is a server that answers
  * a client there. The port that a client connects to is kept as it is.
  */
-bool port_varies(const struct draft *draft, unsigned port)
+bool port_varies(const struct draft *draft, unsigned port, bool may_be_reply)
 {
 	return port >= FIRST_EPHEMERAL_PORT && port <= LAST_EPHEMERAL_PORT &&
-	       (has_bound(draft, 0) || (draft->binds && !has_bound(draft, port)));
+	       (has_bound(draft, 0) || (may_be_reply && draft->binds && !has_bound(draft, port)));
 }

@@ -23,6 +23,13 @@ const char *literal_pattern(struct workspace *workspace, const char *prefix, con
 	return text.bytes;
 }
 
+const char *tree_pattern(struct workspace *workspace, const char *directory)
+{
+	const char *literal = literal_pattern(workspace, "", directory, strcmp(directory, "/") ? strlen(directory) : 0);
+
+	return workspace_format(workspace, "%.*s/*\"", (int)strlen(literal) - 1, literal);
+}
+
 static size_t open_length(const struct shape *shape, size_t at)
 {
 	size_t end = at;
@@ -60,7 +67,9 @@ static void put_regex(struct text *text, const struct shape *shape)
 		uint8_t byte = shape->path[at];
 
 		length = open_length(shape, at);
-		if (length && strspn(shape->path + at, "0123456789") >= length)
+		if (length && shape->varies_in_length)
+			text_string(text, "[0-9A-Za-z]+");
+		else if (length && strspn(shape->path + at, "0123456789") >= length)
 			text_string(text, "[0-9]+");
 		else if (length)
 			text_format(text, strcspn(shape->path + at, "-.:") < length ? "[\\w.:-]{%zu}" : "\\w{%zu}",

@@ -7,6 +7,7 @@
 
 #include <fnmatch.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #define SOCKET_TYPE_BITS 0xf
 
@@ -48,9 +49,23 @@ bool was_made(struct draft *draft, const char *path)
 	return false;
 }
 
+bool is_secret_file(const char *path)
+{
+	static const char *const key_names[] = {"*.pem", "*.p12", "*.pfx", "*key*", "*secret*", "*token*", "*passw*", NULL};
+	struct stat status;
+
+	return matches_any(path, secrets) || (matches_any(strrchr(path, '/'), key_names) && stat(path, &status) == 0 &&
+	                                      S_ISREG(status.st_mode) && !(status.st_mode & S_IROTH));
+}
+
+bool is_interpreter(const char *path)
+{
+	return matches_any(path, interpreters);
+}
+
 const char *file_review_reason(struct draft *draft, const char *path, unsigned access)
 {
-	if (matches_any(path, secrets))
+	if (is_secret_file(path))
 		return "this may hold secrets.";
 	if (matches_any(path, raw_memory))
 		return "this reaches memory or a disk, past every rule on files.";

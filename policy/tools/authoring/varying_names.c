@@ -66,6 +66,14 @@ static void open_numbers(struct draft *draft, struct shape *shape, size_t at, si
 	}
 }
 
+bool has_number(struct draft *draft, const char *path)
+{
+	struct shape shape = {.path = path, .length = strlen(path)};
+
+	open_numbers(draft, &shape, strrchr(path, '/') + 1 - path, shape.length);
+	return memchr(shape.open, true, shape.length);
+}
+
 static bool is_numbered_by_kernel(const char *path, size_t name, size_t end)
 {
 	bool in_proc = starts_with(path, "/proc/") && !starts_with(path, "/proc/sys/");
@@ -90,6 +98,11 @@ void shape_of(struct draft *draft, const char *path, struct shape *shape)
 		else if (random)
 			open_random_part(shape, name, end, random);
 		open_numbers(draft, shape, name, end);
+
+		uint32_t pid = *trie_value(&draft->workspace, &draft->pid_parts, path, end);
+
+		open_up(shape, name + PID_PART_OFFSET(pid), PID_PART_LENGTH(pid));
+		shape->varies_in_length |= pid != 0;
 		shape->is_staged |= (made & MADE_STAGED) != 0;
 		if (made & MADE_TREE) {
 			shape->length = end;

@@ -20,7 +20,7 @@ foreach name : ['dns', 'escapes', 'jit', 'locale', 'no-network', 'own-signals', 
   'implied/host-caches', 'implied/host-calls', 'implied/host-resolver']
   shipped += files('../../includes' / name + '.pol')
 endforeach
-foreach name : ['own-sockets', 'own-terminals', 'standard']
+foreach name : ['harmless', 'own-sockets', 'own-terminals', 'standard']
   shipped += files('../../includes' / name + '.pol')
 endforeach
 foreach name : ['cargo', 'curl', 'git', 'go', 'java', 'make', 'node', 'python', 'shell']

@@ -184,8 +184,8 @@ def printing_order(family: Family) -> list[tuple[str, int]]:
 
 
 def families_source(model: Model) -> str:
-    """Only the families that a call's arguments or result can need."""
-    used = {parameter.family for call in model.calls.values() for parameter in call.passed}
+    """Only the families that a call's arguments or result can need, and the capabilities, which messages name."""
+    used = {"capability"} | {parameter.family for call in model.calls.values() for parameter in call.passed}
     used |= {"errno", "resolve", "netlink", "socket_option"}
     names: list[str] = []
     values: list[str] = []
