@@ -19,7 +19,8 @@ struct floor {
 	/* While call_permitted() asks one layer, `policy` is that layer and this is its number. */
 	unsigned layer;
 	struct path_groups {
-		/* For each kind of access: the first clause that permits it anywhere, and the first that refuses it everywhere. */
+		/* For each kind of access: the first clause that permits it anywhere, and the first that refuses it
+		 * everywhere. */
 		uint32_t first_permit[ACCESS_KINDS], first_refusal[ACCESS_KINDS];
 		bool permits_paths; /* so the directories that lead to them may be looked up */
 	} groups[LAYER_LIMIT];

@@ -24,7 +24,8 @@ static bool is_known_to_supervisor(const struct policy_image *policy, uint32_t c
 		const struct test *test = image_test(policy, chain);
 		bool is_logic = test->kind == TEST_ALL || test->kind == TEST_ANY || test->kind == TEST_NOT;
 
-		if (is_logic ? !is_known_to_supervisor(policy, test->operand) : test->kind != TEST_USER && test->kind != TEST_UNTIL)
+		if (is_logic ? !is_known_to_supervisor(policy, test->operand)
+		             : test->kind != TEST_USER && test->kind != TEST_UNTIL)
 			return false;
 	}
 	return true;

@@ -166,8 +166,8 @@ static struct mark mark_clause(struct survey *survey, const struct clause *claus
 	bool permits = clause_permits(floor->policy, clause), is_seen = may == must;
 	bool passes = permits ? call->runtime == END_ALLOW : always_passes(survey, clause);
 	const char *why = rule_tests_caller(floor->policy, image_rule(floor->policy, clause->rule)) ? WHY_CALLER
-	                  : clause->needs & NEED_PATHS                        ? WHY_NO_PATHS
-	                                                                      : WHY_MEMORY;
+	                  : clause->needs & NEED_PATHS                                              ? WHY_NO_PATHS
+	                                                                                            : WHY_MEMORY;
 
 	if (may == END_KILL)
 		return mark_of(HOLD_NOT_NEEDED, NULL);
@@ -255,7 +255,8 @@ static struct mark mark_ending(const struct survey *survey, const struct clause 
 		return mark;
 	if (!is_full && (clause->needs & (NEED_PATHS | NEED_ADDRESS) || survey->operation == OP_open))
 		return mark_of(larger(mark.hold, HOLD_WIDER), mark.hold == HOLD_MONITOR_ONLY ? mark.why : WHY_STAYS);
-	if (mark.hold == HOLD_EXACT && call->runtime != END_KILL && !call->is_substitute && survey->operation != OP_execve)
+	if (mark.hold == HOLD_EXACT && call->runtime != END_KILL && !call->is_substitute &&
+	    survey->operation != OP_execve)
 		return mark_of(HOLD_WIDER, WHY_RUNTIME);
 	return mark;
 }

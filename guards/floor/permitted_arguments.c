@@ -293,7 +293,7 @@ static decision implied_permitted(struct floor *floor, struct visible_call impli
 }
 
 static decision layer_permitted(struct floor *floor, enum call_id call, const struct value arguments[CALL_ARGUMENTS],
-                        decision yes, decision no)
+                                decision yes, decision no)
 {
 	const struct plan *plan = policy_plan(floor->policy, call);
 

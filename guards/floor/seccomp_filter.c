@@ -5,9 +5,9 @@
  * The monitor never forwards a refused call, so one that arrives at the forwarding gate ends the process. The runtime's
  * gate gets EPERM, because the runtime makes some calls in a form that must fail, to learn which error comes first.
  */
+#include "guards/floor/delegation.h"
 #include "guards/floor/floor_state.h"
 #include "guards/floor/trap_filter.h"
-#include "guards/floor/delegation.h"
 
 #include <linux/seccomp.h>
 #include <netinet/in.h>
@@ -127,7 +127,8 @@ static size_t write_tree(struct floor *floor, struct copier *copier, const struc
 
 		copier->budget = room;
 
-		decision next = gate ? call_decision(floor, copier, call, gate->runtime_start) : narrowed_decision(floor, copier, call);
+		decision next = gate ? call_decision(floor, copier, call, gate->runtime_start)
+		                     : narrowed_decision(floor, copier, call);
 
 		total += room - copier->budget;
 		if (room - copier->budget > most) {

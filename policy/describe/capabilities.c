@@ -1,7 +1,7 @@
 #include "policy/describe/capabilities.h"
 
-#include "policy/describe/families.h"
 #include "policy/core/tables/rows.h"
+#include "policy/describe/families.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -85,6 +85,7 @@ void capabilities_print(struct text *text, uint64_t set)
 		family_print(&name, FAMILY_CAPABILITY, __builtin_ctzl(left));
 		text_string(text, left == set ? "" : ", ");
 		for (size_t at = buffer[0] == 'C' ? strlen("CAP_") : 0; at < name.length; at++)
-			text_char(text, buffer[at] >= 'A' && buffer[at] <= 'Z' ? (char)(buffer[at] | 0x20) : buffer[at]);
+			text_char(text,
+			          buffer[at] >= 'A' && buffer[at] <= 'Z' ? (char)(buffer[at] | 0x20) : buffer[at]);
 	}
 }

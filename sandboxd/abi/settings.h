@@ -6,13 +6,13 @@
 
 #include "guards/gate.h"
 #include "policy/core/tables/calls.h"
+#include "policy/describe/triggers.h"
 #include "sandboxd/abi/addons.h"
 #include "sandboxd/abi/hint.h"
-#include "policy/describe/triggers.h"
 
 #include <linux/filter.h>
-#include <sys/resource.h>
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 
 /* The file descriptors that the runtime keeps open inside the program. */
 enum descriptor {
@@ -60,17 +60,17 @@ enum call_mark {
 #define SOCKET_NAME_SIZE 108
 
 struct settings {
-	uint8_t rewrite;    /* enum rewrite_mode */
-	uint8_t log;        /* enum log_target */
-	uint16_t addons;     /* a bit for each enum addon_id that this run uses */
-	bool audit;         /* refusals are recorded, and not carried out */
-	bool drops_repeats; /* of records that are alike, an audit writes only the first */
-	bool learns;        /* the log is a socket that `detox learn` reads */
-	bool gives_hints;   /* a refusal prints the option that would allow it */
-	bool skips_enoent;  /* the log leaves out the verdict errno(ENOENT) */
-	bool has_notify_socket; /* so the trigger `ready` can fire */
+	uint8_t rewrite;               /* enum rewrite_mode */
+	uint8_t log;                   /* enum log_target */
+	uint16_t addons;               /* a bit for each enum addon_id that this run uses */
+	bool audit;                    /* refusals are recorded, and not carried out */
+	bool drops_repeats;            /* of records that are alike, an audit writes only the first */
+	bool learns;                   /* the log is a socket that `detox learn` reads */
+	bool gives_hints;              /* a refusal prints the option that would allow it */
+	bool skips_enoent;             /* the log leaves out the verdict errno(ENOENT) */
+	bool has_notify_socket;        /* so the trigger `ready` can fire */
 	uint64_t dropped_capabilities; /* those that detox has given up, and that a failed call is to be explained by */
-	uint32_t first_user;    /* as whom the program starts */
+	uint32_t first_user;           /* as whom the program starts */
 	bool guard_exec, guard_stack, guard_caller;
 	/* Mseal may be used; an outer seccomp filter might kill for so new a call. */
 	bool may_seal;

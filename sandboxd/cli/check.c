@@ -3,11 +3,11 @@
 #include "policy/tools/compile/environment.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/compile/private_folders.h"
+#include "policy/tools/syntax/control_characters.h"
 #include "policy/tools/syntax/print.h"
 #include "policy/tools/tables/names.h"
 #include "sandboxd/cli/check_floor.h"
 #include "sandboxd/cli/policy_command.h"
-#include "policy/tools/syntax/control_characters.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -261,10 +261,12 @@ static int check(int argc, char **argv)
 	return policy_command_finish(argv[0], succeeded);
 }
 
-COMMAND("check", "FILE... [--expand] [--floor[=FLOOR]] [--fragment] [--fail-on-warning] [--json] [-p BASE]... [-r RULE]...",
+COMMAND("check",
+        "FILE... [--expand] [--floor[=FLOOR]] [--fragment] [--fail-on-warning] [--json] [-p BASE]... [-r RULE]...",
         "Report each policy's errors and warnings.\n\n"
         "  --expand           also print the rules in force, with those of the includes\n"
-        "  --floor            also print what hostile native code could do on this host, and how much of each rule binds\n"
+        "  --floor            also print what hostile native code could do on this host, and how much of each rule "
+        "binds\n"
         "                     it; under the policy's floor, unless FLOOR is full, on, strict or off\n"
         "  --fragment         take files that are meant to be included, and have no mode\n"
         "  --fail-on-warning  exit 1 for a warning too\n\n"

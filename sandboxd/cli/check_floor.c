@@ -3,12 +3,12 @@
 #include "guards/floor/full_limitations.h"
 #include "guards/floor/summary.h"
 #include "policy/describe/families.h"
+#include "policy/describe/triggers.h"
+#include "policy/describe/verdict.h"
 #include "policy/tools/compile/floor_names.h"
 #include "sandboxd/cli/check_marks.h"
 #include "sandboxd/cli/floor_model.h"
 #include "sandboxd/cli/output.h"
-#include "policy/describe/triggers.h"
-#include "policy/describe/verdict.h"
 
 #include <errno.h>
 
@@ -116,7 +116,8 @@ static void print_notes(struct listing *listing, const struct floor_model *model
 	print_sentences(listing, "lacks", "This host lacks", sentences, count);
 }
 
-static void print_phase(struct text *text, const struct floor_model *model, const struct policy_image *policy, uint32_t trigger)
+static void print_phase(struct text *text, const struct floor_model *model, const struct policy_image *policy,
+                        uint32_t trigger)
 {
 	unsigned held = 0, unheld = 0;
 
@@ -131,7 +132,8 @@ static void print_phase(struct text *text, const struct floor_model *model, cons
 		policy_print_rule(text, policy, image_verdict(policy, rule, REASON_RULE));
 	}
 	if (held)
-		text_string(text, unheld ? "; for the other rules it narrows, in every thread" : "the floor narrows, in every thread");
+		text_string(text, unheld ? "; for the other rules it narrows, in every thread"
+		                         : "the floor narrows, in every thread");
 }
 
 static void print_phases(struct listing *listing, const struct floor_model *model, const struct policy_image *policy)

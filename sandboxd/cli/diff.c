@@ -134,7 +134,8 @@ static void print_settings(struct report *self)
 
 	start_section(self, "settings");
 	print_setting(self, "floor", floor_names()[old->floor], floor_names()[new->floor]);
-	print_setting(self, "report", old->reports_refusals ? "once" : "never", new->reports_refusals ? "once" : "never");
+	print_setting(self, "report", old->reports_refusals ? "once" : "never",
+	              new->reports_refusals ? "once" : "never");
 	for (size_t guard = 0; guard < COUNT(guards); guard++)
 		print_setting(self, guards[guard], old->guards[guard] ? "on" : "off",
 		              new->guards[guard] ? "on" : "off");
@@ -232,5 +233,5 @@ static int compare(int argc, char **argv)
 COMMAND("diff", "OLD NEW [--json] [-D NAME=VALUE]... [-p BASE]...",
         "Compare two policies by what they do with each call, with an example of each difference\n\n"
         "The options that write a policy, such as --rw, may stand in the place of NEW, or add to it.\n"
-"With -p, each of the two is compared as it is beside BASE.",
+        "With -p, each of the two is compared as it is beside BASE.",
         compare);

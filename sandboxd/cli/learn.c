@@ -11,9 +11,9 @@
 #include <getopt.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <sys/stat.h>
 
 #define NEW_SETTINGS "mode:whitelist\nfloor:full\ndefault:errno(EACCES)\nreport:once\n"
 #define COMMAND_WIDTH 100
@@ -35,14 +35,17 @@ static bool add_folder(struct learning *self, const char *path, bool is_writable
 
 	if (!realpath(path, resolved) || stat(resolved, &status) < 0)
 		return false;
-	*VECTOR_ADD(workspace, &self->draft.given_folders, struct given_folder) =
-	        (struct given_folder){workspace_copy(workspace, resolved, strlen(resolved)), is_writable, !S_ISDIR(status.st_mode)};
+	*VECTOR_ADD(workspace, &self->draft.given_folders, struct given_folder) = (struct given_folder){
+	        workspace_copy(workspace, resolved, strlen(resolved)), is_writable, !S_ISDIR(status.st_mode)};
 	return true;
 }
 
 static int parse_options(struct learning *self, int argc, char **argv)
 {
-	static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"ro", required_argument, NULL, 'r'}, {"rw", required_argument, NULL, 'w'}, {0}};
+	static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+	                                        {"ro", required_argument, NULL, 'r'},
+	                                        {"rw", required_argument, NULL, 'w'},
+	                                        {0}};
 	const char **definitions = workspace_take(&self->draft.workspace, argc * sizeof *definitions);
 	const char **directories = workspace_take(&self->draft.workspace, argc * sizeof *directories);
 
@@ -59,7 +62,8 @@ static int parse_options(struct learning *self, int argc, char **argv)
 		else if (letter == 'I')
 			directories[self->input.include_directory_count++] = optarg;
 		else if (!add_folder(self, optarg, letter == 'w'))
-			return command_misused(argv[0], "--r%c %s: %s", letter == 'w' ? 'w' : 'o', optarg, strerror(errno));
+			return command_misused(argv[0], "--r%c %s: %s", letter == 'w' ? 'w' : 'o', optarg,
+			                       strerror(errno));
 	}
 	if (!self->input.file || optind == argc)
 		return command_misused(argv[0], "%s is missing", self->input.file ? "PROGRAM" : "-o FILE");
@@ -114,10 +118,9 @@ static const char *whole_text(struct learning *self)
 	const char *old = draft->original;
 
 	if (self->is_new)
-		return workspace_format(
-		        &draft->workspace,
-		        "# Learned from %s.\n# Review it before you rely on it.\n%s\n%s",
-		        command_line(self), old, draft_text(draft));
+		return workspace_format(&draft->workspace,
+		                        "# Learned from %s.\n# Review it before you rely on it.\n%s\n%s",
+		                        command_line(self), old, draft_text(draft));
 	return workspace_format(&draft->workspace, "%s%s\n# Learned later, from %s.\n\n%s", old,
 	                        old[strlen(old) - 1] == '\n' ? "" : "\n", command_line(self), draft_text(draft));
 }

@@ -55,7 +55,9 @@ static int take_operands(struct policy_command *command, char **argv, int count,
 		return command_misused(argv[0], "%s is missing", has_file && !count ? "FILE" : operand);
 	if (count > wanted && !(accepted & OPTION_CHECKS))
 		return command_misused(argv[0], "unexpected '%s'", operands[wanted]);
-	input->file = has_file ? operands[0] : input->base_count && accepted & OPTION_ONLY_RULE ? input->bases[--input->base_count] : NULL;
+	input->file = has_file                                           ? operands[0]
+	              : input->base_count && accepted & OPTION_ONLY_RULE ? input->bases[--input->base_count]
+	                                                                 : NULL;
 	command->operand = operands[has_file];
 	command->more_files = operands + wanted;
 	if (!flags->count)
@@ -121,7 +123,8 @@ int policy_command_parse(struct policy_command *command, int argc, char **argv, 
 	input->bases = calloc(argc, sizeof(char *));
 	input->include_directories = calloc(argc, sizeof(char *));
 	command->flags.list = calloc(argc, sizeof *command->flags.list);
-	if (!input->rules || !input->definitions || !input->bases || !input->include_directories || !command->flags.list)
+	if (!input->rules || !input->definitions || !input->bases || !input->include_directories ||
+	    !command->flags.list)
 		return command_misused(argv[0], "out of memory");
 	for (int letter; (letter = getopt_long(argc, argv, ":D:I:p:r:", options, NULL)) != -1;) {
 		if (letter == ':')

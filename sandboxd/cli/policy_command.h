@@ -12,8 +12,8 @@ enum policy_option {
 	OPTION_TO = 4,
 	OPTION_ONLY_RULE = 8,
 	OPTION_FLOOR = 16,
-	OPTION_FLAGS = 32, /* --rw and its like, with which FILE may be left out */
-	OPTION_POLICY = 64, /* -p, with which FILE may be left out too */
+	OPTION_FLAGS = 32,   /* --rw and its like, with which FILE may be left out */
+	OPTION_POLICY = 64,  /* -p, with which FILE may be left out too */
 	OPTION_CHECKS = 128, /* any number of files, --fragment and --fail-on-warning */
 	OPTION_RULE = OPTION_ONLY_RULE | OPTION_FLAGS | OPTION_POLICY,
 };
@@ -26,7 +26,7 @@ struct policy_command {
 	const char *to;
 	const char *floor_name; /* the value of --floor, or NULL */
 	const char *operand;    /* the word after FILE */
-	char **more_files; /* under OPTION_CHECKS, those after FILE; it ends with NULL */
+	char **more_files;      /* under OPTION_CHECKS, those after FILE; it ends with NULL */
 };
 
 /* Takes -D, -I, the `accepted` options, FILE, and one more word if `operand` names it. Returns 0 or EXIT_MISUSE. */

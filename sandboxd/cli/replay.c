@@ -1,16 +1,16 @@
 /* detox replay: judges the calls of a trace or a log again, under another policy. */
 #include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
+#include "policy/describe/triggers.h"
 #include "policy/tools/authoring/log_reader.h"
 #include "sandboxd/cli/policy_command.h"
-#include "policy/describe/triggers.h"
 
 struct replay {
 	struct policy_command command;
 	struct log_reader reader;
 	struct workspace workspace;
 	struct trie seen;
-	struct trie fired;     /* by PID: the triggers of `until` */
+	struct trie fired; /* by PID: the triggers of `until` */
 	unsigned long refused, answered, doubted, printed;
 };
 
@@ -23,7 +23,8 @@ static bool is_new_answer(const struct policy_image *image, struct verdict verdi
 {
 	char got[64];
 
-	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) || image_rule(image, verdict.rule)->origin == ORIGIN_MODE ||
+	if ((verdict.action != ACTION_ERRNO && verdict.action != ACTION_RETURN) ||
+	    image_rule(image, verdict.rule)->origin == ORIGIN_MODE ||
 	    *image_string(image, image_rule(image, verdict.rule)->file) == '<')
 		return false;
 	snprintf(got, sizeof got, "errno(%s)", record->error ?: "");
@@ -88,7 +89,8 @@ static struct resolved_call with_triggers(struct replay *self, const struct log_
 
 static void follow_triggers(struct replay *self, const struct log_record *record, const struct request *request)
 {
-	uint32_t fired = *fired_in(self, record->pid) |= resolved_call_triggers(self->command.compiler, &record->call, request);
+	uint32_t fired = *fired_in(self, record->pid) |=
+	        resolved_call_triggers(self->command.compiler, &record->call, request);
 
 	if (request->act_count && request->acts[0].operation == OP_clone && record->result)
 		*fired_in(self, record->result) |= fired;

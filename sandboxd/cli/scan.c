@@ -1,7 +1,7 @@
 /* detox scan: lists a file's system call sites, as the runtime would find and patch them. */
 #include "base/elf/symbols.h"
-#include "sandboxd/cli/command.h"
 #include "policy/tools/authoring/program_file.h"
+#include "sandboxd/cli/command.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -78,7 +78,8 @@ static int test(int argc, char **argv)
 
 	const struct vector *expectations = &self.compiler->expectations;
 	if (!expectations->count)
-		fprintf(stderr, "detox test: %s has no expect line, so nothing was tested\n", self.input.file ?: "the policy");
+		fprintf(stderr, "detox test: %s has no expect line, so nothing was tested\n",
+		        self.input.file ?: "the policy");
 	fputs(self.json ? "{\"expectations\": [" : "", stdout);
 	for (uint32_t i = 0; i < expectations->count; i++) {
 		fputs(self.json && i ? ", " : "", stdout);

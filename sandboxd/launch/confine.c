@@ -52,7 +52,8 @@ static void grant_proc(struct landlock *landlock)
 	landlock_grant_listing(landlock, proc);
 }
 
-static struct floor *floor_of_layer(const struct settings *settings, const struct policy_image *layer, enum floor_mode mode)
+static struct floor *floor_of_layer(const struct settings *settings, const struct policy_image *layer,
+                                    enum floor_mode mode)
 {
 	struct settings alone = *settings;
 
@@ -69,7 +70,8 @@ static struct floor *floor_of_layer(const struct settings *settings, const struc
 static int make_ruleset(const struct launch *launch, struct floor *whole, const struct settings *settings,
                         const struct policy_image *layer, const struct executable *executable)
 {
-	CLEANUP(floor_free) struct floor *own = layer == settings->policy ? NULL : floor_of_layer(settings, layer, launch->floor);
+	CLEANUP(floor_free)
+	struct floor *own = layer == settings->policy ? NULL : floor_of_layer(settings, layer, launch->floor);
 	struct floor *floor = own ?: whole;
 	CLEANUP(landlock_free) struct landlock *landlock = landlock_create(floor);
 
@@ -114,7 +116,8 @@ struct rulesets confine_prepare(const struct launch *launch, struct settings *se
                                 const struct executable *executable)
 {
 	/* It must last until the exec. */
-	struct sock_filter *filter = reallocarray(NULL, BPF_MAXINSNS << settings->policy->trigger_count, sizeof *filter);
+	struct sock_filter *filter =
+	        reallocarray(NULL, BPF_MAXINSNS << settings->policy->trigger_count, sizeof *filter);
 	struct rulesets rulesets = {0};
 
 	if (!filter)

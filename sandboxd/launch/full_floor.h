@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sandboxd/executable/executable.h"
-#include "sandboxd/supervisor/supervisor.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/supervisor/supervisor.h"
 
 /* First: opens the channel, whose number the filter names, and the token. */
 void full_floor_open(const struct launch *launch, struct settings *settings, int descriptors[DESCRIPTOR_COUNT]);

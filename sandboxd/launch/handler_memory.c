@@ -2,8 +2,8 @@
 
 #include "include/detox/handler.h"
 #include "policy/core/eval/handlers.h"
-#include "sandboxd/launch/launch.h"
 #include "sandboxd/abi/handler_layout.h"
+#include "sandboxd/launch/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>

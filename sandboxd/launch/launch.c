@@ -5,6 +5,7 @@
 #include "sandboxd/launch/launch.h"
 
 #include "base_arch.h"
+#include "guards/floor/privileges.h"
 #include "policy/core/eval/handlers.h"
 #include "sandboxd/abi/handover.h"
 #include "sandboxd/launch/confine.h"
@@ -17,7 +18,6 @@
 #include "sandboxd/launch/private_folders.h"
 #include "sandboxd/launch/program.h"
 #include "sandboxd/launch/runtime_image.h"
-#include "guards/floor/privileges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +96,8 @@ static void note_privileges(struct settings *settings, const struct launch *laun
 	if (!launch->audit && !launch->is_quiet && settings->policy->settings.capabilities != UINT64_MAX)
 		settings->dropped_capabilities = privileges_held() & ~settings->policy->settings.capabilities;
 
-	const struct passwd *user = launch->user && settings->dropped_capabilities ? privileges_user(launch->user) : NULL;
+	const struct passwd *user =
+	        launch->user && settings->dropped_capabilities ? privileges_user(launch->user) : NULL;
 
 	settings->first_user = user ? user->pw_uid : geteuid();
 }

@@ -63,7 +63,8 @@ static bool reap(pid_t *first, struct process_tree_end *end)
 /* These ask a daemon to reload or to reopen its logs. A SIGHUP from the kernel means that the terminal is gone. */
 static bool asks_to_stop(const siginfo_t *signal)
 {
-	return signal->si_signo == SIGHUP ? signal->si_code == SI_KERNEL : signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2;
+	return signal->si_signo == SIGHUP ? signal->si_code == SI_KERNEL
+	                                  : signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2;
 }
 
 static struct process_tree_end wait_for_all(pid_t first, const sigset_t *watched)

@@ -7,10 +7,11 @@
 #include "guards/floor/delegation.h"
 #include "policy/core/eval/handlers.h"
 #include "policy/core/tables/forms.h"
-#include "policy/tools/tables/names.h"
 #include "policy/describe/triggers.h"
+#include "policy/tools/tables/names.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <linux/ptrace.h>
 #include <linux/seccomp.h>
@@ -22,7 +23,6 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#include <linux/capability.h>
 
 #define ADVICE_POPULATE_WRITE 23
 #define ADVICE_DONTNEED_LOCKED 24

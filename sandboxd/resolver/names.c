@@ -23,8 +23,8 @@ bool names_start(struct resolver *resolver)
 			const struct test *test = image_test(layer.policy, i);
 
 			if (test->kind == TEST_HOST)
-				resolver->hosts[resolver->host_count++] =
-				        (struct host_test){image_string(layer.policy, test->operand), layer.index, test->bits};
+				resolver->hosts[resolver->host_count++] = (struct host_test){
+				        image_string(layer.policy, test->operand), layer.index, test->bits};
 		}
 	return resolver->hosts;
 }

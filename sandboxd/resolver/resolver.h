@@ -35,7 +35,7 @@ struct resolver {
 		const char *pattern;
 		uint8_t layer;
 		bool refuses;
-	} *hosts; /* its TEST_HOST tests */
+	} * hosts; /* its TEST_HOST tests */
 	size_t host_count;
 	char search[SEARCH_LIMIT][HOST_NAME_SIZE];
 	unsigned search_count;

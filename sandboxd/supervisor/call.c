@@ -69,8 +69,8 @@ static struct verdict judge(const struct call *call, const struct request *reque
 		return (struct verdict){.action = ACTION_DENY};
 
 	struct verdict verdict = caller_judge(caller, request);
-	bool is_made =
-	        is_to_be_made(caller, verdict.action) && !opens_foreign_terminal(&caller->task, request, &caller->witness);
+	bool is_made = is_to_be_made(caller, verdict.action) &&
+	               !opens_foreign_terminal(&caller->task, request, &caller->witness);
 
 	return (struct verdict){.action = is_made ? ACTION_ALLOW : ACTION_DENY};
 }

@@ -179,5 +179,6 @@ bool hear_claim(struct hearing *hearing)
 	enum action action = hearing->verdict.action;
 
 	return action == ACTION_DENY || action == ACTION_LOG ||
-	       (action != ACTION_ALLOW && (supervisor.given.settings->log != LOG_TO_NOWHERE || supervisor.policy->settings.reports_refusals));
+	       (action != ACTION_ALLOW &&
+	        (supervisor.given.settings->log != LOG_TO_NOWHERE || supervisor.policy->settings.reports_refusals));
 }

@@ -1,11 +1,12 @@
 #include "sandboxd/supervisor/log_writer.h"
 
 #include "base/raw.h"
+#include "policy/core/paths/naming.h"
 #include "sandboxd/records/destinations.h"
 #include "sandboxd/supervisor/state.h"
-#include "policy/core/paths/naming.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
-#include <fcntl.h>
 
 /* Threads that may queue while the reader is waited for. The others must stay free to make calls. */
 #define QUEUE_LIMIT 64
@@ -77,7 +77,8 @@ static int follow_rotation(int first)
 	     (same_file(&old, &named) || !S_ISREG(named.st_mode))))
 		return log;
 
-	int fd = openat(given->log_directory, given->log_name, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
+	int fd = openat(given->log_directory, given->log_name,
+	                O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
 
 	if (fstat(fd, &named) < 0 || !S_ISREG(named.st_mode) || named.st_nlink != 1) {
 		raw_close(&fd);

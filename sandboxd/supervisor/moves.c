@@ -86,7 +86,8 @@ static bool layer_lets_move(unsigned layer, const struct task *task, struct end 
 {
 	char path[PATH_MAX + NAME_MAX + 2];
 	struct stat status;
-	unsigned rights = fstatat(from.directory, from.name, &status, follow) == 0 ? rights_carried_by(&status, layer) : 0;
+	unsigned rights =
+	        fstatat(from.directory, from.name, &status, follow) == 0 ? rights_carried_by(&status, layer) : 0;
 	long length = rights ? name_of(task, to.directory, path) : 0;
 	size_t size = strcspn(to.name, "/");
 

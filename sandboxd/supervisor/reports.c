@@ -3,10 +3,10 @@
 #include "base/raw.h"
 #include "sandboxd/records/allowance.h"
 #include "sandboxd/records/destinations.h"
+#include "sandboxd/records/fingerprint.h"
 #include "sandboxd/supervisor/claimed_verdict.h"
 #include "sandboxd/supervisor/likeness.h"
 #include "sandboxd/supervisor/log_writer.h"
-#include "sandboxd/records/fingerprint.h"
 
 #include <linux/limits.h>
 #include <stdlib.h>

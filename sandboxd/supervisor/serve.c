@@ -14,7 +14,8 @@ static void serve_narrowing(struct caller *caller)
 	uint64_t narrowing = smaller(caller_header(caller)->arguments[0], UINT8_MAX);
 
 	caller_reply_descriptor(caller, token_narrow(caller->token, (enum narrowing)narrowing,
-	                                             packet_descriptor(&caller->request, LENT_SUBJECT), caller_header(caller)->arguments[1] % TRIGGER_SETS));
+	                                             packet_descriptor(&caller->request, LENT_SUBJECT),
+	                                             caller_header(caller)->arguments[1] % TRIGGER_SETS));
 }
 
 /* A request of any other kind is dropped. */

@@ -77,7 +77,8 @@ ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 
 int supervisor_start(const struct supervision *supervision)
 {
-	int kept[4 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log, supervision->log_directory};
+	int kept[4 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log,
+	                                  supervision->log_directory};
 
 	hints_open(supervision->settings, kept + 4);
 	supervisor.given = *supervision;

@@ -18,11 +18,11 @@ struct supervision {
 	int channel, token;                    /* the supervisor's ends */
 	uint64_t channel_cookie, token_cookie; /* of the sandbox's ends */
 	int log;                               /* or -1 */
-	int log_directory; /* in which the log has the name `log_name`; or -1 */
+	int log_directory;                     /* in which the log has the name `log_name`; or -1 */
 	const char *log_name;
-	struct stat loader;                    /* of the launched program, which can always be read; or zero */
-	const struct host_table *hosts;        /* or NULL */
-	pid_t resolver_session;                /* or 0 */
+	struct stat loader;             /* of the launched program, which can always be read; or zero */
+	const struct host_table *hosts; /* or NULL */
+	pid_t resolver_session;         /* or 0 */
 };
 
 /* Makes the channel and the first token, and gives the sandbox's ends. 0 or a negative errno. */

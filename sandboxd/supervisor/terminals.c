@@ -32,7 +32,8 @@ static bool is_permitted_as_own(const struct request *request, struct witness *w
 	FOR_EACH_LAYER (layer, supervisor.policy) {
 		uint32_t rule = policy_judge(layer.policy, request, witness).rule;
 
-		if (rule && strcmp(image_string(layer.policy, image_rule(layer.policy, rule)->file), "<own-terminals>") == 0)
+		if (rule &&
+		    strcmp(image_string(layer.policy, image_rule(layer.policy, rule)->file), "<own-terminals>") == 0)
 			return true;
 	}
 	return false;

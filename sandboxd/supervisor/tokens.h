@@ -1,8 +1,8 @@
 /*
  * A token is a socket that stands for what its holders have given up. The kernel shows nobody a process's Landlock
- * domain, and shows its root only to a tracer. So when a process narrows either, or fires a trigger, its runtime exchanges the token for a
- * narrower one and closes the old. Code that is hostile before that moment could as well not have narrowed anything,
- * and code that is hostile afterwards has no wider token to show.
+ * domain, and shows its root only to a tracer. So when a process narrows either, or fires a trigger, its runtime
+ * exchanges the token for a narrower one and closes the old. Code that is hostile before that moment could as well not
+ * have narrowed anything, and code that is hostile afterwards has no wider token to show.
  */
 #pragma once
 

@@ -16,6 +16,10 @@ SYSTEM_VALUES = {
     "nginx": dict(CONFIG="/etc/nginx", SITE="/var/www", LOGS="/var/log/nginx", STATE="/srv", PIDFILE="/run/a", PORT=80),
     "apache": dict(CONFIG="/etc/apache2", SITE="/var/www", LOGS="/var/log/apache2", RUN="/run/apache2", PORT=80),
     "redis": dict(CONFIG="/etc/redis", STATE="/var/lib/redis", LOGS="/var/log/redis", RUN="/run/redis", PORT=6379),
+    "postgresql": dict(CONFIG="/etc/pg", DATA="/var/lib/pg", LOGS="/var/log/pg", RUN="/run/pg", PORT=5432),
+    "haproxy": dict(CONFIG="/etc/haproxy", RUN="/run/haproxy", PORT=443, BACKENDS="10.0.0.0/24", BACKEND_PORT=8080),
+    "sshd": dict(CONFIG="/etc/ssh", FILES="/srv/sftp", LOGS="/var/log/ssh", PORT=22),
+    "nmap-services": {},
     "curl": dict(SERVER="192.0.2.0/24", PORT=443, OUTPUT="downloads"),
     "build": {},
 }

@@ -1,15 +1,18 @@
 """The examples for PostgreSQL, sshd and HAProxy, and the phases of nginx's, each with Debian's daemon."""
 
+import errno
 import os
 import signal
 import socket
-import subprocess
+import urllib.error
+from pathlib import Path
 
 import pytest
 from daemons import services
 from daemons.services import answer_of, fetch_securely, folder, make_certificate
-from daemons.serving import example, free_port, serving
-from harness import DETOX, build, run, wait_for, PROGRAMS
+from daemons.serving import example, free_port, started
+from floor.conftest import GATES, gate_address
+from harness import DETOX, PROGRAMS, build, run, wait_for
 
 pytestmark = [pytest.mark.host_only("a guest has none of these daemons"), pytest.mark.requires("root", "mount-namespaces")]
 
@@ -85,6 +88,12 @@ http {{
 """
 
 
+def waiting_worker(master):
+    for child in services.descendants(master):
+        if "worker process" in (answer_of(Path(f"/proc/{child}/cmdline").read_text) or ""):
+            return child
+
+
 def test_an_nginx_worker_that_has_accepted_cannot_open_the_key(top):
     for name in ("config", "site", "logs", "state", "run"):
         (top / name).mkdir()
@@ -93,12 +102,28 @@ def test_an_nginx_worker_that_has_accepted_cannot_open_the_key(top):
     key.chmod(0o644)
     config.write_text(NGINX.format(top=top, port=port))
     planted = build(PROGRAMS / "daemons/planted.c", top / "site/planted.so", "-shared", "-fPIC")
-    values = dict(CONFIG=top / "config", SITE=top / "site", LOGS=top / "logs", STATE=top / "state", PIDFILE=top / "run/nginx.pid")
-    gates = [f"{name}={value}" for name, value in gate_offsets().items()]
-    sandbox = DETOX, "-p", *example("nginx", PORT=port, **values)
-    report = top / "logs/report"
+    order, report = top / "logs/order", top / "logs/report"
     report.touch()
     report.chmod(0o666)
-    environment = "env", f"PLANTED_KEY={key}", f"PLANTED_REPORT={report}", *gates
-    with serving(port, *environment, *sandbox, "--env", f"LD_PRELOAD={planted}", "/usr/sbin/nginx", "-c", config, "-e", top / "logs/error.log"):
-        pass
+    folders = {name.upper(): top / name for name in ("config", "site", "logs", "state")}
+    sandbox = DETOX, "-p", *example("nginx", PORT=port, PIDFILE=top / "run/nginx.pid", **folders)
+    sandbox += "--env", f"LD_PRELOAD={planted}", "--env", f"PLANTED={order}", "--env", f"PLANTED_REPORT={report}"
+
+    def opened_natively(worker, gate):
+        report.write_text("")
+        order.write_text(f"{gate and gate_address(worker, gate)} {key}")
+        os.kill(worker, signal.SIGURG)
+        return int(wait_for(report.read_text))
+
+    with started(*sandbox, "/usr/sbin/nginx", "-c", config, "-e", top / "logs/error.log") as master:
+        for word in ("first", "second"):
+            # Nothing connects until the worker is seen to have the right.
+            worker = wait_for(lambda: waiting_worker(master.pid))
+            assert opened_natively(worker, 0) >= 0
+            assert fetch_securely(port, "/word") == word
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                fetch_securely(port, "/key")
+            assert [opened_natively(worker, gate) for gate in (0, *GATES.values())] == [-errno.EACCES] * 3
+            config.write_text(config.read_text().replace("first", "second"))
+            master.send_signal(signal.SIGHUP)
+            wait_for(lambda worker=worker: services.is_gone(worker))

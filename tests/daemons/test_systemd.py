@@ -202,3 +202,63 @@ def test_debians_redis():
     wait_for(lambda: "/etc/redis/" in journal("redis-server", "--identifier=detox"))
     systemctl("stop", "redis-server")
     assert show("Result", "redis-server") == "success"
+
+
+def refused_in(unit):
+    return "".join(re.findall(r"refused \w+\(.*", journal(unit)))
+
+
+def test_debians_postgresql():
+    unit = "postgresql@15-main"
+    Path("/run/postgresql").mkdir(exist_ok=True)
+    shutil.chown("/run/postgresql", "postgres")
+
+    def sql(statement):
+        result = run("psql", "-XqAt", "-c", statement, user="postgres", cwd="/")
+        return (result.stdout + result.stderr).strip()
+
+    systemctl("start", unit)
+    assert is_confined(unit)
+    assert sql("create table first as select 1; select * from first") == "1"
+    systemctl("reload", unit)
+    assert sql("select * from first") == "1" and refused_in(unit) == ""
+    assert "Permission denied" in sql("select pg_read_file('/etc/debian_version')")
+    systemctl("stop", unit)
+    assert show("Result", unit) == "success"
+
+
+def test_debians_haproxy():
+    settings = Path("/etc/haproxy/haproxy.cfg")
+    front = "frontend front\n bind 127.0.0.1:443\n http-request return status 200 content-type text/plain string one\n"
+    settings.write_text(settings.read_text() + front)
+    Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
+    Path("/run/haproxy").mkdir(exist_ok=True)
+    systemctl("start", "haproxy")
+    assert is_confined("haproxy") and fetch(443, "/") == (200, "one")
+    settings.write_text(settings.read_text().replace("string one", "string two"))
+    systemctl("reload", "haproxy")
+    wait_for(lambda: fetch(443, "/") == (200, "two"))
+    systemctl("stop", "haproxy")
+    assert (show("Result", "haproxy"), refused_in("haproxy")) == ("success", "")
+
+
+def test_debians_sshd(tmp_path):
+    assert run("useradd", "--create-home", "--password=*", "visitor").returncode == 0
+    assert run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key").returncode == 0
+    for folder in ("/home/visitor/.ssh", "/srv/sftp"):
+        Path(folder).mkdir()
+        shutil.chown(folder, "visitor")
+    shutil.copy(tmp_path / "key.pub", "/home/visitor/.ssh/authorized_keys")
+
+    def sftp(commands):
+        options = "-F/dev/null", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", f"-i{tmp_path}/key"
+        return run("sftp", "-b-", *options, "visitor@127.0.0.1", input=commands).returncode
+
+    systemctl("start", "ssh")
+    assert is_confined("ssh")
+    assert sftp("put /etc/debian_version first") == 0 and Path("/srv/sftp/first").exists()
+    assert refused_in("ssh") == ""
+    assert sftp(f"get /etc/debian_version {tmp_path}/stolen") == 1
+    wait_for(lambda: "/etc/debian_version" in refused_in("ssh"))
+    systemctl("stop", "ssh")
+    assert show("Result", "ssh") == "success"

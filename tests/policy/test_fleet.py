@@ -93,6 +93,8 @@ class TestSchema:
 
     def test_every_shipped_policy_fits_as_yaml(self, validator):
         files = [*(ROOT / "examples").glob("*.pol"), *(ROOT / "policy/includes").glob("*.pol")]
+        # The standard rules have a matcher that no user's policy may have.
+        files.remove(ROOT / "policy/includes/standard.pol")
         assert len(files) > 20
         for file in files:
             validator.validate(self.load(detox("convert", "--to", "yaml", file).stdout))

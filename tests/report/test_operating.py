@@ -53,7 +53,7 @@ def test_logrotate(tmp_path, floor, way):
     log, settings = tmp_path / "logs/detox.json", tmp_path / "logrotate.conf"
     log.parent.mkdir()
     settings.write_text(f"{log} {{\nrotate 5\n{way}\n}}\n")
-    policy = rules("mode:whitelist", "include <harmless>", "chdir:log")
+    policy = rules("mode:whitelist", "default:errno(EACCES)", "include <harmless>", "stat:allow", "chdir:log")
     command = [DETOX, "--floor", floor, "--log", log, "--skip-enoent", *policy, "sh", "-c", 'while read name; do cd "$name"; echo; done']
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as shell:
         for index, name in enumerate(["/usr", "/etc", "/var"]):

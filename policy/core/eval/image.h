@@ -211,7 +211,7 @@ struct policy_image {
 	bool names_hosts;   /* some rule has a host() */
 	bool uses_resolver; /* some rule permits the resolver in the place of the name servers */
 	uint32_t regex_count;
-	uint32_t counter_count; /* one for each rule with a TEST_TIMING */
+	uint32_t counter_count;                          /* one for each rule with a TEST_TIMING */
 	uint32_t trigger_count, triggers[TRIGGER_LIMIT]; /* strings: what follows each different `until` */
 	uint32_t layer_count, layers[LAYER_LIMIT];       /* where they lie, from here; none for a single policy */
 	uint32_t first_rule;                             /* of a layer: the number of its rule 0 among all the rules */
@@ -254,7 +254,11 @@ static inline const struct policy_image *image_layer(const struct policy_image *
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `layer` is a name that the macro declares. */
 #define FOR_EACH_LAYER(layer, image)                                                                                   \
-	for (struct { const struct policy_image *policy; uint32_t index; } layer = {0}; (layer.policy = image_layer(image, layer.index)); layer.index++)
+	for (struct {                                                                                                  \
+		     const struct policy_image *policy;                                                                \
+		     uint32_t index;                                                                                   \
+	     } layer = {0};                                                                                            \
+	     (layer.policy = image_layer(image, layer.index)); layer.index++)
 
 static inline const void *image_section(const struct policy_image *image, enum section section)
 {

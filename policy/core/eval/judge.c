@@ -280,7 +280,8 @@ static void ask_about_ioctl(struct question *question, struct verdict *strictest
 		*strictest = writing;
 }
 
-static struct verdict judge_layer(const struct policy_image *image, const struct request *request, struct witness *witness)
+static struct verdict judge_layer(const struct policy_image *image, const struct request *request,
+                                  struct witness *witness)
 {
 	const struct plan *plan = policy_plan(image, request->call);
 	struct question question = {.image = image, .request = request, .witness = witness};

@@ -57,7 +57,8 @@ static void take_entry(struct draft *draft, struct contents *contents, const FTS
 	if (is_unreadable || S_ISDIR(status->st_mode))
 		return;
 	contents->has_code |= use & ACCESS_EXEC || (use == ACCESS_READ && matches_any(entry->fts_name, code_names));
-	contents->has_secret |= is_secret_file(entry->fts_path) || (!use && S_ISREG(status->st_mode) && !(status->st_mode & S_IROTH));
+	contents->has_secret |=
+	        is_secret_file(entry->fts_path) || (!use && S_ISREG(status->st_mode) && !(status->st_mode & S_IROTH));
 	contents->written += (use & ACCESS_WRITE) != 0;
 	contents->others += !(use & ACCESS_WRITE) && !is_old_log(entry->fts_name);
 }
@@ -70,7 +71,8 @@ static struct contents survey(struct draft *draft, char *directory)
 	struct stat status = {0};
 	unsigned count = 0;
 
-	for (FTSENT *entry; tree && (count || stat(directory, &status) == 0) && count++ < ENTRY_LIMIT && (entry = fts_read(tree));)
+	for (FTSENT *entry;
+	     tree && (count || stat(directory, &status) == 0) && count++ < ENTRY_LIMIT && (entry = fts_read(tree));)
 		take_entry(draft, &contents, entry, status.st_uid);
 	if (tree)
 		fts_close(tree);
@@ -84,9 +86,11 @@ static bool holds_policy(const struct draft *draft, const char *directory)
 
 static bool is_own(struct draft *draft, char *directory, unsigned access)
 {
-	static const char *const of_others[] = {"/etc/default", "/etc/ssl", "/etc/security", "/run/systemd*", "/run/user/*", "/var/log/journal*", NULL};
+	static const char *const of_others[] = {
+	        "/etc/default", "/etc/ssl", "/etc/security", "/run/systemd*", "/run/user/*", "/var/log/journal*", NULL};
 
-	if (is_shared_directory(directory) || matches_any(directory, of_others) || file_review_reason(draft, directory, access))
+	if (is_shared_directory(directory) || matches_any(directory, of_others) ||
+	    file_review_reason(draft, directory, access))
 		return false;
 
 	struct contents contents = survey(draft, directory);
@@ -131,7 +135,8 @@ size_t daemon_folder(struct draft *draft, struct trie *decisions, const char *pa
 	if (found || (access != ACCESS_READ && access != ACCESS_WRITE))
 		return found;
 	/* A directory that it reads stands for itself. */
-	snprintf(directory, sizeof directory, "%s%s", path, access == ACCESS_READ && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? "/" : "");
+	snprintf(directory, sizeof directory, "%s%s", path,
+	         access == ACCESS_READ && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? "/" : "");
 	for (char *slash; depth <= CONTENT_DEPTH && (slash = strrchr(directory, '/')) && slash > directory; depth++) {
 		*slash = '\0';
 		if ((!depth || (access == ACCESS_READ && matches_any(directory, content_names))) &&

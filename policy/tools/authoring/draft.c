@@ -63,7 +63,10 @@ static void note_deliberate_refusal(struct draft *draft, const struct resolved_c
 
 	const char *review = workspace_format(&draft->workspace, "%s refuses this; to allow it, put it first.", buffer);
 	for (unsigned i = 0; i < request->act_count; i++)
-		add_statement(draft, TOPIC_OVERRIDES, workspace_format(&draft->workspace, "%s:allow", exact_rule(draft, request, &request->acts[i])), review);
+		add_statement(
+		        draft, TOPIC_OVERRIDES,
+		        workspace_format(&draft->workspace, "%s:allow", exact_rule(draft, request, &request->acts[i])),
+		        review);
 }
 
 static bool was_refused(const struct log_record *record)

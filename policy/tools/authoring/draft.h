@@ -52,7 +52,7 @@ struct service {
 	struct trie by_pid;      /* their places there, from 1 */
 	struct trie users;       /* as whom they run */
 	unsigned user_count;
-	const char *trigger;     /* what ends the rights that only the start needs; or NULL */
+	const char *trigger; /* what ends the rights that only the start needs; or NULL */
 };
 
 struct draft {
@@ -88,8 +88,8 @@ struct draft {
 	struct trie used;      /* by path: the kinds of access that it has had */
 	const char *program;   /* the first that it runs, or else the last that listens */
 	bool has_used[OP_COUNT];
-	uint64_t capabilities;                    /* that a call has failed without */
-	uint16_t capability_users[64];            /* for each, the first such operation */
+	uint64_t capabilities;         /* that a call has failed without */
+	uint16_t capability_users[64]; /* for each, the first such operation */
 	struct service service;
 	bool was_refused_a_name; /* and not only in an audit */
 	bool names_hosts;        /* a grant has host() */

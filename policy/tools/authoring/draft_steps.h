@@ -80,9 +80,10 @@ struct shape {
 	bool is_tree;   /* it stands for the directory and all below it */
 	bool is_staged; /* a random name that was renamed into place; a wildcard could match the final name's neighbours
 	                 */
-	bool is_listing;     /* it stands for the names in the directory, and nothing deeper */
-	bool open[PATH_MAX]; /* for each byte, whether it varies */
-	bool varies_in_length; /* a part that is not all digits may be longer or shorter too, as a PID in another base */
+	bool is_listing;       /* it stands for the names in the directory, and nothing deeper */
+	bool open[PATH_MAX];   /* for each byte, whether it varies */
+	bool varies_in_length; /* a part that is not all digits may be longer or shorter too, as a PID in another base
+	                        */
 };
 
 void shape_of(struct draft *draft, const char *path, struct shape *shape);

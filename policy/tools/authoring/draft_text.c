@@ -56,7 +56,8 @@ static bool is_tree(const char *item)
 static bool is_within(const struct drafted_grant *grant, const struct drafted_grant *tree)
 {
 	return !grant->review && !tree->until && tree->head && is_tree(tree->item) && grant->topic == tree->topic &&
-	       compare_strings(grant->head, tree->head) == 0 && strncmp(grant->item, tree->item, strlen(tree->item) - 2) == 0;
+	       compare_strings(grant->head, tree->head) == 0 &&
+	       strncmp(grant->item, tree->item, strlen(tree->item) - 2) == 0;
 }
 
 /* The grants are sorted by meaning, so a tree comes just before what it holds. */
@@ -75,7 +76,8 @@ static void drop_covered(struct vector *vector)
 	vector->count = kept;
 }
 
-/* A directory that holds one dangerous file and many others is granted once, with the warning. A grant that lasts replaces one that ends. */
+/* A directory that holds one dangerous file and many others is granted once, with the warning. A grant that lasts
+ * replaces one that ends. */
 static void sort_grants(struct vector *vector)
 {
 	struct drafted_grant *grants = vector->items;
@@ -141,8 +143,9 @@ static bool shares_line(const struct draft *draft, const struct statement_text *
 {
 	const struct statement_text *last = statement - 1;
 
-	return draft->is_learning && statement->topic == last->topic && statement->topic != TOPIC_NOTES && !statement->review &&
-	       !last->review && !strchr(last->text, '\n') && column + strlen(statement->text) <= LINE_WIDTH;
+	return draft->is_learning && statement->topic == last->topic && statement->topic != TOPIC_NOTES &&
+	       !statement->review && !last->review && !strchr(last->text, '\n') &&
+	       column + strlen(statement->text) <= LINE_WIDTH;
 }
 
 const char *draft_text(struct draft *draft)

@@ -24,7 +24,8 @@ static size_t longest_in(const char *text, size_t size, const char *word, size_t
 		while (common < length && at + common < end && at[common] == word[common])
 			common++;
 		if (common == length || at + common == end || at[common] == 'X' || !isalnum((uint8_t)at[common]))
-			best = common == length || at == text || !isalnum((uint8_t)at[-1]) ? larger(best, common) : best;
+			best = common == length || at == text || !isalnum((uint8_t)at[-1]) ? larger(best, common)
+			                                                                   : best;
 	}
 	return best;
 }
@@ -32,7 +33,8 @@ static size_t longest_in(const char *text, size_t size, const char *word, size_t
 static size_t longest_in_file(const char *path, const char *word, size_t length, size_t best)
 {
 	struct stat status;
-	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+	                                                             : -1;
 	void *text = fd < 0 ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (fd >= 0)
@@ -57,7 +59,9 @@ size_t fixed_length(struct draft *draft, const char *word, size_t length)
 
 	for (uint32_t i = 0; i < smaller(draft->texts.count, TEXT_LIMIT) && best < length; i++) {
 		const char *path = ((const char **)draft->texts.items)[i];
-		size_t found = *trie_value(&draft->workspace, &draft->used, path, strlen(path)) & ACCESS_WRITE ? 0 : longest_in_file(path, word, length, 0);
+		size_t found = *trie_value(&draft->workspace, &draft->used, path, strlen(path)) & ACCESS_WRITE
+		                       ? 0
+		                       : longest_in_file(path, word, length, 0);
 
 		/* Any three letters stand somewhere in a large file. */
 		best = found == length || found > SHORTEST_PREFIX + 1 ? larger(best, found) : best;

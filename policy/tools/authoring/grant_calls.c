@@ -90,7 +90,8 @@ static void keep_argument(struct draft *draft, const struct act *act, unsigned p
 	grant->item = workspace_copy(&draft->workspace, buffer, text.length);
 }
 
-/* getaddrinfo() tries the addresses that a server may listen on. An allow would also permit TCP to that port of this host. */
+/* getaddrinfo() tries the addresses that a server may listen on. An allow would also permit TCP to that port of this
+ * host. */
 static bool only_sorts(const struct resolved_call *call, const struct request *request)
 {
 	char host[64];
@@ -102,7 +103,8 @@ static bool only_sorts(const struct resolved_call *call, const struct request *r
 	return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
 }
 
-static void grant_act(struct draft *draft, const struct resolved_call *call, const struct request *request, const struct act *act)
+static void grant_act(struct draft *draft, const struct resolved_call *call, const struct request *request,
+                      const struct act *act)
 {
 	enum operation_id operation = act->operation;
 	const char *name = call_spelling(operation_info(operation)->classic)->name;
@@ -115,7 +117,9 @@ static void grant_act(struct draft *draft, const struct resolved_call *call, con
 		return;
 	if (operation == OP_connect && only_sorts(call, request)) {
 		grant.head = NULL;
-		grant.item = workspace_format(&draft->workspace, "connect(*, inet(any(\"0.0.0.0\", \"::\"), %u)):errno(ENETUNREACH)", address_port(&request->address));
+		grant.item = workspace_format(&draft->workspace,
+		                              "connect(*, inet(any(\"0.0.0.0\", \"::\"), %u)):errno(ENETUNREACH)",
+		                              address_port(&request->address));
 	} else if (operation == OP_connect || operation == OP_bind) {
 		grant.head = workspace_format(&draft->workspace, "%s(*, ", name);
 		grant.item = address_rule(draft, call, request);

@@ -1,6 +1,7 @@
 /*
- * Drafts the `capabilities` statement, since a whitelist keeps none without it. The records that `detox learn` reads say
- * which capabilities a call has failed without. The others, and all of those in a stored log, are inferred from the call.
+ * Drafts the `capabilities` statement, since a whitelist keeps none without it. The records that `detox learn` reads
+ * say which capabilities a call has failed without. The others, and all of those in a stored log, are inferred from the
+ * call.
  */
 #include "policy/describe/call.h"
 #include "policy/describe/capabilities.h"
@@ -156,7 +157,8 @@ void grant_capabilities(struct draft *draft)
 
 	for (size_t i = 0; i < draft->needs.count; i++)
 		if (resolved_call_request(draft_need(draft, i), &request))
-			note_capabilities(draft, inferred(draft, draft_need(draft, i), &request), request.acts[0].operation);
+			note_capabilities(draft, inferred(draft, draft_need(draft, i), &request),
+			                  request.acts[0].operation);
 
 	/* A reload or a stop is passed on to workers that have another user, even if this run has shown neither. */
 	if (draft->service.is_daemon && draft->capabilities & CAPABILITY(SETUID) && draft->has_used[OP_clone])
@@ -169,5 +171,6 @@ void grant_capabilities(struct draft *draft)
 	text_string(&statement, "capabilities:");
 	capabilities_print(&statement, wanted);
 	if (wanted)
-		add_statement(draft, TOPIC_CAPABILITIES, workspace_copy(&draft->workspace, buffer, statement.length), review_of(draft, wanted));
+		add_statement(draft, TOPIC_CAPABILITIES, workspace_copy(&draft->workspace, buffer, statement.length),
+		              review_of(draft, wanted));
 }

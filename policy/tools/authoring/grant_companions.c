@@ -4,8 +4,8 @@
 #include "policy/tools/tables/names.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* None of these reaches anything but what the first call has given. A send to an address needs `connect` too. */
 #define ON_SOCKETS "shutdown, getsockname, getpeername, getsockopt, setsockopt, recvfrom, recvmsg, sendto, sendmsg"
@@ -68,8 +68,11 @@ static void grant_own_package(struct draft *draft)
 	size_t length = daemon_folder(draft, NEW(&draft->workspace, struct trie), draft->program, ACCESS_READ);
 	char *package = workspace_copy(&draft->workspace, draft->program, length);
 
-	if (length && is_package(package) && is_unlisted(draft, workspace_format(&draft->workspace, "%s/module", package)))
-		add_grant(draft, (struct drafted_grant){.topic = TOPIC_READ, .head = "@path-read(", .item = tree_pattern(&draft->workspace, package)});
+	if (length && is_package(package) &&
+	    is_unlisted(draft, workspace_format(&draft->workspace, "%s/module", package)))
+		add_grant(draft, (struct drafted_grant){.topic = TOPIC_READ,
+		                                        .head = "@path-read(",
+		                                        .item = tree_pattern(&draft->workspace, package)});
 }
 
 void grant_companions(struct draft *draft)
@@ -78,8 +81,11 @@ void grant_companions(struct draft *draft)
 		if (draft->has_used[companions[i].operation])
 			grant_list(draft, companions[i].topic, companions[i].calls);
 	/* The failed logins are recorded beside the others. */
-	if (*trie_value(&draft->workspace, &draft->used, LOGINS, strlen(LOGINS)) & ACCESS_WRITE && is_unlisted(draft, FAILED_LOGINS))
-		add_grant(draft, (struct drafted_grant){.topic = TOPIC_WRITE, .head = "@path-write(", .item = "\"" FAILED_LOGINS "\""});
+	if (*trie_value(&draft->workspace, &draft->used, LOGINS, strlen(LOGINS)) & ACCESS_WRITE &&
+	    is_unlisted(draft, FAILED_LOGINS))
+		add_grant(draft, (struct drafted_grant){.topic = TOPIC_WRITE,
+		                                        .head = "@path-write(",
+		                                        .item = "\"" FAILED_LOGINS "\""});
 	if (draft->service.is_daemon)
 		grant_own_package(draft);
 }

@@ -97,7 +97,8 @@ static const char *cgroup_pattern(struct draft *draft, const struct path *path)
 static size_t folder_for(struct draft *draft, struct file_grouping *grouping, const char *path)
 {
 	size_t grouped = grouping_find(grouping, path);
-	size_t own = draft->service.is_daemon ? daemon_folder(draft, &grouping->own_folders, path, grouping->access) : 0;
+	size_t own =
+	        draft->service.is_daemon ? daemon_folder(draft, &grouping->own_folders, path, grouping->access) : 0;
 
 	return grouped && own ? smaller(grouped, own) : grouped ?: own;
 }
@@ -179,9 +180,12 @@ void grant_given_folders(struct draft *draft)
 	for (uint32_t i = 0; i < draft->given_folders.count; i++) {
 		const struct given_folder *folder = (struct given_folder *)draft->given_folders.items + i;
 		const char *head = folder->is_writable ? "@path-write(" : "@path-read(";
-		const char *item = folder->is_file ? literal_pattern(&draft->workspace, "", folder->path, strlen(folder->path))
-		                                   : tree_pattern(&draft->workspace, folder->path);
+		const char *item = folder->is_file
+		                           ? literal_pattern(&draft->workspace, "", folder->path, strlen(folder->path))
+		                           : tree_pattern(&draft->workspace, folder->path);
 
-		add_grant(draft, (struct drafted_grant){.topic = folder->is_writable ? TOPIC_WRITE : TOPIC_READ, .head = head, .item = item});
+		add_grant(draft, (struct drafted_grant){.topic = folder->is_writable ? TOPIC_WRITE : TOPIC_READ,
+		                                        .head = head,
+		                                        .item = item});
 	}
 }

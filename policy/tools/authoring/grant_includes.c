@@ -21,10 +21,12 @@ static const struct {
         {"users", "open(any(\"/etc/passwd\", \"/etc/group\"), readonly)", NULL},
 };
 
-/* A rule with host() makes <dns> needless for the host's name servers. A daemon that looks nothing up gets only their addresses. */
+/* A rule with host() makes <dns> needless for the host's name servers. A daemon that looks nothing up gets only their
+ * addresses. */
 static bool is_left_to_host(const struct draft *draft, const struct address *address)
 {
-	return address->known.host[0] || (address->known.is_redirected && (draft->names_hosts || draft->service.is_daemon));
+	return address->known.host[0] ||
+	       (address->known.is_redirected && (draft->names_hosts || draft->service.is_daemon));
 }
 
 static bool is_asked_for(struct draft *draft, const char *triggers)
@@ -50,8 +52,12 @@ void grant_includes(struct draft *draft)
 	if (draft->is_new)
 		add_statement(draft, TOPIC_INCLUDES, "include <harmless>", NULL);
 	for (size_t i = 0; i < COUNT(includes); i++)
-		if (!(draft->is_new && matches_any(includes[i].name, within_harmless)) && is_asked_for(draft, includes[i].triggers))
-			add_statement(draft, TOPIC_INCLUDES, workspace_format(&draft->workspace, "include <%s>", includes[i].name), includes[i].review);
+		if (!(draft->is_new && matches_any(includes[i].name, within_harmless)) &&
+		    is_asked_for(draft, includes[i].triggers))
+			add_statement(draft, TOPIC_INCLUDES,
+			              workspace_format(&draft->workspace, "include <%s>", includes[i].name),
+			              includes[i].review);
 	if (draft->makes_code)
-		add_statement(draft, TOPIC_INCLUDES, "include <jit>", "it makes code at run time, and so could an attacker.");
+		add_statement(draft, TOPIC_INCLUDES, "include <jit>",
+		              "it makes code at run time, and so could an attacker.");
 }

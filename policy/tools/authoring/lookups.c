@@ -1,8 +1,8 @@
 #include "policy/tools/authoring/lookups.h"
 
 #include "policy/core/eval/host_names.h"
-#include "policy/describe/call.h"
 #include "policy/core/eval/refusal.h"
+#include "policy/describe/call.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -38,7 +38,7 @@ static bool binds_needlessly(const struct request *request, bool is_datagram)
 
 /* Any name may be looked up if the name server itself may be reached. */
 static struct verdict layer_judges_lookup(const struct policy_image *image, const struct request *lookup,
-                                   struct witness *witness)
+                                          struct witness *witness)
 {
 	struct request direct = *lookup;
 
@@ -76,8 +76,8 @@ struct verdict judge_with_resolver(const struct policy_image *image, const struc
 		return judge_lookup(image, request, witness);
 
 	struct verdict verdict = policy_judge(image, request, witness);
-	bool is_spared =
-	        sorts_addresses(request, is_datagram) || (verdict_is_unlisted(verdict) && binds_needlessly(request, is_datagram));
+	bool is_spared = sorts_addresses(request, is_datagram) ||
+	                 (verdict_is_unlisted(verdict) && binds_needlessly(request, is_datagram));
 
 	return image->uses_resolver && verdict.action < ACTION_RETURN && is_spared ? allowed : verdict;
 }

@@ -5,9 +5,9 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <linux/sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <linux/sched.h>
 
 #define FIRST_EPHEMERAL_PORT 32768 /* Linux's default range */
 #define LAST_EPHEMERAL_PORT 60999
@@ -121,7 +121,8 @@ static void observe_pid_part(struct draft *draft, const struct log_record *recor
 		/* A short one must stand alone, or it may be a part of a word by chance. */
 		if (!start || (length < 4 && ((start > name && isalnum((uint8_t)start[-1])) || isalnum((uint8_t)*end))))
 			continue;
-		*trie_value(&draft->workspace, &draft->pid_parts, path, strlen(path)) = (start - name) << 8 | (end - start);
+		*trie_value(&draft->workspace, &draft->pid_parts, path, strlen(path)) =
+		        (start - name) << 8 | (end - start);
 		return;
 	}
 }
@@ -131,8 +132,10 @@ static void observe_use(struct draft *draft, const struct request *request, cons
 	uint32_t *use = trie_value(&draft->workspace, &draft->used, path->resolved, path->length);
 	unsigned access = path->access & ACCESS_LOOKUP ? 0 : path->access;
 
-	if (!*use && access && !(access & ACCESS_WRITE) && path->state == PATH_EXISTS && request->acts[0].operation != OP_getdents)
-		*VECTOR_ADD(&draft->workspace, &draft->texts, const char *) = workspace_copy(&draft->workspace, path->resolved, path->length);
+	if (!*use && access && !(access & ACCESS_WRITE) && path->state == PATH_EXISTS &&
+	    request->acts[0].operation != OP_getdents)
+		*VECTOR_ADD(&draft->workspace, &draft->texts, const char *) =
+		        workspace_copy(&draft->workspace, path->resolved, path->length);
 	*use |= access;
 }
 
@@ -163,7 +166,8 @@ static void observe_path(struct draft *draft, const struct log_record *record, c
 	observe_pid_part(draft, record, path->resolved);
 	if (is_directory || act->operation != OP_open || act->fields[FIELD_open_flags] & O_EXCL)
 		*made |= MADE_ANEW;
-	*VECTOR_ADD(&draft->workspace, &draft->made_names, const char *) = workspace_copy(&draft->workspace, path->resolved, path->length);
+	*VECTOR_ADD(&draft->workspace, &draft->made_names, const char *) =
+	        workspace_copy(&draft->workspace, path->resolved, path->length);
 }
 
 /*
@@ -237,7 +241,8 @@ void observe_transient_names(struct draft *draft)
 
 		if (!(made & MADE_ANEW) || (made & MADE_EXACTLY && !(made & MADE_STAGED)) || strlen(name) > NAME_MAX ||
 		    *trie_value(&draft->workspace, &draft->pid_parts, path, strlen(path)) || has_number(draft, path) ||
-		    lstat(path, &(struct stat){0}) == 0 || was_made(draft, workspace_copy(&draft->workspace, path, name - 1 - path)))
+		    lstat(path, &(struct stat){0}) == 0 ||
+		    was_made(draft, workspace_copy(&draft->workspace, path, name - 1 - path)))
 			continue;
 		searches++;
 
@@ -264,8 +269,11 @@ void observe(struct draft *draft, const struct log_record *record, const struct 
 
 	observe_service(draft, record, request);
 	/* The C library tries unix sockets and netlink in any program, and a thread is no process. */
-	draft->has_used[operation] |= operation == OP_clone ? !(request->acts[0].fields[FIELD_clone_flags] & CLONE_THREAD)
-	                              : operation == OP_connect ? address_is_inet(&request->address) || (request->path_count && request->paths[0].state == PATH_EXISTS) : true;
+	draft->has_used[operation] |=
+	        operation == OP_clone     ? !(request->acts[0].fields[FIELD_clone_flags] & CLONE_THREAD)
+	        : operation == OP_connect ? address_is_inet(&request->address) ||
+	                                            (request->path_count && request->paths[0].state == PATH_EXISTS)
+	                                  : true;
 	observe_pid(draft, record->pid);
 	observe_pid(draft, record->tid);
 	for (unsigned i = 0; i < request->path_count; i++)

@@ -17,7 +17,7 @@ enum {
 	MADE_STAGED = 1 << 11,  /* it was made under this name, and then given its final one */
 	MADE_ANEW = 1 << 12,    /* the call would have failed if the name had been taken, or the file is staged */
 	MADE_AND_MOVED = 1 << 13,
-	SUFFIX_SHIFT = 16,      /* of the suffix's length */
+	SUFFIX_SHIFT = 16, /* of the suffix's length */
 };
 
 static inline uint32_t *made_at(struct draft *draft, const char *path, size_t length)
@@ -32,7 +32,7 @@ static inline bool is_word_byte(char byte)
 
 /* An entry of draft->pid_parts has the part's offset in the name as its second byte, and its length as its first. */
 #define PID_PART_OFFSET(entry) ((entry) >> 8)
-#define PID_PART_LENGTH(entry) ((entry) & UINT8_MAX)
+#define PID_PART_LENGTH(entry) ((entry)&UINT8_MAX)
 
 /* varying_names.c: whether the path's last name holds a PID, a long number, a hash or a date. */
 bool has_number(struct draft *draft, const char *path);

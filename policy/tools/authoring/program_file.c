@@ -1,7 +1,7 @@
 #include "policy/tools/authoring/program_file.h"
 
-#include "rewriter/cpu.h"
 #include "base/kernel.h"
+#include "rewriter/cpu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
 
 static const struct cpu *cpu_of(const Elf64_Ehdr *header)
 {
@@ -110,7 +109,12 @@ static bool visit_segment(const struct elf_file *file, const Elf64_Phdr *segment
 {
 	/* Listing the patches writes nothing to the code. A real mapping would include the rest of the last page. */
 	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, SMALLEST_PAGE), file->size);
-	struct code code = {file, segment->p_offset, (uint8_t *)file->bytes + segment->p_offset, end - segment->p_offset, cpu_of(&file->header), 0};
+	struct code code = {file,
+	                    segment->p_offset,
+	                    (uint8_t *)file->bytes + segment->p_offset,
+	                    end - segment->p_offset,
+	                    cpu_of(&file->header),
+	                    0};
 	struct arena scratch = {.size = rewrite_scratch_size(&code)};
 	struct rewrite rewrite;
 

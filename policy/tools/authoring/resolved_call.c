@@ -3,8 +3,8 @@
 
 #include "policy/core/eval/regex.h"
 #include "policy/describe/families.h"
-#include "policy/tools/authoring/lookups.h"
 #include "policy/describe/triggers.h"
+#include "policy/tools/authoring/lookups.h"
 
 #include <errno.h>
 #include <linux/sched.h>

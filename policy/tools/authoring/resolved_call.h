@@ -54,6 +54,7 @@ struct verdict resolved_call_judge(const struct compiler *compiler, const struct
                                    const struct request *request);
 
 /* The triggers of the policy that the call fires if it is permitted, apart from `ready`. */
-unsigned resolved_call_triggers(const struct compiler *compiler, const struct resolved_call *call, const struct request *request);
+unsigned resolved_call_triggers(const struct compiler *compiler, const struct resolved_call *call,
+                                const struct request *request);
 /* A copy that lasts as long as the workspace. */
 struct resolved_call *resolved_call_copy(struct workspace *workspace, const struct resolved_call *call);

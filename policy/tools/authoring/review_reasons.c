@@ -51,7 +51,8 @@ bool was_made(struct draft *draft, const char *path)
 
 bool is_secret_file(const char *path)
 {
-	static const char *const key_names[] = {"*.pem", "*.p12", "*.pfx", "*key*", "*secret*", "*token*", "*passw*", NULL};
+	static const char *const key_names[] = {"*.pem",    "*.p12",   "*.pfx",   "*key*",
+	                                        "*secret*", "*token*", "*passw*", NULL};
 	struct stat status;
 
 	return matches_any(path, secrets) || (matches_any(strrchr(path, '/'), key_names) && stat(path, &status) == 0 &&

@@ -71,7 +71,9 @@ void observe_service(struct draft *draft, const struct log_record *record, const
 	service->has_become_ready |= is_after(&record->call, "ready");
 	service->catches_reload |= record->catches_reload;
 	service->watches_files |= operation == OP_inotify_add_watch;
-	service->is_daemon |= draft->is_learning && (service->has_become_ready || (binds_fixed_address(request) && address_is_inet(&request->address)));
+	service->is_daemon |=
+	        draft->is_learning &&
+	        (service->has_become_ready || (binds_fixed_address(request) && address_is_inet(&request->address)));
 }
 
 static bool only_workers_accept(struct draft *draft)
@@ -93,7 +95,9 @@ static const char *start_right(const struct request *request)
 
 	switch (request->acts[0].operation) {
 	case OP_open:
-		return !(path->access & ACCESS_WRITE) && path->state == PATH_EXISTS && is_secret_file(path->resolved) ? "its secrets" : NULL;
+		return !(path->access & ACCESS_WRITE) && path->state == PATH_EXISTS && is_secret_file(path->resolved)
+		               ? "its secrets"
+		               : NULL;
 	case OP_bind:
 		return binds_fixed_address(request) ? "bind" : NULL;
 	case OP_execve:
@@ -127,14 +131,17 @@ static void propose(struct draft *draft, const char *trigger)
 	/* The kinds that it also needs later are struck out first. */
 	for (int is_before = 0; is_before < 2; is_before++)
 		for (size_t i = 0; i < draft->needs.count; i++) {
-			const char *right = resolved_call_request(draft_need(draft, i), &request) ? start_right(&request) : NULL;
+			const char *right =
+			        resolved_call_request(draft_need(draft, i), &request) ? start_right(&request) : NULL;
 
 			if (right && is_after(draft_need(draft, i), trigger) != is_before &&
 			    !(*trie_value(&draft->workspace, seen, right, strlen(right)))++ && is_before)
 				text_format(&list, "%s%s", list.length ? ", " : "", right);
 		}
 	if (list.length)
-		add_note(draft, workspace_format(&draft->workspace, "Unless a reload needs them, add `until %s` to the rules for: %s.", trigger, buffer));
+		add_note(draft, workspace_format(&draft->workspace,
+		                                 "Unless a reload needs them, add `until %s` to the rules for: %s.",
+		                                 trigger, buffer));
 }
 
 void choose_trigger(struct draft *draft)
@@ -146,7 +153,8 @@ void choose_trigger(struct draft *draft)
 	service->is_daemon |= draft->is_learning && service->has_accepted && !draft->binds;
 	if (!trigger || !service->is_daemon || !draft->is_new)
 		return;
-	if ((service->has_accepted && only_workers_accept(draft)) || !(service->catches_reload || service->watches_files))
+	if ((service->has_accepted && only_workers_accept(draft)) ||
+	    !(service->catches_reload || service->watches_files))
 		service->trigger = trigger;
 	else
 		propose(draft, trigger);

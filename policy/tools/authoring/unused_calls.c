@@ -77,7 +77,8 @@ static void note_site(void *context, uint64_t address, enum site_route route)
 	struct findings *findings = context;
 	struct symbol symbol;
 
-	if (route != ROUTE_UNPROVEN && !(symbol_at(&findings->file, address, &symbol) && note_function(findings, symbol.name)))
+	if (route != ROUTE_UNPROVEN &&
+	    !(symbol_at(&findings->file, address, &symbol) && note_function(findings, symbol.name)))
 		findings->makes_any = true;
 }
 
@@ -94,9 +95,12 @@ void note_unused_calls(struct draft *draft)
 	program_file_close(&findings.file);
 	for (size_t i = 0; i < COUNT(sensitive); i++)
 		if (findings.could_make[i] && !draft->has_used[sensitive[i].operation])
-			text_format(&list, "%s%s", list.length ? ", " : "", sensitive[i].operation == OP_clone ? "fork" : operation_info(sensitive[i].operation)->name);
+			text_format(&list, "%s%s", list.length ? ", " : "",
+			            sensitive[i].operation == OP_clone ? "fork"
+			                                               : operation_info(sensitive[i].operation)->name);
 	if (findings.makes_any)
 		text_format(&list, "%sany call by its number", list.length ? "; and " : "");
 	if (list.length)
-		add_note(draft, workspace_format(&draft->workspace, "Its code can also make these, which this run did not: %s.", buffer));
+		add_note(draft, workspace_format(&draft->workspace,
+		                                 "Its code can also make these, which this run did not: %s.", buffer));
 }

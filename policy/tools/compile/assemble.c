@@ -122,7 +122,8 @@ void assemble_image(struct compiler *compiler, struct policy_settings settings)
 	compiler->image->counter_count = compiler->counter_count;
 	compiler->image->trigger_count = compiler->trigger_count;
 	for (uint32_t i = 0; i < compiler->trigger_count; i++)
-		compiler->image->triggers[i] = add_string(compiler, compiler->triggers[i], strlen(compiler->triggers[i]));
+		compiler->image->triggers[i] =
+		        add_string(compiler, compiler->triggers[i], strlen(compiler->triggers[i]));
 	choose_guarded(compiler);
 	link_clauses(compiler, compiler->image);
 

@@ -114,8 +114,8 @@ struct compiler {
 	const struct term *include;  /* as in struct written_rule */
 	enum operation_id operation; /* whose arguments are being compiled */
 	bool permits;
-	bool protects; /* it refuses whenever it matches: it is no handler's rule, and injects no fault */
-	bool negated;  /* within not(...) */
+	bool protects;   /* it refuses whenever it matches: it is no handler's rule, and injects no fault */
+	bool negated;    /* within not(...) */
 	bool is_trigger; /* its clauses are those of a call after `until` */
 	unsigned needs;
 };

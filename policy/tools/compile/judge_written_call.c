@@ -87,7 +87,7 @@ static int judge_call(const struct compiler *compiler, const struct written_call
 	                                .called = called,
 	                                .regex = match,
 	                                .turn = turn_of,
-.fired = written->fired},
+	                                .fired = written->fired},
 	                               compiler,
 	                               written};
 	const struct plan *plan = policy_plan(compiler->image, written->call);

@@ -205,7 +205,8 @@ static void refuse_code(struct compiler *joint, const struct compiler *layer)
 	for (uint32_t rule = 1; rule < layer->rules.count; rule++)
 		if (image_rule(layer->image, rule)->action == ACTION_HANDLER || is_hook(written[rule].statement)) {
 			ERROR(joint, written[rule].statement,
-			      "of several policies only the first may have handlers or hooks, which could lift its refusals");
+			      "of several policies only the first may have handlers or hooks, which could lift its "
+			      "refusals");
 			return;
 		}
 }
@@ -249,7 +250,8 @@ static bool compile_within_budget(struct compiler *joint, unsigned options)
 	if (setjmp(joint->workspace.exhausted))
 		return false;
 	if (input->base_count >= LAYER_LIMIT)
-		error_at(&joint->workspace, (struct location){.source = source_of_text(&joint->workspace, "--policy", "", 0)},
+		error_at(&joint->workspace,
+		         (struct location){.source = source_of_text(&joint->workspace, "--policy", "", 0)},
 		         "at most %d policies can judge a run", LAYER_LIMIT);
 	else
 		compile_each(joint, options, count);

@@ -4,8 +4,8 @@
  */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/compile/literal_paths.h"
-#include "policy/tools/syntax/parse.h"
 #include "policy/tools/compile/written_call.h"
+#include "policy/tools/syntax/parse.h"
 
 #include <stdlib.h>
 

@@ -10,8 +10,8 @@ struct flags_text {
 
 /* Where a policy comes from: the options of the command line. */
 struct policy_input {
-	const char *file;               /* or NULL: the rules alone, as a blacklist */
-	const char *const *bases;       /* further policies that judge each call; no other option adds rules to them */
+	const char *file;         /* or NULL: the rules alone, as a blacklist */
+	const char *const *bases; /* further policies that judge each call; no other option adds rules to them */
 	size_t base_count;
 	const char *const *include_directories; /* -I */
 	size_t include_directory_count;

@@ -1,4 +1,5 @@
-/* The statements that are not rules: mode, default, base, floor, report, guard, capabilities, environment and private. */
+/* The statements that are not rules: mode, default, base, floor, report, guard, capabilities, environment and private.
+ */
 #include "policy/tools/compile/compiler.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/syntax/control_characters.h"
@@ -161,7 +162,8 @@ static enum floor_mode settle_floor(struct compiler *compiler)
 struct policy_settings settle_settings(struct compiler *compiler)
 {
 	/* Only a whitelist can include a fragment that has a default. */
-	bool whitelist = compiler->mode.statement ? compiler->mode.value : compiler->is_fragment && compiler->unlisted.statement;
+	bool whitelist =
+	        compiler->mode.statement ? compiler->mode.value : compiler->is_fragment && compiler->unlisted.statement;
 	const char *file = escaped_copy(&compiler->workspace, compiler->input->file ?: "");
 	struct rule *unlisted = compiler->rules.items;
 	struct policy_settings settings = {

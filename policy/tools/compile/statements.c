@@ -180,7 +180,8 @@ static void compile_include(struct compiler *compiler, struct term *term, unsign
 	if (!within_limit(compiler, term, &compiler->includes, INCLUDE_LIMIT, "includes"))
 		return;
 	/* A shipped include has only other shipped ones below it. */
-	if (depth > DEPTH_LIMIT && !(term->kind == TERM_SHIPPED && find_shipped(workspace_format(&compiler->workspace, "<%s>", term->text)))) {
+	if (depth > DEPTH_LIMIT &&
+	    !(term->kind == TERM_SHIPPED && find_shipped(workspace_format(&compiler->workspace, "<%s>", term->text)))) {
 		limit_at(&compiler->workspace, term->location, "includes nest more than %d deep", DEPTH_LIMIT);
 		return;
 	}

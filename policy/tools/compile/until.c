@@ -83,7 +83,8 @@ uint32_t compile_until(struct compiler *compiler, const struct statement *rule, 
 		if (compiler->permits)
 			conditions = compile_trigger(compiler, rule, condition->children, conditions);
 		else
-			ERROR(compiler, condition, "until is for a rule that permits, with allow or log: rights only ever end");
+			ERROR(compiler, condition,
+			      "until is for a rule that permits, with allow or log: rights only ever end");
 	}
 	return conditions;
 }
@@ -94,7 +95,8 @@ unsigned triggers_written(struct compiler *compiler, const struct term *conditio
 
 	for (const struct term *condition = conditions; condition; condition = condition->next) {
 		const struct term *call = condition->children;
-		const char *text = term_is(condition, TERM_FORM, "after") && term_is_named(call) ? text_of(compiler, call) : NULL;
+		const char *text =
+		        term_is(condition, TERM_FORM, "after") && term_is_named(call) ? text_of(compiler, call) : NULL;
 
 		if (text && number_of(compiler, text) == compiler->trigger_count)
 			ERROR(compiler, call, "no rule has 'until %.80s'; write the call as the rule does", text);

@@ -73,8 +73,8 @@ enum {
 
 static void read_rule(struct document *document, const struct node *mapping)
 {
-	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",    "from",
-	                                   "via",  "in",   "as",     "chance", "nth", "after", "until", NULL};
+	static const char *const keys[] = {"call", "args", "except", "action", "function", "at",    "from", "via",
+	                                   "in",   "as",   "chance", "nth",    "after",    "until", NULL};
 	struct workspace *workspace = document->workspace;
 	const struct node *values[COUNT(keys)] = {0};
 	struct statement rule = {.kind = STATEMENT_RULE, .location = mapping->location};

@@ -3,6 +3,7 @@
  * policy image, so their code is mapped from the runtime's sealed file.
  */
 #include "base/raw.h"
+#include "sandboxd/abi/handler_layout.h"
 #include "sandboxd/addons/handlers/invocation.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/cpu/foreign.h"
@@ -10,7 +11,6 @@
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
-#include "sandboxd/abi/handler_layout.h"
 
 #include <errno.h>
 #include <string.h>

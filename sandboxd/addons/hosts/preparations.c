@@ -1,10 +1,10 @@
 /* Nothing here gains a permission: a call is either left unmade, or changed and then judged like any other. */
 #include "base/raw.h"
+#include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
 #include "sandboxd/addons/hosts/hosts.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/runtime/entry/dispatch.h"
-#include "policy/core/eval/refusal.h"
 
 #include <netinet/in.h>
 
@@ -87,5 +87,6 @@ struct outcome bind_unless_needless(struct call *call)
 
 	struct verdict verdict = foresee(call);
 
-	return !verdict_is_unlisted(verdict) || action_permits(verdict.action) ? dispatch_after(ADDON_hosts, call) : returning(0);
+	return !verdict_is_unlisted(verdict) || action_permits(verdict.action) ? dispatch_after(ADDON_hosts, call)
+	                                                                       : returning(0);
 }

@@ -1,11 +1,11 @@
 #include "sandboxd/addons/injection/injection.h"
 
 #include "policy/core/eval/image.h"
+#include "sandboxd/records/record.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/addon.h"
-#include "sandboxd/records/record.h"
 
 #include <errno.h>
 #include <linux/sched.h>

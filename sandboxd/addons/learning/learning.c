@@ -5,13 +5,13 @@
  * The kernel gives the evidence for a capability. A call is first made without those that may matter to it. If it
  * fails, they are given back one by one until it fares as it does natively. The program sees only that last result.
  */
+#include "base/raw.h"
 #include "policy/describe/capabilities.h"
 #include "sandboxd/records/record.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/threads/addon.h"
 #include "sandboxd/runtime/threads/program_memory.h"
-#include "base/raw.h"
 
 #include <signal.h>
 
@@ -57,7 +57,8 @@ __attribute__((noinline)) static uint64_t next_to_try(const struct call *call, l
 {
 	struct request request;
 
-	if (result >= 0 || request_read(&request, call->monitor->task, call->id, call->arguments, NEED_PATHS | NEED_ADDRESS | NEED_STRUCTS))
+	if (result >= 0 || request_read(&request, call->monitor->task, call->id, call->arguments,
+	                                NEED_PATHS | NEED_ADDRESS | NEED_STRUCTS))
 		return 0;
 	return capability_for_failure(&request, result, withheld);
 }

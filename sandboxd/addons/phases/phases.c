@@ -2,8 +2,8 @@
  * The condition `until`: watches for its triggers, tells the evaluator which have fired, and narrows the floor before
  * the call that fires one returns. A child starts with what has fired in its parent by then, and an exec keeps it.
  */
-#include "policy/describe/triggers.h"
 #include "policy/core/request/resolve.h"
+#include "policy/describe/triggers.h"
 #include "sandboxd/addons/phases/ready.h"
 #include "sandboxd/records/record.h"
 #include "sandboxd/runtime/channel/narrow.h"
@@ -78,7 +78,8 @@ static void start(const struct start_stack *stack UNUSED)
 	for (unsigned call = 1; call < CALL_COUNT; call++) {
 		unsigned needs = 0;
 
-		triggers_on[call] = triggers_on_call(sandbox.policy, call, &needs) | (ready_may_be_sent_by(call) ? ready : 0);
+		triggers_on[call] =
+		        triggers_on_call(sandbox.policy, call, &needs) | (ready_may_be_sent_by(call) ? ready : 0);
 		needs_of[call] = needs | policy_plan(sandbox.policy, call)->needs;
 	}
 }
@@ -93,7 +94,8 @@ static void add_filter(unsigned fired)
 	if (!result)
 		return;
 	report_message("cannot narrow the floor for `until` (%s), so the process ends",
-	               result > 0 ? "a thread has a seccomp filter of its own" : "the kernel refuses another seccomp filter");
+	               result > 0 ? "a thread has a seccomp filter of its own"
+	                          : "the kernel refuses another seccomp filter");
 	sandbox_kill();
 }
 
@@ -149,8 +151,10 @@ __attribute__((noinline)) static unsigned triggers_fired_by(const struct call *c
 	struct verdict refusal;
 	struct request request;
 
-	if ((open == ready && !firing) || request_read(&request, call->monitor->task, call->id, call->arguments, needs) ||
-	    (needs & NEED_PATHS && request.path_count && request_resolve(&request)) || !witness_of(call, &request, &live, &refusal))
+	if ((open == ready && !firing) ||
+	    request_read(&request, call->monitor->task, call->id, call->arguments, needs) ||
+	    (needs & NEED_PATHS && request.path_count && request_resolve(&request)) ||
+	    !witness_of(call, &request, &live, &refusal))
 		return 0;
 
 	/* An exec hands its triggers on only if it is permitted. */
@@ -218,7 +222,8 @@ static void forked(bool in_child, uint64_t flags)
 	if (!in_child)
 		return;
 	if (!(flags & CLONE_VM))
-		*state->phase = (struct phase){.progress = {state->phase->progress.fired, state->narrowed_at_fork}, .users = 1};
+		*state->phase =
+		        (struct phase){.progress = {state->phase->progress.fired, state->narrowed_at_fork}, .users = 1};
 	state->firing = 0;
 	fire(firing);
 }

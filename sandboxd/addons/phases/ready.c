@@ -41,7 +41,8 @@ bool ready_is_sent_by(const struct call *call)
 	struct msghdr message = {.msg_iov = whole.iov_base, .msg_iovlen = whole.iov_len};
 	char bytes[NOTIFICATION_LIMIT];
 
-	if (!has_option(call->arguments[0], SO_TYPE, SOCK_DGRAM) || !has_option(call->arguments[0], SO_DOMAIN, AF_UNIX) ||
+	if (!has_option(call->arguments[0], SO_TYPE, SOCK_DGRAM) ||
+	    !has_option(call->arguments[0], SO_DOMAIN, AF_UNIX) ||
 	    (call->id == CALL_sendmsg && program_read(&message, call->arguments[1], sizeof message) < 0))
 		return false;
 
@@ -49,6 +50,7 @@ bool ready_is_sent_by(const struct call *call)
 	size_t length = is_vector ? (size_t)message_length(&message) : whole.iov_len;
 
 	return length <= sizeof bytes &&
-	       !(is_vector ? message_gather(bytes, length, &message, 0) : program_read(bytes, call->arguments[1], length)) &&
+	       !(is_vector ? message_gather(bytes, length, &message, 0)
+	                   : program_read(bytes, call->arguments[1], length)) &&
 	       has_line(bytes, length, "READY=1");
 }

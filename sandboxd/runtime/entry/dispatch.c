@@ -16,6 +16,7 @@
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/process/exec.h"
 #include "sandboxd/runtime/process/program_filter.h"
+#include "sandboxd/runtime/report/capability_notice.h"
 #include "sandboxd/runtime/report/landlock_notice.h"
 #include "sandboxd/runtime/report/report.h"
 #include "sandboxd/runtime/task/roots.h"
@@ -24,7 +25,6 @@
 #include "sandboxd/runtime/threads/outcome.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "sandboxd/runtime/witness/witness.h"
-#include "sandboxd/runtime/report/capability_notice.h"
 
 #include <linux/futex.h>
 
@@ -147,7 +147,8 @@ void dispatch_start(void)
 	        .policy = sandbox.policy,
 	        .task = &runtime_task,
 	        .audits = sandbox.settings->audit,
-	        .logs = sandbox.settings->log != LOG_TO_NOWHERE || sandbox.settings->gives_hints || sandbox.policy->settings.reports_refusals,
+	        .logs = sandbox.settings->log != LOG_TO_NOWHERE || sandbox.settings->gives_hints ||
+	                sandbox.policy->settings.reports_refusals,
 	        .judge = witness_judge,
 	        .record = report_verdict,
 	        .make = make,

@@ -32,7 +32,8 @@ static bool lacks_permission(const struct path *path, enum operation_id operatio
 	int mode = (path->access & ACCESS_READ ? R_OK : 0) | (path->access & ACCESS_WRITE ? W_OK : 0);
 	struct bytes above = parent_directory((struct bytes){path->given, path->given_length});
 	char directory[PATH_MAX + 1];
-	long result = operation == OP_open || !(mode & W_OK) ? RAW(faccessat, path->directory, path->given, mode) : -ENOENT;
+	long result =
+	        operation == OP_open || !(mode & W_OK) ? RAW(faccessat, path->directory, path->given, mode) : -ENOENT;
 
 	if (result != -ENOENT || !(mode & W_OK))
 		return result == -EACCES;
@@ -94,11 +95,14 @@ __attribute__((noinline)) void capability_notice(const struct call *call, long r
 	    (plan->settled && !action_permits(plan->verdict.action)))
 		return;
 	registers_arguments(call->registers, arguments);
-	if (request_read(&request, call->monitor->task, call->id, arguments, NEED_PATHS | NEED_ADDRESS | NEED_STRUCTS | NEED_STRINGS))
+	if (request_read(&request, call->monitor->task, call->id, arguments,
+	                 NEED_PATHS | NEED_ADDRESS | NEED_STRUCTS | NEED_STRINGS))
 		return;
 
-	uint64_t capability = capability_for_failure(&request, smaller(result, 0), candidates);
+	long failure = result < 0 ? result : 0;
+	uint64_t capability = capability_for_failure(&request, failure, candidates);
 
-	if (capability && would_have_helped(capability, &request) && kind_is_new(fingerprint_mix(FINGERPRINT_START, capability)))
-		say(&request, smaller(result, 0), capability);
+	if (capability && would_have_helped(capability, &request) &&
+	    kind_is_new(fingerprint_mix(FINGERPRINT_START, capability)))
+		say(&request, failure, capability);
 }

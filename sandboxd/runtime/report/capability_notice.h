@@ -12,7 +12,8 @@ bool capability_notice_watches(enum call_id call);
 
 static inline bool capability_may_be_missed(const struct call *call, struct outcome outcome)
 {
-	return (outcome.value == -EPERM || outcome.value == -EACCES || outcome.value == -ENOMEM || call->id == CALL_socket) &&
+	return (outcome.value == -EPERM || outcome.value == -EACCES || outcome.value == -ENOMEM ||
+	        call->id == CALL_socket) &&
 	       outcome.kind == OUTCOME_RETURN && sandbox.settings->dropped_capabilities;
 }
 

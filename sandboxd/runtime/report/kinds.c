@@ -15,7 +15,8 @@ uint64_t kind_of_refusal(const struct record *record)
 	struct text rules = record->piece;
 
 	hash = fingerprint_mix(hash, record->verdict.rule);
-	if (request->path_count && path->state != PATH_NAMED && path->access & (ACCESS_READ | ACCESS_WRITE | ACCESS_LOOKUP) && !(path->access & ACCESS_EXEC)) {
+	if (request->path_count && path->state != PATH_NAMED &&
+	    path->access & (ACCESS_READ | ACCESS_WRITE | ACCESS_LOOKUP) && !(path->access & ACCESS_EXEC)) {
 		struct bytes directory = parent_directory((struct bytes){path->resolved, path->length});
 
 		return fingerprint_bytes(fingerprint_mix(hash, path->access), directory.start, directory.length);

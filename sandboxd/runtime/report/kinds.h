@@ -1,4 +1,5 @@
-/* For the messages that are given once for each kind: in the whole run under the full floor, and else in each process. */
+/* For the messages that are given once for each kind: in the whole run under the full floor, and else in each process.
+ */
 #pragma once
 
 #include "sandboxd/records/record.h"

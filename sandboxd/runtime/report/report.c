@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "policy/core/eval/image.h"
+#include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
 #include "sandboxd/monitor/monitor.h"
 #include "sandboxd/records/record.h"
@@ -11,14 +12,13 @@
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/output/streams.h"
+#include "sandboxd/runtime/report/capability_notice.h"
 #include "sandboxd/runtime/report/flood.h"
 #include "sandboxd/runtime/report/hints.h"
+#include "sandboxd/runtime/report/kinds.h"
 #include "sandboxd/runtime/report/losses.h"
 #include "sandboxd/runtime/report/submit.h"
 #include "sandboxd/runtime/threads/addon.h"
-#include "sandboxd/runtime/report/kinds.h"
-#include "sandboxd/runtime/report/capability_notice.h"
-#include "policy/core/eval/refusal.h"
 
 #include <errno.h>
 

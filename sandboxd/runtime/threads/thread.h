@@ -58,7 +58,7 @@ struct thread {
 
 	uint64_t slow_calls, trapped_calls;
 	uint64_t last_refused; /* `slow_calls`, when a rule last refused a call */
-	bool uses_descriptor; /* holds a number that descriptor() gave */
+	bool uses_descriptor;  /* holds a number that descriptor() gave */
 	struct temporaries temporaries;
 	struct proc_entry proc_entry;
 	struct thread_signals signals;

@@ -87,7 +87,8 @@ struct verdict witness_judge(const struct call *call, const struct request *requ
 
 	struct testimony *said = UNLIKELY(sandbox.settings->is_supervised) ? testimony() : NULL;
 
-	struct verdict verdict = said ? judge_and_note(said, &live, request) : policy_judge(sandbox.policy, request, &live.witness);
+	struct verdict verdict =
+	        said ? judge_and_note(said, &live, request) : policy_judge(sandbox.policy, request, &live.witness);
 
 	if (!action_permits(verdict.action))
 		thread_self()->last_refused = thread_self()->slow_calls;

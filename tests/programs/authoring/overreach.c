@@ -1,4 +1,5 @@
-/* overreach read FILE | socket | shell | connect PORT: does one thing that no learned job did, and says how it fared. */
+/* overreach read FILE | socket | shell | connect PORT: does one thing that no learned job did, and says how it fared.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>

@@ -91,7 +91,8 @@ static void add_words(struct call_grid *grid)
 			for (unsigned skipped = 0; skipped < word && index; skipped++)
 				index = image_test(form->image, index)->next;
 			if (index && image_test(form->image, index)->kind == TEST_PATTERN)
-				tests[count++] = (struct test_ref){form->image, image_test(form->image, index), form->side};
+				tests[count++] =
+				        (struct test_ref){form->image, image_test(form->image, index), form->side};
 			goes_on |= index && image_test(form->image, index)->next;
 		}
 

@@ -5,14 +5,16 @@
 #include "policy/core/request/kernel_flags.h"
 #include "policy/core/tables/rows.h"
 
-static void gather(struct call_grid *grid, enum side side, const struct policy_image *image, uint32_t index, bool whole_chain)
+static void gather(struct call_grid *grid, enum side side, const struct policy_image *image, uint32_t index,
+                   bool whole_chain)
 {
 	for (const struct test *test; index; index = whole_chain ? test->next : 0) {
 		test = image_test(image, index);
 		if (test->kind == TEST_ALL || test->kind == TEST_ANY || test->kind == TEST_NOT)
 			gather(grid, side, image, test->operand, true);
 		else
-			*VECTOR_ADD(&grid->workspace, &grid->tests, struct test_ref) = (struct test_ref){image, test, side};
+			*VECTOR_ADD(&grid->workspace, &grid->tests, struct test_ref) =
+			        (struct test_ref){image, test, side};
 		if (test->kind == TEST_ARGV)
 			gather(grid, side, image, test->operand, true);
 		if (test->kind == TEST_TIMING)
@@ -24,24 +26,27 @@ static void gather(struct call_grid *grid, enum side side, const struct policy_i
 
 void grid_start(struct call_grid *grid)
 {
-	for (enum side side = 0; side < SIDE_COUNT; side++) FOR_EACH_LAYER (layer, grid->policies[side]->image) {
-		const struct policy_image *image = layer.policy;
-		struct clause_walk walk = clause_walk_start(image, grid->operation, operation_access(grid->operation));
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		FOR_EACH_LAYER (layer, grid->policies[side]->image) {
+			const struct policy_image *image = layer.policy;
+			struct clause_walk walk =
+			        clause_walk_start(image, grid->operation, operation_access(grid->operation));
 
-		for (const struct clause *clause; (clause = clause_walk_next(image, &walk));) {
-			grid->tests_raw_calls |= clause->call != CALL_UNKNOWN;
+			for (const struct clause *clause; (clause = clause_walk_next(image, &walk));) {
+				grid->tests_raw_calls |= clause->call != CALL_UNKNOWN;
 
-			uint32_t first = grid->tests.count, regexes = 0;
+				uint32_t first = grid->tests.count, regexes = 0;
 
-			gather(grid, side, image, clause->key, false);
-			gather(grid, side, image, clause->tests, true);
-			gather(grid, side, image, image_rule(image, clause->rule)->conditions, true);
-			for (uint32_t i = first; i < grid->tests.count; i++)
-				regexes += test_number(grid, i)->test->kind == TEST_REGEX;
-			grid->names_regexes |= regexes && !clause->by_access;
-			grid->combines_regexes |= regexes > (image_test(image, clause->tests)->kind == TEST_REGEX);
+				gather(grid, side, image, clause->key, false);
+				gather(grid, side, image, clause->tests, true);
+				gather(grid, side, image, image_rule(image, clause->rule)->conditions, true);
+				for (uint32_t i = first; i < grid->tests.count; i++)
+					regexes += test_number(grid, i)->test->kind == TEST_REGEX;
+				grid->names_regexes |= regexes && !clause->by_access;
+				grid->combines_regexes |=
+				        regexes > (image_test(image, clause->tests)->kind == TEST_REGEX);
+			}
 		}
-	}
 }
 
 struct test_set grid_tests(struct call_grid *grid, enum test_kind kind, unsigned field)

@@ -26,9 +26,9 @@ enum axis_kind {
 	AXIS_PROGRAM,
 	AXIS_USER,
 	AXIS_LOADER,
-	AXIS_FRAME, /* whether frame `index` is on the stack */
+	AXIS_FRAME,   /* whether frame `index` is on the stack */
 	AXIS_TRIGGER, /* whether trigger `index` has fired */
-	AXIS_REGEX, /* what regular expression `index` is assumed to say */
+	AXIS_REGEX,   /* what regular expression `index` is assumed to say */
 };
 
 struct axis {

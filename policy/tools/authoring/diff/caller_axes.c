@@ -1,6 +1,7 @@
-/* Adds the axes for who makes a call to a grid: the program, the user, the loader, the frames on the stack, and the triggers that have fired. */
-#include "policy/tools/authoring/diff/call_grid.h"
+/* Adds the axes for who makes a call to a grid: the program, the user, the loader, the frames on the stack, and the
+ * triggers that have fired. */
 #include "policy/describe/triggers.h"
+#include "policy/tools/authoring/diff/call_grid.h"
 
 #define UNNAMED_USER 54321
 
@@ -89,7 +90,8 @@ static void add_frames(struct call_grid *grid)
 			if (policy_place_names(grid->policies[caller->side]->image, caller->test->operand, *object, ""))
 				add_frame(grid, seen,
 				          (struct resolved_frame){caller->test->field, *object,
-				                                  policy_place(grid->policies[caller->side]->image, caller->test->operand)});
+				                                  policy_place(grid->policies[caller->side]->image,
+				                                               caller->test->operand)});
 }
 
 /* The two policies may number the same trigger differently, so it goes by its text. */

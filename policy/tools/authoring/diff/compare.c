@@ -93,15 +93,15 @@ enum purpose {
 	TO_SIFT, /* marks the kinds of paths at which the policies differ */
 	TO_LIST,
 	/*
-	 * The regular expressions are not run, but given answers, possible or not. If the policies agree on all of those,
-	 * they are the same; if they do not, a difference is only suspected.
+	 * The regular expressions are not run, but given answers, possible or not. If the policies agree on all of
+	 * those, they are the same; if they do not, a difference is only suspected.
 	 */
 	TO_ASSUME,
 };
 
 /*
- * The first clause that matches decides in each policy. So two expressions that match are enough to show any difference,
- * unless a clause needs more than its own to match.
+ * The first clause that matches decides in each policy. So two expressions that match are enough to show any
+ * difference, unless a clause needs more than its own to match.
  */
 static bool next_trial(struct trial_call *trial, unsigned real_axes, bool assumes)
 {
@@ -185,7 +185,8 @@ static const struct vector *differing_paths(struct diff *diff, struct call_grid 
 	/* The operation's own classes are coarser than the kinds, and would leave some kinds out. */
 	for (struct axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
 		if (axis->kind == AXIS_PATH)
-			*axis = (struct axis){AXIS_PATH, axis->index, diff->kinds.examples.count, diff->kinds.examples.items};
+			*axis = (struct axis){AXIS_PATH, axis->index, diff->kinds.examples.count,
+			                      diff->kinds.examples.items};
 	search(diff, grid, TO_SIFT, differing);
 	for (uint32_t i = 0; i < diff->paths.count; i++)
 		if (differing[path_kind(&diff->kinds, &diff->workspace, paths[i])])

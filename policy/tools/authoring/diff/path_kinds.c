@@ -45,13 +45,15 @@ static uint32_t meaning_of(struct survey *survey, const struct policy_image *lay
 	survey->key.count = 0;
 	add_word(survey, place);
 	add_word(survey, clause->operation | (uint64_t)clause->call << 16 | (uint64_t)clause->access << 32 |
-	                         (uint64_t)image_test(layer, clause->key)->field << 40 | (uint64_t)clause->by_group << 48);
+	                         (uint64_t)image_test(layer, clause->key)->field << 40 |
+	                         (uint64_t)clause->by_group << 48);
 	add_word(survey, rule->action | rule->origin << 8);
 	add_word(survey, rule->result);
 	describe_chain(survey, layer, clause->tests);
 	describe_chain(survey, layer, rule->conditions);
 
-	uint32_t *meaning = trie_value(survey->workspace, &survey->meanings, survey->key.items, survey->key.count * sizeof place);
+	uint32_t *meaning =
+	        trie_value(survey->workspace, &survey->meanings, survey->key.items, survey->key.count * sizeof place);
 
 	return *meaning = *meaning ?: ++survey->meaning_count;
 }
@@ -101,7 +103,8 @@ static bool holds(const struct probe *probe, struct bytes path)
 		return false;
 	if (probe->test->kind == TEST_PATTERN)
 		return pattern_matches(probe->layer, pattern, path);
-	return regex_match(probe->policy->regexes.items, NULL, probe->test->operand, path.start, path.length) != ANSWER_NO;
+	return regex_match(probe->policy->regexes.items, NULL, probe->test->operand, path.start, path.length) !=
+	       ANSWER_NO;
 }
 
 /* Each of these is a kind of its own, since a call is judged by more than the patterns that match them. */
@@ -110,7 +113,8 @@ static bool is_special(const char *path, const struct vector *links)
 	for (uint32_t i = 0; i < links->count; i++)
 		if (((const char **)links->items)[i] == path)
 			return true;
-	return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/", 11) == 0;
+	return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+	       strncmp(path, "/proc/self/", 11) == 0;
 }
 
 static void describe_path(struct survey *survey, const char *path)
@@ -139,7 +143,8 @@ void path_kinds_find(struct path_kinds *kinds, struct workspace *workspace, stru
 		add_word(survey, is_special(path, links) ? i + 1 : 0);
 		describe_path(survey, path);
 
-		uint32_t *number = trie_value(workspace, &survey->kinds, survey->key.items, survey->key.count * sizeof(uint64_t));
+		uint32_t *number =
+		        trie_value(workspace, &survey->kinds, survey->key.items, survey->key.count * sizeof(uint64_t));
 
 		if (!*number) {
 			*VECTOR_ADD(workspace, &kinds->examples, const char *) = path;
