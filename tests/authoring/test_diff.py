@@ -197,3 +197,10 @@ def test_a_name_reaches_private_addresses_that_its_wildcard_does_not(policy):
 )
 def test_the_programs_surroundings(diff, old, new, setting):
     assert [list(found.values()) for found in diff(old, new)["settings"]] == ([setting] if setting else [])
+
+
+def test_one_edit_among_a_thousand_path_rules_is_all_that_differs(diff):
+    old = "\n".join(f'@path-{"read" if n % 3 else "write"}("/srv/site{n}/*"):allow' for n in range(1000))
+    report = diff(old, old.replace('read("/srv/site500/', 'write("/srv/site500/'))
+    assert report["wider"] and not report["narrower"] and not report["changed"]
+    assert all("/srv/site500" in example for difference in report["wider"] for example in difference["examples"])

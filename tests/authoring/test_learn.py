@@ -10,8 +10,9 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import DENIED, DETOX, PATIENCE, detox, wait_for
+from harness import DETOX, PATIENCE, detox, wait_for
 
+REFUSED = "errno(EACCES)"
 PYTHON = "/usr/bin/python3"
 SCRIPT = """
 import json, os, socket, subprocess, sys, tempfile, threading
@@ -65,9 +66,9 @@ def assert_short_and_tight(work, program):
     assert len(text.splitlines()) <= 80
     checked = detox("check", "job.pol")
     assert (checked.returncode, checked.stderr) == (0, "")
-    for attempt, call in [("shadow", 'openat("/etc/shadow"'), ("socket", "socket(AF_INET6")]:
-        result = enforce(program("authoring/overreach.c"), attempt)
-        assert result.returncode == DENIED and f"denied {call}" in result.stderr
+    for attempt, call in [(["read", "/etc/shadow"], 'openat("/etc/shadow"'), (["socket"], "socket(AF_INET6")]:
+        result = enforce(program("authoring/overreach.c"), *attempt)
+        assert result.stdout.strip() == "EACCES" and f"refused {call}" in result.stderr
 
 
 def assert_runs_again(first, *command):
@@ -81,7 +82,7 @@ def test_gcc(work, program):
     command = ["gcc", "-O2", "-o", "hello", "hello.c"]
     assert_runs_again(learn(*command), *command)
     assert_short_and_tight(work, program)
-    assert action('open("hello.c", O_WRONLY)') == action('open("/tmp/other.s", O_WRONLY)') == "deny"
+    assert action('open("hello.c", O_WRONLY)') == action('open("/tmp/other.s", O_WRONLY)') == REFUSED
 
 
 @pytest.mark.needs("git")
@@ -96,7 +97,7 @@ def test_git(work, program, monkeypatch):
     (work / "repository/file").write_text("three")
     assert_runs_again(first, "sh", "-c", job)
     assert_short_and_tight(work, program)
-    assert action('open("repository/.git/hooks/pre-commit", O_WRONLY | O_CREAT)') == "deny"
+    assert action('open("repository/.git/hooks/pre-commit", O_WRONLY | O_CREAT)') == REFUSED
 
 
 @pytest.mark.needs("python3")
@@ -105,8 +106,8 @@ def test_python(work, program):
     (work / "input.json").write_text("[1]")
     assert_runs_again(learn(PYTHON, "job.py"), PYTHON, "job.py")
     assert_short_and_tight(work, program)
-    assert action('open("input.json", O_RDWR)') == action('open("/tmp/another-name", O_WRONLY)') == "deny"
-    assert action('connect(3, inet("127.0.0.1", 22))') == "deny"
+    assert action('open("input.json", O_RDWR)') == action('open("/tmp/another-name", O_WRONLY)') == REFUSED
+    assert action('connect(3, inet("127.0.0.1", 22))') == REFUSED
 
 
 def serve_once(port, work, *command):
@@ -140,7 +141,9 @@ def test_nginx(work, program):
     (work / "nginx.conf").write_text(NGINX.format(daemon="off", work=work, port=port))
     assert serve_once(port, work, "-p", "job.pol", *command) == (0, "")
     assert_short_and_tight(work, program)
-    assert action(f'bind(3, inet("0.0.0.0", {port}))') == action('open("site/index.html", O_RDWR)') == "deny"
+    assert action(f'bind(3, inet("127.0.0.1", {port}))') == "allow"
+    assert action(f'bind(3, inet("127.0.0.1", {port})) after accept') == REFUSED
+    assert action(f'bind(3, inet("0.0.0.0", {port}))') == action('open("site/index.html", O_RDWR)') == REFUSED
 
 
 def test_temporary_names_pids_and_a_child(work, rewrite):
@@ -149,7 +152,7 @@ def test_temporary_names_pids_and_a_child(work, rewrite):
     first = learn("sh", "-c", job)
     for _ in range(3):
         assert_runs_again(first, *rewrite, "sh", "-c", job)
-    assert action('open("/tmp/other", O_WRONLY)') == action('open("/proc/1/environ", O_RDONLY)') == "deny"
+    assert action('open("/tmp/other", O_WRONLY)') == action('open("/proc/1/environ", O_RDONLY)') == REFUSED
 
 
 @pytest.mark.parametrize("unread, folds", [(None, True), ("plain", True), (".hidden", False), ("tls.key", False)])
@@ -160,7 +163,7 @@ def test_siblings_fold_only_where_that_gives_little_away(work, unread, folds):
         (work / name).touch(0o644)
     learn("cat", *names)
     assert (f'"{work}/data/*"' in (work / "job.pol").read_text()) == folds
-    assert action('open("data/1", O_WRONLY)') == action('open("job.pol", O_RDONLY)') == "deny"
+    assert action('open("data/1", O_WRONLY)') == action('open("job.pol", O_RDONLY)') == REFUSED
 
 
 def test_a_folder_that_is_removed_and_made_again(work):
@@ -181,7 +184,7 @@ def test_a_signal_still_writes_the_policy_of_a_program_that_ignores_it(work):
 
 def test_a_look_up_does_not_grant_reading(work):
     learn("ls", "-l", "/etc/shadow")
-    assert (action('stat("/etc/shadow")'), action('open("/etc/shadow", O_RDONLY)')) == ("allow", "deny")
+    assert (action('stat("/etc/shadow")'), action('open("/etc/shadow", O_RDONLY)')) == ("allow", REFUSED)
 
 
 def test_the_programs_bytes_stay_data(work):
@@ -192,7 +195,7 @@ def test_the_programs_bytes_stay_data(work):
     (work / "link").unlink()
     assert_runs_again(first, *command)
     assert (work / "job.pol").read_text().replace("\n", "").isprintable()
-    assert action("ptrace()") == action('open("secret", O_RDONLY)') == action('open("other", O_WRONLY)') == "deny"
+    assert action("ptrace()") == action('open("secret", O_RDONLY)') == action('open("other", O_WRONLY)') == REFUSED
 
 
 def test_dangerous_grants_are_marked(work):
@@ -232,3 +235,33 @@ def test_a_file_that_cannot_be_extended_is_left_alone_and_nothing_runs(work, tex
 )
 def test_misuse_writes_nothing(work, words, status):
     assert (detox("learn", *words).returncode, os.listdir()) == (status, [])
+
+
+def test_ro_and_rw_grant_a_folder_whole(work):
+    for name in ("in", "out"):
+        (work / name).mkdir()
+    (work / "in/first").touch()
+    assert detox("learn", "-o", "job.pol", "--ro", "in", "--rw", "out", "cp", "in/first", "out/").returncode == 0
+    assert "first" not in (work / "job.pol").read_text().partition("\n")[2]
+    (work / "in/second").write_text("new")
+    assert enforce("cp", "in/second", "out/other").returncode == 0 and (work / "out/other").read_text() == "new"
+    assert action('open("in/second", O_WRONLY)') == REFUSED
+
+
+@pytest.mark.needs("python3")
+def test_companions_are_granted_and_unused_calls_listed(work):
+    learn(PYTHON, "-S", "-c", "import socket; socket.socketpair()")
+    assert action("shutdown(3)") == action("timer_delete(1)") == "allow"
+    unused = (work / "job.pol").read_text().partition("which this run did not: ")[2].partition("\n")[0]
+    assert {"execve", "connect", "chroot"} <= set(unused.split(", "))
+    assert action('execve("/bin/sh")') == action('chroot("/")') == REFUSED
+
+
+def test_a_reload_signal_reaches_the_program_and_ends_nothing(work):
+    job = ["sh", "-c", "trap 'touch reloaded' HUP; touch ready; read line || read line"]
+    with subprocess.Popen([DETOX, "learn", "-o", "job.pol", *job], stdin=subprocess.PIPE) as run:
+        wait_for((work / "ready").exists)
+        run.send_signal(signal.SIGHUP)
+        wait_for((work / "reloaded").exists)
+        assert run.poll() is None and not (work / "job.pol").exists()
+    assert action('open("reloaded", O_WRONLY)') == "allow"

@@ -72,4 +72,6 @@ def test_a_hostile_script_ends_it(nmap, tmp_path, deed):
     script = 'local io, os = require "io", require "os"\ncategories = {}\nprerule = function() return true end\n'
     (tmp_path / "reports/hostile.nse").write_text(f"{script}action = function() {deed} end\n")
     result = nmap("-sT", "-p", "2222", "--script", "reports/hostile.nse")
-    assert result.returncode == -DENIED and "detox: denied " in result.stderr and not (tmp_path / "reports/ran").exists()
+    assert (
+        result.returncode == -DENIED and "detox: denied " in result.stderr and not (tmp_path / "reports/ran").exists()
+    )

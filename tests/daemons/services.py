@@ -108,10 +108,17 @@ class Service:
     @contextmanager
     def running(self, *options):
         """The daemon under detox with these options. It is then asked to stop, unless the block has killed it."""
-        keep = {name: os.environ[name] for name in ("DETOX_SYSLOG", "DETOX_JOURNAL", "DETOX_SANITIZED") if name in os.environ}
+        keep = {
+            name: os.environ[name]
+            for name in ("DETOX_SYSLOG", "DETOX_JOURNAL", "DETOX_SANITIZED")
+            if name in os.environ
+        }
         environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8", **keep}
         command = [*self.enter, self.top / "detox", *options, *self.command]
-        with open(self.output, "a") as output, started(*command, stdout=output, stderr=output, env=environment) as process:
+        with (
+            open(self.output, "a") as output,
+            started(*command, stdout=output, stderr=output, env=environment) as process,
+        ):
             self.process = process
             try:
                 wait_for(lambda: process.poll() is not None or answer_of(self.is_up))
@@ -148,7 +155,9 @@ class Postgres(Service):
         super().__init__(top, enter)
         self.bin = max(Path("/usr/lib/postgresql").glob("*/bin/postgres")).parent
         self.data, self.run = folder(top / "cluster", self.user), folder(top / "run", self.user)
-        made = run(*self.enter, self.bin / "initdb", "--no-sync", "-U", "postgres", "-E", "UTF8", "--locale=C", self.data)
+        made = run(
+            *self.enter, self.bin / "initdb", "--no-sync", "-U", "postgres", "-E", "UTF8", "--locale=C", self.data
+        )
         assert made.returncode == 0, made.stderr
         self.settings = self.config / "postgresql.conf"
         self.settings.write_text(
@@ -161,7 +170,9 @@ class Postgres(Service):
 
     def sql(self, *statements, database="postgres"):
         options = [word for statement in statements for word in ("-c", statement)]
-        result = run(self.bin / "psql", "-XqAt", "-h", "127.0.0.1", "-p", self.port, "-U", "postgres", database, *options)
+        result = run(
+            self.bin / "psql", "-XqAt", "-h", "127.0.0.1", "-p", self.port, "-U", "postgres", database, *options
+        )
         return (result.stdout + result.stderr).strip()
 
     def is_up(self):
@@ -175,7 +186,9 @@ class Postgres(Service):
         assert self.sql(fill, "create index on big (hash)", "vacuum analyze big", "checkpoint") == ""
         sort = "select count(*) from (select * from big order by reverse(hash) offset 0) sorted"
         assert self.sql("set work_mem = '64kB'", sort) == "50000"
-        costs = [f"set {name} = 0" for name in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size")]
+        costs = [
+            f"set {name} = 0" for name in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size")
+        ]
         assert self.sql(*costs, "select count(*) from big") == "50000"
         assert self.sql("set timezone = 'Asia/Tokyo'", "select to_timestamp(0)") == "1970-01-01 09:00:00+09"
         assert "planted" in self.sql("do $$ begin raise exception 'planted'; end $$")
@@ -398,7 +411,9 @@ class Haproxy(Service):
         self.backend, self.run = backend, folder(top / "run")
         self.renew_key()
         self.settings = self.config / "haproxy.cfg"
-        self.settings.write_text(HAPROXY.format(run=self.run, config=self.config, port=self.port, backend=backend.server_port))
+        self.settings.write_text(
+            HAPROXY.format(run=self.run, config=self.config, port=self.port, backend=backend.server_port)
+        )
         self.command = ["haproxy", "-W", "-f", self.settings, "-p", self.run / "haproxy.pid"]
 
     def renew_key(self):

@@ -6,7 +6,10 @@ import pytest
 from daemons import services
 from harness import run
 
-pytestmark = [pytest.mark.host_only("a guest has none of these daemons"), pytest.mark.requires("root", "mount-namespaces")]
+pytestmark = [
+    pytest.mark.host_only("a guest has none of these daemons"),
+    pytest.mark.requires("root", "mount-namespaces"),
+]
 
 
 @pytest.fixture(params=["Postgres", "Sshd", "Gunicorn", "Node", "Haproxy"])

@@ -14,7 +14,10 @@ from daemons.serving import example, free_port, started
 from floor.conftest import GATES, gate_address
 from harness import DETOX, PROGRAMS, build, run, wait_for
 
-pytestmark = [pytest.mark.host_only("a guest has none of these daemons"), pytest.mark.requires("root", "mount-namespaces")]
+pytestmark = [
+    pytest.mark.host_only("a guest has none of these daemons"),
+    pytest.mark.requires("root", "mount-namespaces"),
+]
 
 
 def copied(service, name, **values):
@@ -43,7 +46,9 @@ def test_postgresql(top, host):
 
 def test_haproxy(top, host, backend):
     server = services.Haproxy(top, host, backend)
-    with server.running(*copied(server, "haproxy", RUN=server.run, BACKENDS="127.0.0.1", BACKEND_PORT=backend.server_port)):
+    with server.running(
+        *copied(server, "haproxy", RUN=server.run, BACKENDS="127.0.0.1", BACKEND_PORT=backend.server_port)
+    ):
         server.short_job()
         server.hard_job()
     assert "detox:" not in server.output.read_text()
@@ -57,7 +62,10 @@ def test_sshd(top, host):
         return run("sftp", "-b-", *server.client_options(), "127.0.0.1", input=commands)
 
     server.is_up = lambda: sftp(f"ls {files}").returncode == 0
-    with server.running(*copied(server, "sshd", FILES=files, LOGS=server.logs)), socket.create_server(("127.0.0.1", 0)) as other:
+    with (
+        server.running(*copied(server, "sshd", FILES=files, LOGS=server.logs)),
+        socket.create_server(("127.0.0.1", 0)) as other,
+    ):
         assert sftp(f"cd {files}\nmkdir in\nput /etc/os-release in/a\nrename in/a in/b\nls -l in").returncode == 0
         assert (files / "in/b").read_text().startswith("PRETTY_NAME")
         server.process.send_signal(signal.SIGHUP)

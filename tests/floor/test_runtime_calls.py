@@ -9,8 +9,8 @@ from harness import ROOT
 pytestmark = pytest.mark.host_only("it runs none of the sandbox")
 
 LIST = ROOT / "sandboxd/launch/runtime_calls.c"
-# The first runtime installs the filter, before it holds.
-UNFILTERED = {"seccomp"}
+# Only `detox learn` makes these, and it has no floor.
+UNFILTERED = {"capget", "capset", "getppid"}
 
 
 def calls_made():

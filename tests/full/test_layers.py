@@ -16,7 +16,9 @@ EACCES = -errno.EACCES
 @pytest.fixture
 def layers(policy):
     """layers(lines, ...) gives the options for one policy for each list of lines."""
-    return lambda *lists: [word for index, lines in enumerate(lists) for word in ("-p", policy(*lines, name=f"{index}.pol"))]
+    return lambda *lists: [
+        word for index, lines in enumerate(lists) for word in ("-p", policy(*lines, name=f"{index}.pol"))
+    ]
 
 
 @pytest.fixture
@@ -57,7 +59,9 @@ def test_each_has_its_landlock_rules_under_the_plain_floor(start, layers, files)
         return "mode:whitelist", f"@path-read({patterns}), @basic-io, @network-io:allow", "include <harmless>"
 
     puppet = start(floor="on", more=layers(whitelist("open", "base"), whitelist("open", "app")))
-    opened = [puppet.read(puppet.own("openat", HERE, files / name / "file", os.O_RDONLY)) for name in ("open", "base", "app")]
+    opened = [
+        puppet.read(puppet.own("openat", HERE, files / name / "file", os.O_RDONLY)) for name in ("open", "base", "app")
+    ]
     assert opened == [b"open", EACCES, EACCES]
 
 
@@ -66,10 +70,21 @@ def test_the_strictest_verdict_wins_and_names_its_policy(layers, files, tmp_path
     base = "mode:blacklist", 'open(re"/base/f.le$") from "cat":errno(EXDEV)', f'open("{files}/app/*"):log'
     app = "mode:blacklist", 'open(re"/nothing$") from "other":deny', 'open(re"/app/f.le$") from "c*t":errno(EBUSY)'
     log = tmp_path / "log"
-    result = detox("--floor", floor, "--log", log, *layers(base, app), "cat", *(files / name / "file" for name in ("base", "app", "open")))
+    result = detox(
+        "--floor",
+        floor,
+        "--log",
+        log,
+        *layers(base, app),
+        "cat",
+        *(files / name / "file" for name in ("base", "app", "open")),
+    )
     records = [json.loads(line) for line in log.read_text().splitlines()]
     assert result.stdout == "open"
-    assert [(record["verdict"], record["rule"]) for record in records] == [("errno(EXDEV)", f"{tmp_path}/0.pol:2"), ("errno(EBUSY)", f"{tmp_path}/1.pol:3")]
+    assert [(record["verdict"], record["rule"]) for record in records] == [
+        ("errno(EXDEV)", f"{tmp_path}/0.pol:2"),
+        ("errno(EBUSY)", f"{tmp_path}/1.pol:3"),
+    ]
 
 
 def test_a_later_whitelists_default_is_a_refusal(layers, files, tmp_path):
@@ -82,7 +97,13 @@ def test_a_later_whitelists_default_is_a_refusal(layers, files, tmp_path):
 
 def test_no_option_and_no_setting_lifts_the_base(layers, files, monkeypatch):
     monkeypatch.setenv("HOME", str(files))
-    base = "mode:blacklist", "floor:full", "guard exec:on", "environment:PATH, A", '@path-any("${HOME}/base/*"):errno(EACCES)'
+    base = (
+        "mode:blacklist",
+        "floor:full",
+        "guard exec:on",
+        "environment:PATH, A",
+        '@path-any("${HOME}/base/*"):errno(EACCES)',
+    )
     app = "mode:blacklist", "floor:off", "include <jit>", "private:home", 'environment:PATH, A="1", B="2"'
     options = *layers(base, app), "-r", "@path-any(*):allow"
     result = detox(*options, "--rw", files, "sh", "-c", f'echo "$A,$B"; cat {files}/base/file')
@@ -102,7 +123,10 @@ def test_triggers_and_counters_stay_apart(layers, files):
     def ending(name, trigger):
         return "mode:blacklist", f'@path-read("{files}/{name}/*") until {trigger}:allow', refusing(files / name)[1]
 
-    base, app = (*ending("base", "chdir"), "mkdir nth 2:errno(EIO)"), (*ending("app", "umask"), "rmdir nth 1:errno(EIO)")
+    base, app = (
+        (*ending("base", "chdir"), "mkdir nth 2:errno(EIO)"),
+        (*ending("app", "umask"), "rmdir nth 1:errno(EIO)"),
+    )
     script = "cat base/file app/file; umask 22; cat base/file app/file; cd .; cat base/file; mkdir a b c; rmdir a c"
     assert detox("--floor", "full", *layers(base, app), "sh", "-c", script, cwd=files).stdout == "baseappbase"
     assert [(files / name).exists() for name in "abc"] == [True, False, False]
@@ -129,28 +153,48 @@ def test_errors_in_each_are_reported_and_nothing_runs(layers):
 def test_diff_and_test_take_a_base(layers, policy):
     base = layers(["mode:blacklist", '@path-any("/etc/shadow"):errno(EACCES)'])
     old = policy("mode:whitelist", name="old.pol")
-    new = policy("mode:whitelist", '@path-read("/etc/sh*"):allow', 'expect open("/etc/shadow"):errno(EACCES)', name="new.pol")
+    new = policy(
+        "mode:whitelist", '@path-read("/etc/sh*"):allow', 'expect open("/etc/shadow"):errno(EACCES)', name="new.pol"
+    )
     (wider,) = json.loads(detox("diff", "--json", *base, old, new).stdout)["wider"]
-    assert not any("/etc/shadow\"" in example for example in wider["examples"])
+    assert not any('/etc/shadow"' in example for example in wider["examples"])
     assert (detox("test", *base, new).returncode, detox("test", new).returncode) == (0, 1)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_verdict_is_the_strictest_of_each_alone(layers, policy, seed):
     chosen = random.Random(seed)
-    subjects = ['@path-read("/etc/*")', '@path-any(re"^/etc/p")', 'open(not("/usr/*"), has(O_RDWR))', "kill(1..9)", "kill"]
+    subjects = [
+        '@path-read("/etc/*")',
+        '@path-any(re"^/etc/p")',
+        'open(not("/usr/*"), has(O_RDWR))',
+        "kill(1..9)",
+        "kill",
+    ]
     subjects += ['connect(*, inet("10.0.0.0/8"))', 'open from "a.so"', 'kill via "b*.so:f"', 'open in "cat"']
     actions = ["deny", "errno(EIO)", "return(3)", "log", "allow"]
     calls = [f'open("/etc/{name}", {mode})' for name in ("passwd", "group") for mode in ("O_RDONLY", "O_RDWR")]
-    calls += ["kill(3)", 'kill(30) via "bb.so:f"', 'open("/usr") from "a.so"', 'connect(3, inet("10.1.1.1", 1))', 'open("/usr") in "/bin/cat"']
+    calls += [
+        "kill(3)",
+        'kill(30) via "bb.so:f"',
+        'open("/usr") from "a.so"',
+        'connect(3, inet("10.1.1.1", 1))',
+        'open("/usr") in "/bin/cat"',
+    ]
     policies = [
-        [f"mode:{chosen.choice(['whitelist', 'blacklist', 'blacklist'])}", *(f"{subject}:{chosen.choice(actions)}" for subject in chosen.sample(subjects, 4))]
+        [
+            f"mode:{chosen.choice(['whitelist', 'blacklist', 'blacklist'])}",
+            *(f"{subject}:{chosen.choice(actions)}" for subject in chosen.sample(subjects, 4)),
+        ]
         for _ in range(3)
     ]
     policies = [[*lines, *(f"expect {call}:allow" for call in calls)] for lines in policies]
 
     def strictness(*options):
-        return [actions.index(each["action"]) for each in json.loads(detox("test", "--json", *options).stdout)["expectations"]]
+        return [
+            actions.index(each["action"])
+            for each in json.loads(detox("test", "--json", *options).stdout)["expectations"]
+        ]
 
     alone = [strictness(policy(*lines)) for lines in policies]
     assert strictness(*layers(*policies)) == [min(each) for each in zip(*alone, strict=True)]

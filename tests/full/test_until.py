@@ -45,12 +45,18 @@ def test_a_childs_trigger_leaves_its_parent_alone(start, key):
     parent = start(*ending(key, "getppid"))
     child = parent.spawn()
     child.must("getppid")
-    assert (reads(child, key)[0], reads(parent, key)[0], reads(parent.spawn(), key)[0]) == (EACCES, b"secret", b"secret")
+    assert (reads(child, key)[0], reads(parent, key)[0], reads(parent.spawn(), key)[0]) == (
+        EACCES,
+        b"secret",
+        b"secret",
+    )
 
 
 @pytest.mark.parametrize("floor", ["on", "full"])
 def test_the_filter_narrows_in_every_thread(start, floor):
-    puppet = start("getpgid(0) until getppid:allow", "getpgid(0) until getsid:allow", "getpgid:errno(EXDEV)", floor=floor)
+    puppet = start(
+        "getpgid(0) until getppid:allow", "getpgid(0) until getsid:allow", "getpgid:errno(EXDEV)", floor=floor
+    )
     thread = puppet.spawn(THREAD)
     puppet.must("getppid")
     assert all(way("getpgid", 0) > 0 for way in ways(thread))
@@ -161,9 +167,14 @@ def test_replay_follows_a_trace(key, policy, tmp_path):
 @pytest.mark.requires("landlock-1")
 def test_check_says_whether_the_floor_narrows(key, policy):
     file = policy("mode:whitelist", f'@path-read("{key}") until accept:allow', "setuid until accept:allow")
-    phases = {floor: json.loads(detox("check", "--json", f"--floor={floor}", file).stdout)["floor"]["phases"] for floor in ("full", "on", "off")}
+    phases = {
+        floor: json.loads(detox("check", "--json", f"--floor={floor}", file).stdout)["floor"]["phases"]
+        for floor in ("full", "on", "off")
+    }
     assert phases["full"] == ["after accept: the floor narrows, in every thread"]
-    assert phases["on"] == [f"after accept: the floor does not narrow, or only in part, for {file}:2; for the other rules it narrows, in every thread"]
+    assert phases["on"] == [
+        f"after accept: the floor does not narrow, or only in part, for {file}:2; for the other rules it narrows, in every thread"
+    ]
     assert phases["off"][0].endswith(f"for {file}:2, {file}:3")
 
 

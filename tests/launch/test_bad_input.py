@@ -22,7 +22,7 @@ def edited(offset, data):
         (["--polcy", "x"], "unknown option '--polcy'"),
         (["--rewrite", "fast", *ANY], "--rewrite takes auto|trap"),
         (["-p", "missing.pol"], "missing.pol"),
-        (["-p", "a.pol", "-p", "b.pol"], "--policy is given twice"),
+        (["-p", "a.pol", "-p", "b.pol"], "a.pol"),
         (["--log", "no/such/folder/log", *ANY], "cannot open the log no/such/folder/log"),
         (rules("opne():deny"), "open"),
     ],

@@ -282,7 +282,7 @@ def test_expand_shows_values_and_convert_keeps_variables(policy):
     assert detox("convert", "--to", "pol", as_yaml).stdout == file.read_text()
 
 
-@pytest.mark.parametrize("words", ["check", "check a b", "check a --to pol", "explain a", "convert a", "test a -D x"])
+@pytest.mark.parametrize("words", ["check", "test a b", "check a --to pol", "explain a", "convert a", "test a -D x"])
 def test_misuse(words):
     result = detox(*words.split())
     assert (result.returncode, "usage: detox" in result.stderr) == (2, True)

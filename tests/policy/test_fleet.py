@@ -47,7 +47,10 @@ def test_check_takes_several_files(policy):
     assert detox("check", good, good).returncode == 0
     result = detox("check", "--json", bad, good)
     assert result.returncode == 1
-    assert [(each["file"], each["ok"]) for each in map(json.loads, result.stdout.splitlines())] == [(str(bad), False), (str(good), True)]
+    assert [(each["file"], each["ok"]) for each in map(json.loads, result.stdout.splitlines())] == [
+        (str(bad), False),
+        (str(good), True),
+    ]
     assert detox("check", "--expand", good, good).stdout.count(f"==> {good} <==") == 2
 
 
@@ -59,7 +62,10 @@ def test_check_takes_rules_alone():
 
 @pytest.mark.parametrize("lines", [[FRAGMENT], ["default:errno(EPERM)", "getpid:allow"]])
 def test_a_fragment_needs_no_mode(policy, lines):
-    assert (detox("check", policy(*lines)).returncode, detox("check", "--fragment", policy(*lines)).returncode) == (1, 0)
+    assert (detox("check", policy(*lines)).returncode, detox("check", "--fragment", policy(*lines)).returncode) == (
+        1,
+        0,
+    )
     assert detox("check", "--fragment", policy(*lines, "opne:deny")).returncode == 1
 
 
@@ -98,7 +104,9 @@ class TestSchema:
         assert len(files) > 20
         for file in files:
             validator.validate(self.load(detox("convert", "--to", "yaml", file).stdout))
-        validator.validate(self.load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/policies/policy.md").read_text(), re.S)[1]))
+        validator.validate(
+            self.load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/policies/policy.md").read_text(), re.S)[1])
+        )
 
     @pytest.mark.parametrize(
         "mistake",
@@ -124,4 +132,6 @@ class TestSchema:
             return set(re.split(r", | or ", listed))
 
         assert keys("mode: blacklist\nzzzzzz: 1") == set(validator.schema["properties"])
-        assert keys("mode: blacklist\nrules: [{zzzzzz: 1}]") == set(validator.schema["definitions"]["rule"]["properties"])
+        assert keys("mode: blacklist\nrules: [{zzzzzz: 1}]") == set(
+            validator.schema["definitions"]["rule"]["properties"]
+        )

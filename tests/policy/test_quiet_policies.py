@@ -7,7 +7,14 @@ import pytest
 from harness import ROOT, build, detox
 
 EXAMPLES = sorted((ROOT / "examples").rglob("*.pol"))
-VALUES = {"PORT": "8080", "SERVER": "127.0.0.1", "BYTES": "1000", "SECONDS": "60"}
+VALUES = {
+    "PORT": "8080",
+    "BACKEND_PORT": "80",
+    "BACKENDS": "10.0.0.0/24",
+    "SERVER": "127.0.0.1",
+    "BYTES": "1000",
+    "SECONDS": "60",
+}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

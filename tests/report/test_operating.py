@@ -15,7 +15,9 @@ def refused(tmp_path):
     for name in ("a/1", "a/2", "b/1"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    return rules(f'@path-any("{tmp_path}/a/*", "{tmp_path}/b/*"):errno(EACCES)', f'@path-any("{tmp_path}/c"):errno(ENOENT)')
+    return rules(
+        f'@path-any("{tmp_path}/a/*", "{tmp_path}/b/*"):errno(EACCES)', f'@path-any("{tmp_path}/c"):errno(ENOENT)'
+    )
 
 
 @pytest.mark.parametrize(("floor", "count"), [("on", 3), ("full", 2)])
@@ -42,19 +44,34 @@ def test_enoent_answers_can_be_left_out(refused, tmp_path, floor):
     verdicts = []
     for index, options in enumerate([[], ["--skip-enoent"]]):
         log = tmp_path / f"log{index}"
-        detox("--floor", floor, "--log", log, *options, *refused, *whitelist, "cat", "a/1", "c", "missing", cwd=tmp_path)
+        detox(
+            "--floor", floor, "--log", log, *options, *refused, *whitelist, "cat", "a/1", "c", "missing", cwd=tmp_path
+        )
         verdicts.append([json.loads(line)["verdict"] for line in log.read_text().splitlines()])
     assert verdicts[0].count("errno(ENOENT)") >= 2 and verdicts[1] == ["errno(EACCES)"]
 
 
 @pytest.mark.needs("logrotate")
-@pytest.mark.parametrize(("floor", "way"), [("on", "copytruncate"), ("full", "copytruncate"), ("full", "create"), ("full", "nocreate")])
+@pytest.mark.parametrize(
+    ("floor", "way"), [("on", "copytruncate"), ("full", "copytruncate"), ("full", "create"), ("full", "nocreate")]
+)
 def test_logrotate(tmp_path, floor, way):
     log, settings = tmp_path / "logs/detox.json", tmp_path / "logrotate.conf"
     log.parent.mkdir()
     settings.write_text(f"{log} {{\nrotate 5\n{way}\n}}\n")
     policy = rules("mode:whitelist", "default:errno(EACCES)", "include <harmless>", "stat:allow", "chdir:log")
-    command = [DETOX, "--floor", floor, "--log", log, "--skip-enoent", *policy, "sh", "-c", 'while read name; do cd "$name"; echo; done']
+    command = [
+        DETOX,
+        "--floor",
+        floor,
+        "--log",
+        log,
+        "--skip-enoent",
+        *policy,
+        "sh",
+        "-c",
+        'while read name; do cd "$name"; echo; done',
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as shell:
         for index, name in enumerate(["/usr", "/etc", "/var"]):
             if index:

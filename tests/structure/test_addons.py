@@ -11,6 +11,8 @@ from harness import BUILD, DETOX, ROOT, build, rules, run
 pytestmark = pytest.mark.host_only("it reads the runtime with readelf")
 
 ADDONS = sorted(folder.name for folder in (ROOT / "sandboxd/addons").iterdir() if folder.is_dir())
+# An audit notes the names that are looked up.
+COMPANIONS = {"learning": "hosts"}
 RUNTIME = BUILD / "sandboxd/runtime/runtime"
 
 
@@ -25,6 +27,8 @@ def options(tmp_path_factory):
         "hooks": rules('function "libc.so.6:getpgid":log'),
         "hosts": rules('connect(*, host("localhost")):log'),
         "injection": rules("getpgid chance 0.5:errno(EIO)"),
+        "learning": ["learn", "-o", tmp_path_factory.mktemp("learned") / "job.pol"],
+        "phases": rules("getpgid until accept:log"),
         "stats": ["--stats", *rules("getpgid:errno(EIO)")],
         "trace": ["trace", "-o", os.devnull],
     }
@@ -50,7 +54,7 @@ def test_only_the_code_of_a_used_addon_is_there(options, code, used):
     for name in ADDONS:
         whole = linked[code[name]]
         assert any(whole)
-        assert image[code[name]] == (whole if name == used else bytes(len(whole))), name
+        assert image[code[name]] == (whole if name in (used, COMPANIONS.get(used)) else bytes(len(whole))), name
 
 
 def test_an_addon_has_no_code_outside_its_section(code):

@@ -111,7 +111,12 @@ static void grant_file(struct draft *draft, struct file_grouping *grouping, cons
 
 	/* Python does without its cache, and a daemon that could write one could change its own code. */
 	if (draft->service.is_daemon && grouping->access == ACCESS_WRITE && strstr(path->resolved, "/__pycache__")) {
-		add_statement(draft, TOPIC_CALLS, "@path-write(\"/**/__pycache__/*\"):errno(ENOENT)", NULL);
+		size_t length = strstr(path->resolved, "/__pycache__") + strlen("/__pycache__") - path->resolved;
+		const char *cache =
+		        tree_pattern(&draft->workspace, workspace_copy(&draft->workspace, path->resolved, length));
+
+		add_statement(draft, TOPIC_CALLS,
+		              workspace_format(&draft->workspace, "@path-write(%s):errno(ENOENT)", cache), NULL);
 		return;
 	}
 	grant.until = trigger_for(draft, call, request);

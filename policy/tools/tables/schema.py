@@ -73,7 +73,9 @@ def rule_schema(model: Model) -> Schema:
     properties = {
         "call": described("The calls or groups that the rule is on.", one_or_list(reference("call"))),
         "function": described("OBJECT:SYMBOL, for a hook on a function.", {"type": "string"}),
-        "args": described("By position or by name.", {"anyOf": [value, {"type": "object", "additionalProperties": value}]}),
+        "args": described(
+            "By position or by name.", {"anyOf": [value, {"type": "object", "additionalProperties": value}]}
+        ),
         "except": described("Calls or groups to leave to later rules.", optional_list(reference("call"))),
         "action": reference("action"),
         **{name: described(text, value) for name, text in CONDITIONS.items()},
@@ -87,7 +89,9 @@ def rule_schema(model: Model) -> Schema:
 
 def policy_schema(model: Model) -> Schema:
     capabilities = [name for name, (_, family) in model.constants.items() if family == "capability"]
-    spellings = [spell(word) for name in capabilities for word in (name[len("CAP_") :], name) for spell in (str.lower, str)]
+    spellings = [
+        spell(word) for name in capabilities for word in (name[len("CAP_") :], name) for spell in (str.lower, str)
+    ]
     switch = choice("on", "off", "yes", "no", "true", "false", True, False)
     variable = {"anyOf": [{"type": "string"}, {"type": "object", "maxProperties": 1, "additionalProperties": SCALAR}]}
     return mapping(
@@ -96,7 +100,9 @@ def policy_schema(model: Model) -> Schema:
             "default": described("A whitelist's action for the calls that no rule matches.", reference("action")),
             "base": choice("none"),
             # YAML 1.1 reads `on` and `off` as truth values.
-            "floor": described("What holds against hostile native code.", choice("full", "on", "strict", "off", True, False)),
+            "floor": described(
+                "What holds against hostile native code.", choice("full", "on", "strict", "off", True, False)
+            ),
             "report": described("Whether each kind of refusal gets a message.", choice("once", "never")),
             "guards": mapping(dict.fromkeys(("exec", "stack", "caller"), switch)) | {"type": ["object", "null"]},
             "capabilities": optional_list(choice("none", *spellings)),
@@ -112,7 +118,12 @@ def main() -> None:
     model = Model(sys.argv[1])
     definitions = {
         "value": {"anyOf": [SCALAR, {"type": "array", "items": reference("value")}]},
-        "action": {"anyOf": [choice("allow", "log", "deny"), {"type": "string", "pattern": r"^(errno|return|handler) *\(.*\)$"}]},
+        "action": {
+            "anyOf": [
+                choice("allow", "log", "deny"),
+                {"type": "string", "pattern": r"^(errno|return|handler) *\(.*\)$"},
+            ]
+        },
         "call": call_schema(model),
         "rule": rule_schema(model),
     }

@@ -78,7 +78,7 @@ struct thread {
 	struct thread *next, *previous, *next_free;
 	bool is_free;
 	void *caches[THREAD_CACHE_COUNT];
-	size_t cache_sizes[THREAD_CACHE_COUNT];
+	uint32_t cache_sizes[THREAD_CACHE_COUNT];
 };
 
 /* The size of a slot, which is also its alignment. Its lower pages may be unmapped. */
