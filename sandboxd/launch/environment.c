@@ -78,13 +78,20 @@ static void filter_environment(const struct policy_image *policy, const char *en
 	environ = chosen.items;
 }
 
-/* The first layer has the last word, so that a later one cannot set what it leaves out. */
-void environment_apply(const struct policy_image *policy)
+static void name_private_folders(const struct policy_image *policy)
 {
 	for (enum private_folder folder = 0; folder < PRIVATE_FOLDER_COUNT; folder++)
 		if (has_private_folder(policy, folder))
 			name_private_folder(policy, folder);
+}
+
+/* The first layer has the last word, so that a later one cannot set what it leaves out, or what it makes private. */
+void environment_apply(const struct policy_image *policy)
+{
+	name_private_folders(policy);
 	for (uint32_t layer = larger(policy->layer_count, 1); layer-- > 0;)
 		if (environment_first(image_layer(policy, layer)))
 			filter_environment(policy, environment_first(image_layer(policy, layer)));
+	if (policy->layer_count)
+		name_private_folders(policy);
 }

@@ -80,15 +80,27 @@ static void take_guards(struct settings *settings)
 	settings->walks_stacks |= settings->guard_stack || policy_place_count(settings->policy) > 0;
 }
 
-/* The environment is the program's by now. */
-static void find_notify_socket(struct settings *settings)
+static bool has_notify_socket(void)
 {
 	const char *socket = getenv("NOTIFY_SOCKET");
 
-	settings->has_notify_socket = socket && *socket;
-	if (!settings->has_notify_socket && !settings->learns && triggers_named(settings->policy, "ready"))
-		fputs("detox: warning: the program gets no NOTIFY_SOCKET, so the rules with `until ready` never end\n",
-		      stderr);
+	return socket && *socket;
+}
+
+static void set_environment(struct settings *settings)
+{
+	bool had_socket = has_notify_socket();
+
+	environment_apply(settings->policy);
+	settings->has_notify_socket = has_notify_socket();
+	if (settings->has_notify_socket || settings->learns || !triggers_named(settings->policy, "ready"))
+		return;
+	/* One policy must not keep another's rules from ending. */
+	if (had_socket && settings->policy->layer_count) {
+		fputs("detox: an environment statement drops NOTIFY_SOCKET, which `until ready` needs\n", stderr);
+		exit(EXIT_SANDBOX_FAILED);
+	}
+	fputs("detox: warning: the program gets no NOTIFY_SOCKET, so the rules with `until ready` never end\n", stderr);
 }
 
 static void note_privileges(struct settings *settings, const struct launch *launch)
@@ -200,8 +212,7 @@ int launch_program(struct launch *launch)
 		if (!launch->audit)
 			return EXIT_CANNOT_EXECUTE;
 	}
-	environment_apply(settings.policy);
-	find_notify_socket(&settings);
+	set_environment(&settings);
 	note_privileges(&settings, launch);
 	private_folders_make(launch, settings.policy);
 	host_names_start(launch, settings.policy);

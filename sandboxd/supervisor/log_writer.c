@@ -62,8 +62,8 @@ static int write_whole(int log, const char *bytes, size_t length, const struct t
 }
 
 /*
- * The file that has the log's name now, which is made if there is none; or else the old one. Others may write to the
- * directory, so a link is never taken.
+ * The file that has the log's name now, which is made if there is none; or else the old one, or -1 if that is gone.
+ * Others may write to the directory, so a link is never taken.
  */
 static int follow_rotation(int first)
 {
@@ -82,7 +82,7 @@ static int follow_rotation(int first)
 
 	if (fstat(fd, &named) < 0 || !S_ISREG(named.st_mode) || named.st_nlink != 1) {
 		raw_close(&fd);
-		return log;
+		return old.st_nlink ? log : -1;
 	}
 	close(log);
 	is_torn = false;
@@ -92,7 +92,7 @@ static int follow_rotation(int first)
 static int write_line(int first, const struct text *text, const struct timespec *deadline)
 {
 	int log = follow_rotation(first);
-	int error = is_torn ? write_whole(log, "\n", 1, deadline) : 0;
+	int error = log < 0 ? -EACCES : is_torn ? write_whole(log, "\n", 1, deadline) : 0;
 
 	return error ? error : write_whole(log, text->bytes, text->length, deadline);
 }

@@ -265,3 +265,44 @@ def test_a_reload_signal_reaches_the_program_and_ends_nothing(work):
         wait_for((work / "reloaded").exists)
         assert run.poll() is None and not (work / "job.pol").exists()
     assert action('open("reloaded", O_WRONLY)') == "allow"
+
+
+DAEMON = """
+import socket, sys
+with socket.create_server(("127.0.0.1", 0)) as probe:
+    port = probe.getsockname()[1]
+socket.create_server(("127.0.0.1", port))
+open("data/state", "w")
+"""
+
+
+@pytest.mark.needs("python3")
+@pytest.mark.parametrize(
+    ("name", "mode", "owner", "outcome"),
+    [
+        ("older", 0o600, 0, "whole"),
+        ("tls.key", 0o600, 0, "marked"),
+        ("server", 0o755, 0, "single"),
+        pytest.param("diary", 0o600, 4321, "single", marks=pytest.mark.requires("root")),
+    ],
+)
+def test_a_daemons_folder_is_granted_by_what_it_holds(work, name, mode, owner, outcome):
+    (work / "data").mkdir()
+    (work / "data" / name).touch(mode)
+    for path in ("data", f"data/{name}") if owner else ():
+        os.chown(path, owner, owner)
+    learn(PYTHON, "-S", "-c", DAEMON)
+    is_whole = action('open("data/next", O_WRONLY | O_CREAT)') == "allow"
+    is_marked = "REVIEW: it can read and change a likely secret" in (work / "job.pol").read_text()
+    assert (is_whole, is_marked) == (outcome != "single", outcome == "marked")
+
+
+@pytest.mark.requires("root")
+def test_capabilities_whose_lack_is_silent_are_found(work):
+    job = ["sh", "-c", "/usr/bin/test -w theirs && chmod 2755 shared && stat -c %a shared"]
+    for name, user in (("theirs", 4321), ("shared", 0)):
+        (work / name).touch(0o600)
+        os.chown(name, user, 4321)
+    learn(*job)
+    (work / "shared").chmod(0o600)
+    assert enforce(*job).stdout == "2755\n"

@@ -198,3 +198,23 @@ def test_the_verdict_is_the_strictest_of_each_alone(layers, policy, seed):
 
     alone = [strictness(policy(*lines)) for lines in policies]
     assert strictness(*layers(*policies)) == [min(each) for each in zip(*alone, strict=True)]
+
+
+def test_a_faked_call_still_ends_another_policys_rule(layers, files):
+    base = f'@path-read("{files}/base/*") until chdir:allow', *refusing(files / "base")
+    script = f"cat {files}/base/file; cd /; cat {files}/base/file"
+    result = detox(*layers(base, ["mode:blacklist", "chdir:return(0)"]), "sh", "-c", script)
+    assert result.stdout == "base" and "Permission denied" in result.stderr
+
+
+def test_no_policy_can_hide_the_notify_socket_from_another(layers, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", "/nonexistent")
+    result = detox(
+        *layers(["mode:blacklist", "getpid until ready:log"], ["mode:blacklist", "environment:PATH"]), "true"
+    )
+    assert result.returncode == 125 and "drops NOTIFY_SOCKET" in result.stderr
+
+
+def test_no_policy_can_replace_anothers_private_folder(layers):
+    options = layers(["mode:blacklist", "private:tmp"], ["mode:blacklist", 'environment:PATH, TMPDIR="/var/tmp"'])
+    assert "/detox-" in detox(*options, "printenv", "TMPDIR").stdout

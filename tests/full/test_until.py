@@ -173,7 +173,8 @@ def test_check_says_whether_the_floor_narrows(key, policy):
     }
     assert phases["full"] == ["after accept: the floor narrows, in every thread"]
     assert phases["on"] == [
-        f"after accept: the floor does not narrow, or only in part, for {file}:2; for the other rules it narrows, in every thread"
+        f"after accept: the floor does not narrow, or only in part, for {file}:2; "
+        "for the other rules it narrows, in every thread"
     ]
     assert phases["off"][0].endswith(f"for {file}:2, {file}:3")
 
@@ -199,6 +200,7 @@ def test_the_tools_know_it(policy, tmp_path):
         ('getpid until "accept":allow', "expected a call"),
         ('getpid until @path-read("/x"):allow', "not a @path group"),
         ('getpid until connect(*, host("a.example")):allow', "cannot have host()"),
+        ('connect(*, host("a.example")) until accept:allow', "a rule with host() cannot end"),
         ("getpid until any(accept, listen, bind, setuid, chdir):allow", "more than 4 different calls"),
         ("expect getpid() until accept:allow", "'after CALL'"),
     ],

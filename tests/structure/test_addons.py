@@ -11,8 +11,8 @@ from harness import BUILD, DETOX, ROOT, build, rules, run
 pytestmark = pytest.mark.host_only("it reads the runtime with readelf")
 
 ADDONS = sorted(folder.name for folder in (ROOT / "sandboxd/addons").iterdir() if folder.is_dir())
-# An audit notes the names that are looked up.
-COMPANIONS = {"learning": "hosts"}
+# `learn` notes the names that are looked up, and when a daemon begins to serve.
+COMPANIONS = {"learning": ("hosts", "phases")}
 RUNTIME = BUILD / "sandboxd/runtime/runtime"
 
 
@@ -54,7 +54,7 @@ def test_only_the_code_of_a_used_addon_is_there(options, code, used):
     for name in ADDONS:
         whole = linked[code[name]]
         assert any(whole)
-        assert image[code[name]] == (whole if name in (used, COMPANIONS.get(used)) else bytes(len(whole))), name
+        assert image[code[name]] == (whole if name in (used, *COMPANIONS.get(used, ())) else bytes(len(whole))), name
 
 
 def test_an_addon_has_no_code_outside_its_section(code):

@@ -257,8 +257,8 @@ static inline const struct policy_image *image_layer(const struct policy_image *
 	for (struct {                                                                                                  \
 		     const struct policy_image *policy;                                                                \
 		     uint32_t index;                                                                                   \
-	     } layer = {0};                                                                                            \
-	     (layer.policy = image_layer(image, layer.index)); layer.index++)
+	     }(layer) = {0};                                                                                           \
+	     ((layer).policy = image_layer(image, (layer).index)); (layer).index++)
 
 static inline const void *image_section(const struct policy_image *image, enum section section)
 {

@@ -15,6 +15,7 @@
 enum decision {
 	UNDECIDED,
 	IS_OWN,
+	IS_OWN_WITH_KEY,
 	IS_NOT_OWN,
 };
 
@@ -32,7 +33,7 @@ static const char *const code_names[] = {
 
 struct contents {
 	unsigned written, others; /* files */
-	bool has_code, has_secret, has_foreign;
+	bool has_code, has_key, has_secret, has_foreign;
 };
 
 static unsigned use_of(struct draft *draft, const char *path)
@@ -43,7 +44,18 @@ static unsigned use_of(struct draft *draft, const char *path)
 /* A rotated log, such as app.log.1 or app.log-20250101.gz. */
 static bool is_old_log(const char *name)
 {
-	return strstr(name, ".log") || strstr(name, "_log");
+	return matches_any(name, (const char *const[]){"*[._]log", "*[._]log[.-][0-9]*", NULL});
+}
+
+/* A script that is given to its interpreter may have any name and mode. */
+static bool is_code(const struct draft *draft, const FTSENT *entry, unsigned use)
+{
+	const char *script = draft->argv[1] ? basename(draft->argv[1]) : "";
+
+	if (use & ACCESS_WRITE)
+		return use & ACCESS_EXEC;
+	return (S_ISREG(entry->fts_statp->st_mode) && entry->fts_statp->st_mode & S_IXUSR) ||
+	       (use && (matches_any(entry->fts_name, code_names) || strcmp(entry->fts_name, script) == 0));
 }
 
 static void take_entry(struct draft *draft, struct contents *contents, const FTSENT *entry, uid_t owner)
@@ -56,15 +68,16 @@ static void take_entry(struct draft *draft, struct contents *contents, const FTS
 	                         (status->st_uid && status->st_uid != owner && !runs_as(draft, status->st_uid));
 	if (is_unreadable || S_ISDIR(status->st_mode))
 		return;
-	contents->has_code |= use & ACCESS_EXEC || (use == ACCESS_READ && matches_any(entry->fts_name, code_names));
+	contents->has_code |= is_code(draft, entry, use);
+	contents->has_key |= !(use & ACCESS_WRITE) && is_secret_file(entry->fts_path);
 	contents->has_secret |=
 	        is_secret_file(entry->fts_path) || (!use && S_ISREG(status->st_mode) && !(status->st_mode & S_IROTH));
 	contents->written += (use & ACCESS_WRITE) != 0;
 	contents->others += !(use & ACCESS_WRITE) && !is_old_log(entry->fts_name);
 }
 
-/* A folder that is gone by now has held only what the daemon made. */
-static struct contents survey(struct draft *draft, char *directory)
+/* A folder that is gone by now has held only what the daemon made. Content may belong to whoever deploys it. */
+static struct contents survey(struct draft *draft, char *directory, unsigned access)
 {
 	FTS *tree = fts_open((char *[]){directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	struct contents contents = {.has_foreign = !tree};
@@ -73,7 +86,7 @@ static struct contents survey(struct draft *draft, char *directory)
 
 	for (FTSENT *entry;
 	     tree && (count || stat(directory, &status) == 0) && count++ < ENTRY_LIMIT && (entry = fts_read(tree));)
-		take_entry(draft, &contents, entry, status.st_uid);
+		take_entry(draft, &contents, entry, access == ACCESS_READ ? status.st_uid : 0);
 	if (tree)
 		fts_close(tree);
 	return contents;
@@ -84,22 +97,23 @@ static bool holds_policy(const struct draft *draft, const char *directory)
 	return draft->new_file && starts_with(draft->new_file, directory) && draft->new_file[strlen(directory)] == '/';
 }
 
-static bool is_own(struct draft *draft, char *directory, unsigned access)
+static enum decision decide(struct draft *draft, char *directory, unsigned access)
 {
 	static const char *const of_others[] = {
 	        "/etc/default", "/etc/ssl", "/etc/security", "/run/systemd*", "/run/user/*", "/var/log/journal*", NULL};
 
 	if (is_shared_directory(directory) || matches_any(directory, of_others) ||
 	    file_review_reason(draft, directory, access))
-		return false;
+		return IS_NOT_OWN;
 
-	struct contents contents = survey(draft, directory);
+	struct contents contents = survey(draft, directory, access);
 
 	if (access == ACCESS_READ)
-		return !contents.has_foreign && !contents.has_secret;
-	if (contents.has_foreign || contents.has_code || holds_policy(draft, directory))
-		return false;
-	return !contents.others || contents.written >= FILES_FOR_STATE || matches_any(directory, state_names);
+		return contents.has_foreign || contents.has_secret ? IS_NOT_OWN : IS_OWN;
+	if (contents.has_foreign || contents.has_code || holds_policy(draft, directory) ||
+	    (contents.others && contents.written < FILES_FOR_STATE && !matches_any(directory, state_names)))
+		return IS_NOT_OWN;
+	return contents.has_key ? IS_OWN_WITH_KEY : IS_OWN;
 }
 
 static bool is_decided_own(struct draft *draft, struct trie *decisions, char *directory, unsigned access)
@@ -107,10 +121,17 @@ static bool is_decided_own(struct draft *draft, struct trie *decisions, char *di
 	enum decision decision = *trie_value(&draft->workspace, decisions, directory, strlen(directory));
 
 	if (decision == UNDECIDED) {
-		decision = is_own(draft, directory, access) ? IS_OWN : IS_NOT_OWN;
+		decision = decide(draft, directory, access);
 		*trie_value(&draft->workspace, decisions, directory, strlen(directory)) = decision;
 	}
-	return decision == IS_OWN;
+	return decision != IS_NOT_OWN;
+}
+
+const char *daemon_folder_review(struct draft *draft, struct trie *decisions, const char *path, size_t length)
+{
+	return *trie_value(&draft->workspace, decisions, path, length) == IS_OWN_WITH_KEY
+	               ? "it can read and change a likely secret in this directory at any time; better move that out."
+	               : NULL;
 }
 
 static size_t package_length(const char *path)

@@ -55,6 +55,8 @@ bool runs_as(struct draft *draft, uint32_t user);
 
 /* daemon_folders.c: the length of the state, cache, log or content folder to grant in place of the path, or 0. */
 size_t daemon_folder(struct draft *draft, struct trie *decisions, const char *path, unsigned access);
+/* Why the folder that was found so needs review, or NULL. */
+const char *daemon_folder_review(struct draft *draft, struct trie *decisions, const char *path, size_t length);
 
 /* fixed_words.c: how much of a word's start stands in the run's command line, environment, programs or input. */
 size_t fixed_length(struct draft *draft, const char *word, size_t length);

@@ -10,6 +10,7 @@
 #include <ctype.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define FIRST_UNPRIVILEGED_PORT 1024
 #define SOCKET_TYPE_BITS 0xf
@@ -117,9 +118,24 @@ void observe_capabilities(struct draft *draft, const struct log_record *record)
 	note_capabilities(draft, record->capabilities, call_spelling(record->call.call)->operation);
 }
 
+/* No trial shows these: access() uses root's permitted capabilities, and chmod() leaves a bit out without failing. */
+static uint64_t for_silent_call(const struct request *request)
+{
+	const struct act *act = request->acts;
+	const char *path = request->path_count ? request->paths[0].resolved : "";
+	struct stat status;
+
+	if (act->operation == OP_access && !mode_permits(path, act->fields[FIELD_access_mode] & S_IRWXO))
+		return act->fields[FIELD_access_mode] == R_OK ? CAPABILITY(DAC_READ_SEARCH) : CAPABILITY(DAC_OVERRIDE);
+	if ((act->operation == OP_chmod || act->operation == OP_fchmod) && act->fields[FIELD_chmod_mode] & S_ISGID)
+		return stat(path, &status) == 0 && status.st_gid ? CAPABILITY(FSETID) : 0;
+	return 0;
+}
+
 static uint64_t inferred(struct draft *draft, const struct resolved_call *call, const struct request *request)
 {
-	uint64_t wanted = for_socket(request, call->user) | (call->user == 0 ? for_root(draft, request) : 0);
+	uint64_t wanted = for_socket(request, call->user) |
+	                  (call->user == 0 ? for_root(draft, request) | for_silent_call(request) : 0);
 
 	if (draft->is_learning)
 		return wanted & ~(CAPABILITY(CHOWN) | CAPABILITY(NET_BIND_SERVICE));

@@ -131,6 +131,7 @@ static void grant_file(struct draft *draft, struct file_grouping *grouping, cons
 	if (directory && directory <= shape.length) {
 		shape.length = directory;
 		shape.is_tree = true;
+		grant.review = daemon_folder_review(draft, &grouping->own_folders, path->resolved, directory);
 	}
 
 	/* The next run may find other names in a directory that it lists, so the pattern covers them all. */

@@ -80,7 +80,10 @@ uint32_t compile_until(struct compiler *compiler, const struct statement *rule, 
 	for (const struct term *condition = rule->conditions; condition; condition = condition->next) {
 		if (!term_is(condition, TERM_FORM, "until"))
 			continue;
-		if (compiler->permits)
+		if (names_host(rule->subjects))
+			ERROR(compiler, condition,
+			      "a rule with host() cannot end, since its names could still be looked up");
+		else if (compiler->permits)
 			conditions = compile_trigger(compiler, rule, condition->children, conditions);
 		else
 			ERROR(compiler, condition,

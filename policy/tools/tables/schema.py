@@ -89,9 +89,7 @@ def rule_schema(model: Model) -> Schema:
 
 def policy_schema(model: Model) -> Schema:
     capabilities = [name for name, (_, family) in model.constants.items() if family == "capability"]
-    spellings = [
-        spell(word) for name in capabilities for word in (name[len("CAP_") :], name) for spell in (str.lower, str)
-    ]
+    spellings = [form for name in capabilities for word in (name[len("CAP_") :], name) for form in (word.lower(), word)]
     switch = choice("on", "off", "yes", "no", "true", "false", True, False)
     variable = {"anyOf": [{"type": "string"}, {"type": "object", "maxProperties": 1, "additionalProperties": SCALAR}]}
     return mapping(

@@ -130,12 +130,18 @@ static bool wants(enum call_id call)
 	return triggers_on[call];
 }
 
-static bool is_made(const struct call *call, const struct request *request)
+/* One policy must not keep another's rules from ending, by faking the call. */
+static bool is_made(const struct call *call, const struct request *request, struct witness *witness)
 {
 	const struct plan *plan = policy_plan(sandbox.policy, call->id);
 	struct verdict verdict = plan->settled ? plan->verdict : call->monitor->judge(call, request);
 
-	return action_permits(verdict.action) || monitor_spares(call->monitor, verdict);
+	bool is_permitted = action_permits(verdict.action) || monitor_spares(call->monitor, verdict);
+
+	for (uint32_t layer = 0; !is_permitted && layer < sandbox.policy->layer_count; layer++)
+		is_permitted =
+		        action_permits(policy_judge(image_layer(sandbox.policy, layer), request, witness).action);
+	return is_permitted;
 }
 
 /*
@@ -163,7 +169,7 @@ __attribute__((noinline)) static unsigned triggers_fired_by(const struct call *c
 	if (executes)
 		(void)!request_read_argv(&request, &argv, ARGV_WORDS);
 	firing |= triggers_matching(sandbox.policy, &request, &live.witness);
-	return firing && (executes || is_made(call, &request)) ? firing : 0;
+	return firing && (executes || is_made(call, &request, &live.witness)) ? firing : 0;
 }
 
 static struct outcome around(struct call *call)
