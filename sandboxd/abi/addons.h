@@ -5,7 +5,7 @@
  * Each add-on is a folder of sandboxd/addons/ and a section of the runtime's image. A call goes through them in this
  * order. So a trace shows an injected failure, and injection counts a call once, however often handlers have it judged.
  */
-#define ADDONS(X) X(trace) X(injection) X(hooks) X(handlers) X(phases) X(learning) X(hosts) X(stats)
+#define ADDONS(X) X(mvx) X(trace) X(injection) X(hooks) X(handlers) X(phases) X(learning) X(hosts) X(stats)
 
 enum addon_id {
 #define ADDON_ID(name) ADDON_##name,

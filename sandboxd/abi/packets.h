@@ -26,6 +26,7 @@ enum request_kind {
 	REQUEST_MESSAGE,  /* pass a message on to syslog */
 	REQUEST_HINT,     /* count a hint, and print it; see hint.h */
 	REQUEST_KIND, /* whether any process has reported a thing of the kind arguments[0], as this one is about to */
+	REQUEST_BEQUEST, /* pass this packet on to the coordinator of `detox mvx` */
 };
 
 enum narrowing {

@@ -21,12 +21,13 @@ enum descriptor {
 	DESCRIPTOR_PROC,     /* /proc, which a chroot would take away */
 	DESCRIPTOR_LOG,      /* --log FILE, open for appending; or the journal */
 	DESCRIPTOR_STATS,    /* a copy of stderr for --stats, in the launched process only */
-	DESCRIPTOR_TRACE,    /* the memfd that `detox trace` reads */
+	DESCRIPTOR_RINGS,    /* the memfd of `detox trace` or `detox mvx` */
 	DESCRIPTOR_SHARED,   /* the memory that the handlers of all processes share */
 	DESCRIPTOR_CHANNEL,  /* the socket to the supervisor */
 	DESCRIPTOR_TOKEN,    /* which the supervisor knows this process's restrictions by */
 	DESCRIPTOR_LIFELINE, /* a pipe whose hang-up says that the sandbox has ended */
 	DESCRIPTOR_HOSTS,    /* the host table */
+	DESCRIPTOR_BEQUESTS, /* the socket by which a follower gets the descriptors of a leader that crashes */
 	DESCRIPTOR_COUNT,
 };
 
@@ -59,6 +60,12 @@ enum call_mark {
 
 #define SOCKET_NAME_SIZE 108
 
+struct mvx_settings {
+	uint8_t version;   /* 0 for the first leader */
+	uint8_t followers; /* a bit for each; 0 in an ordinary run */
+	bool is_lockstep;
+};
+
 struct settings {
 	uint8_t rewrite;               /* enum rewrite_mode */
 	uint8_t log;                   /* enum log_target */
@@ -86,6 +93,7 @@ struct settings {
 	char syslog_socket[SOCKET_NAME_SIZE]; /* takes the messages once descriptor 2 is another file */
 
 	struct hint_settings hints;
+	struct mvx_settings mvx;
 
 	bool is_supervised; /* the floor is full */
 	bool pins_channel;  /* the filter passes sendmsg on `channel` alone, so that descriptor cannot move */

@@ -1,4 +1,5 @@
 /* detox [OPTIONS] PROGRAM: the options of a run. */
+#include "sandboxd/cli/run.h"
 #include "policy/tools/compile/floor_names.h"
 #include "policy/tools/flags/flags.h"
 #include "sandboxd/cli/command.h"
@@ -26,6 +27,7 @@ enum {
 	OPTION_PRINT_POLICY,
 	OPTION_QUIET,
 	OPTION_SKIP_ENOENT,
+	OPTION_LOCKSTEP,
 };
 
 /* What the command line says. Its lists have room for every argument. */
@@ -34,6 +36,7 @@ struct run {
 	struct flags flags;
 	const char **rules, **definitions, **bases, **include_directories;
 	bool prints_policy;
+	bool *is_lockstep; /* for `detox mvx`, or NULL */
 };
 
 static const struct option options[] = {
@@ -51,14 +54,16 @@ static const struct option options[] = {
         {"print-policy", no_argument, NULL, OPTION_PRINT_POLICY},
         {"quiet", no_argument, NULL, OPTION_QUIET},
         {"skip-enoent", no_argument, NULL, OPTION_SKIP_ENOENT},
+        {"lockstep", no_argument, NULL, OPTION_LOCKSTEP},
         FLAG_OPTIONS,
         /* Abbreviations that a release accepted, and that would otherwise be ambiguous. */
         {"p", required_argument, NULL, 'p'},
         {"l", required_argument, NULL, OPTION_LOG},
+        {"lo", required_argument, NULL, OPTION_LOG},
         {0},
 };
 
-PRINTF_LIKE(1, 2) static _Noreturn void misused(const char *format, ...)
+void run_misused(const char *format, ...)
 {
 	va_list arguments;
 
@@ -82,7 +87,7 @@ static unsigned choose(const char *option, const char *word, const char *choices
 			return index;
 		choice += length + (choice[length] == '|');
 	}
-	misused("%s takes %s, not '%s'", option, choices, word);
+	run_misused("%s takes %s, not '%s'", option, choices, word);
 }
 
 static uint64_t read_seed(const char *word)
@@ -94,7 +99,7 @@ static uint64_t read_seed(const char *word)
 	uint64_t seed = strtoull(word, &end, 10);
 
 	if (!isdigit((uint8_t)word[0]) || *end || errno)
-		misused("--seed takes a whole number below 2^64, not '%s'", word);
+		run_misused("--seed takes a whole number below 2^64, not '%s'", word);
 	return seed;
 }
 
@@ -165,6 +170,11 @@ static void take_option(struct run *run, int option)
 	case OPTION_SKIP_ENOENT:
 		launch->skips_enoent = true;
 		break;
+	case OPTION_LOCKSTEP:
+		if (!run->is_lockstep)
+			run_misused("--lockstep is an option of detox mvx");
+		*run->is_lockstep = true;
+		break;
 	case OPTION_VERSION:
 		puts("detox " DETOX_VERSION);
 		exit(0);
@@ -185,9 +195,9 @@ static void read_options(struct run *run, int argc, char **argv)
 		launch_fail("cannot read the options");
 	for (int option, at = 1; (option = getopt_long(argc, argv, "+:p:r:D:I:h", options, NULL)) != -1; at = optind) {
 		if (option == ':')
-			misused("%s needs a value", argv[at]);
+			run_misused("%s needs a value", argv[at]);
 		if (option == '?')
-			misused("unknown option '%s'", argv[at]);
+			run_misused("unknown option '%s'", argv[at]);
 		if (option >= FLAG_RO)
 			take_flag(&run->flags, option);
 		else
@@ -210,28 +220,41 @@ static void compose_policy(struct run *run)
 	launch->gives_hints = flags_are_standard(flags) && !launch->is_quiet;
 }
 
-int run_program(int argc, char **argv)
+static struct launch *read_launch(int argc, char **argv, bool *is_lockstep)
 {
 	/* This lasts until the exec. */
 	static struct run run;
 	struct launch *launch = &run.launch;
 
+	run.is_lockstep = is_lockstep;
 	read_options(&run, argc, argv);
+	if (is_lockstep && !launch->policy.file && !launch->policy.rule_count && !run.flags.count)
+		run.rules[launch->policy.rule_count++] = "mode:blacklist";
 	if (!launch->argv[0] && !run.prints_policy)
-		misused("no program to run");
+		run_misused("no program to run");
 	if (!launch->policy.file && !launch->policy.rule_count && !run.flags.count && !run.prints_policy)
-		misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .",
-		        launch->argv[0]);
+		run_misused("no policy for '%s': give --policy FILE or --rule TEXT, or an option such as --rw .",
+		            launch->argv[0]);
 	if (launch->audit && (launch->floor == FLOOR_STRICT || launch->floor == FLOOR_FULL))
-		misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
+		run_misused("--audit has no floor, so it cannot have a %s one", floor_names()[launch->floor]);
 	if (run.prints_policy && launch->policy.base_count)
-		misused("--print-policy prints one policy, and no one file can stand for several");
+		run_misused("--print-policy prints one policy, and no one file can stand for several");
 	if (run.flags.count || run.prints_policy)
 		compose_policy(&run);
 	if (run.prints_policy)
-		return print_policy(&run.flags, launch->has_floor ? &launch->floor : NULL) ? finish_output()
-		                                                                           : EXIT_SANDBOX_FAILED;
+		exit(print_policy(&run.flags, launch->has_floor ? &launch->floor : NULL) ? finish_output()
+		                                                                         : EXIT_SANDBOX_FAILED);
 	/* An audit does not take the policy's floor either. */
 	launch->has_floor |= launch->audit;
-	return launch_program(launch);
+	return launch;
+}
+
+int run_program(int argc, char **argv)
+{
+	return launch_program(read_launch(argc, argv, NULL));
+}
+
+struct launch *run_options_for_mvx(int argc, char **argv, bool *is_lockstep)
+{
+	return read_launch(argc, argv, is_lockstep);
 }

@@ -1,6 +1,7 @@
 /* detox trace: parses the options, and starts the reader of sandboxd/trace_reader/. */
 #include "sandboxd/cli/command.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/launch/watcher.h"
 #include "sandboxd/trace_reader/run_traced.h"
 #include "sandboxd/trace_reader/selection.h"
 
@@ -92,18 +93,6 @@ static void give_orders(struct reader *reader, const struct choices *choices)
 	}
 }
 
-/* Moves a descriptor above 2. If a standard descriptor was closed, one of ours could otherwise be taken for it. */
-static int above_standard(int fd, int command)
-{
-	if (fd < 0 || fd > STDERR_FILENO)
-		return fd;
-
-	int moved = fcntl(fd, command, STDERR_FILENO + 1);
-
-	close(fd);
-	return moved;
-}
-
 static int run_trace(int argc, char **argv)
 {
 	static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
@@ -125,9 +114,6 @@ static int run_trace(int argc, char **argv)
 	if (output < 0)
 		launch_fail("cannot open %s", choices.file);
 	reader_create(&reader);
-	reader.fd = above_standard(reader.fd, F_DUPFD);
-	if (reader.fd < 0)
-		launch_fail("no descriptor is free for the trace");
 	give_orders(&reader, &choices);
 	return run_traced(&reader, output, argv + optind);
 }

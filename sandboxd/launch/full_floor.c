@@ -57,6 +57,7 @@ void full_floor_open(const struct launch *launch, struct settings *settings, int
 	settings->is_supervised = true;
 	settings->channel = descriptors[DESCRIPTOR_CHANNEL] = channel;
 	supervision.settings = settings;
+	supervision.bequests = settings->mvx.followers ? launch->mvx.bequests : -1;
 	if (settings->log == LOG_TO_FILE)
 		find_log_directory(launch->log);
 }

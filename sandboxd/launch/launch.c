@@ -64,6 +64,7 @@ static struct settings settings_for(const struct launch *launch)
 	settings.seed = launch->has_seed ? launch->seed : arc4random();
 	settings.pie_shift = pie_shift();
 	settings.walks_stacks = launch->walks_stacks;
+	settings.mvx = launch->mvx.settings;
 	settings.gives_hints = launch->gives_hints;
 	settings.may_seal = prctl(PR_GET_SECCOMP) == 0;
 	log_target_choose(&settings, launch);
@@ -87,13 +88,12 @@ static bool has_notify_socket(void)
 	return socket && *socket;
 }
 
-static void set_environment(struct settings *settings)
+static void set_environment(const struct settings *settings)
 {
 	bool had_socket = has_notify_socket();
 
 	environment_apply(settings->policy);
-	settings->has_notify_socket = has_notify_socket();
-	if (settings->has_notify_socket || settings->learns || !triggers_named(settings->policy, "ready"))
+	if (has_notify_socket() || settings->learns || !triggers_named(settings->policy, "ready"))
 		return;
 	/* One policy must not keep another's rules from ending. */
 	if (had_socket && settings->policy->layer_count) {
@@ -117,6 +117,7 @@ static void note_privileges(struct settings *settings, const struct launch *laun
 static void choose_addons(struct settings *settings, const struct launch *launch)
 {
 	const bool is_used[ADDON_COUNT] = {
+	        [ADDON_mvx] = settings->mvx.followers,
 	        [ADDON_trace] = launch->trace,
 	        [ADDON_injection] = settings->policy->counter_count,
 	        [ADDON_hooks] = image_hook_count(settings->policy),
@@ -138,7 +139,10 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 	descriptors[DESCRIPTOR_PROC] = open("/proc", O_PATH | O_DIRECTORY);
 	if (descriptors[DESCRIPTOR_PROC] < 0)
 		launch_fail("cannot open /proc");
-	descriptors[DESCRIPTOR_TRACE] = launch->trace ? *launch->trace : -1;
+	descriptors[DESCRIPTOR_RINGS] = launch->trace             ? *launch->trace
+	                                : settings->mvx.followers ? launch->mvx.rings
+	                                                          : -1;
+	descriptors[DESCRIPTOR_BEQUESTS] = settings->mvx.followers ? launch->mvx.bequests : -1;
 	descriptors[DESCRIPTOR_SHARED] = handlers_open_shared(settings->policy);
 	descriptors[DESCRIPTOR_HOSTS] = host_names.descriptor;
 	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
@@ -183,7 +187,7 @@ static _Noreturn void execute_runtime(const struct executable *executable, struc
 	launch_fail("cannot execute the runtime");
 }
 
-int launch_program(struct launch *launch)
+int launch_prepare(struct launch *launch, struct prepared *prepared)
 {
 	if (prctl(PRCTL_IN_DETOX, 0, 0, 0, 0) == 1) {
 		fputs("detox: this process is already in a detox sandbox, and they do not nest; "
@@ -193,52 +197,79 @@ int launch_program(struct launch *launch)
 	}
 
 	/* Before any file is opened, which could take the number of a closed stderr. */
-	struct settings settings = settings_for(launch);
-	static struct executable executable;
-	int status = program_open(&executable, launch->argv);
-	size_t policy_size;
+	prepared->settings = settings_for(launch);
+
+	struct settings *settings = &prepared->settings;
+	struct executable *executable = &prepared->executable;
+	int status = program_open(executable, launch->argv);
 
 	/* The policy is compiled even if the program is missing, so that both errors are reported. */
-	launch->policy.program = status ? NULL : program_path(executable.program);
-	launch->policy.private_name = private_folders_choose_name();
-	settings.policy = policy_load(&launch->policy, &policy_size);
-	if (!settings.policy || status)
-		return settings.policy ? status : EXIT_SANDBOX_FAILED;
+	launch->policy.program = status ? NULL : program_path(executable->program);
+	launch->policy.private_name = launch->policy.private_name ?: private_folders_choose_name();
+	settings->policy = policy_load(&launch->policy, &prepared->policy_size);
+	if (!settings->policy || status)
+		return settings->policy ? status : EXIT_SANDBOX_FAILED;
 	if (!launch->has_floor)
-		launch->floor = settings.policy->settings.floor;
-	take_guards(&settings);
-	if (settings.guard_exec && executable.violates_guard_exec) {
+		launch->floor = settings->policy->settings.floor;
+	take_guards(settings);
+	if (settings->guard_exec && executable->violates_guard_exec) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
 		if (!launch->audit)
 			return EXIT_CANNOT_EXECUTE;
 	}
-	set_environment(&settings);
-	note_privileges(&settings, launch);
-	private_folders_make(launch, settings.policy);
-	host_names_start(launch, settings.policy);
-	choose_addons(&settings, launch);
+	return 0;
+}
+
+void launch_surround(const struct launch *launch, const struct prepared *prepared)
+{
+	set_environment(&prepared->settings);
+	private_folders_make(launch, prepared->settings.policy);
+	host_names_start(launch, prepared->settings.policy);
+}
+
+void launch_enter(const struct launch *launch, struct prepared *prepared)
+{
+	struct settings *settings = &prepared->settings;
+	const struct executable *executable = &prepared->executable;
+
+	settings->has_notify_socket = has_notify_socket();
+	settings->first_pid = getpid();
+	note_privileges(settings, launch);
+	choose_addons(settings, launch);
 
 	struct runtime_image image = runtime_image_place();
 	struct handover handover = {.is_first = true,
-	                            .loader = executable.loader,
+	                            .loader = executable->loader,
 	                            .descriptors = {[DESCRIPTOR_CHANNEL] = -1, [DESCRIPTOR_TOKEN] = -1}};
 
 	if (launch->floor == FLOOR_FULL && !launch->audit)
-		full_floor_open(launch, &settings, handover.descriptors);
+		full_floor_open(launch, settings, handover.descriptors);
 
-	struct rulesets rulesets = confine_prepare(launch, &settings, &image.gate, &executable);
+	struct rulesets rulesets = confine_prepare(launch, settings, &image.gate, executable);
 
-	open_descriptors(handover.descriptors, launch, &settings);
-	handover.descriptors[DESCRIPTOR_PROGRAM] = executable.program;
-	handover.descriptors[DESCRIPTOR_RUNTIME] = runtime_image_write(&image, &settings, policy_size);
+	open_descriptors(handover.descriptors, launch, settings);
+	handover.descriptors[DESCRIPTOR_PROGRAM] = executable->program;
+	handover.descriptors[DESCRIPTOR_RUNTIME] = runtime_image_write(&image, settings, prepared->policy_size);
 	read_signal_state(&handover);
 
-	host_names_await(settings.policy);
-	confine_enter(launch, &settings, &rulesets, &executable);
-	if (settings.is_supervised) {
+	host_names_await(settings->policy);
+	confine_enter(launch, settings, &rulesets, executable);
+	if (settings->is_supervised) {
 		full_floor_enter(handover.descriptors[DESCRIPTOR_LOG]);
 		handover.descriptors[DESCRIPTOR_LOG] = -1;
 	}
 	handover.descriptors[DESCRIPTOR_LIFELINE] = lifeline_held_end();
-	execute_runtime(&executable, &handover);
+	execute_runtime(executable, &handover);
+}
+
+int launch_program(struct launch *launch)
+{
+	/* It must last until the exec. */
+	static struct prepared prepared;
+	int status = launch_prepare(launch, &prepared);
+
+	if (status)
+		return status;
+	launch_surround(launch, &prepared);
+	launch_enter(launch, &prepared);
 }

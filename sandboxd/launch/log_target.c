@@ -60,7 +60,6 @@ void log_target_choose(struct settings *settings, const struct launch *launch)
 	settings->audit = launch->audit;
 	settings->skips_enoent = launch->skips_enoent;
 	settings->learns = launch->learns;
-	settings->first_pid = getpid();
 	settings->drops_repeats =
 	        launch->audit && (launch->learns || settings->log == LOG_TO_NOWHERE || settings->log == LOG_TO_STDERR);
 	if (fstat(STDERR_FILENO, &status) == 0) {

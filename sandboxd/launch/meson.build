@@ -10,4 +10,4 @@ launch_sources += files('environment.c', 'lifeline.c', 'private_folders.c', 'rem
 launch_sources += files('strict_floor.c')
 launch_sources += files('full_floor.c')
 launch_sources += files('log_exposure.c')
-launch_sources += files('host_names.c')
+launch_sources += files('host_names.c', 'watcher.c')

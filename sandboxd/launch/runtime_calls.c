@@ -22,6 +22,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define ADVICE_POPULATE_WRITE 23
@@ -262,6 +264,23 @@ static void grant_phases(struct floor *floor, const struct settings *settings)
 	GRANT(getsockopt, "recognises sd_notify", IS(1, SOL_SOCKET), IS(2, SO_DOMAIN));
 }
 
+static void grant_mvx(struct floor *floor, const struct settings *settings, enum floor_mode mode)
+{
+	if (!settings_use(settings, ADDON_mvx))
+		return;
+	GRANT(mmap, "maps what the versions share", IS(2, PROT_READ | PROT_WRITE), IS(3, MAP_SHARED | MAP_FIXED));
+	GRANT(futex, "waits for another version", {1, ~(uint32_t)FUTEX_WAKE, FUTEX_WAIT});
+	GRANT(prctl, "shares rdtsc", IS(0, PR_SET_TSC));
+	GRANT(timer_create, "delivers a signal to a leader that makes no call", IS(0, CLOCK_MONOTONIC));
+	GRANT(timer_settime, "delivers a signal to a leader that makes no call", ANY);
+	GRANT(timer_delete, "delivers a signal to a leader that makes no call", ANY);
+	GRANT(chdir, "follows the leader's working directory", ANY);
+	GRANT(wait4, "reaps a follower's children", IS(0, -1), IS(2, WNOHANG));
+	GRANT(recvmsg, "takes over the leader's descriptors", IS(2, 0));
+	if (mode != FLOOR_FULL)
+		GRANT(sendmsg, "hands its descriptors to a follower", IS(2, MSG_NOSIGNAL));
+}
+
 /* A process may need these for what it did before a trigger, such as to fork. */
 static void grant_lasting(struct floor *floor, const struct settings *settings, enum floor_mode mode)
 {
@@ -276,6 +295,7 @@ static void grant_lasting(struct floor *floor, const struct settings *settings, 
 	grant_tracing(floor);
 	grant_handlers(floor, settings->policy);
 	grant_phases(floor, settings);
+	grant_mvx(floor, settings, mode);
 }
 
 /* These end with the rules that need them. A substitute needs no tests if a grant already permits its call. */

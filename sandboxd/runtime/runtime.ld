@@ -19,6 +19,7 @@ PHDRS {
 SECTIONS {
 	. = SIZEOF_HEADERS;
 	/* The code of each add-on, in the order of abi/addons.h. The launcher leaves out those that a run does not use. */
+	.mvx : { *addons_mvx_*.o(.text .text.*) } :text
 	.trace : { *addons_trace_*.o(.text .text.*) } :text
 	.injection : { *addons_injection_*.o(.text .text.*) } :text
 	.hooks : { *addons_hooks_*.o(.text .text.*) } :text

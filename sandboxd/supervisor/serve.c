@@ -18,6 +18,11 @@ static void serve_narrowing(struct caller *caller)
 	                                             caller_header(caller)->arguments[1] % TRIGGER_SETS));
 }
 
+static void serve_bequest(struct caller *caller)
+{
+	(void)!packet_send(&caller->request, supervisor.given.bequests, 0);
+}
+
 /* A request of any other kind is dropped. */
 static const struct service {
 	void (*serve)(struct caller *caller);
@@ -25,10 +30,11 @@ static const struct service {
 	unsigned (*needs)(const struct caller *caller); /* enum likeness_need; may be NULL */
 	bool needs_only_pid;                            /* so it is served even if its sender has died */
 } services[] = {
-        [REQUEST_CALL] = {serve_call, true, call_needs},  [REQUEST_NAME] = {serve_name, false, NULL},
-        [REQUEST_REOPEN] = {serve_reopen, true, NULL},    [REQUEST_NARROW] = {serve_narrowing, false, NULL},
-        [REQUEST_RECORD] = {serve_record, false, NULL},   [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
-        [REQUEST_HINT] = {serve_hint, false, NULL, true}, [REQUEST_KIND] = {serve_kind, false, NULL, true},
+        [REQUEST_CALL] = {serve_call, true, call_needs},        [REQUEST_NAME] = {serve_name, false, NULL},
+        [REQUEST_REOPEN] = {serve_reopen, true, NULL},          [REQUEST_NARROW] = {serve_narrowing, false, NULL},
+        [REQUEST_RECORD] = {serve_record, false, NULL},         [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
+        [REQUEST_HINT] = {serve_hint, false, NULL, true},       [REQUEST_KIND] = {serve_kind, false, NULL, true},
+        [REQUEST_BEQUEST] = {serve_bequest, false, NULL, true},
 };
 
 static int serve_as(struct caller *caller, const struct service *service)

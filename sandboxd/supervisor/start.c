@@ -77,10 +77,10 @@ ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 
 int supervisor_start(const struct supervision *supervision)
 {
-	int kept[4 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log,
-	                                  supervision->log_directory};
+	int kept[5 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log,
+	                                  supervision->log_directory, supervision->bequests};
 
-	hints_open(supervision->settings, kept + 4);
+	hints_open(supervision->settings, kept + 5);
 	supervisor.given = *supervision;
 	supervisor.policy = supervision->settings->policy;
 

@@ -20,6 +20,7 @@ struct supervision {
 	int log;                               /* or -1 */
 	int log_directory;                     /* in which the log has the name `log_name`; or -1 */
 	const char *log_name;
+	int bequests;                   /* the socket of `detox mvx`, or -1 */
 	struct stat loader;             /* of the launched program, which can always be read; or zero */
 	const struct host_table *hosts; /* or NULL */
 	pid_t resolver_session;         /* or 0 */

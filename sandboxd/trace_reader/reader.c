@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/launch/watcher.h"
 #include "sandboxd/trace_reader/output.h"
 
 #include <errno.h>
@@ -13,7 +14,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define FILE_SIZE (1UL << 60)
 #define NO_EVENT UINT64_MAX
 
 static void *map_part(int fd, uint64_t index)
@@ -27,20 +27,9 @@ static void *map_part(int fd, uint64_t index)
 
 void reader_create(struct reader *reader)
 {
-	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	uint64_t size;
 
-	getrlimit(RLIMIT_FSIZE, &limit);
-
-	uint64_t size = smaller(limit.rlim_max, FILE_SIZE);
-
-	errno = EFBIG;
-	if (size < 2UL * CHANNEL_SIZE)
-		launch_fail("RLIMIT_FSIZE leaves no room for the trace's buffers");
-	reader->fd = memfd_create("detox-trace", 0);
-	/* The soft limit is meant for the program's files, and counts only while the size is set. */
-	if (reader->fd < 0 || setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) < 0 ||
-	    ftruncate(reader->fd, (off_t)size) < 0 || setrlimit(RLIMIT_FSIZE, &limit) < 0)
-		launch_fail("cannot make the trace's buffers");
+	reader->fd = watcher_make_file("detox-trace", 2UL * CHANNEL_SIZE, &size);
 	reader->board = map_part(reader->fd, 0);
 	reader->board->channel_limit = size / CHANNEL_SIZE - 1;
 }

@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "sandboxd/launch/launch.h"
+#include "sandboxd/launch/watcher.h"
 #include "sandboxd/trace_reader/output.h"
 
 #include <errno.h>
@@ -57,19 +58,6 @@ static void take_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Makes board->reader a robust futex. However this process ends, the kernel marks it, and the program runs untraced. */
-static void announce_reader(void)
-{
-	static struct robust_list_head head;
-	static struct robust_list entry = {&head.list};
-
-	board->reader = (uint32_t)getpid();
-	head = (struct robust_list_head){{&entry}, (long)((uintptr_t)&board->reader - (uintptr_t)&entry), NULL};
-	errno = (int)-RAW(set_robust_list, &head, sizeof head);
-	if (errno)
-		launch_fail("cannot set a robust list");
-}
-
 static bool proc_is_ours(void)
 {
 	char link[16] = "";
@@ -112,18 +100,6 @@ static void start_program(int fd, char **argv)
 		launch_traced(fd, argv);
 	}
 	take_signals();
-}
-
-/* Whoever is at the other end of the program's pipes must see them close when the program closes them. */
-static void close_all_but(int first, int second)
-{
-	unsigned kept[] = {STDERR_FILENO, (unsigned)first, (unsigned)second};
-	unsigned last = (unsigned)larger(kept[0], larger(kept[1], kept[2]));
-
-	for (unsigned fd = 0; fd < last; fd++)
-		if (fd != kept[0] && fd != kept[1] && fd != kept[2])
-			close((int)fd);
-	closefrom((int)last + 1);
 }
 
 /* False once there is nothing left to wait for. */
@@ -180,31 +156,22 @@ static bool report_losses(const struct reader *reader)
 	return output_error() || board->lost_threads || reader->is_damaged;
 }
 
-static int die_by(int number)
-{
-	/* Any core file is the program's. */
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	kill(getpid(), number);
-	return 128 + number;
-}
-
 int run_traced(struct reader *reader, int output, char **argv)
 {
 	board = reader->board;
 	board->trusts_proc = proc_is_ours();
-	announce_reader();
+	watcher_announce(&board->reader);
 	/* Orphans become our children, so wait() tells when the last traced process has gone. */
 	if (board->follows && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		launch_fail("cannot adopt orphans");
 	output_start(output);
 	start_program(reader->fd, argv);
-	close_all_but(reader->fd, output);
+	watcher_close_all_but(reader->fd, output);
 
 	int status = read_to_end(reader);
 	bool has_losses = report_losses(reader);
 
 	if (WIFSIGNALED(status))
-		return die_by(WTERMSIG(status));
+		return watcher_die_by(WTERMSIG(status));
 	return has_losses && !WEXITSTATUS(status) ? EXIT_SANDBOX_FAILED : WEXITSTATUS(status);
 }

@@ -235,8 +235,9 @@ struct policy_image *policy_load(const struct policy_input *input, size_t *size)
 
 	diagnostics_sort(&compiler->workspace);
 	diagnostics->count -= unshown;
-	diagnostics_print(&compiler->workspace, stderr);
-	if (unshown)
+	if (!compiler->image || !input->hides_warnings)
+		diagnostics_print(&compiler->workspace, stderr);
+	if (unshown && !input->hides_warnings)
 		fputs("detox: there are more warnings; detox check prints them\n", stderr);
 
 	struct policy_image *image = compiler->image;

@@ -22,6 +22,7 @@ struct policy_input {
 	size_t definition_count;
 	const char *program;      /* PROGRAM's resolved path, for the base's library directories; or NULL */
 	const char *private_name; /* tells this run's private folders from others; NULL if nothing is run */
+	bool hides_warnings;      /* from policy_load(), as they have been printed for another program */
 };
 
 /*

@@ -45,14 +45,6 @@ struct cpu_hooks {
 	void (*set_arguments)(struct registers *registers, const uint64_t arguments[6]);
 	bool (*set_return_address)(struct registers *registers, uintptr_t address);
 	bool (*return_at_once)(struct registers *registers);
-
-	/* NULL if the CPU has no counter that can be trapped. */
-	long (*trap_counter)(void);
-	bool (*is_at_counter)(const struct registers *registers);
-	/* Does what that instruction does, and gives the count. */
-	long (*read_counter)(struct registers *registers);
-	/* Steps over that instruction, as if it had given this count. */
-	void (*finish_counter)(struct registers *registers, long count, bool was_read);
 };
 
 const struct cpu_hooks *cpu_hooks(void);

@@ -7,6 +7,7 @@
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/output/message.h"
+#include "sandboxd/runtime/cpu/cpu.h"
 
 #include <errno.h>
 
@@ -28,7 +29,7 @@ void counter_start(void)
 	if (!sandbox.traps_cycle_counter)
 		return;
 
-	long error = cpu_hooks()->trap_counter ? cpu_hooks()->trap_counter() : -EOPNOTSUPP;
+	long error = cpu_cycle_counter() ? cpu_cycle_counter()->trap() : -EOPNOTSUPP;
 
 	if (error)
 		sandbox_fail("cannot trap rdtsc", error);
@@ -37,7 +38,7 @@ void counter_start(void)
 static long perform(struct detox_call *invocation)
 {
 	((struct reading *)invocation)->was_read = true;
-	return cpu_hooks()->read_counter(invocation->call->registers);
+	return cpu_cycle_counter()->read(invocation->call->registers);
 }
 
 /*
@@ -53,16 +54,16 @@ static long run_handler(struct reading *reading)
 
 bool counter_give_true_count(struct registers *registers)
 {
-	if (!sandbox.traps_cycle_counter || !cpu_hooks()->is_at_counter(registers))
+	if (!sandbox.traps_cycle_counter || !cpu_cycle_counter()->is_at(registers))
 		return false;
-	cpu_hooks()->finish_counter(registers, cpu_hooks()->read_counter(registers), true);
+	cpu_cycle_counter()->finish(registers, cpu_cycle_counter()->read(registers), true);
 	return true;
 }
 
 /* This runs in the runtime's signal handler, where the program's signals are blocked. */
 bool counter_take_fault(struct registers *registers)
 {
-	if (!sandbox.traps_cycle_counter || !cpu_hooks()->is_at_counter(registers))
+	if (!sandbox.traps_cycle_counter || !cpu_cycle_counter()->is_at(registers))
 		return false;
 
 	struct call call = {.monitor = &runtime_monitor, .site = registers_pc(registers), .registers = registers};
@@ -72,7 +73,7 @@ bool counter_take_fault(struct registers *registers)
 
 	if (reading.invocation.goes_on || action_permits(verdict.action))
 		count = perform(&reading.invocation);
-	cpu_hooks()->finish_counter(registers, count, reading.was_read);
+	cpu_cycle_counter()->finish(registers, count, reading.was_read);
 	__atomic_store_n(&thread_self()->uses_descriptor, false, __ATOMIC_RELEASE);
 	return true;
 }

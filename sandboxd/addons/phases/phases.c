@@ -2,6 +2,7 @@
  * The condition `until`: watches for its triggers, tells the evaluator which have fired, and narrows the floor before
  * the call that fires one returns. A child starts with what has fired in its parent by then, and an exec keeps it.
  */
+#include "sandboxd/addons/phases/phases.h"
 #include "policy/core/request/resolve.h"
 #include "policy/describe/triggers.h"
 #include "sandboxd/addons/phases/ready.h"
@@ -118,6 +119,16 @@ static void fire(unsigned triggers)
 		__atomic_store_n(&phase->progress.narrowed, fired, __ATOMIC_RELEASE);
 	}
 	lock_release(&phase->lock);
+}
+
+unsigned phases_fired(void)
+{
+	return progress_now().fired;
+}
+
+void phases_follow(unsigned triggers)
+{
+	fire(triggers % TRIGGER_SETS);
 }
 
 static void catch_up(void)

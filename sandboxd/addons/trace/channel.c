@@ -21,7 +21,7 @@ FROZEN struct board *trace_board;
 static void *map_shared(void *address, uint64_t index)
 {
 	if (!address || raw_failed(RAW(mmap, address, CHANNEL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-	                               descriptor(DESCRIPTOR_TRACE), index * CHANNEL_SIZE)))
+	                               descriptor(DESCRIPTOR_RINGS), index * CHANNEL_SIZE)))
 		return NULL;
 	return address;
 }
@@ -72,7 +72,7 @@ void channel_start(void)
 {
 	int32_t pid, tid;
 
-	if (descriptor(DESCRIPTOR_TRACE) < 0)
+	if (descriptor(DESCRIPTOR_RINGS) < 0)
 		return;
 
 	struct board *board = map_shared(memory_map(CHANNEL_SIZE), 0);

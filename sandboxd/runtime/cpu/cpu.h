@@ -55,6 +55,19 @@ bool cpu_zpoline_far_call(struct context *context);
 /* If an entry from no rewritten site is a call through a null pointer, raises the SIGSEGV that it natively gives. */
 bool cpu_zpoline_null_call(void);
 
+struct cycle_counter {
+	/* Makes each reading of it raise SIGSEGV. 0 or a negative errno. */
+	long (*trap)(void);
+	bool (*is_at)(const struct registers *registers);
+	/* Does what that instruction does, and gives the count. */
+	long (*read)(struct registers *registers);
+	/* Steps over that instruction, as if it had given this count. */
+	void (*finish)(struct registers *registers, long count, bool was_read);
+};
+
+/* NULL if the CPU has no counter that can be trapped. */
+const struct cycle_counter *cpu_cycle_counter(void);
+
 /* Where a signal found the thread. */
 enum signal_location {
 	IN_PROGRAM, /* in the program's code or a trampoline */

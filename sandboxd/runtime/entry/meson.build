@@ -7,7 +7,8 @@ by_cpu = {
   'risc': files('arch/risc/context.c', 'arch/risc/frame.c', 'arch/risc/lanes.c'),
   'riscv64': files('arch/riscv64/copy.S', 'arch/riscv64/cpu.c', 'arch/riscv64/lanes.S', 'arch/riscv64/start.S',
     'arch/riscv64/vdso_stubs.S'),
-  'x86_64': files('arch/x86_64/context.c', 'arch/x86_64/copy.S', 'arch/x86_64/cpu.c', 'arch/x86_64/frame.c',
+  'x86_64': files('arch/x86_64/context.c', 'arch/x86_64/copy.S', 'arch/x86_64/cpu.c', 'arch/x86_64/cycle_counter.c',
+    'arch/x86_64/frame.c',
     'arch/x86_64/lanes.S', 'arch/x86_64/start.S', 'arch/x86_64/vdso_stubs.S', 'arch/x86_64/zpoline.c',
     'arch/x86_64/zpoline_sled.S'),
 }

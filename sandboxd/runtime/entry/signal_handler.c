@@ -47,6 +47,8 @@ static void take_default_action(const siginfo_t *info, bool forced)
 {
 	long pid = RAW(getpid);
 
+	FOR_EACH_ADDON (addon, die)
+		addon->die(info);
 	if (SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS || addons_watch(info->si_signo)) {
 		if (pid == 1 && !forced && info->si_code <= 0)
 			return;

@@ -64,6 +64,8 @@ struct addon {
 	bool (*take_signal)(const siginfo_t *info, struct context *context);
 	/* For a signal that is about to reach the program. */
 	void (*deliver)(const siginfo_t *info);
+	/* For one that the runtime has taken, and that is about to have its default action. */
+	void (*die)(const siginfo_t *info);
 
 	/*
 	 * For code that is newly mapped and has not run, that is unmapped, and that has new protections. The first two

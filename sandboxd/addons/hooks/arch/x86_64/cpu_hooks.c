@@ -11,7 +11,6 @@
 #include "sandboxd/runtime/threads/program_memory.h"
 #include "stubs.h"
 
-#include <linux/prctl.h>
 #include <string.h>
 
 enum {
@@ -19,8 +18,6 @@ enum {
 	JUMP_SIZE = 5,
 	HALT = 0xf4,
 	NEAR = 1 << 27,
-	RDTSC_SIZE = 2,
-	RDTSCP_SIZE = 3,
 };
 
 extern const char hook_template[], hook_template_number[], hook_template_dispatcher[], hook_template_resume[];
@@ -154,55 +151,6 @@ static bool return_at_once(struct registers *registers)
 	return program_read(&registers->rip, registers->rsp - sizeof registers->rip, sizeof registers->rip) == 0;
 }
 
-static long trap_counter(void)
-{
-	return RAW(prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
-}
-
-/* The length of rdtsc or rdtscp, or 0. */
-static size_t counter_length(const struct registers *registers)
-{
-	uint8_t code[RDTSCP_SIZE];
-
-	if (program_read(code, registers->rip, RDTSC_SIZE) < 0 || code[0] != 0x0f)
-		return 0;
-	if (code[1] == 0x31)
-		return RDTSC_SIZE;
-	return code[1] == 0x01 && program_read(code, registers->rip, sizeof code) == 0 && code[2] == 0xf9 ? RDTSCP_SIZE
-	                                                                                                  : 0;
-}
-
-static bool is_at_counter(const struct registers *registers)
-{
-	return counter_length(registers);
-}
-
-static long read_counter(struct registers *registers)
-{
-	bool wants_processor = counter_length(registers) == RDTSCP_SIZE;
-	unsigned processor = 0;
-
-	RAW(prctl, PR_SET_TSC, PR_TSC_ENABLE);
-
-	uint64_t count = wants_processor ? __builtin_ia32_rdtscp(&processor) : __builtin_ia32_rdtsc();
-
-	trap_counter();
-	if (wants_processor)
-		registers->rcx = processor;
-	return (long)count;
-}
-
-static void finish_counter(struct registers *registers, long count, bool was_read)
-{
-	size_t length = counter_length(registers);
-
-	if (length == RDTSCP_SIZE && !was_read)
-		registers->rcx = 0;
-	registers->rax = (uint32_t)count;
-	registers->rdx = (uint64_t)count >> 32;
-	registers->rip += length;
-}
-
 const struct cpu_hooks *cpu_hooks(void)
 {
 	static const struct cpu_hooks x86_64 = {
@@ -214,10 +162,6 @@ const struct cpu_hooks *cpu_hooks(void)
 	        .set_arguments = set_arguments,
 	        .set_return_address = set_return_address,
 	        .return_at_once = return_at_once,
-	        .trap_counter = trap_counter,
-	        .is_at_counter = is_at_counter,
-	        .read_counter = read_counter,
-	        .finish_counter = finish_counter,
 	};
 
 	return &x86_64;

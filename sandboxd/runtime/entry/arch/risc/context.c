@@ -253,3 +253,8 @@ void cpu_end_hidden_steps(int tid)
 {
 	(void)tid;
 }
+
+const struct cycle_counter *cpu_cycle_counter(void)
+{
+	return NULL;
+}

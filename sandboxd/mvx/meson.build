@@ -1,0 +1,1 @@
+mvx_sources = files('coordinator.c', 'rings.c', 'succession.c', 'versions.c')
