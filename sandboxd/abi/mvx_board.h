@@ -68,6 +68,7 @@ struct mvx_ring {
 	_Alignas(64) uint32_t leader_waits;
 	uint32_t awaited_tail;
 	uint32_t resume_at; /* the head when the leader last changed */
+	bool is_dying;      /* the leader's thread is in its handler for a crash, or has been sent a signal from there */
 	bool has_crashed;
 	struct mvx_seat seats[VERSION_LIMIT];
 };

@@ -72,6 +72,7 @@ int watcher_die_by(int number)
 	/* Any core file is the program's. */
 	prctl(PR_SET_DUMPABLE, 0);
 	signal(number, SIG_DFL);
+	sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
 	kill(getpid(), number);
 	return 128 + number;
 }

@@ -85,12 +85,13 @@ static bool has_backlog(const struct watched_ring *ring, unsigned version)
 	       !SHARED_LOAD(seat->is_holding);
 }
 
-/* A thread that holds will report its divergence first. */
+/* A thread that holds will report its divergence first, unless the leader's is dying. */
 static bool is_needed(const struct coordinator *coordinator, pid_t pid, unsigned version)
 {
 	for (const struct watched_ring *ring = coordinator->rings; ring; ring = ring->next)
 		if (leaders_pid(coordinator, ring) == pid &&
-		    (has_backlog(ring, version) || SHARED_LOAD(ring->shared->seats[version].is_holding)))
+		    (has_backlog(ring, version) ||
+		     (SHARED_LOAD(ring->shared->seats[version].is_holding) && !SHARED_LOAD(ring->shared->is_dying))))
 			return true;
 	return false;
 }
@@ -159,7 +160,8 @@ static void watch_follower(struct coordinator *coordinator, unsigned version)
 	for (struct watched_ring *ring = coordinator->rings; ring; ring = ring->next)
 		survey_seat(coordinator, ring, version, &survey);
 
-	bool is_behind = !survey.progress && (survey.has_backlog || survey.wants_turn);
+	bool is_alone = !coordinator->versions[coordinator->leader].pid && !rings_show_other_process(coordinator, 0);
+	bool is_behind = !survey.progress && (survey.has_backlog || survey.wants_turn || is_alone);
 
 	follower->is_ready = is_asked && !survey.progress && !is_behind && survey.twin_waits;
 	follower->idle_ticks =

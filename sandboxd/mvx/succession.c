@@ -68,7 +68,7 @@ static void change_leader(struct coordinator *coordinator)
 	fprintf(stderr, "detox: the leader has crashed by SIG%s, and follower %u takes over\n",
 	        signal_name(coordinator), coordinator->heir);
 	for (const struct watched_ring *ring = coordinator->rings; ring; ring = ring->next) {
-		ring->shared->has_crashed = false;
+		ring->shared->has_crashed = ring->shared->is_dying = false;
 		ring->shared->resume_at = ring->shared->head;
 	}
 	for (unsigned version = 0; version < coordinator->count; version++)

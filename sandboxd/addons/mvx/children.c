@@ -137,6 +137,13 @@ void children_forked(bool in_child, uint64_t flags)
 		return;
 	}
 	member_seat(member, birth.ring, (struct ids){flags & CLONE_THREAD ? member->shown.pid : tid, tid});
+	/* The leader's child may have been killed before it could say who it is. */
+	if (!is_leading && !(flags & CLONE_THREAD)) {
+		struct mvx_seat *leaders = &member->ring->seats[SHARED_LOAD(board->leader) % VERSION_LIMIT];
+
+		__atomic_compare_exchange_n(&leaders->tid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+		__atomic_compare_exchange_n(&leaders->pid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	}
 	if (birth.tid_address)
 		(void)!program_write(birth.tid_address, &tid, sizeof tid);
 	/* The followers cannot wait until the parent goes on, since the child may wait for them. */

@@ -40,6 +40,7 @@ struct result {
 struct signal_event {
 	uint8_t kind;
 	bool in_wait; /* as in struct thread_signals */
+	bool is_from_crash; /* another thread is in its handler for one, and may have sent this */
 	uint64_t wait_mask;
 	siginfo_t info;
 };
@@ -50,4 +51,4 @@ struct piece {
 };
 
 #define NO_MORE_PIECES CALL_ARGUMENTS
-#define AMBIENT_LIMIT 2048 /* no ambient event is larger */
+#define AMBIENT_LIMIT 8192 /* no ambient event is larger */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define KNOWN_FRAMES 128
-#define DEEPEST_INTERCEPTOR 3 /* in frames; a static sanitizer's cannot be told from the program's */
+#define DEEPEST_INTERCEPTOR 8 /* in frames; a static sanitizer's cannot be told from the program's */
 
 enum owner {
 	OWNER_PROGRAM = 1,
@@ -29,7 +29,7 @@ static const char *const sanitizers[] = {"libasan", "libtsan", "liblsan", "libub
 static const char *const sanitizer_names[] = {"__sanitizer", "__asan",  "__lsan",   "__tsan",
                                               "__msan",      "__ubsan", "__hwasan", NULL};
 /* What a sanitizer puts at the bottom of each thread's stack, or round a call of the program's. */
-static const char *const wrapper_names[] = {"ThreadStart", "thread_start", "interceptor", NULL};
+static const char *const wrapper_names[] = {"ThreadStart", "thread_start", "interceptor", "SignalHandler", "callback", NULL};
 
 static bool has_allocator, has_sanitizer;
 static uintptr_t static_sanitizer; /* the code of the program, if it has one linked in */

@@ -52,9 +52,9 @@ struct outcome lead_alone(const struct member *member, struct call *call)
 /* A program that is about to abort writes to stderr, and one that has faulted runs its handler for that. */
 static bool may_be_last_words(struct member *member, const struct call *call)
 {
-	if (member->is_dying && is_wait(call->id))
-		member->is_dying = false;
-	return member->is_dying ||
+	if (member->ring->is_dying && is_wait(call->id) && !is_sleep(call->id))
+		succession_note_dying(member, false);
+	return member->ring->is_dying ||
 	       ((call->id == CALL_write || call->id == CALL_writev) && (int)call->arguments[0] == STDERR_FILENO);
 }
 

@@ -35,7 +35,7 @@ struct member {
 	uint32_t sleeps;     /* in a row */
 
 	/* In the leader. */
-	volatile bool is_in_call, accepts_signals, lets_signal_through, is_dying;
+	volatile bool is_in_call, accepts_signals, lets_signal_through;
 	bool has_result; /* its vfork child has recorded the result */
 	volatile unsigned stashed;
 	int timer; /* plus 1, or 0 */

@@ -55,7 +55,7 @@ static struct outcome make_own(struct member *member, struct call *call)
 	if (id == CALL_exit_group && !is_leading)
 		follower_drop(is_loaders ? "cannot be loaded" : "is ended by its sanitizer or allocator", "");
 	if (id == CALL_rt_sigreturn)
-		member->is_dying = false;
+		succession_note_dying(member, false);
 	ids_make_real(member, call);
 
 	struct outcome outcome = dispatch_after(ADDON_mvx, call);
@@ -115,7 +115,7 @@ static bool take_signal(const siginfo_t *info, struct context *context)
 static void note_delivery(const siginfo_t *info)
 {
 	if (member_self() && is_crash_signal(info->si_signo))
-		member_self()->is_dying = true;
+		succession_note_dying(member_self(), true);
 }
 
 static void note_exit(const struct call *call)

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define AMBIENT_BYTES 1024 /* the most that an ambient call may return */
+#define AMBIENT_BYTES 4096 /* the most that an ambient call may return */
 
 /* clang-format off */
 static const uint16_t own_operations[] = {
@@ -149,6 +149,15 @@ static bool opens_own_file(uintptr_t address, uint64_t flags)
 	return false;
 }
 
+/* The C library of a static program asks this as it starts. */
+static bool asks_for_program(const uint64_t *arguments)
+{
+	char path[sizeof "/proc/self/exe"];
+
+	return (uint32_t)arguments[2] <= AMBIENT_BYTES && program_read_string(path, arguments[0], sizeof path) > 0 &&
+	       strcmp(path, "/proc/self/exe") == 0;
+}
+
 static bool uses_own_file(const struct member *member, const struct call *call)
 {
 	static const uint16_t uses[] = {OP_read,  OP_pread64, OP_lseek, OP_fstat, OP_stat,
@@ -181,6 +190,9 @@ static enum sharing sharing_by_arguments(const struct member *member, const stru
 		return opens_own_file(arguments[0], arguments[1]) ? SHARING_OWN : usual;
 	case CALL_openat:
 		return opens_own_file(arguments[1], arguments[2]) ? SHARING_OWN : usual;
+	case CALL_readlink:
+	case CALL_readlinkat:
+		return asks_for_program(arguments + (call->id == CALL_readlinkat)) ? SHARING_AMBIENT : usual;
 	case CALL_kill:
 	case CALL_tkill:
 	case CALL_tgkill:

@@ -7,6 +7,7 @@
 #include "sandboxd/addons/mvx/user_data.h"
 #include "sandboxd/runtime/signals/actions.h"
 #include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/addons/mvx/succession.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -77,8 +78,10 @@ static siginfo_t take_oldest(struct member *member)
 static void record(struct member *member, const siginfo_t *info)
 {
 	const struct thread_signals *signals = &thread_self()->signals;
-	struct signal_event event = {EVENT_SIGNAL, signals->in_wait, signals->wait_mask, *info};
+	struct signal_event event = {EVENT_SIGNAL, signals->in_wait, succession_has_dying_thread(), signals->wait_mask, *info};
 
+	if (event.is_from_crash)
+		succession_note_dying(member, true);
 	ring_put(member, &event, sizeof event);
 	ring_publish(member);
 }
@@ -205,6 +208,8 @@ void signals_replay(struct member *member)
 	struct signal_event event;
 
 	ring_take(member, &event, sizeof event);
+	if (event.is_from_crash && succession_hold(member, member->position - sizeof event))
+		return;
 	ring_release(member);
 	if (event.info.si_signo < 1 || event.info.si_signo > SIGNAL_COUNT)
 		follower_drop("has found the leader's record damaged", "");

@@ -9,6 +9,10 @@
 /* For the add-on's `die`, in any version. */
 void succession_crash(const siginfo_t *info);
 
+/* In the leader: notes whether this thread is in its handler for a crash, from which it may yet return. */
+void succession_note_dying(const struct member *member, bool is_dying);
+bool succession_has_dying_thread(void);
+
 /* In the leader: whether one of its threads has crashed. */
 bool succession_is_near(void);
 /* If so, stops this thread for good. It has set `is_in_call`. */

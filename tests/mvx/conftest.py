@@ -1,0 +1,1 @@
+from daemons.conftest import top  # noqa: F401
