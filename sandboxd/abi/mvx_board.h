@@ -38,6 +38,7 @@ struct mvx_board {
 	uint32_t following;   /* a bit for each follower that has not been dropped */
 	int32_t first_pid;    /* of the first leader */
 	uint32_t ring_count, ring_limit;
+	bool uses_counter; /* the program, in some version, has read the CPU's cycle counter */
 
 	uint32_t succession; /* enum succession */
 	uint32_t leader, heir;
@@ -68,7 +69,7 @@ struct mvx_ring {
 	_Alignas(64) uint32_t leader_waits;
 	uint32_t awaited_tail;
 	uint32_t resume_at; /* the head when the leader last changed */
-	bool is_dying;      /* the leader's thread is in its handler for a crash, or has been sent a signal from there */
+	bool is_dying; /* the leader's thread is in its handler for a crash, or has been sent a signal from there */
 	bool has_crashed;
 	struct mvx_seat seats[VERSION_LIMIT];
 };

@@ -82,7 +82,7 @@ class Run:
 
     @contextmanager
     def server(self, policy: str, *command: str) -> Iterator[int]:
-        words = [*self.confined(policy), *command]
+        words = [*self.confined(policy), *command, *([":::", *command] if "mvx" in self.wrapper else [])]
         with subprocess.Popen(words, stdout=subprocess.DEVNULL, start_new_session=True) as process:
             try:
                 while process.poll() is None:

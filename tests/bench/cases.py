@@ -22,6 +22,7 @@ MECHANISMS = {"seccomp by number": "number", "seccomp by caller": "caller", "use
 APPLICATION = [sys.executable, str(Path(__file__).with_name("applications.py"))]
 TREE_MEMORY = [sys.executable, str(Path(__file__).with_name("tree_memory.py"))]
 SERVERS = {"nginx": "nginx under wrk", "redis": "redis under redis-benchmark", "apache": "Apache under ab"}
+FOLLOWED = ["nginx", "redis"]
 PROGRAMS = {"nmap": ["nmap", "--version"], "python": [sys.executable, "-c", ""], "node": ["node", "-e", ""]}
 
 Commands = dict[str, list[str]]
@@ -123,6 +124,15 @@ class Catalogue:
             application("sqlite", "5,000 SQLite transactions", "ms"),
             application("build", "`make -j2` of 8 C files", "ms"),
         ]
+
+    def followed(self, name: str) -> Case:
+        """A follower has a session of its own, so only the leader's and the coordinator's time is counted."""
+        commands = {
+            subject: [*APPLICATION, name, "detox", DETOX, *words, *self.options]
+            for subject, words in (("detox", []), ("detox mvx", ["mvx"]))
+        }
+        title = f"{SERVERS[name]}, with one follower on the same CPU"
+        return Case(f"mvx-{name}", title, "µs", commands, prints_cpu_time=True, stays_alive=True)
 
     def real_jobs(self) -> list[Case]:
         top, policy = self.folder / "jobs", self.folder / "jobs.pol"
@@ -267,6 +277,7 @@ class Catalogue:
             *self.tracing(),
             *self.scalings(paths),
             *self.programs(paths),
+            *map(self.followed, FOLLOWED),
         ]
 
 
@@ -325,6 +336,10 @@ TARGETS = [
     *(
         ratio(f"{title}, against native, in CPU time", f"{name}-cpu", "detox", "native", 1.05)
         for name, title in (SERVERS | {"sqlite": "SQLite"}).items()
+    ),
+    *(
+        ratio(f"The leader of {name} under `mvx`, in CPU time", f"mvx-{name}-cpu", "detox mvx", "detox", 1.15)
+        for name in FOLLOWED
     ),
     ratio("The build, against native", "build", "detox", "native", 1.04),
     excess("Added private memory", "private", "detox", "native", 1024, "KiB"),

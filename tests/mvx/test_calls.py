@@ -10,7 +10,18 @@ from daemons.services import descendants
 from harness import DENIED, PATIENCE, detox, rules, run
 from mvx.versions import mvx_command, twice
 
-CASES = ["surroundings", "threads", "signals", "storm", "timeout", "pointers", "processes", "messages", "large"]
+CASES = [
+    "surroundings",
+    "clocks",
+    "threads",
+    "signals",
+    "storm",
+    "timeout",
+    "pointers",
+    "processes",
+    "messages",
+    "large",
+]
 WAYS = {"plain": [], "lockstep": ["--lockstep"], "trap": ["--rewrite", "trap"], "full": ["--rw", ".", "--quiet"]}
 PYTHON = "/usr/bin/python3"
 
@@ -34,13 +45,15 @@ def test_a_follower_sees_what_the_leader_sees(calls, case, way):
 
 @pytest.mark.smoke
 def test_smoke(calls):
-    for case in ("surroundings", "signals", "pointers", "processes"):
+    for case in ("surroundings", "clocks", "signals", "pointers", "processes"):
         result = twice(calls, case)
         assert (result.returncode, result.stderr, result.stdout.count("done")) == (0, "", 1)
     assert "diverged" in run(*mvx_command([calls, "timeout"], [calls, "messages"])).stderr
 
 
-@pytest.mark.parametrize("flags", [["-static"], ["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "flags", [["-static"], ["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"]], ids=" ".join
+)
 @pytest.mark.parametrize("case", ["surroundings", "threads", "pointers", "messages", "large"])
 @pytest.mark.host_only("a guest has no sanitizer's library")
 def test_builds_may_differ_in_their_start_and_their_memory(program, calls, case, flags, monkeypatch):
@@ -98,7 +111,9 @@ def test_a_difference_deep_in_a_large_write(calls, options):
 def test_a_call_that_cannot_be_shared_is_named(calls, case, name):
     result = twice(calls, case)
     assert (result.returncode, result.stdout.count("done")) == (0, 1)
-    assert result.stderr.startswith(f"detox: {name}") and result.stderr.endswith("cannot be shared, so the followers are dropped\n")
+    assert result.stderr.startswith(f"detox: {name}") and result.stderr.endswith(
+        "cannot be shared, so the followers are dropped\n"
+    )
     assert case != "shared_mapping" or Path("mapped").read_bytes() == b"\1"
     result = twice(calls, case, options=["--lockstep"])
     assert (result.returncode, result.stdout) == (DENIED, "") and "so all versions end" in result.stderr

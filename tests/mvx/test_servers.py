@@ -109,7 +109,19 @@ def test_nginx_with_workers_a_reload_and_a_killed_worker(top, site, port, option
 
 
 def redis_command(top, port):
-    settings = "--bind", "127.0.0.1", "--appendonly", "yes", "--logfile", top / "redis.log", "--save", ""
+    """With `appendfsync everysec`, the main thread races with the one that syncs; see docs/mvx.md."""
+    settings = (
+        "--bind",
+        "127.0.0.1",
+        "--appendonly",
+        "yes",
+        "--appendfsync",
+        "no",
+        "--logfile",
+        top / "redis.log",
+        "--save",
+        "",
+    )
     return "redis-server", "--port", port, "--dir", top, *settings
 
 

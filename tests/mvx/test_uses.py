@@ -11,7 +11,10 @@ from harness import DENIED, PATIENCE, rules, run, wait_for
 from mvx.versions import mvx_command, serving, stop, talking
 
 WHITELIST = rules(
-    "mode:whitelist", "include <harmless>", "socket(AF_INET, SOCK_STREAM), listen, accept:allow", 'bind(*, inet("127.0.0.1")):allow'
+    "mode:whitelist",
+    "include <harmless>",
+    "socket(AF_INET, SOCK_STREAM), listen, accept:allow",
+    'bind(*, inet("127.0.0.1")):allow',
 )
 
 
@@ -37,7 +40,10 @@ def count_in(reply):
 @pytest.mark.host_only("a guest has no sanitizer's library")
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_sanitizer_reports_a_bug_while_the_leader_serves(server, port, errors, compiler):
-    with serving(port, errors, server(), server("-fsanitize=address", compiler=compiler)) as process, talking(port) as say:
+    with (
+        serving(port, errors, server(), server("-fsanitize=address", compiler=compiler)) as process,
+        talking(port) as say,
+    ):
         assert [count_in(say("copy short")) for _ in range(100)] == list(range(1, 101))
         assert count_in(say("copy seventeen bytes.")) == 101
         wait_for(lambda: "and is dropped" in errors.read_text())
@@ -71,10 +77,15 @@ def test_one_follower_after_another(server, port, errors):
         assert [count_in(say("fault")) for _ in range(4)] == [1, 2, 3, 4]
         assert stop(process) == 0
     lines = errors.read_text().splitlines()
-    assert "follower 1 has crashed" in lines[0] and [line[-12:] for line in lines[1:]] == ["2 takes over", "3 takes over"]
+    assert "follower 1 has crashed" in lines[0] and [line[-12:] for line in lines[1:]] == [
+        "2 takes over",
+        "3 takes over",
+    ]
 
 
-@pytest.mark.parametrize(("number", "survives"), [(signal.SIGSEGV, True), (signal.SIGABRT, True), (signal.SIGKILL, False)])
+@pytest.mark.parametrize(
+    ("number", "survives"), [(signal.SIGSEGV, True), (signal.SIGABRT, True), (signal.SIGKILL, False)]
+)
 def test_a_signal_from_outside(server, port, errors, number, survives):
     with serving(port, errors, server(), server()) as process, talking(port) as say:
         os.kill(int(say("hello").split()[1]), number)
@@ -92,7 +103,9 @@ def test_a_rule_that_has_ended_stays_ended_for_the_heir(tmp_path):
     key = tmp_path / "key"
     key.write_text("key\n")
     policy = rules(f'@path-read("{key}") until chdir:allow', f'@path-read("{key}"):errno(EACCES)')
-    script = f'read a <{key}; echo $a; cd /; [ $0 = spare ] || kill -SEGV $$; read b <{key}; echo "[$b] $PWD"; ls -d tmp'
+    script = (
+        f'read a <{key}; echo $a; cd /; [ $0 = spare ] || kill -SEGV $$; read b <{key}; echo "[$b] $PWD"; ls -d tmp'
+    )
     result = run(*mvx_command(["sh", "-c", script, "first"], ["sh", "-c", script, "spare"], options=policy))
     assert (result.returncode, result.stdout) == (0, "key\n[] /\ntmp\n") and "takes over" in result.stderr
 

@@ -3,11 +3,11 @@
  * made at run time obeys the rules too.
  */
 #include "sandboxd/addons/hooks/hook_points.h"
+#include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/cpu/foreign.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/output/message.h"
-#include "sandboxd/runtime/cpu/cpu.h"
 
 #include <errno.h>
 
@@ -29,7 +29,7 @@ void counter_start(void)
 	if (!sandbox.traps_cycle_counter)
 		return;
 
-	long error = cpu_cycle_counter() ? cpu_cycle_counter()->trap() : -EOPNOTSUPP;
+	long error = cpu_cycle_counter() ? cpu_cycle_counter()->trap(true) : -EOPNOTSUPP;
 
 	if (error)
 		sandbox_fail("cannot trap rdtsc", error);

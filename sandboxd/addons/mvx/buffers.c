@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "policy/core/tables/buffers.h"
+#include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <asm/ioctls.h>
@@ -51,6 +52,12 @@ static const struct command fcntls[] = {
 };
 /* clang-format on */
 
+/* What the table says of a call's arguments, in the form that is fastest to use. Sets have a bit for each. */
+static FROZEN struct outline {
+	uint8_t numbers, pointers, inputs, outputs;
+	uint8_t unused_bits[CALL_ARGUMENTS], is_signed;
+} outlines[CALL_COUNT];
+
 static const struct command *command_in(const struct command *commands, size_t count, uint32_t number)
 {
 	for (size_t i = 0; i < count; i++)
@@ -64,7 +71,7 @@ bool ioctl_is_known(uint32_t request)
 	return command_in(ioctls, COUNT(ioctls), request);
 }
 
-static struct buffer buffer_of(enum call_id call, const uint64_t *arguments, unsigned index)
+static inline struct buffer buffer_of(enum call_id call, const uint64_t *arguments, unsigned index)
 {
 	if (index != 2 || (call != CALL_ioctl && call != CALL_fcntl))
 		return *call_buffer(call, index);
@@ -90,28 +97,66 @@ bool buffers_are_known(enum call_id call)
 	return true;
 }
 
-void compared_arguments(enum call_id call, const uint64_t *arguments, uint64_t compared[CALL_ARGUMENTS])
+static struct outline outline_for(enum call_id call, const uint64_t *arguments)
 {
 	const struct spelling *spelling = call_spelling(call);
+	struct outline outline = {0};
 
-	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
-		compared[i] = 0;
 	for (unsigned i = 0; i < spelling->count; i++) {
 		const struct parameter *parameter = spelling_arguments(spelling) + i;
 		struct buffer buffer = buffer_of(call, arguments, i);
+		bool is_command = buffer.direction == BUFFER_NONE && buffer.item == ITEM_option;
+		bool is_pointer = buffer.direction != BUFFER_NONE && buffer.direction <= BUFFER_INOUT;
+		bool holds_pointers = buffer.shape == SHAPE_VECTOR || buffer.shape == SHAPE_MESSAGE;
 
-		if (buffer.direction == BUFFER_NONE && buffer.item == ITEM_option)
-			compared[i] = (uint32_t)arguments[i];
-		else if (buffer.direction == BUFFER_NONE && parameter->kind <= VALUE_FD)
-			compared[i] = parameter_value(parameter, arguments[i]);
-		else if (buffer.direction != BUFFER_NONE && buffer.direction <= BUFFER_INOUT)
-			compared[i] = arguments[i] != 0;
+		outline.unused_bits[i] = is_command ? 32 : 64 - parameter->bits;
+		outline.is_signed |= parameter->is_signed << i;
+		outline.numbers |= (is_command || (buffer.direction == BUFFER_NONE && parameter->kind <= VALUE_FD))
+		                   << i;
+		outline.pointers |= is_pointer << i;
+		outline.inputs |= (is_pointer && (buffer.direction != BUFFER_OUT || holds_pointers)) << i;
+		outline.outputs |= (is_pointer && (buffer.direction != BUFFER_IN || buffer.item == ITEM_mmsghdr)) << i;
 	}
+	return outline;
+}
+
+void buffers_start(void)
+{
+	for (unsigned call = 1; call < CALL_COUNT; call++)
+		outlines[call] = outline_for(call, (const uint64_t[CALL_ARGUMENTS]){0});
+}
+
+static inline const struct outline *outline_of(enum call_id call, const uint64_t *arguments, struct outline *special)
+{
+	if (call != CALL_ioctl && call != CALL_fcntl)
+		return &outlines[call];
+	*special = outline_for(call, arguments);
+	return special;
+}
+
+static inline uint64_t value_of(const struct outline *outline, const uint64_t *arguments, unsigned index)
+{
+	unsigned unused = outline->unused_bits[index];
+	uint64_t high = arguments[index] << unused;
+
+	return outline->is_signed >> index & 1 ? (uint64_t)((int64_t)high >> unused) : high >> unused;
+}
+
+void compared_arguments(enum call_id call, const uint64_t *arguments, uint64_t compared[CALL_ARGUMENTS])
+{
+	struct outline special;
+	const struct outline *outline = outline_of(call, arguments, &special);
+
+	__builtin_memset(compared, 0, CALL_ARGUMENTS * sizeof *compared);
+	for (unsigned left = outline->numbers; left; left &= left - 1)
+		compared[__builtin_ctz(left)] = value_of(outline, arguments, __builtin_ctz(left));
+	for (unsigned left = outline->pointers; left; left &= left - 1)
+		compared[__builtin_ctz(left)] = arguments[__builtin_ctz(left)] != 0;
 }
 
 static uint64_t integer_argument(const struct walker *walker, unsigned index)
 {
-	return parameter_value(spelling_arguments(call_spelling(walker->call)) + index, walker->arguments[index]);
+	return value_of(&outlines[walker->call], walker->arguments, index);
 }
 
 static uint64_t count_of(const struct walker *walker, struct buffer buffer, uintptr_t address, long result)
@@ -273,19 +318,20 @@ static void visit_array(struct walker *walker, unsigned argument, struct buffer 
 
 static void visit_input(struct walker *walker)
 {
-	for (unsigned i = 0; i < call_spelling(walker->call)->count; i++) {
+	struct outline special;
+
+	for (unsigned left = outline_of(walker->call, walker->arguments, &special)->inputs; left; left &= left - 1) {
+		unsigned i = __builtin_ctz(left);
 		struct buffer buffer = buffer_of(walker->call, walker->arguments, i);
 		uintptr_t address = walker->arguments[i];
 
-		if (buffer.direction == BUFFER_NONE || buffer.direction > BUFFER_INOUT || !address)
+		if (!address)
 			continue;
 		if (buffer.shape == SHAPE_VECTOR)
 			visit_vector(walker, i, address, count_of(walker, buffer, address, 0),
 			             buffer.direction == BUFFER_OUT);
 		else if (buffer.shape == SHAPE_MESSAGE)
 			visit_messages(walker, i, buffer);
-		else if (buffer.direction == BUFFER_OUT)
-			continue;
 		else if (buffer.shape == SHAPE_STRING)
 			visit_string(walker, i, address);
 		else if (buffer.shape == SHAPE_STRINGS)
@@ -348,20 +394,20 @@ static void visit_several_messages(struct walker *walker, unsigned argument, boo
 /* An interrupted call may tell how much time was left. */
 void buffers_output(struct walker *walker, long result)
 {
+	struct outline special;
+
 	walker->from = 0;
-	for (unsigned i = 0; i < call_spelling(walker->call)->count; i++) {
+	for (unsigned left = outline_of(walker->call, walker->arguments, &special)->outputs; left; left &= left - 1) {
+		unsigned i = __builtin_ctz(left);
 		struct buffer buffer = buffer_of(walker->call, walker->arguments, i);
 		uintptr_t address = walker->arguments[i];
 		bool is_time = buffer.item == ITEM_timespec || buffer.item == ITEM_timeval;
 
-		if (buffer.direction == BUFFER_NONE || !address ||
-		    (raw_failed(result) && (result != -EINTR || !is_time)))
+		if (!address || (raw_failed(result) && (result != -EINTR || !is_time)))
 			continue;
 		walker->upto = result;
 		if (buffer.item == ITEM_mmsghdr)
 			visit_several_messages(walker, i, buffer.direction == BUFFER_OUT, result);
-		else if (buffer.direction != BUFFER_OUT && buffer.direction != BUFFER_INOUT)
-			continue;
 		else if (buffer.shape == SHAPE_MESSAGE)
 			visit_received(walker, i, address, result);
 		else if (buffer.shape == SHAPE_VECTOR)

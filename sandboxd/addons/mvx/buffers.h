@@ -21,6 +21,7 @@ struct walker {
 	bool is_data_only;
 };
 
+void buffers_start(void);
 /* Whether the table, or this file, says what each of the call's pointers points to. */
 bool buffers_are_known(enum call_id call);
 bool ioctl_is_known(uint32_t request);

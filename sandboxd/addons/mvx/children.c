@@ -80,7 +80,8 @@ void spawn_follow(struct member *member, const struct call *call, int32_t shown_
 	struct call made = *call;
 	int32_t true_tid;
 
-	member->birth = (struct birth){ring, shown_tid, arguments.flags & CLONE_CHILD_SETTID ? arguments.child_tid : 0, NULL};
+	member->birth =
+	        (struct birth){ring, shown_tid, arguments.flags & CLONE_CHILD_SETTID ? arguments.child_tid : 0, NULL};
 	if (arguments.flags & CLONE_PARENT_SETTID) {
 		(void)!program_write(arguments.parent_tid, &shown_tid, sizeof shown_tid);
 		arguments.parent_tid = (uintptr_t)&true_tid;
@@ -141,8 +142,10 @@ void children_forked(bool in_child, uint64_t flags)
 	if (!is_leading && !(flags & CLONE_THREAD)) {
 		struct mvx_seat *leaders = &member->ring->seats[SHARED_LOAD(board->leader) % VERSION_LIMIT];
 
-		__atomic_compare_exchange_n(&leaders->tid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-		__atomic_compare_exchange_n(&leaders->pid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+		__atomic_compare_exchange_n(&leaders->tid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST,
+		                            __ATOMIC_SEQ_CST);
+		__atomic_compare_exchange_n(&leaders->pid, &(int32_t){0}, tid, false, __ATOMIC_SEQ_CST,
+		                            __ATOMIC_SEQ_CST);
 	}
 	if (birth.tid_address)
 		(void)!program_write(birth.tid_address, &tid, sizeof tid);
@@ -180,7 +183,8 @@ void children_resume(const void *state, size_t size)
 void children_start(void)
 {
 	if (sandbox.is_first)
-		inherited = (struct inheritance){MVX_FIRST_RING, own_version() ? board->first_pid : 0, !own_version(), false};
+		inherited = (struct inheritance){MVX_FIRST_RING, own_version() ? board->first_pid : 0, !own_version(),
+		                                 false};
 	is_leading = inherited.is_leading;
 	if (!inherited.ring)
 		return;

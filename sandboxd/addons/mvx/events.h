@@ -13,6 +13,7 @@ enum event_kind {
 	EVENT_RESULT,
 	EVENT_AMBIENT,
 	EVENT_SIGNAL,
+	EVENT_PAUSE, /* the thread begins to sleep or to wait for a futex: a bare result, whose `tickets` is its own */
 };
 
 /* In the place of a call, for a reading of the CPU's cycle counter. */
@@ -39,7 +40,7 @@ struct result {
 
 struct signal_event {
 	uint8_t kind;
-	bool in_wait; /* as in struct thread_signals */
+	bool in_wait;       /* as in struct thread_signals */
 	bool is_from_crash; /* another thread is in its handler for one, and may have sent this */
 	uint64_t wait_mask;
 	siginfo_t info;

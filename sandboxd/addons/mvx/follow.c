@@ -10,6 +10,7 @@
 #include "sandboxd/addons/mvx/user_data.h"
 #include "sandboxd/addons/phases/phases.h"
 #include "sandboxd/runtime/entry/dispatch.h"
+#include "sandboxd/runtime/threads/program_memory.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -30,6 +31,13 @@ static void skip(struct member *member, size_t size)
 {
 	member->position += size;
 	ring_release(member);
+}
+
+static void pass_pause(struct member *member, const struct result *pause)
+{
+	(void)!turn_await(member, pause->tickets);
+	turn_pass(pause->tickets);
+	skip(member, sizeof *pause);
 }
 
 static uint32_t stalls(void)
@@ -90,6 +98,11 @@ static enum search find_ambient(struct member *member, unsigned call, uint32_t k
 
 		struct result result = peek_result(member, offset);
 
+		if (result.kind == EVENT_PAUSE && !offset) {
+			pass_pause(member, &result);
+			first_stall = stalls();
+			continue;
+		}
 		if (result.kind != EVENT_AMBIENT)
 			return result.kind == EVENT_SIGNAL && !offset ? SEARCH_SIGNAL : SEARCH_FAILED;
 		if (result.call == call && result.detail == key) {
@@ -153,6 +166,13 @@ bool follow_counter(struct member *member, long *count)
 	return true;
 }
 
+static bool is_woken(const struct call *call)
+{
+	uint32_t word;
+
+	return program_read(&word, call->arguments[0], sizeof word) == 0 && word != (uint32_t)call->arguments[2];
+}
+
 /* The wait is real, but only the leader's record ends it for a timeout or a signal. */
 static struct outcome follow_futex(struct member *member, const struct call *call)
 {
@@ -163,6 +183,13 @@ static struct outcome follow_futex(struct member *member, const struct call *cal
 
 		if (next.kind == EVENT_SIGNAL)
 			return replay_signal(member);
+		/* If it has been woken by its turn, this was an earlier wait than the leader's. */
+		if (next.kind == EVENT_PAUSE) {
+			if (!turn_await(member, next.tickets) || is_woken(call))
+				return is_leading ? OUTCOME(RESTART) : returning(-EAGAIN);
+			pass_pause(member, &next);
+			continue;
+		}
 		if (next.kind == EVENT_AMBIENT && next.call == CALL_futex && next.detail == ambient_key(call)) {
 			skip(member, next.size);
 			return end_call(member, &next);
@@ -187,9 +214,12 @@ static enum event_kind next_kind(struct member *member)
 	while (ring_await(member, sizeof(struct result))) {
 		struct result result = peek_result(member, 0);
 
-		if (result.kind != EVENT_AMBIENT)
+		if (result.kind == EVENT_PAUSE)
+			pass_pause(member, &result);
+		else if (result.kind == EVENT_AMBIENT)
+			skip(member, result.size);
+		else
 			return result.kind;
-		skip(member, result.size);
 	}
 	return 0;
 }

@@ -29,7 +29,8 @@ static const char *const sanitizers[] = {"libasan", "libtsan", "liblsan", "libub
 static const char *const sanitizer_names[] = {"__sanitizer", "__asan",  "__lsan",   "__tsan",
                                               "__msan",      "__ubsan", "__hwasan", NULL};
 /* What a sanitizer puts at the bottom of each thread's stack, or round a call of the program's. */
-static const char *const wrapper_names[] = {"ThreadStart", "thread_start", "interceptor", "SignalHandler", "callback", NULL};
+static const char *const wrapper_names[] = {"ThreadStart",   "thread_start", "interceptor",
+                                            "SignalHandler", "callback",     NULL};
 
 static bool has_allocator, has_sanitizer;
 static uintptr_t static_sanitizer; /* the code of the program, if it has one linked in */
@@ -120,7 +121,7 @@ __attribute__((noinline)) static bool stack_shows_helper(const struct call *call
 /* An allocator uses a descriptor only just after it has opened it, so a server's busiest calls need no walk. */
 bool helper_makes(const struct call *call)
 {
-	bool is_on_descriptor = call_descriptor_arguments(call->id) && !call_rows[call->id].path_count;
+	const struct call_row *row = &call_rows[call->id];
 
-	return (has_sanitizer || (has_allocator && !is_on_descriptor)) && stack_shows_helper(call);
+	return (has_sanitizer || (has_allocator && (!row->descriptors || row->path_count))) && stack_shows_helper(call);
 }

@@ -2,6 +2,7 @@
 
 #include "base/raw.h"
 #include "sandboxd/addons/mvx/children.h"
+#include "sandboxd/addons/mvx/clocks.h"
 #include "sandboxd/addons/mvx/difference.h"
 #include "sandboxd/addons/mvx/files.h"
 #include "sandboxd/addons/mvx/ring.h"
@@ -9,10 +10,15 @@
 #include "sandboxd/addons/mvx/succession.h"
 #include "sandboxd/addons/mvx/user_data.h"
 #include "sandboxd/addons/phases/phases.h"
+#include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/entry/dispatch.h"
+#include "sandboxd/runtime/threads/outcome.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+/* Each return that follows a system call is mispredicted, so the way to one leaves few frames. */
+#define INLINE __attribute__((always_inline)) static inline
 
 static void put_piece(struct walker *walker, unsigned argument, uintptr_t address, size_t length)
 {
@@ -25,14 +31,14 @@ static void end_pieces(struct member *member)
 }
 
 /* The monitor may point the arguments at its copies, so it gets a copy of the call. */
-static struct outcome make(const struct member *member, const struct call *call, struct registration *registration)
+INLINE struct outcome make(const struct member *member, const struct call *call, struct registration *registration)
 {
 	struct call made = *call;
 
-	if (member)
+	if (member && member->shown.pid != member->real.pid)
 		ids_make_real(member, &made);
 	user_data_before(&made, registration);
-	return dispatch_after(ADDON_mvx, &made);
+	return dispatch_would_forward(&made) ? outcome_of_making(call_forward(&made)) : dispatch_after_mvx(&made);
 }
 
 static long value_of(struct outcome outcome)
@@ -100,12 +106,12 @@ static void record_ambient(struct member *member, struct result result, struct w
 
 	uint32_t start = member->position;
 
-	member->position += sizeof result;
+	ring_put(member, &result, sizeof result);
 	if (walker && !result.restarts)
 		buffers_output(walker, result.value);
 	end_pieces(member);
 	result.size = member->position - start;
-	ring_amend(member, start, &result, sizeof result);
+	ring_amend(member, start + offsetof(struct result, size), &result.size, sizeof result.size);
 	end_result(member, &result);
 }
 
@@ -160,7 +166,7 @@ static bool must_stop_before(const struct call *call)
 	       (in_lockstep() || operation == OP_clone || operation == OP_execve);
 }
 
-static struct outcome make_with_signals(struct member *member, const struct call *call,
+INLINE struct outcome make_with_signals(struct member *member, const struct call *call,
                                         struct registration *registration)
 {
 	bool was_stashed = signals_unstash(member);
@@ -172,12 +178,30 @@ static struct outcome make_with_signals(struct member *member, const struct call
 	return was_stashed && outcome.kind == OUTCOME_RESTART && signal_interrupts(call) ? returning(-EINTR) : outcome;
 }
 
-static struct outcome lead_ambient(struct member *member, const struct call *call, enum sharing sharing)
+/* Without a ticket here, a follower's other threads could overtake what this one has done since its last call. */
+static void record_pause(struct member *member)
+{
+	struct result pause = {.kind = EVENT_PAUSE,
+	                       .tickets = __atomic_fetch_add(&board->tickets, 1, __ATOMIC_SEQ_CST)};
+
+	ring_put(member, &pause, sizeof pause);
+	ring_publish(member);
+}
+
+INLINE struct outcome lead_ambient(struct member *member, const struct call *call, enum sharing sharing)
 {
 	struct walker walker = {.visit = put_piece, .call = call->id, .arguments = call->arguments, .context = member};
 	struct registration registration;
+	long time;
 
+	/* A stashed signal is delivered on the usual way. */
+	if (!member->stashed && dispatch_would_forward(call) && clocks_answer(member, call, &time)) {
+		record_ambient(member, result_of(EVENT_AMBIENT, call->id, returning(time), ambient_key(call)), &walker);
+		return returning(time);
+	}
 	member->accepts_signals = true;
+	if (sharing == SHARING_FUTEX || is_sleep(call->id))
+		record_pause(member);
 
 	struct outcome outcome = make_with_signals(member, call, &registration);
 

@@ -36,6 +36,9 @@ struct member {
 
 	/* In the leader. */
 	volatile bool is_in_call, accepts_signals, lets_signal_through;
+	volatile bool is_in_vdso;
+	bool has_trapped_again;
+	uint32_t clock_calls;
 	bool has_result; /* its vfork child has recorded the result */
 	volatile unsigned stashed;
 	int timer; /* plus 1, or 0 */

@@ -2,8 +2,9 @@
  * Multi-version execution, after Varan (Hosek and Cadar). The leader makes each call and records it in a ring, and the
  * followers check their calls against the record and get its results. docs/development/mvx.md explains the design.
  */
-#include "base/raw.h"
+#include "sandboxd/addons/mvx/buffers.h"
 #include "sandboxd/addons/mvx/children.h"
+#include "sandboxd/addons/mvx/clocks.h"
 #include "sandboxd/addons/mvx/follow.h"
 #include "sandboxd/addons/mvx/helpers.h"
 #include "sandboxd/addons/mvx/lead.h"
@@ -12,28 +13,14 @@
 #include "sandboxd/addons/mvx/user_data.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/entry/dispatch.h"
-#include "sandboxd/runtime/output/message.h"
-#include "sandboxd/runtime/cpu/cpu.h"
-
-static FROZEN bool shares_counter;
 
 static void start(const struct start_stack *stack UNUSED)
 {
 	board_map();
+	buffers_start();
 	sharing_start();
 	user_data_start();
 	children_start();
-}
-
-/* A policy's rule on the counter comes first. */
-static void trap_counter(void)
-{
-	shares_counter = cpu_cycle_counter() && !sandbox.traps_cycle_counter;
-
-	long error = shares_counter ? cpu_cycle_counter()->trap() : 0;
-
-	if (error)
-		sandbox_fail("cannot trap rdtsc", error);
 }
 
 static bool tells_id(enum call_id call)
@@ -85,31 +72,9 @@ static struct outcome around(struct call *call)
 	return is_leading ? lead(member, call, sharing) : follow(member, call, sharing);
 }
 
-static bool take_counter(struct member *member, struct registers *registers)
-{
-	const struct cycle_counter *counter = cpu_cycle_counter();
-	uintptr_t at = registers_pc(registers);
-
-	if (!shares_counter || !counter->is_at(registers))
-		return false;
-
-	long count = counter->read(registers);
-
-	if (member && !objects_in_loader(at) && !helper_is_at(at)) {
-		if (!is_leading)
-			follow_counter(member, &count);
-		else if (followers_left() && !member->is_in_call)
-			lead_record_counter(member, count);
-	}
-	counter->finish(registers, count, true);
-	return true;
-}
-
 static bool take_signal(const siginfo_t *info, struct context *context)
 {
-	if (info->si_signo == SIGSEGV && info->si_code == SI_KERNEL)
-		return take_counter(member_self(), &context->registers);
-	return signals_take(member_self(), info, context);
+	return clocks_take_signal(member_self(), info, context) || signals_take(member_self(), info, context);
 }
 
 static void note_delivery(const siginfo_t *info)
@@ -127,7 +92,7 @@ static void note_exit(const struct call *call)
 const struct addon mvx_addon = {
         .resume = children_resume,
         .start = start,
-        .ready = trap_counter,
+        .ready = clocks_start,
         .wants = wants,
         .around = around,
         .fork = children_fork,

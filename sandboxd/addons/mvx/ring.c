@@ -9,22 +9,12 @@
 #include <linux/futex.h>
 #include <string.h>
 
-#define SHORTEST_SLEEP_NANOSECONDS 1000000
-#define SLEEP_DOUBLINGS 3
-
-static char *byte_at(const struct member *member, uint32_t position)
-{
-	return (char *)member->ring + MVX_HEADER_SIZE + position % MVX_RING_BYTES;
-}
+#define SHORTEST_SLEEP_NANOSECONDS 4000000
+#define SLEEP_DOUBLINGS 1
 
 static size_t before_wrap(uint32_t position, size_t size)
 {
 	return smaller(size, MVX_RING_BYTES - position % MVX_RING_BYTES);
-}
-
-void ring_publish(struct member *member)
-{
-	__atomic_store_n(&member->ring->head, member->position, __ATOMIC_RELEASE);
 }
 
 /* Waits until each follower's tail has reached the position. The coordinator drops one whose tail never does. */
@@ -71,16 +61,9 @@ void ring_amend(struct member *member, uint32_t position, const void *bytes, siz
 {
 	size_t first = before_wrap(position, size);
 
-	memcpy(byte_at(member, position), bytes, first);
+	memcpy(ring_byte(member, position), bytes, first);
 	if (first < size)
-		memcpy(byte_at(member, 0), (const char *)bytes + first, size - first);
-}
-
-void ring_put(struct member *member, const void *bytes, size_t size)
-{
-	ring_reserve(member, size);
-	ring_amend(member, member->position, bytes, size);
-	member->position += size;
+		memcpy(ring_byte(member, 0), (const char *)bytes + first, size - first);
 }
 
 void ring_put_piece(struct member *member, unsigned argument, uintptr_t address, size_t length)
@@ -89,8 +72,8 @@ void ring_put_piece(struct member *member, unsigned argument, uintptr_t address,
 	for (size_t part; length; length -= part, address += part) {
 		part = before_wrap(member->position, smaller(length, MVX_RING_BYTES / 4));
 		ring_reserve(member, part);
-		if (program_read(byte_at(member, member->position), address, part) < 0)
-			memset(byte_at(member, member->position), 0, part);
+		if (program_read(ring_byte(member, member->position), address, part) < 0)
+			memset(ring_byte(member, member->position), 0, part);
 		member->position += part;
 	}
 }
@@ -154,9 +137,9 @@ void ring_peek(const struct member *member, uint32_t position, void *bytes, size
 {
 	size_t first = before_wrap(position, size);
 
-	memcpy(bytes, byte_at(member, position), first);
+	memcpy(bytes, ring_byte(member, position), first);
 	if (first < size)
-		memcpy((char *)bytes + first, byte_at(member, 0), size - first);
+		memcpy((char *)bytes + first, ring_byte(member, 0), size - first);
 }
 
 /* How many of the next bytes can be used in place. It is at least 1. */
@@ -171,7 +154,7 @@ void ring_take(struct member *member, void *bytes, size_t size)
 {
 	for (size_t done = 0, part; done < size; done += part, member->position += part) {
 		part = next_part(member, size - done);
-		memcpy((char *)bytes + done, byte_at(member, member->position), part);
+		memcpy((char *)bytes + done, ring_byte(member, member->position), part);
 	}
 }
 
@@ -180,7 +163,7 @@ void ring_take_into(struct member *member, size_t length, uintptr_t address, siz
 	for (size_t done = 0, part; done < length; done += part, member->position += part) {
 		part = next_part(member, length - done);
 		if (done < room)
-			(void)!program_write(address + done, byte_at(member, member->position),
+			(void)!program_write(address + done, ring_byte(member, member->position),
 			                     smaller(part, room - done));
 	}
 }
@@ -192,7 +175,7 @@ size_t ring_compare(struct member *member, uintptr_t address, size_t length)
 	for (size_t done = 0, part; done < length; done += part, member->position += part) {
 		part = next_part(member, smaller(length - done, sizeof own));
 
-		const char *leaders = byte_at(member, member->position);
+		const char *leaders = ring_byte(member, member->position);
 
 		if (program_read(own, address + done, part) < 0)
 			memset(own, 0, part);

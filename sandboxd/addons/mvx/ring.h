@@ -5,15 +5,34 @@
 
 /* The writing end. A put waits while the ring is full. Memory that cannot be read counts as zeros. */
 
-void ring_put(struct member *member, const void *bytes, size_t size);
 void ring_put_piece(struct member *member, unsigned argument, uintptr_t address, size_t length);
 /* After this, puts of as many bytes do not wait, and so publish nothing. */
 void ring_reserve(struct member *member, size_t size);
 /* Writes over bytes that are not published yet. */
 void ring_amend(struct member *member, uint32_t position, const void *bytes, size_t size);
-void ring_publish(struct member *member);
 /* Waits until every follower has read all that is published. */
 void ring_await_followers(struct member *member);
+
+static inline char *ring_byte(const struct member *member, uint32_t position)
+{
+	return (char *)member->ring + MVX_HEADER_SIZE + position % MVX_RING_BYTES;
+}
+
+static inline void ring_put(struct member *member, const void *bytes, size_t size)
+{
+	if (UNLIKELY(member->limit - member->position < size))
+		ring_reserve(member, size);
+	if (UNLIKELY(member->position % MVX_RING_BYTES + size > MVX_RING_BYTES))
+		ring_amend(member, member->position, bytes, size);
+	else
+		__builtin_memcpy(ring_byte(member, member->position), bytes, size);
+	member->position += size;
+}
+
+static inline void ring_publish(struct member *member)
+{
+	__atomic_store_n(&member->ring->head, member->position, __ATOMIC_RELEASE);
+}
 
 /* The reading end. The functions that wait return false if this version has become the leader meanwhile. */
 

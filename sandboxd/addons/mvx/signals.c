@@ -4,10 +4,10 @@
 #include "sandboxd/addons/mvx/events.h"
 #include "sandboxd/addons/mvx/ring.h"
 #include "sandboxd/addons/mvx/sharing.h"
-#include "sandboxd/addons/mvx/user_data.h"
-#include "sandboxd/runtime/signals/actions.h"
-#include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/addons/mvx/succession.h"
+#include "sandboxd/addons/mvx/user_data.h"
+#include "sandboxd/runtime/cpu/cpu.h"
+#include "sandboxd/runtime/signals/actions.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -78,7 +78,8 @@ static siginfo_t take_oldest(struct member *member)
 static void record(struct member *member, const siginfo_t *info)
 {
 	const struct thread_signals *signals = &thread_self()->signals;
-	struct signal_event event = {EVENT_SIGNAL, signals->in_wait, succession_has_dying_thread(), signals->wait_mask, *info};
+	struct signal_event event = {EVENT_SIGNAL, signals->in_wait, succession_has_dying_thread(), signals->wait_mask,
+	                             *info};
 
 	if (event.is_from_crash)
 		succession_note_dying(member, true);

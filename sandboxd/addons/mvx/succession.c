@@ -29,7 +29,8 @@ void succession_note_dying(const struct member *member, bool is_dying)
 	if (!is_leading || member->ring->is_dying == is_dying)
 		return;
 	SHARED_STORE(member->ring->is_dying, is_dying);
-	__atomic_compare_exchange_n(&dying, &(const struct member *){is_dying ? NULL : member}, is_dying ? member : NULL, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	__atomic_compare_exchange_n(&dying, &(const struct member *){is_dying ? NULL : member},
+	                            is_dying ? member : NULL, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 bool succession_has_dying_thread(void)
@@ -238,7 +239,8 @@ bool succession_hold(struct member *member, uint32_t position)
 
 	SHARED_STORE(own_seat(member)->is_holding, true);
 	for (unsigned sleeps = 0; !in_lockstep() && !is_leading && SHARED_LOAD(board->leader) == leader; sleeps++) {
-		bool is_crashing = SHARED_LOAD(board->succession) != SUCCESSION_NONE || SHARED_LOAD(member->ring->is_dying);
+		bool is_crashing =
+		        SHARED_LOAD(board->succession) != SUCCESSION_NONE || SHARED_LOAD(member->ring->is_dying);
 
 		if (SHARED_LOAD(board->leader) == leader &&
 		    (has_reached(SHARED_LOAD(member->ring->last_ordinary), position + 1) ||

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+FROZEN struct vdso_clocks vdso_clocks;
+
 bool vdso_stub_at(uintptr_t address)
 {
 	return address >= (uintptr_t)vdso_stubs_start && address <= (uintptr_t)vdso_stubs_resume;
@@ -50,6 +52,10 @@ static bool serves(const char *symbol, long number)
  */
 static void redirect(Elf64_Sym *symbol, const char *name, uintptr_t original, uintptr_t copy)
 {
+	if (serves(name, __NR_clock_gettime))
+		vdso_clocks.clock_gettime = (typeof(vdso_clocks.clock_gettime))(original + symbol->st_value);
+	if (serves(name, __NR_gettimeofday))
+		vdso_clocks.gettimeofday = (typeof(vdso_clocks.gettimeofday))(original + symbol->st_value);
 	symbol->st_value += original - copy;
 	for (const struct vdso_stub *stub = vdso_stubs; stub->function; stub++)
 		if (serves(name, stub->number) && must_see(stub->number))

@@ -11,3 +11,9 @@
 uintptr_t vdso_start(uintptr_t original);
 
 bool vdso_stub_at(uintptr_t address);
+
+/* The kernel's own functions, if the program has been given a copy; or NULL. They may fall back on a system call. */
+extern struct vdso_clocks {
+	int (*clock_gettime)(int clock, void *time);
+	int (*gettimeofday)(void *time, void *zone);
+} vdso_clocks;

@@ -56,8 +56,8 @@ bool cpu_zpoline_far_call(struct context *context);
 bool cpu_zpoline_null_call(void);
 
 struct cycle_counter {
-	/* Makes each reading of it raise SIGSEGV. 0 or a negative errno. */
-	long (*trap)(void);
+	/* Whether each reading of it in this thread raises SIGSEGV. 0 or a negative errno. */
+	long (*trap)(bool is_trapped);
 	bool (*is_at)(const struct registers *registers);
 	/* Does what that instruction does, and gives the count. */
 	long (*read)(struct registers *registers);

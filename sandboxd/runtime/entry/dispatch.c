@@ -37,9 +37,12 @@ enum shortcut {
 	SHORTCUT_DELEGATION,
 	SHORTCUT_EMPTY_PATH,
 	SHORTCUT_COMMAND,
+	SHORTCUT_FORWARD, /* only behind mvx, in the place of the fast lane */
 };
 
 static FROZEN uint8_t shortcuts[CALL_COUNT];
+/* The same for a call that has passed mvx, which wants nearly all. */
+static FROZEN uint8_t later_shortcuts[CALL_COUNT];
 
 /*
  * For fcntl and then futex: a bit for each command, which is set if the call is only forwarded. The call's lane is the
@@ -141,6 +144,28 @@ static void choose_shortcuts(void)
 		shortcuts[CALL_openat] = SHORTCUT_DELEGATION;
 }
 
+static void choose_lanes(void)
+{
+	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
+		lanes[number] = lane_for(call_from_number(number));
+	choose_shortcuts();
+}
+
+static void choose_later_shortcuts(void)
+{
+	const struct addon *mvx = addons[ADDON_mvx];
+
+	addons[ADDON_mvx] = NULL;
+	choose_lanes();
+	addons[ADDON_mvx] = mvx;
+	for (unsigned call = 1; call < CALL_COUNT; call++) {
+		later_shortcuts[call] = call_number(call) >= 0 && lanes[call_number(call)].kind == LANE_FORWARD
+		                                ? SHORTCUT_FORWARD
+		                                : shortcuts[call];
+		shortcuts[call] = SHORTCUT_NONE;
+	}
+}
+
 void dispatch_start(void)
 {
 	runtime_monitor = (struct monitor){
@@ -162,9 +187,9 @@ void dispatch_start(void)
 	};
 	FOR_EACH_ADDON (addon, record)
 		runtime_monitor.record = addon->record;
-	for (unsigned number = 0; number < CALL_NUMBER_LIMIT; number++)
-		lanes[number] = lane_for(call_from_number(number));
-	choose_shortcuts();
+	if (addons[ADDON_mvx])
+		choose_later_shortcuts();
+	choose_lanes();
 }
 
 bool dispatch_is_plain(enum call_id call)
@@ -245,11 +270,15 @@ static bool is_forwarded_command(const struct call *call)
 	return command < COMMAND_COUNT && forwarded_commands[bit / 32] >> bit % 32 & 1;
 }
 
-static bool takes_shortcut(struct call *call, struct outcome *outcome)
+static bool may_take_shortcut(const struct call *call)
 {
-	enum shortcut shortcut = shortcuts[call->id];
+	return !thread_self()->filters && !descriptor_is_kept((int)call->arguments[0]);
+}
 
-	if (!shortcut || thread_self()->filters || descriptor_is_kept((int)call->arguments[0]))
+__attribute__((always_inline)) static inline bool takes_shortcut(enum shortcut shortcut, struct call *call,
+                                                                 struct outcome *outcome)
+{
+	if (!shortcut || !may_take_shortcut(call))
 		return false;
 	if (shortcut == SHORTCUT_DELEGATION)
 		*outcome = delegation_call(call);
@@ -260,6 +289,21 @@ static bool takes_shortcut(struct call *call, struct outcome *outcome)
 	else
 		return false;
 	return true;
+}
+
+bool dispatch_would_forward(const struct call *call)
+{
+	return later_shortcuts[call->id] == SHORTCUT_FORWARD && may_take_shortcut(call);
+}
+
+struct outcome dispatch_after_mvx(struct call *call)
+{
+	enum shortcut shortcut = later_shortcuts[call->id];
+	struct outcome outcome;
+
+	return shortcut != SHORTCUT_FORWARD && takes_shortcut(shortcut, call, &outcome)
+	               ? outcome
+	               : dispatch_after(ADDON_mvx, call);
 }
 
 void dispatch(void)
@@ -283,7 +327,7 @@ void dispatch(void)
 
 	struct outcome outcome;
 
-	if (!takes_shortcut(&call, &outcome)) {
+	if (!takes_shortcut(shortcuts[call.id], &call, &outcome)) {
 		report_before(&call);
 		outcome = dispatch_from(0, &call);
 	}

@@ -20,3 +20,8 @@ void dispatch(void);
 
 /* For an add-on's `around`: takes the call through the later add-ons, and on to its outcome. */
 struct outcome dispatch_after(enum addon_id addon, struct call *call);
+
+/* For mvx, which takes nearly every call from the fast lane: whether that would have forwarded this one. */
+bool dispatch_would_forward(const struct call *call);
+/* As dispatch_after(), with the shortcuts of a run without mvx. */
+struct outcome dispatch_after_mvx(struct call *call);

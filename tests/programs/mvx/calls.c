@@ -45,7 +45,24 @@ static void surroundings(void)
 #ifdef __x86_64__
 	cycles = __builtin_ia32_rdtsc();
 #endif
-	SAY("%ld %ld %ld %lx %lu %d %d done\n", precise.tv_nsec, rough.tv_usec, time(NULL), random, cycles, getpid(), getppid());
+	SAY("%ld %ld %ld %lx %lu %d %d done\n", precise.tv_nsec, rough.tv_usec, time(NULL), random, cycles, getpid(),
+	    getppid());
+}
+
+/* So many that the leader turns to the vDSO, which answers the last kind with a system call. */
+static void clocks(void)
+{
+	struct timespec time;
+	unsigned long sum = 0;
+
+	signal(SIGALRM, count);
+	ualarm(1000, 1000);
+	for (int i = 0; i < 30000; i++) {
+		clock_gettime(i % 100 ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &time);
+		sum += (unsigned long)time.tv_nsec;
+	}
+	ualarm(0, 0);
+	SAY("%lu done\n", sum);
 }
 
 static void *in_thread(void *pipe_end)
@@ -248,9 +265,19 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = {{"surroundings", surroundings}, {"threads", threads}, {"signals", signals}, {"storm", storm},
-	             {"busy", busy}, {"timeout", timeout}, {"pointers", pointers}, {"processes", processes},
-	             {"messages", messages}, {"shared_mapping", shared_mapping}, {"asynchronous", asynchronous}, {"many", many}};
+	} cases[] = {{"surroundings", surroundings},
+	             {"clocks", clocks},
+	             {"threads", threads},
+	             {"signals", signals},
+	             {"storm", storm},
+	             {"busy", busy},
+	             {"timeout", timeout},
+	             {"pointers", pointers},
+	             {"processes", processes},
+	             {"messages", messages},
+	             {"shared_mapping", shared_mapping},
+	             {"asynchronous", asynchronous},
+	             {"many", many}};
 
 	if (argc > 1 && strcmp(argv[1], "large") == 0)
 		large(argc > 2 ? argv[2] : "");

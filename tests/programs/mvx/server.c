@@ -93,7 +93,8 @@ static void stop(int number)
 
 int main(int argc, char **argv)
 {
-	struct sockaddr_in address = {AF_INET, htons(argc > 1 ? (uint16_t)atoi(argv[1]) : 0), {htonl(INADDR_LOOPBACK)}, {0}};
+	struct sockaddr_in address = {
+	        AF_INET, htons(argc > 1 ? (uint16_t)atoi(argv[1]) : 0), {htonl(INADDR_LOOPBACK)}, {0}};
 	int listener = socket(AF_INET, SOCK_STREAM, 0), set = epoll_create1(0), ends[2];
 	struct epoll_event event = {EPOLLIN, {NULL}};
 	pthread_t thread;

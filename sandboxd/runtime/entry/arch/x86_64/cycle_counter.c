@@ -10,9 +10,9 @@ enum {
 	RDTSCP_SIZE = 3,
 };
 
-static long trap_counter(void)
+static long trap_counter(bool is_trapped)
 {
-	return RAW(prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
+	return RAW(prctl, PR_SET_TSC, is_trapped ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
 /* The length of rdtsc or rdtscp, or 0. */
@@ -38,11 +38,11 @@ static long read_counter(struct registers *registers)
 	bool wants_processor = counter_length(registers) == RDTSCP_SIZE;
 	unsigned processor = 0;
 
-	RAW(prctl, PR_SET_TSC, PR_TSC_ENABLE);
+	trap_counter(false);
 
 	uint64_t count = wants_processor ? __builtin_ia32_rdtscp(&processor) : __builtin_ia32_rdtsc();
 
-	trap_counter();
+	trap_counter(true);
 	if (wants_processor)
 		registers->rcx = processor;
 	return (long)count;
