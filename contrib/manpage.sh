@@ -6,7 +6,7 @@ set -eu
 # The page's title gives way to NAME, its sections move up a level, and its links become references.
 restructure() {
 	sed -e 1d -e 's/^## \(.*\)/# \U\1/' -e 's/^###/##/' \
-		-e 's/](\.\.\/[a-z]*\/\([a-z-]*\.md\)/](\1/g; s/](\.\.\/glossary/](glossary/g' \
+		-e 's/](\.\.\/[a-z]*\/\([a-z-]*\.md\)/](\1/g; s/](\.\.\/\([a-z]*\.md\)/](\1/g' \
 		-e 's/\[\([^][]*\)\](\.\.\/\.\.\/\([^)]*\))/\1 (*\2* in the source)/g' \
 		-e 's/\[\([^][]*\)\](policy\.md[^)]*)/\1 (**detox-policy**(5))/g' \
 		-e 's/\[\([^][]*\)\](command-line\.md[^)]*)/\1 (**detox**(1))/g' \

@@ -13,3 +13,12 @@ enum addon_id {
 #undef ADDON_ID
 	ADDON_COUNT,
 };
+
+/* The add-ons that keep memory for each thread. Every thread pays for each entry, in every run. */
+enum addon_cache {
+	CACHE_OF_mvx,
+	CACHE_OF_trace = CACHE_OF_mvx + 2,
+	CACHE_OF_injection,
+	CACHE_OF_handlers,
+	ADDON_CACHE_COUNT = CACHE_OF_handlers + 2,
+};

@@ -29,7 +29,7 @@ static int run_mvx(int argc, char **argv)
 }
 
 COMMAND("mvx", "[--lockstep] [OPTIONS] -- LEADER [ARG...] ::: FOLLOWER [ARG...] [::: FOLLOWER...]",
-        "Runs several builds of one program as one. The leader makes the calls, and the followers get its results.\n"
+        "Runs several builds of one PROGRAM as one. The leader makes the calls, and the followers get its results.\n"
         "A follower whose call differs is reported and dropped. If the leader crashes, a follower takes over.\n"
         "\n"
         "  --lockstep  each call waits for every version, and a difference ends them all before it is made\n"

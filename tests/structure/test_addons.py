@@ -29,6 +29,7 @@ def options(tmp_path_factory):
         "injection": rules("getpgid chance 0.5:errno(EIO)"),
         "learning": ["learn", "-o", tmp_path_factory.mktemp("learned") / "job.pol"],
         "phases": rules("getpgid until accept:log"),
+        "mvx": ["mvx", "--", "sh", "-c", "echo $$; read line", ":::"],
         "stats": ["--stats", *rules("getpgid:errno(EIO)")],
         "trace": ["trace", "-o", os.devnull],
     }

@@ -98,8 +98,8 @@ extern const struct addon *addons[ADDON_COUNT];
 		(type *)(thread)->addons[ADDON_##name];                                                                \
 	})
 
-/* As thread_cache(). Each add-on has two caches, so `index` is 0 or 1. */
-#define ADDON_CACHE(name, index, size) thread_cache(THREAD_CACHE_ADDONS + 2 * ADDON_##name + (index), size)
+/* As thread_cache(). `index` is among those that enum addon_cache gives the add-on. */
+#define ADDON_CACHE(name, index, size) thread_cache(THREAD_CACHE_ADDONS + CACHE_OF_##name + (index), size)
 
 /* Fills `addons` from the settings. */
 void addons_choose(void);

@@ -12,8 +12,8 @@ enum thread_cache {
 	THREAD_CACHE_TESTIMONY,
 	THREAD_CACHE_ARGUMENTS,
 	THREAD_CACHE_ENVIRONMENT,
-	THREAD_CACHE_ADDONS, /* two for each */
-	THREAD_CACHE_COUNT = THREAD_CACHE_ADDONS + 2 * ADDON_COUNT,
+	THREAD_CACHE_ADDONS, /* see enum addon_cache */
+	THREAD_CACHE_COUNT = THREAD_CACHE_ADDONS + ADDON_CACHE_COUNT,
 };
 
 /* Mapped and zeroed on first use; a later thread may inherit it as it was left. Always ask for the same size. NULL if
