@@ -71,7 +71,14 @@ struct mvx_ring {
 	uint32_t resume_at; /* the head when the leader last changed */
 	bool is_dying; /* the leader's thread is in its handler for a crash, or has been sent a signal from there */
 	bool has_crashed;
+	uint32_t overdue_at; /* just past the start of the latest signal that came while the thread made no call */
 	struct mvx_seat seats[VERSION_LIMIT];
+};
+
+/* The values of the SIGSYS by which a thread is told to look up. */
+enum mvx_mark {
+	MARK_OVERDUE = 0x6d767801, /* a signal has waited long for a call */
+	MARK_INTERRUPT,            /* another thread has crashed */
 };
 
 /* Whether a position, or a ticket, has got as far as another. */

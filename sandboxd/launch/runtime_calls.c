@@ -21,6 +21,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -275,6 +276,9 @@ static void grant_mvx(struct floor *floor, const struct settings *settings, enum
 	GRANT(timer_settime, "delivers a signal to a leader that makes no call", ANY);
 	GRANT(timer_delete, "delivers a signal to a leader that makes no call", ANY);
 	GRANT(chdir, "follows the leader's working directory", ANY);
+	GRANT(fchdir, "takes over the leader's working directory", ANY);
+	GRANT(getitimer, "hands its alarm to a follower", IS(0, ITIMER_REAL));
+	GRANT(setitimer, "takes over the leader's alarm", IS(0, ITIMER_REAL));
 	GRANT(wait4, "reaps a follower's children", IS(0, -1), IS(2, WNOHANG));
 	GRANT(recvmsg, "takes over the leader's descriptors", IS(2, 0));
 	if (mode != FLOOR_FULL)

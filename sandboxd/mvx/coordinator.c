@@ -81,13 +81,14 @@ static void check_versions(struct coordinator *coordinator, bool is_last)
 	}
 }
 
-/* The first leader is in the terminal's group, and so has the terminal's signals already, but for a hang-up. */
-static void pass_on(const struct coordinator *coordinator, const siginfo_t *info)
+/* The first leader is in our group, and so has the signals of the terminal, but for a hang-up, and those that it sends.
+ */
+static void pass_on(struct coordinator *coordinator, const siginfo_t *info)
 {
 	pid_t first = coordinator->versions[coordinator->leader].pid;
 	bool has_it = info->si_code == SI_KERNEL ? first && getpgid(first) == getpgrp() &&
 	                                                   (info->si_signo != SIGHUP || getsid(0) != getpid())
-	                                         : first && info->si_pid == first;
+	                                         : rings_show_process(coordinator, info->si_pid);
 
 	if (!has_it)
 		version_signal(coordinator, coordinator->leader, info->si_signo, true);

@@ -16,7 +16,8 @@
 int mvx_run(const struct launch *launch, char **const *commands, unsigned count, bool is_lockstep);
 
 struct version {
-	pid_t pid; /* of its first process, until that is reaped */
+	pid_t pid;     /* of its first process, until that is reaped */
+	pid_t session; /* of a follower */
 	int status;
 	unsigned ticks_since_end;
 	bool is_dropped;
@@ -68,6 +69,8 @@ void version_drop(struct coordinator *coordinator, unsigned version, const char 
 
 /* rings.c: looks at every thread, once in each tick. */
 void rings_watch(struct coordinator *coordinator, bool checks_lives);
+/* Whether this is, or has just been, a process of the leader. */
+bool rings_show_process(struct coordinator *coordinator, pid_t pid);
 /* Whether the leader has a process that has not ended, other than this one. */
 bool rings_show_other_process(const struct coordinator *coordinator, pid_t pid);
 

@@ -68,6 +68,15 @@ static pid_t leaders_pid(const struct coordinator *coordinator, const struct wat
 	return SHARED_LOAD(ring->shared->seats[coordinator->leader].pid);
 }
 
+bool rings_show_process(struct coordinator *coordinator, pid_t pid)
+{
+	find_new_rings(coordinator);
+	for (const struct watched_ring *ring = coordinator->rings; ring && pid; ring = ring->next)
+		if (leaders_pid(coordinator, ring) == pid)
+			return true;
+	return false;
+}
+
 bool rings_show_other_process(const struct coordinator *coordinator, pid_t pid)
 {
 	for (const struct watched_ring *ring = coordinator->rings; ring; ring = ring->next)
@@ -109,6 +118,17 @@ static void end_orphans(const struct coordinator *coordinator, const struct watc
 			SHARED_STORE(ring->shared->seats[version].must_end, true);
 }
 
+/* The session shows that the thread is the follower's, whatever the ring says. */
+static void send_overdue(const struct version *follower, const struct mvx_seat *seat)
+{
+	siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
+	pid_t pid = SHARED_LOAD(seat->pid);
+
+	info.si_value.sival_int = MARK_OVERDUE;
+	if (pid > 0 && getsid(pid) == follower->session)
+		RAW(rt_tgsigqueueinfo, pid, SHARED_LOAD(seat->tid), SIGSYS, &info);
+}
+
 static void survey_seat(const struct coordinator *coordinator, struct watched_ring *ring, unsigned version,
                         struct survey *survey)
 {
@@ -120,6 +140,9 @@ static void survey_seat(const struct coordinator *coordinator, struct watched_ri
 	bool is_awaited = SHARED_LOAD(ring->shared->leader_waits) && tail == ring->seats[version].tail &&
 	                  !has_reached(tail, SHARED_LOAD(ring->shared->awaited_tail));
 
+	if (is_there && !waits && tail == ring->seats[version].tail &&
+	    tail + 1 == SHARED_LOAD(ring->shared->overdue_at))
+		send_overdue(&coordinator->versions[version], seat);
 	survey->progress += tail - ring->seats[version].tail;
 	survey->has_backlog |= has_backlog(ring, version) || (is_there && SHARED_LOAD(seat->must_end));
 	survey->all_wait &= !is_there || waits;

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,10 +38,12 @@ static void start_version(struct coordinator *coordinator, struct start *start, 
 
 	if (pid < 0)
 		launch_fail("cannot start a process");
+	coordinator->versions[version].session = pid;
 	if (pid && !version)
 		coordinator->board->first_pid = pid;
 	if (pid)
 		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGCHLD, on_child);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	if (version)

@@ -22,6 +22,7 @@ CASES = [
     "messages",
     "large",
 ]
+CASES += ["busy", "registrations"]
 WAYS = {"plain": [], "lockstep": ["--lockstep"], "trap": ["--rewrite", "trap"], "full": ["--rw", ".", "--quiet"]}
 PYTHON = "/usr/bin/python3"
 
@@ -62,10 +63,27 @@ def test_builds_may_differ_in_their_start_and_their_memory(program, calls, case,
     assert (result.returncode, result.stderr, result.stdout.count("done")) == (0, "", 1)
 
 
-def test_a_program_that_makes_no_call_still_gets_its_signal(calls):
-    # Its follower's timer is its own, and tells it nothing.
-    with subprocess.Popen(mvx_command([calls, "busy"], ["true"]), stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"done\n"
+@pytest.mark.host_only("a guest has no sanitizer's library")
+def test_what_a_sanitizer_flushes_is_the_programs(program, calls):
+    result = run(*mvx_command([calls, "buffered"], [program("mvx/calls.c", "-fsanitize=thread"), "buffered"]))
+    assert (result.stdout, result.stderr) == ("done\n", "")
+
+
+def test_in_lockstep_an_over_read_is_compared(calls):
+    assert twice(calls, "over_read", options=["--lockstep"]).returncode == DENIED and Path("leaked").read_text() == ""
+
+
+def test_a_signal_to_the_programs_group_arrives_once(calls):
+    assert twice(calls, "group", start_new_session=True).stdout == "1\n"
+
+
+@pytest.mark.parametrize("spares", [1, 2])
+@pytest.mark.parametrize("way", ["plain", "full"])
+def test_the_heir_has_the_leaders_ids_directory_and_alarm(calls, way, spares):
+    result = run(*mvx_command([calls, "inheritance", "crash"], *[[calls, "inheritance"]] * spares, options=WAYS[way]))
+    pid = result.stdout.split()[0]
+    assert result.stdout == f"{pid} {pid} 0 {pid} 0 1 1\n" and Path("final/result").exists()
+    assert result.stderr == "detox: the leader has crashed by SIGABRT, and follower 1 takes over\n"
 
 
 def test_input_is_read_once_and_each_effect_happens_once():
@@ -107,14 +125,16 @@ def test_a_difference_deep_in_a_large_write(calls, options):
     assert Path("large").stat().st_size == (0 if options else 3 << 20)
 
 
-@pytest.mark.parametrize(("case", "name"), [("shared_mapping", "mmap("), ("asynchronous", "io_setup(")])
+@pytest.mark.parametrize(
+    ("case", "name"), [("shared_mapping", "mmap("), ("protected_mapping", "mmap("), ("asynchronous", "io_setup(")]
+)
 def test_a_call_that_cannot_be_shared_is_named(calls, case, name):
     result = twice(calls, case)
     assert (result.returncode, result.stdout.count("done")) == (0, 1)
     assert result.stderr.startswith(f"detox: {name}") and result.stderr.endswith(
         "cannot be shared, so the followers are dropped\n"
     )
-    assert case != "shared_mapping" or Path("mapped").read_bytes() == b"\1"
+    assert case == "asynchronous" or Path("mapped").read_bytes() == b"\1"
     result = twice(calls, case, options=["--lockstep"])
     assert (result.returncode, result.stdout) == (DENIED, "") and "so all versions end" in result.stderr
 

@@ -135,11 +135,11 @@ def test_a_stuck_follower_holds_nothing_up_and_is_dropped(server, port, errors):
         assert stop(process) == 0
 
 
-def test_the_leader_outlives_a_follower_and_the_coordinator(server, port, errors):
+def test_the_leader_outlives_a_follower_but_not_the_coordinator(server, port, errors):
     with serving(port, errors, server(), server(), server()) as process, talking(port) as say:
-        _, first, second = descendants(process.pid)
+        leader, first, second = descendants(process.pid)
         os.kill(first, signal.SIGKILL)
         wait_for(lambda: errors.read_text() == "detox: follower 1 has been killed by SIGKILL, and is dropped\n")
+        assert count_in(say("hello")) == 1
         process.kill()
-        wait_for(lambda: is_gone(second))
-        assert [count_in(say("hello")) for _ in range(5000)][-1] == 5000
+        wait_for(lambda: is_gone(leader) and is_gone(second))

@@ -128,9 +128,8 @@ static void grant_act(struct draft *draft, const struct resolved_call *call, con
 	} else if (operation == OP_clone) {
 		keep_argument(draft, act, 0, &grant);
 		grant.review = act->fields[FIELD_clone_flags] & NAMESPACE_FLAGS ? "it makes namespaces." : NULL;
-	} else if (is_exact[operation] && (operation == OP_socket || !draft->service.is_daemon)) {
-		grant.item = exact_rule(draft, request, act);
-	} else if (operation_access(operation) && (!request->path_count || !request->paths[0].by_descriptor)) {
+	} else if ((is_exact[operation] && (operation == OP_socket || !draft->service.is_daemon)) ||
+	           (operation_access(operation) && (!request->path_count || !request->paths[0].by_descriptor))) {
 		grant.item = exact_rule(draft, request, act);
 	} else if (operation_access(operation)) {
 		/* The descriptor is of a pipe or the like, which no pattern names. */

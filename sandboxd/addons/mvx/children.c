@@ -22,6 +22,7 @@ static struct inheritance {
 	uint32_t ring; /* or 0 */
 	int32_t shown_pid;
 	bool is_leading, owes_result;
+	struct renaming heir_pid;
 } inherited;
 
 static uint64_t argument_named(const struct call *call, const char *name)
@@ -169,9 +170,13 @@ size_t children_exec(void *state)
 {
 	const struct member *member = member_self();
 
-	*(struct inheritance *)state =
-	        member ? (struct inheritance){member->index, member->shown.pid, is_leading, member->is_in_call}
-	               : (struct inheritance){.is_leading = is_leading};
+	*(struct inheritance *)state = member ? (struct inheritance){member->index,
+	                                                             member->shown.pid,
+	                                                             is_leading,
+	                                                             is_leading && member->is_in_call,
+	                                                             {0}}
+	                                      : (struct inheritance){.is_leading = is_leading};
+	((struct inheritance *)state)->heir_pid = heir_pid;
 	return sizeof inherited;
 }
 
@@ -183,9 +188,10 @@ void children_resume(const void *state, size_t size)
 void children_start(void)
 {
 	if (sandbox.is_first)
-		inherited = (struct inheritance){MVX_FIRST_RING, own_version() ? board->first_pid : 0, !own_version(),
-		                                 false};
+		inherited = (struct inheritance){
+		        MVX_FIRST_RING, own_version() ? board->first_pid : 0, !own_version(), false, {0}};
 	is_leading = inherited.is_leading;
+	heir_pid = inherited.heir_pid;
 	if (!inherited.ring)
 		return;
 

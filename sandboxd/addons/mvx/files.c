@@ -1,6 +1,7 @@
 #include "sandboxd/addons/mvx/files.h"
 
 #include "base/raw.h"
+#include "base/text.h"
 #include "policy/core/paths/naming.h"
 #include "sandboxd/addons/mvx/difference.h"
 #include "sandboxd/addons/mvx/ring.h"
@@ -10,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -28,11 +30,12 @@ static bool changes_directory(const struct call *call)
 	return call->id == CALL_chdir || call->id == CALL_fchdir;
 }
 
-/* A follower would write to a shared mapping too, and cannot find a file that has no name. */
+/* Nobody sees a write to a shared mapping, which mprotect may permit later. A file without a name cannot be found. */
 static long name_mapped_file(const struct call *call, struct name *name)
 {
 	int fd = (int)call->arguments[4];
-	bool is_written = call->arguments[2] & PROT_WRITE && (call->arguments[3] & MAP_TYPE) != MAP_PRIVATE;
+	bool is_written =
+	        (call->arguments[3] & MAP_TYPE) != MAP_PRIVATE && (RAW(fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
 	struct stat status;
 
 	if (RAW(fstat, fd, &status) < 0)
@@ -70,6 +73,16 @@ static void take_name(struct member *member, struct name *name)
 	name->path[name->length] = '\0';
 }
 
+static _Noreturn void drop_for_file(const char *path)
+{
+	char reason[512];
+	struct text text = TEXT_OVER(reason);
+
+	text_string(&text, "no longer finds the file that the leader has mapped at ");
+	text_escaped(&text, path, strlen(path));
+	follower_drop(reason, "");
+}
+
 /* The policy judges this open, since under the full floor only the supervisor may be able to make it. */
 static int open_named(const struct call *call, const struct name *name)
 {
@@ -88,7 +101,7 @@ static int open_named(const struct call *call, const struct name *name)
 
 	temporaries_end();
 	if (RAW(fstat, fd, &status) < 0 || status.st_dev != name->device || status.st_ino != name->inode)
-		follower_drop("cannot open a file that the leader has mapped", "");
+		drop_for_file(name->path);
 	return fd;
 }
 
@@ -110,7 +123,7 @@ __attribute__((noinline)) long files_map(struct member *member, const struct cal
 	return outcome.value;
 }
 
-/* The directory may be gone by now. It matters only to a later exec, to the loader, and after a takeover. */
+/* The directory may be gone by now. It matters only to a later exec and to the loader. */
 __attribute__((noinline)) static void enter_named(struct member *member)
 {
 	struct name name;

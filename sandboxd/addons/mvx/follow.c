@@ -234,6 +234,8 @@ static bool take_entry(struct member *member, const struct call *call, struct en
 	ring_take(member, entry, sizeof *entry);
 	comparison.start = member->position;
 	compared_arguments(call->id, call->arguments, compared);
+	if (user_data_of(call, &compared[USER_DATA_ARGUMENT]))
+		compared[USER_DATA_ARGUMENT] = entry->arguments[USER_DATA_ARGUMENT];
 	if (entry->call == call->id)
 		compare_pieces(&comparison, call->id, call->arguments);
 	if (entry->call != call->id || comparison.differs || memcmp(compared, entry->arguments, sizeof compared) != 0) {
@@ -291,8 +293,7 @@ static long take_result(struct member *member, const struct call *call, enum sha
 static struct outcome follow_shared(struct member *member, struct call *call, enum sharing sharing)
 {
 	enum event_kind kind = next_kind(member);
-	struct registration registration;
-	struct call noted = *call;
+	uint64_t word;
 	struct result result;
 	struct entry entry;
 
@@ -301,7 +302,8 @@ static struct outcome follow_shared(struct member *member, struct call *call, en
 	if (!kind || !take_entry(member, call, &entry))
 		return OUTCOME(RESTART);
 	(void)!turn_await(member, entry.ticket);
-	user_data_before(&noted, &registration);
+	if (user_data_of(call, &word))
+		user_data_learn(entry.arguments[USER_DATA_ARGUMENT], word);
 	turn_pass(entry.ticket);
 	if (sharing == SHARING_EXIT)
 		return dispatch_after(ADDON_mvx, call);
@@ -312,13 +314,18 @@ static struct outcome follow_shared(struct member *member, struct call *call, en
 
 	struct outcome outcome = end_call(member, &result);
 
-	user_data_after(call->id, call->arguments, &registration, result.restarts ? -EINTR : result.value);
+	user_data_translate(call, result.restarts ? -EINTR : result.value);
 	return outcome;
 }
 
 struct outcome follow(struct member *member, struct call *call, enum sharing sharing)
 {
-	if (sharing == SHARING_FUTEX)
-		return follow_futex(member, call);
-	return sharing < SHARING_LEADER ? follow_ambient(member, call, sharing) : follow_shared(member, call, sharing);
+	member->is_in_call = true;
+
+	struct outcome outcome = sharing == SHARING_FUTEX   ? follow_futex(member, call)
+	                         : sharing < SHARING_LEADER ? follow_ambient(member, call, sharing)
+	                                                    : follow_shared(member, call, sharing);
+
+	member->is_in_call = false;
+	return outcome;
 }

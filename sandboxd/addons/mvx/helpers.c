@@ -6,6 +6,7 @@
 #include "sandboxd/runtime/threads/addon.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define KNOWN_FRAMES 128
 #define DEEPEST_INTERCEPTOR 8 /* in frames; a static sanitizer's cannot be told from the program's */
@@ -103,10 +104,14 @@ bool helper_is_at(uintptr_t address)
 
 __attribute__((noinline)) static bool stack_shows_helper(const struct call *call)
 {
+	bool is_write = call->id == CALL_write || call->id == CALL_writev;
 	unsigned interceptors = 0;
 	struct walk walk;
 
 	for (walk_start(&walk, call); walk.status == WALK_FRAME; walk_next(&walk)) {
+		/* A sanitizer writes its report itself. Through the C library, it flushes the program's streams. */
+		if (walk.frame.home == HOME_C_LIBRARY && is_write && (int)call->arguments[0] != STDERR_FILENO)
+			return false;
 		if (walk.frame.home == HOME_C_LIBRARY)
 			continue;
 

@@ -31,14 +31,19 @@ static void end_pieces(struct member *member)
 }
 
 /* The monitor may point the arguments at its copies, so it gets a copy of the call. */
-INLINE struct outcome make(const struct member *member, const struct call *call, struct registration *registration)
+INLINE struct outcome make(const struct member *member, const struct call *call)
 {
 	struct call made = *call;
 
-	if (member && member->shown.pid != member->real.pid)
+	if (heir_pid.real)
 		ids_make_real(member, &made);
-	user_data_before(&made, registration);
-	return dispatch_would_forward(&made) ? outcome_of_making(call_forward(&made)) : dispatch_after_mvx(&made);
+
+	struct outcome outcome =
+	        dispatch_would_forward(&made) ? outcome_of_making(call_forward(&made)) : dispatch_after_mvx(&made);
+
+	if (heir_pid.real)
+		outcome.value = id_to_show(member, call->id, outcome.value);
+	return outcome;
 }
 
 static long value_of(struct outcome outcome)
@@ -48,10 +53,9 @@ static long value_of(struct outcome outcome)
 
 struct outcome lead_alone(const struct member *member, struct call *call)
 {
-	struct registration registration;
-	struct outcome outcome = make(member, call, &registration);
+	struct outcome outcome = make(member, call);
 
-	user_data_after(call->id, call->arguments, &registration, value_of(outcome));
+	user_data_translate(call, value_of(outcome));
 	return outcome;
 }
 
@@ -71,6 +75,7 @@ static void record_entry(struct member *member, const struct call *call, struct 
 	if (!may_be_last_words(member, call))
 		__atomic_store_n(&member->ring->last_ordinary, member->position + 1, __ATOMIC_RELAXED);
 	compared_arguments(call->id, call->arguments, entry.arguments);
+	user_data_of(call, &entry.arguments[USER_DATA_ARGUMENT]);
 	entry.ticket = __atomic_fetch_add(&board->tickets, 1, __ATOMIC_SEQ_CST);
 	ring_put(member, &entry, sizeof entry);
 	buffers_input(walker, in_lockstep());
@@ -166,11 +171,10 @@ static bool must_stop_before(const struct call *call)
 	       (in_lockstep() || operation == OP_clone || operation == OP_execve);
 }
 
-INLINE struct outcome make_with_signals(struct member *member, const struct call *call,
-                                        struct registration *registration)
+INLINE struct outcome make_with_signals(struct member *member, const struct call *call)
 {
 	bool was_stashed = signals_unstash(member);
-	struct outcome outcome = make(member, call, registration);
+	struct outcome outcome = make(member, call);
 
 	member->accepts_signals = false;
 	if (succession_is_near() && outcome_returns(outcome, -EINTR))
@@ -191,7 +195,6 @@ static void record_pause(struct member *member)
 INLINE struct outcome lead_ambient(struct member *member, const struct call *call, enum sharing sharing)
 {
 	struct walker walker = {.visit = put_piece, .call = call->id, .arguments = call->arguments, .context = member};
-	struct registration registration;
 	long time;
 
 	/* A stashed signal is delivered on the usual way. */
@@ -203,7 +206,7 @@ INLINE struct outcome lead_ambient(struct member *member, const struct call *cal
 	if (sharing == SHARING_FUTEX || is_sleep(call->id))
 		record_pause(member);
 
-	struct outcome outcome = make_with_signals(member, call, &registration);
+	struct outcome outcome = make_with_signals(member, call);
 
 	if (outcome.kind != OUTCOME_KILL &&
 	    (sharing != SHARING_FUTEX || outcome_returns(outcome, -ETIMEDOUT) || signal_is_due()))
@@ -238,20 +241,19 @@ static struct outcome lead_change(struct member *member, const struct call *call
 static struct outcome lead_shared(struct member *member, const struct call *call, enum sharing sharing)
 {
 	struct walker walker = {.visit = put_piece, .call = call->id, .arguments = call->arguments, .context = member};
-	struct registration registration;
 
 	if (sharing == SHARING_NONE && must_stop_before(call))
 		stop_for_call(call->id, call->arguments);
 	member->accepts_signals = true;
 	record_entry(member, call, &walker);
 
-	struct outcome outcome = make_with_signals(member, call, &registration);
+	struct outcome outcome = make_with_signals(member, call);
 
 	if (sharing == SHARING_NONE && !raw_failed(value_of(outcome)))
 		stop_for_call(call->id, call->arguments);
 	else if (outcome.kind != OUTCOME_KILL)
 		record_result(member, call, outcome, &walker);
-	user_data_after(call->id, call->arguments, &registration, value_of(outcome));
+	user_data_translate(call, value_of(outcome));
 	return outcome;
 }
 

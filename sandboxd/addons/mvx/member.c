@@ -12,6 +12,7 @@
 
 FROZEN struct mvx_board *board;
 bool is_leading;
+struct renaming heir_pid;
 
 /* Maps over addresses that the runtime has allocated, so that the mapping lies in the zone. */
 static void *map_slot(void *address, size_t size, uint32_t index)
@@ -50,7 +51,7 @@ uint32_t followers_left(void)
 	uint32_t left = __atomic_load_n(&board->following, __ATOMIC_RELAXED);
 
 	if (__atomic_load_n(&board->coordinator, __ATOMIC_RELAXED) & FUTEX_OWNER_DIED)
-		left = 0;
+		RAW(exit_group, 128 + SIGKILL);
 	if (in_lockstep() && left != sandbox.settings->mvx.followers)
 		sandbox_kill();
 	return left & sandbox.settings->mvx.followers;
@@ -91,7 +92,9 @@ void member_finish(const struct member *member, bool is_whole)
 
 static int32_t real_id(const struct member *member, int32_t shown)
 {
-	int32_t real = shown == member->shown.pid ? member->real.pid : shown;
+	int32_t real = member && shown == member->shown.pid ? member->real.pid
+	               : shown == heir_pid.shown            ? heir_pid.real
+	                                                    : shown;
 
 	for (struct thread *thread = thread_list(); thread; thread = thread->next)
 		if (!thread->is_free && *member_of(thread) && (*member_of(thread))->shown.tid == shown)
@@ -104,10 +107,20 @@ void ids_make_real(const struct member *member, struct call *call)
 {
 	const struct spelling *spelling = call_spelling(call->id);
 
-	for (unsigned i = 0; member->shown.pid != member->real.pid && i < spelling->count; i++) {
+	for (unsigned i = 0; (heir_pid.real || !is_leading) && i < spelling->count; i++) {
 		const char *name = spelling_arguments(spelling)[i].name;
 
 		if (strcmp(name, "pid") == 0 || strcmp(name, "tid") == 0)
 			call->arguments[i] = (uint64_t)real_id(member, (int32_t)call->arguments[i]);
 	}
+}
+
+long id_to_show(const struct member *member, enum call_id call, long result)
+{
+	bool is_of_thread = call == CALL_gettid || call == CALL_set_tid_address;
+
+	if (member && result == (is_of_thread ? member->real.tid : member->real.pid) &&
+	    (is_of_thread || call == CALL_getpid))
+		return is_of_thread ? member->shown.tid : member->shown.pid;
+	return (call == CALL_getpid || call == CALL_getppid) && result == heir_pid.real ? heir_pid.shown : result;
 }

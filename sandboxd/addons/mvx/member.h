@@ -34,8 +34,10 @@ struct member {
 	int own_fd;          /* a file that it reads for itself, or -1 */
 	uint32_t sleeps;     /* in a row */
 
+	volatile bool is_in_call, lets_signal_through;
+
 	/* In the leader. */
-	volatile bool is_in_call, accepts_signals, lets_signal_through;
+	volatile bool accepts_signals;
 	volatile bool is_in_vdso;
 	bool has_trapped_again;
 	uint32_t clock_calls;
@@ -48,6 +50,11 @@ struct member {
 extern struct mvx_board *board;
 /* Kept apart from the board, so that no follower can change it. */
 extern bool is_leading;
+
+/* Of the process that has taken over, in itself and its descendants; or zeros. */
+extern struct renaming {
+	int32_t shown, real;
+} heir_pid;
 
 static inline struct member **member_of(struct thread *thread)
 {
@@ -79,7 +86,8 @@ void board_map(void);
 /* Seats the running thread at a ring. With a `shown.tid` of 0 its program sees its true IDs. */
 void member_seat(struct member *member, uint32_t ring, struct ids shown);
 
-/* The followers that are left. In lockstep, the process ends if one is not. */
+/* The followers that are left. The process ends if the coordinator has been killed, or in lockstep if a follower is
+ * gone. */
 uint32_t followers_left(void);
 /* In the leader: drops them all, and says why. */
 void followers_stop(const char *reason);
@@ -89,5 +97,7 @@ _Noreturn void follower_drop(const char *reason, const char *details);
 /* Notes that this thread, or with `is_whole` its process, ends as it should. */
 void member_finish(const struct member *member, bool is_whole);
 
-/* Replaces the IDs that the program sees, in a call's arguments, by the true ones. */
+/* Replaces the IDs that the program sees, in a call's arguments, by the true ones. `member` may be NULL. */
 void ids_make_real(const struct member *member, struct call *call);
+/* The reverse, for a call's result. */
+long id_to_show(const struct member *member, enum call_id call, long result);

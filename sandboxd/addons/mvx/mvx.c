@@ -10,7 +10,6 @@
 #include "sandboxd/addons/mvx/lead.h"
 #include "sandboxd/addons/mvx/signals.h"
 #include "sandboxd/addons/mvx/succession.h"
-#include "sandboxd/addons/mvx/user_data.h"
 #include "sandboxd/runtime/code/objects.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 
@@ -19,7 +18,6 @@ static void start(const struct start_stack *stack UNUSED)
 	board_map();
 	buffers_start();
 	sharing_start();
-	user_data_start();
 	children_start();
 }
 
@@ -50,9 +48,8 @@ static struct outcome make_own(struct member *member, struct call *call)
 	if (closes_own || (call_spelling(id)->operation == OP_open && !is_loaders))
 		member->own_fd = closes_own || outcome.kind != OUTCOME_RETURN ? -1 : (int)outcome.value;
 	/* A sanitizer needs the true IDs, to trace its own threads. */
-	if (tells_id(id) && outcome_returns(outcome, id == CALL_getpid ? member->real.pid : member->real.tid) &&
-	    !helper_is_at(call->site))
-		return returning(id == CALL_getpid ? member->shown.pid : member->shown.tid);
+	if (tells_id(id) && !helper_is_at(call->site))
+		outcome.value = id_to_show(member, id, outcome.value);
 	return outcome;
 }
 
@@ -62,7 +59,7 @@ static struct outcome around(struct call *call)
 
 	if (!member)
 		return lead_alone(NULL, call);
-	if (is_leading && !followers_left() && !tells_id(call->id))
+	if (is_leading && !followers_left())
 		return signals_unstash(member) ? OUTCOME(RESTART) : lead_alone(member, call);
 
 	enum sharing sharing = sharing_of(member, call);

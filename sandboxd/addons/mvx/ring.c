@@ -4,6 +4,7 @@
 #include "base/raw.h"
 #include "sandboxd/addons/mvx/events.h"
 #include "sandboxd/addons/mvx/succession.h"
+#include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <linux/futex.h>
@@ -66,14 +67,25 @@ void ring_amend(struct member *member, uint32_t position, const void *bytes, siz
 		memcpy(ring_byte(member, 0), (const char *)bytes + first, size - first);
 }
 
+/* The kernel takes what lies before a bad page, so that much must be compared. */
+static void read_or_zero(char *to, uintptr_t from, size_t size)
+{
+	if (program_read(to, from, size) == 0)
+		return;
+	for (size_t done = 0, part; done < size; done += part) {
+		part = smaller(size - done, page_size - (from + done) % page_size);
+		if (program_read(to + done, from + done, part) < 0)
+			memset(to + done, 0, part);
+	}
+}
+
 void ring_put_piece(struct member *member, unsigned argument, uintptr_t address, size_t length)
 {
 	ring_put(member, &(struct piece){argument, length}, sizeof(struct piece));
 	for (size_t part; length; length -= part, address += part) {
 		part = before_wrap(member->position, smaller(length, MVX_RING_BYTES / 4));
 		ring_reserve(member, part);
-		if (program_read(ring_byte(member, member->position), address, part) < 0)
-			memset(ring_byte(member, member->position), 0, part);
+		read_or_zero(ring_byte(member, member->position), address, part);
 		member->position += part;
 	}
 }
@@ -177,8 +189,7 @@ size_t ring_compare(struct member *member, uintptr_t address, size_t length)
 
 		const char *leaders = ring_byte(member, member->position);
 
-		if (program_read(own, address + done, part) < 0)
-			memset(own, 0, part);
+		read_or_zero(own, address + done, part);
 		if (memcmp(own, leaders, part) == 0)
 			continue;
 		for (size_t at = 0; at < part; at++)

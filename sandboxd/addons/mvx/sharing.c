@@ -27,7 +27,7 @@ static const uint16_t ambient_operations[] = {
 	OP_sysinfo, OP_uname, OP_getrlimit, OP_sched_getaffinity, OP_getppid, OP_getuid, OP_geteuid, OP_getgid, OP_getegid, 0};
 static const uint16_t mirrored_operations[] = {
 	OP_setuid, OP_setgid, OP_setreuid, OP_setregid, OP_setresuid, OP_setresgid, OP_setfsuid, OP_setfsgid, OP_setgroups,
-	OP_setrlimit, OP_umask, OP_chroot, OP_alarm, OP_setitimer, 0};
+	OP_setrlimit, OP_umask, OP_chroot, 0};
 /* These share memory with the kernel or another process, or change the process in a way that needs its descriptors. */
 static const uint16_t unshareable_operations[] = {
 	OP_io_setup, OP_io_uring_setup, OP_userfaultfd, OP_shmat, OP_unshare, OP_setns, OP_pivot_root, OP_mq_notify,

@@ -15,14 +15,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
-/* A program that makes no call for so long gets its signal anyway, though the followers get it at their next call. */
+/* A program that makes no call for so long gets its signal anyway, and its followers wherever they are then. */
 #define OVERDUE_NANOSECONDS 100000000
-
-/* The values of the SIGSYS that this file sends. */
-enum {
-	MARK_OVERDUE = 0x6d767801,
-	MARK_INTERRUPT,
-};
 
 static void raise_again(const struct member *member, const siginfo_t *info)
 {
@@ -87,6 +81,30 @@ static void record(struct member *member, const siginfo_t *info)
 	ring_publish(member);
 }
 
+static bool next_is_signal(struct member *member)
+{
+	uint8_t kind = 0;
+
+	if (ring_has(member, sizeof(struct signal_event)))
+		ring_peek(member, member->position, &kind, sizeof kind);
+	return kind == EVENT_SIGNAL;
+}
+
+/* Its number is 0 if it was among the last words of a leader that has crashed. */
+static struct signal_event take_event(struct member *member)
+{
+	struct signal_event event;
+
+	ring_take(member, &event, sizeof event);
+	if (event.is_from_crash && succession_hold(member, member->position - sizeof event))
+		return (struct signal_event){0};
+	ring_release(member);
+	if (event.info.si_signo < 1 || event.info.si_signo > SIGNAL_COUNT)
+		follower_drop("has found the leader's record damaged", "");
+	user_data_in_signal(&event.info);
+	return event;
+}
+
 static bool take_mark(struct member *member, const siginfo_t *info, struct context *context)
 {
 	if (info->si_code == SI_QUEUE && info->si_value.sival_int == MARK_INTERRUPT) {
@@ -96,10 +114,10 @@ static bool take_mark(struct member *member, const siginfo_t *info, struct conte
 		}
 		return true;
 	}
-	if (info->si_code != SI_TIMER || info->si_value.sival_int != MARK_OVERDUE)
+	if ((info->si_code != SI_TIMER && info->si_code != SI_QUEUE) || info->si_value.sival_int != MARK_OVERDUE)
 		return false;
-	if (member->stashed && !member->is_in_call) {
-		siginfo_t overdue = take_oldest(member);
+	if (!member->is_in_call && (is_leading ? member->stashed : next_is_signal(member))) {
+		siginfo_t overdue = is_leading ? take_oldest(member) : take_event(member).info;
 
 		member->lets_signal_through = true;
 		raise_again(member, &overdue);
@@ -113,8 +131,13 @@ bool signals_take(struct member *member, const siginfo_t *info, struct context *
 		return member && take_mark(member, info, context);
 	if (is_crash_signal(info->si_signo))
 		return false;
-	if (!is_leading)
-		return true;
+	if (!is_leading) {
+		bool is_replayed = member && member->lets_signal_through;
+
+		if (is_replayed)
+			member->lets_signal_through = false;
+		return !is_replayed;
+	}
 	if (!member || !member->writes || member->accepts_signals || !followers_left())
 		return false;
 	if (member->is_in_call || !member->lets_signal_through) {
@@ -124,6 +147,7 @@ bool signals_take(struct member *member, const siginfo_t *info, struct context *
 			return false;
 	}
 	member->lets_signal_through = false;
+	SHARED_STORE(member->ring->overdue_at, member->position + 1);
 	record(member, info);
 	return false;
 }
@@ -206,15 +230,10 @@ bool signal_interrupts(const struct call *call)
 void signals_replay(struct member *member)
 {
 	struct thread_signals *signals = &thread_self()->signals;
-	struct signal_event event;
+	struct signal_event event = take_event(member);
 
-	ring_take(member, &event, sizeof event);
-	if (event.is_from_crash && succession_hold(member, member->position - sizeof event))
+	if (!event.info.si_signo)
 		return;
-	ring_release(member);
-	if (event.info.si_signo < 1 || event.info.si_signo > SIGNAL_COUNT)
-		follower_drop("has found the leader's record damaged", "");
-	user_data_in_signal(&event.info);
 	make_due(&event.info, signals_pause());
 	signals->in_wait = event.in_wait;
 	signals->wait_mask = event.wait_mask;

@@ -11,12 +11,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <sys/time.h>
 
 #define HOLD_SLEEPS 250        /* about two seconds */
 #define TWIN_MILLISECONDS 1000 /* for which a follower that crashes waits for the leader to crash too */
 #define LONGEST_GAP 65536      /* of closed numbers, after which no more descriptors are looked for */
 
-static bool is_abdicating;
+static uint32_t is_abdicating;
 static const struct member *dying;
 
 static void pause_briefly(void)
@@ -88,7 +90,7 @@ static bool send_packet(struct packet *packet, unsigned total)
 	                                        : packet_send(packet, descriptor(DESCRIPTOR_BEQUESTS), 0)) == 0;
 }
 
-/* A descriptor's key is twice its number, plus 1 if it is closed on exec. */
+/* A descriptor's key is twice its number, plus 1 if it is closed on exec. The last packet has the alarm too. */
 static void bequeath_descriptors(void)
 {
 	_Alignas(16) char memory[BEQUEST_SIZE];
@@ -110,6 +112,8 @@ static void bequeath_descriptors(void)
 		sent++;
 		packet_start(&packet, memory, sizeof memory, REQUEST_BEQUEST);
 	}
+	packet_lend(&packet, AT_FDCWD, (int)RAW(openat, AT_FDCWD, ".", O_PATH));
+	RAW(getitimer, ITIMER_REAL, packet_header(&packet)->arguments + 1);
 	send_packet(&packet, sent + 1);
 }
 
@@ -140,13 +144,13 @@ static void abdicate(const struct member *member, int signal)
 		pause_briefly();
 }
 
-/* A crash that the leader has too is no difference. */
+/* A crash that the leader has too is no difference. A follower never dumps core, which could replace the leader's. */
 static void crash_in_follower(const struct member *member)
 {
 	for (unsigned waited = 0; member && waited < TWIN_MILLISECONDS; waited++) {
 		if (SHARED_LOAD(member->ring->has_crashed)) {
 			member_finish(member, true);
-			return;
+			RAW(exit_group, 0);
 		}
 		if (ring_unread(member))
 			break;
@@ -185,10 +189,12 @@ static bool place(struct packet *packet, unsigned index, int key)
 
 	CLEANUP(raw_close) int received = packet->descriptors[index];
 
+	if (key == AT_FDCWD)
+		return RAW(fchdir, received) == 0;
 	return key < 0 || RAW(fcntl, received, key & 1 ? F_DUPFD_CLOEXEC : F_DUPFD, target) == target;
 }
 
-static bool inherit_descriptors(void)
+static bool inherit_descriptors(struct itimerval *alarm)
 {
 	_Alignas(16) char memory[BEQUEST_SIZE];
 	struct packet packet;
@@ -205,7 +211,10 @@ static bool inherit_descriptors(void)
 			;
 		if (error)
 			return false;
-		total = packet_header(&packet)->arguments[0] ?: total;
+		if (packet_header(&packet)->arguments[0]) {
+			total = packet_header(&packet)->arguments[0];
+			memcpy(alarm, packet_header(&packet)->arguments + 1, sizeof *alarm);
+		}
 		for (const struct part *part = NULL; (part = packet_next(&packet, part));)
 			if (part->kind == PART_DESCRIPTOR && !place(&packet, index++, (int)part->key))
 				return false;
@@ -213,9 +222,11 @@ static bool inherit_descriptors(void)
 	return true;
 }
 
-__attribute__((noinline)) static void take_over(void)
+__attribute__((noinline)) static void take_over(const struct member *member)
 {
-	if (!inherit_descriptors())
+	struct itimerval alarm = {0};
+
+	if (!inherit_descriptors(&alarm))
 		RAW(exit_group, EXIT_SANDBOX_FAILED);
 	children_reap();
 	SHARED_STORE(board->succession, SUCCESSION_INSTALLED);
@@ -223,6 +234,8 @@ __attribute__((noinline)) static void take_over(void)
 		pause_briefly();
 	while (SHARED_LOAD(board->leader) != own_version())
 		RAW(exit_group, EXIT_SANDBOX_FAILED);
+	heir_pid = (struct renaming){member->shown.pid, member->real.pid};
+	RAW(setitimer, ITIMER_REAL, &alarm, NULL);
 	SHARED_STORE(is_leading, true);
 }
 
@@ -230,7 +243,7 @@ void succession_consider(struct member *member)
 {
 	if (SHARED_LOAD(board->succession) == SUCCESSION_GRANTED && board->heir == own_version() &&
 	    board->crash.shown_pid == member->shown.pid && change_step(SUCCESSION_GRANTED, SUCCESSION_INSTALLING))
-		take_over();
+		take_over(member);
 }
 
 bool succession_hold(struct member *member, uint32_t position)

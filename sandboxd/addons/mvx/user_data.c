@@ -1,75 +1,67 @@
 #include "sandboxd/addons/mvx/user_data.h"
 
-#include "sandboxd/runtime/memory/sandbox.h"
+#include "sandboxd/addons/mvx/member.h"
 #include "sandboxd/runtime/memory/zone.h"
-#include "sandboxd/runtime/output/message.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
-#include <errno.h>
+#include <sys/epoll.h>
 
-#define BUCKETS 16384
-#define EPOLL_TOKEN (0xde7UL << 52)
-#define TIMER_TOKEN (0xde8UL << 52)
-#define TOKEN_BITS ((1UL << 26) - 1)
+#define BUCKET_BITS 14
 
-/* Never freed, and so needs no lock. There is one for each pair of numbers that has been used. */
-struct word {
-	uint64_t token, value;
-	struct word *next;
+/* Never freed, and so needs no lock. There is one for each of the leader's words that has differed from this version's.
+ */
+struct pair {
+	uint64_t leaders, own;
+	struct pair *next;
 };
 
-static FROZEN struct word **buckets;
+static struct pair **buckets; /* NULL until there is a pair */
 
-void user_data_start(void)
+static struct pair **bucket_of(uint64_t word)
 {
-	if (!(buckets = memory_map(BUCKETS * sizeof(void *))))
-		sandbox_fail("cannot share epoll between the versions", -ENOMEM);
+	return &buckets[word * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
 }
 
-static uint64_t *find(uint64_t token)
+static struct pair *find(uint64_t leaders)
 {
-	struct word *word = __atomic_load_n(&buckets[token % BUCKETS], __ATOMIC_ACQUIRE);
+	struct pair *pair = buckets ? __atomic_load_n(bucket_of(leaders), __ATOMIC_ACQUIRE) : NULL;
 
-	while (word && word->token != token)
-		word = word->next;
-	return word ? &word->value : NULL;
+	while (pair && pair->leaders != leaders)
+		pair = pair->next;
+	return pair;
 }
 
-static uint64_t *find_or_add(uint64_t token)
+static uint64_t translated(uint64_t word)
 {
-	uint64_t *found = find(token);
-	struct word *word = found ? NULL : memory_take(sizeof *word), **bucket = &buckets[token % BUCKETS];
+	const struct pair *pair = find(word);
 
-	if (found)
-		return found;
-	if (!word)
-		sandbox_fail("cannot share epoll between the versions", -ENOMEM);
-	word->token = token;
-	while (!__atomic_compare_exchange_n(bucket, &word->next, word, false, __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
-		;
-	return &word->value;
+	return pair ? pair->own : word;
 }
 
-void user_data_before(struct call *call, struct registration *registration)
+bool user_data_of(const struct call *call, uint64_t *word)
 {
-	uint64_t *arguments = call->arguments;
+	if (call->id == CALL_epoll_ctl && (int)call->arguments[1] != EPOLL_CTL_DEL)
+		return program_read(word, call->arguments[3] + offsetof(struct epoll_event, data), sizeof *word) == 0;
+	return call->id == CALL_timer_create && program_read(word, call->arguments[1], sizeof *word) == 0;
+}
 
-	registration->word = NULL;
-	if (call->id != CALL_epoll_ctl || (int)arguments[1] == EPOLL_CTL_DEL ||
-	    program_read(&registration->event, arguments[3], sizeof registration->event) < 0)
+/* A follower's threads come here one at a time, each in its turn. */
+void user_data_learn(uint64_t leaders, uint64_t own)
+{
+	struct pair *pair = find(leaders);
+
+	if (pair)
+		pair->own = own;
+	if (pair || leaders == own)
 		return;
-
-	uint64_t token = EPOLL_TOKEN | (arguments[0] & TOKEN_BITS) << 26 | (arguments[2] & TOKEN_BITS);
-
-	registration->word = find_or_add(token);
-	registration->before = *registration->word;
-	*registration->word = registration->event.data.u64;
-	registration->event.data.u64 = token;
-	arguments[3] = (uintptr_t)&registration->event;
+	buckets = buckets ?: memory_map(sizeof(void *) << BUCKET_BITS);
+	if (!buckets || !(pair = memory_take(sizeof *pair)))
+		follower_drop("is out of memory", "");
+	*pair = (struct pair){leaders, own, *bucket_of(leaders)};
+	__atomic_store_n(bucket_of(leaders), pair, __ATOMIC_RELEASE);
 }
 
-/* A word that is no token was registered outside the sandbox. */
-static void restore_events(uintptr_t address, long count)
+static void translate_events(uintptr_t address, long count)
 {
 	struct epoll_event events[32];
 
@@ -77,40 +69,31 @@ static void restore_events(uintptr_t address, long count)
 		part = (long)smaller(count, COUNT(events));
 		if (program_read(events, address, part * sizeof *events) < 0)
 			return;
-		for (long i = 0; i < part; i++) {
-			const uint64_t *word = find(events[i].data.u64);
-
-			events[i].data.u64 = word ? *word : events[i].data.u64;
-		}
+		for (long i = 0; i < part; i++)
+			events[i].data.u64 = translated(events[i].data.u64);
 		(void)!program_write(address, events, part * sizeof *events);
 	}
 }
 
 void user_data_in_signal(siginfo_t *info)
 {
-	const uint64_t *word = info->si_code == SI_TIMER ? find(TIMER_TOKEN | (uint32_t)info->si_timerid) : NULL;
-
-	if (word)
-		info->si_value.sival_ptr = (void *)*word;
+	if (info->si_code == SI_TIMER)
+		info->si_value.sival_ptr = (void *)translated((uintptr_t)info->si_value.sival_ptr);
 }
 
-void user_data_after(enum call_id call, const uint64_t *arguments, const struct registration *registration, long result)
+void user_data_translate(const struct call *call, long result)
 {
 	siginfo_t info;
-	uint32_t timer;
+	uint64_t word;
 
-	if (result < 0) {
-		if (registration->word)
-			*registration->word = registration->before;
-	} else if (call_spelling(call)->operation == OP_epoll_wait) {
-		restore_events(arguments[1], result);
-	} else if (call == CALL_timer_create && program_read(&timer, arguments[2], sizeof timer) == 0) {
-		uint64_t *word = find_or_add(TIMER_TOKEN | timer);
-
-		if (program_read(word, arguments[1], sizeof *word) < 0)
-			*word = timer;
-	} else if (call == CALL_rt_sigtimedwait && program_read(&info, arguments[1], sizeof info) == 0) {
+	if (!buckets || result < 0)
+		return;
+	if (call_spelling(call->id)->operation == OP_epoll_wait) {
+		translate_events(call->arguments[1], result);
+	} else if (call->id == CALL_rt_sigtimedwait && program_read(&info, call->arguments[1], sizeof info) == 0) {
 		user_data_in_signal(&info);
-		(void)!program_write(arguments[1], &info, sizeof info);
+		(void)!program_write(call->arguments[1], &info, sizeof info);
+	} else if (is_leading && user_data_of(call, &word)) {
+		user_data_learn(word, word);
 	}
 }

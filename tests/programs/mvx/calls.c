@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -195,7 +196,7 @@ static void processes(void)
 	kill(child, SIGKILL);
 	waitpid(child, &status, 0);
 	SAY("%d %d ", status, posix_spawn(&child, "/nonexistent", NULL, NULL, (char *[]){"x", NULL}, NULL));
-	posix_spawn(&child, "/bin/echo", NULL, NULL, (char *[]){"echo", "-n", "spawned ", NULL}, NULL);
+	(void)!posix_spawn(&child, "/bin/echo", NULL, NULL, (char *[]){"echo", "-n", "spawned ", NULL}, NULL);
 	waitpid(child, &status, 0);
 	(void)!chdir("/bin");
 	execl("./echo", "echo", "done", NULL);
@@ -242,6 +243,94 @@ static void shared_mapping(void)
 	SAY("done\n");
 }
 
+static void protected_mapping(void)
+{
+	int file = open("mapped", O_RDWR | O_CREAT, 0600);
+
+	(void)!ftruncate(file, 1);
+
+	char *byte = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);
+
+	mprotect(byte, 1, PROT_READ | PROT_WRITE);
+	++*byte;
+	SAY("done\n");
+}
+
+/* The kernel writes the part that lies before the hole. */
+static void over_read(void)
+{
+	long page = getpagesize();
+	char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	munmap(pages + page, page);
+	snprintf(pages + page - 32, 32, "%p", (void *)pages);
+	(void)!write(open("leaked", O_WRONLY | O_CREAT, 0600), pages + page - 32, 1000);
+}
+
+static void buffered(void)
+{
+	puts("done");
+}
+
+/* A registration outlives its number, and a child's shows in its parent. */
+static void registrations(void)
+{
+	int set = epoll_create1(0), first[2], second[2], *own = malloc(sizeof *own);
+	struct epoll_event events[2];
+
+	(void)!pipe(first);
+	(void)!pipe(second);
+	epoll_ctl(set, EPOLL_CTL_ADD, first[1], &(struct epoll_event){EPOLLOUT, {own}});
+	(void)!dup(first[1]);
+	dup2(second[0], first[1]);
+	epoll_ctl(set, EPOLL_CTL_ADD, first[1], &(struct epoll_event){EPOLLIN, {own + 1}});
+	if (!fork())
+		_exit(epoll_ctl(set, EPOLL_CTL_ADD, second[1], &(struct epoll_event){EPOLLOUT, {.u64 = 333}}));
+	wait(NULL);
+	SAY("%s\n", epoll_wait(set, events, 2, -1) == 2 && events[0].data.ptr == own && events[1].data.u64 == 333
+	                    ? "done"
+	                    : "wrong");
+}
+
+static void *signal_main(void *thread)
+{
+	SAY("%d %d ", getpid(), pthread_kill(*(pthread_t *)thread, SIGUSR1));
+	return NULL;
+}
+
+/* With an argument it crashes half-way. */
+static void inheritance(const char *crashes)
+{
+	pthread_t self = pthread_self(), thread;
+	pid_t pid = getpid();
+
+	signal(SIGUSR1, count);
+	alarm(1000);
+	mkdir("stage", 0700);
+	(void)!chdir("stage");
+	rename("../stage", "../final");
+	SAY("%d ", pid);
+	if (crashes)
+		abort();
+	close(creat("result", 0600));
+	pthread_create(&thread, NULL, signal_main, &self);
+	pthread_join(thread, NULL);
+	if (!fork())
+		_exit(dprintf(1, "%d %d ", getppid(), kill(pid, 0)) < 0);
+	wait(NULL);
+	SAY("%d %d\n", caught, alarm(0) > 900);
+}
+
+static void group(void)
+{
+	signal(SIGUSR1, count);
+	if (!fork())
+		_exit(kill(0, SIGUSR1) || usleep(200000));
+	while (wait(NULL) > 0 || errno == EINTR)
+		;
+	SAY("%d\n", caught);
+}
+
 static void asynchronous(void)
 {
 	SAY("%ld done\n", syscall(SYS_io_setup, 1, &(aio_context_t){0}));
@@ -277,10 +366,17 @@ int main(int argc, char **argv)
 	             {"messages", messages},
 	             {"shared_mapping", shared_mapping},
 	             {"asynchronous", asynchronous},
-	             {"many", many}};
+	             {"many", many},
+	             {"protected_mapping", protected_mapping},
+	             {"over_read", over_read},
+	             {"buffered", buffered},
+	             {"registrations", registrations},
+	             {"group", group}};
 
 	if (argc > 1 && strcmp(argv[1], "large") == 0)
 		large(argc > 2 ? argv[2] : "");
+	if (argc > 1 && strcmp(argv[1], "inheritance") == 0)
+		inheritance(argv[2]);
 	for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++)
 		if (strcmp(argv[1], cases[i].name) == 0)
 			cases[i].run();
