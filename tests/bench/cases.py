@@ -127,10 +127,8 @@ class Catalogue:
 
     def followed(self, name: str) -> Case:
         """A follower has a session of its own, so only the leader's and the coordinator's time is counted."""
-        commands = {
-            subject: [*APPLICATION, name, "detox", DETOX, *words, *self.options]
-            for subject, words in {"detox": [], "detox mvx": ["mvx"]}.items()
-        }
+        start = [*APPLICATION, name, "detox", DETOX]
+        commands = {"detox": [*start, *self.options], "detox mvx": [*start, "mvx", *self.options]}
         title = f"{SERVERS[name]}, with one follower on the same CPU"
         return Case(f"mvx-{name}", title, "µs", commands, prints_cpu_time=True, stays_alive=True)
 

@@ -217,7 +217,7 @@ static void messages(void)
 	polled.fd = ends[1];
 	poll(&polled, 1, -1);
 	message = (struct msghdr){NULL, 0, parts, 2, control, sizeof control, 0};
-	recvmsg(ends[1], &message, 0);
+	(void)!recvmsg(ends[1], &message, 0);
 	memcpy(&passed, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof passed);
 	dprintf(passed, "%s %s %d done\n", first, second, polled.revents);
 }
