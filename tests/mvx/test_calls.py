@@ -69,6 +69,13 @@ def test_what_a_sanitizer_flushes_is_the_programs(program, calls):
     assert (result.stdout, result.stderr) == ("done\n", "")
 
 
+@pytest.mark.host_only("a guest has no sanitizer's library")
+def test_a_sanitizer_gets_the_leaders_time_though_it_asks_differently(program, calls):
+    versions = [calls, "surroundings"], [program("mvx/calls.c", "-fsanitize=address"), "surroundings"]
+    result = run(*mvx_command(*versions, options=rules(f'time in "{calls}":return(1234)')))
+    assert (result.stdout.split()[2], result.stderr) == ("1234", "")
+
+
 def test_in_lockstep_an_over_read_is_compared(calls):
     assert twice(calls, "over_read", options=["--lockstep"]).returncode == DENIED and Path("leaked").read_text() == ""
 

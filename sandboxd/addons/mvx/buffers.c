@@ -124,6 +124,8 @@ void buffers_start(void)
 {
 	for (unsigned call = 1; call < CALL_COUNT; call++)
 		outlines[call] = outline_for(call, (const uint64_t[CALL_ARGUMENTS]){0});
+	/* Its output repeats its result, and a sanitizer asks for that where the program does not. */
+	outlines[CALL_time].outputs = 0;
 }
 
 static inline const struct outline *outline_of(enum call_id call, const uint64_t *arguments, struct outline *special)

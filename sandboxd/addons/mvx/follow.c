@@ -149,6 +149,8 @@ static struct outcome follow_ambient(struct member *member, const struct call *c
 		return make_own(member, call);
 	ring_take(member, &result, sizeof result);
 	take_output(member, sharing == SHARING_AMBIENT ? call : NULL, &result);
+	if (call->id == CALL_time && call->arguments[0] && !result.restarts)
+		(void)!program_write(call->arguments[0], &result.value, sizeof result.value);
 	if (sharing == SHARING_MASK && !result.restarts)
 		result.value = make_own(member, call).value;
 	return end_call(member, &result);

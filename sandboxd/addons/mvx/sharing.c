@@ -112,7 +112,7 @@ uint32_t ambient_key(const struct call *call)
 
 	if (call->id == CALL_futex)
 		return call->arguments[3] != 0;
-	if (is_sleep(call->id))
+	if (is_sleep(call->id) || call->id == CALL_time)
 		return 0;
 	compared_arguments(call->id, call->arguments, arguments);
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
