@@ -62,6 +62,15 @@ void address_print_host(struct text *text, const struct address *address)
 		print_ipv6(text, bytes + offsetof(struct sockaddr_in6, sin6_addr));
 }
 
+bool address_is_wildcard(const struct address *address)
+{
+	char host[64];
+	struct text text = TEXT_OVER(host);
+
+	address_print_host(&text, address);
+	return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
+}
+
 bool is_plain_host_name(const char *name)
 {
 	size_t length = 0;

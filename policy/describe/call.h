@@ -41,10 +41,11 @@ enum constant_family act_family(const struct act *act, const struct parameter *p
 /* {sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("127.0.0.1")} */
 void address_print(struct text *text, const struct address *address);
 
-/* Whether it is a whole IPv4 or IPv6 address. The next two are for those alone. */
+/* Whether it is a whole IPv4 or IPv6 address. The next three are for those alone. */
 bool address_is_inet(const struct address *address);
 void address_print_host(struct text *text, const struct address *address);
 unsigned address_port(const struct address *address);
+bool address_is_wildcard(const struct address *address);
 
 /* Whether the text is a host's name that a rule and an option can both hold as it is. */
 bool is_plain_host_name(const char *name);

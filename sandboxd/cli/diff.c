@@ -144,7 +144,7 @@ static void print_settings(struct report *self)
 		struct text text = TEXT_OVER(names[side]);
 
 		if (kept && kept != UINT64_MAX)
-			print_capabilities(&text, kept, 0, " ");
+			print_capabilities(&text, kept);
 		else
 			text_string(&text, kept ? "all" : "none");
 	}

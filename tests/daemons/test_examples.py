@@ -9,6 +9,7 @@ import subprocess
 import threading
 
 import pytest
+from daemons.services import make_certificate
 from daemons.serving import example, fetch, free_port, redis, refusals, serving
 from harness import DETOX, detox, run, wait_for
 
@@ -164,8 +165,7 @@ def https_port(top):
     """A server whose certificate is top/downloads/trusted.pem."""
     (top / "downloads").mkdir()
     certificate, key = top / "downloads/trusted.pem", top / "key.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost"
-    assert run(*request.split(), "-out", certificate, "-keyout", key).returncode == 0
+    make_certificate(key, certificate)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with http.server.HTTPServer(("127.0.0.1", 0), Pages) as server:

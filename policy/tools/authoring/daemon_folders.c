@@ -36,11 +36,6 @@ struct contents {
 	bool has_code, has_key, has_secret, has_foreign;
 };
 
-static unsigned use_of(struct draft *draft, const char *path)
-{
-	return *trie_value(&draft->workspace, &draft->used, path, strlen(path));
-}
-
 /* A rotated log, such as app.log.1 or app.log-20250101.gz. */
 static bool is_old_log(const char *name)
 {
@@ -68,10 +63,12 @@ static void take_entry(struct draft *draft, struct contents *contents, const FTS
 	                         (status->st_uid && status->st_uid != owner && !runs_as(draft, status->st_uid));
 	if (is_unreadable || S_ISDIR(status->st_mode))
 		return;
+
+	bool is_secret = is_secret_file(entry->fts_path);
+
 	contents->has_code |= is_code(draft, entry, use);
-	contents->has_key |= !(use & ACCESS_WRITE) && is_secret_file(entry->fts_path);
-	contents->has_secret |=
-	        is_secret_file(entry->fts_path) || (!use && S_ISREG(status->st_mode) && !(status->st_mode & S_IROTH));
+	contents->has_key |= !(use & ACCESS_WRITE) && is_secret;
+	contents->has_secret |= is_secret || (!use && S_ISREG(status->st_mode) && !(status->st_mode & S_IROTH));
 	contents->written += (use & ACCESS_WRITE) != 0;
 	contents->others += !(use & ACCESS_WRITE) && !is_old_log(entry->fts_name);
 }
@@ -92,11 +89,6 @@ static struct contents survey(struct draft *draft, char *directory, unsigned acc
 	return contents;
 }
 
-static bool holds_policy(const struct draft *draft, const char *directory)
-{
-	return draft->new_file && starts_with(draft->new_file, directory) && draft->new_file[strlen(directory)] == '/';
-}
-
 static enum decision decide(struct draft *draft, char *directory, unsigned access)
 {
 	static const char *const of_others[] = {
@@ -110,7 +102,7 @@ static enum decision decide(struct draft *draft, char *directory, unsigned acces
 
 	if (access == ACCESS_READ)
 		return contents.has_foreign || contents.has_secret ? IS_NOT_OWN : IS_OWN;
-	if (contents.has_foreign || contents.has_code || holds_policy(draft, directory) ||
+	if (contents.has_foreign || contents.has_code || lies_below(draft->new_file, directory) ||
 	    (contents.others && contents.written < FILES_FOR_STATE && !matches_any(directory, state_names)))
 		return IS_NOT_OWN;
 	return contents.has_key ? IS_OWN_WITH_KEY : IS_OWN;
@@ -134,7 +126,7 @@ const char *daemon_folder_review(struct draft *draft, struct trie *decisions, co
 	               : NULL;
 }
 
-static size_t package_length(const char *path)
+size_t package_length(const char *path)
 {
 	char directory[PATH_MAX];
 

@@ -93,8 +93,7 @@ static bool may_grant_whole(struct file_grouping *grouping, char *directory, uin
 		return count >= FILES_FOR_PACKAGE;
 	if (count < FILES_FOR_DIRECTORY || is_shared_directory(directory))
 		return false;
-	if (grouping->access == ACCESS_WRITE && grouping->policy && starts_with(grouping->policy, directory) &&
-	    grouping->policy[strlen(directory)] == '/')
+	if (grouping->access == ACCESS_WRITE && lies_below(grouping->policy, directory))
 		return false;
 	/*
 	 * The more harm an access can do, the fewer unused files may be granted with it: none for writing, a third as

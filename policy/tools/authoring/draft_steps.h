@@ -28,6 +28,18 @@ static inline bool starts_with(const char *string, const char *start)
 	return strncmp(string, start, strlen(start)) == 0;
 }
 
+/* False for a NULL path. */
+static inline bool lies_below(const char *path, const char *directory)
+{
+	return path && starts_with(path, directory) && path[strlen(directory)] == '/';
+}
+
+/* The kinds of enum access with which the run has used the path. */
+static inline unsigned use_of(struct draft *draft, const char *path)
+{
+	return *trie_value(&draft->workspace, &draft->used, path, strlen(path));
+}
+
 /* Whether the string matches one of these patterns of fnmatch(), which end with NULL. A * crosses slashes. */
 bool matches_any(const char *string, const char *const *patterns);
 
@@ -55,7 +67,9 @@ bool runs_as(struct draft *draft, uint32_t user);
 
 /* daemon_folders.c: the length of the state, cache, log or content folder to grant in place of the path, or 0. */
 size_t daemon_folder(struct draft *draft, struct trie *decisions, const char *path, unsigned access);
-/* Why the folder that was found so needs review, or NULL. */
+/* The length of the outermost package directory above the path, or 0. */
+size_t package_length(const char *path);
+/* Why the folder that daemon_folder() has found needs review, or NULL. */
 const char *daemon_folder_review(struct draft *draft, struct trie *decisions, const char *path, size_t length);
 
 /* fixed_words.c: how much of a word's start stands in the run's command line, environment, programs or input. */
@@ -117,7 +131,6 @@ bool is_shared_directory(const char *path);
 const char *file_review_reason(struct draft *draft, const char *path, unsigned access);
 /* Whether its name or its mode says that it is a key or the like. */
 bool is_secret_file(const char *path);
-bool is_interpreter(const char *path);
 /* Whether the program created the file, or a directory above it. */
 bool was_made(struct draft *draft, const char *path);
 const char *call_review_reason(const struct request *request, const struct act *act);

@@ -59,9 +59,7 @@ size_t fixed_length(struct draft *draft, const char *word, size_t length)
 
 	for (uint32_t i = 0; i < smaller(draft->texts.count, TEXT_LIMIT) && best < length; i++) {
 		const char *path = ((const char **)draft->texts.items)[i];
-		size_t found = *trie_value(&draft->workspace, &draft->used, path, strlen(path)) & ACCESS_WRITE
-		                       ? 0
-		                       : longest_in_file(path, word, length, 0);
+		size_t found = use_of(draft, path) & ACCESS_WRITE ? 0 : longest_in_file(path, word, length, 0);
 
 		/* Any three letters stand somewhere in a large file. */
 		best = found == length || found > SHORTEST_PREFIX + 1 ? larger(best, found) : best;

@@ -94,13 +94,7 @@ static void keep_argument(struct draft *draft, const struct act *act, unsigned p
  * host. */
 static bool only_sorts(const struct resolved_call *call, const struct request *request)
 {
-	char host[64];
-	struct text text = TEXT_OVER(host);
-
-	if (!call->is_datagram || !address_is_inet(&request->address))
-		return false;
-	address_print_host(&text, call->address);
-	return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
+	return call->is_datagram && address_is_inet(&request->address) && address_is_wildcard(call->address);
 }
 
 static void grant_act(struct draft *draft, const struct resolved_call *call, const struct request *request,

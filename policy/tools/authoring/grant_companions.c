@@ -65,11 +65,10 @@ static bool is_unlisted(struct draft *draft, const char *path)
 /* A daemon loads its modules when it first needs them. */
 static void grant_own_package(struct draft *draft)
 {
-	size_t length = daemon_folder(draft, NEW(&draft->workspace, struct trie), draft->program, ACCESS_READ);
+	size_t length = package_length(draft->program);
 	char *package = workspace_copy(&draft->workspace, draft->program, length);
 
-	if (length && is_package(package) &&
-	    is_unlisted(draft, workspace_format(&draft->workspace, "%s/module", package)))
+	if (length && is_unlisted(draft, workspace_format(&draft->workspace, "%s/module", package)))
 		add_grant(draft, (struct drafted_grant){.topic = TOPIC_READ,
 		                                        .head = "@path-read(",
 		                                        .item = tree_pattern(&draft->workspace, package)});
@@ -81,8 +80,7 @@ void grant_companions(struct draft *draft)
 		if (draft->has_used[companions[i].operation])
 			grant_list(draft, companions[i].topic, companions[i].calls);
 	/* The failed logins are recorded beside the others. */
-	if (*trie_value(&draft->workspace, &draft->used, LOGINS, strlen(LOGINS)) & ACCESS_WRITE &&
-	    is_unlisted(draft, FAILED_LOGINS))
+	if (use_of(draft, LOGINS) & ACCESS_WRITE && is_unlisted(draft, FAILED_LOGINS))
 		add_grant(draft, (struct drafted_grant){.topic = TOPIC_WRITE,
 		                                        .head = "@path-write(",
 		                                        .item = "\"" FAILED_LOGINS "\""});
@@ -97,7 +95,7 @@ static bool is_wholly_random(struct draft *draft, const struct resolved_call *ca
 	size_t name = strlen(directory) + 1;
 	struct shape shape;
 
-	if (call->file_count != 1 || !starts_with(path, directory) || path[name - 1] != '/')
+	if (call->file_count != 1 || !lies_below(path, directory))
 		return false;
 	shape_of(draft, path, &shape);
 	return shape.length > name && !memchr(shape.open + name, false, shape.length - name);

@@ -59,11 +59,6 @@ bool is_secret_file(const char *path)
 	                                      S_ISREG(status.st_mode) && !(status.st_mode & S_IROTH));
 }
 
-bool is_interpreter(const char *path)
-{
-	return matches_any(path, interpreters);
-}
-
 const char *file_review_reason(struct draft *draft, const char *path, unsigned access)
 {
 	if (is_secret_file(path))
@@ -85,15 +80,11 @@ const char *file_review_reason(struct draft *draft, const char *path, unsigned a
 
 static const char *address_review_reason(const struct request *request, enum operation_id operation)
 {
-	char host[64];
-	struct text text = TEXT_OVER(host);
-
 	if (request->path_count && matches_any(request->paths[0].resolved, control_sockets))
 		return "this service can run programs outside the sandbox.";
 	if (operation != OP_bind || !address_is_inet(&request->address) || !address_port(&request->address))
 		return NULL;
-	address_print_host(&text, &request->address);
-	return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0 ? "it listens on every interface." : NULL;
+	return address_is_wildcard(&request->address) ? "it listens on every interface." : NULL;
 }
 
 const char *call_review_reason(const struct request *request, const struct act *act)

@@ -1,19 +1,16 @@
 /* Nothing here gains a permission: a call is either left unmade, or changed and then judged like any other. */
-#include "base/raw.h"
 #include "policy/core/eval/refusal.h"
 #include "policy/describe/call.h"
 #include "sandboxd/addons/hosts/hosts.h"
 #include "sandboxd/monitor/monitor.h"
+#include "sandboxd/runtime/descriptors/socket_option.h"
 #include "sandboxd/runtime/entry/dispatch.h"
 
 #include <netinet/in.h>
 
 bool is_datagram(const struct call *call)
 {
-	int type = 0;
-	socklen_t size = sizeof type;
-
-	return RAW(getsockopt, call->arguments[0], SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_DGRAM;
+	return socket_has_option((int)call->arguments[0], SO_TYPE, SOCK_DGRAM);
 }
 
 /* Whether the call's address was read. Fault injection would count a call that is judged twice. */

@@ -156,16 +156,15 @@ static struct outcome follow_ambient(struct member *member, const struct call *c
 	return end_call(member, &result);
 }
 
-bool follow_counter(struct member *member, long *count)
+void follow_counter(struct member *member, long *count)
 {
 	if (find_ambient(member, CALL_CYCLE_COUNTER, 0) != SEARCH_FOUND)
-		return false;
+		return;
 
 	struct result result = peek_result(member, 0);
 
 	skip(member, result.size);
 	*count = result.value;
-	return true;
 }
 
 static bool is_woken(const struct call *call)

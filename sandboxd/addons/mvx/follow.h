@@ -6,5 +6,5 @@
 
 /* The outcome is a restart if this version has become the leader meanwhile. */
 struct outcome follow(struct member *member, struct call *call, enum sharing sharing);
-/* False if the leader has not read the cycle counter at this point. */
-bool follow_counter(struct member *member, long *count);
+/* Leaves `count` as it is if the leader has not read the cycle counter at this point. */
+void follow_counter(struct member *member, long *count);

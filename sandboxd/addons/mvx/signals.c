@@ -152,16 +152,6 @@ bool signals_take(struct member *member, const siginfo_t *info, struct context *
 	return false;
 }
 
-/* As if the runtime's signal handler had found the thread in the slow lane. Signals are paused, from `mask`. */
-static void make_due(const siginfo_t *info, uint64_t mask)
-{
-	struct thread *thread = thread_self();
-
-	thread->signals.deferred = *info;
-	thread->signals.mask_before_deferral = mask;
-	thread->signal_waits = true;
-}
-
 bool signals_unstash(struct member *member)
 {
 	if (!member->stashed)
@@ -175,7 +165,7 @@ bool signals_unstash(struct member *member)
 		siginfo_t info = take_oldest(member);
 
 		if (!(mask & SIGNAL_BIT(info.si_signo))) {
-			make_due(&info, mask);
+			signals_defer(&info, mask);
 			return true;
 		}
 		raise_again(member, &info);
@@ -234,7 +224,7 @@ void signals_replay(struct member *member)
 
 	if (!event.info.si_signo)
 		return;
-	make_due(&event.info, signals_pause());
+	signals_defer(&event.info, signals_pause());
 	signals->in_wait = event.in_wait;
 	signals->wait_mask = event.wait_mask;
 }

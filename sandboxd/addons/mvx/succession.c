@@ -232,7 +232,7 @@ __attribute__((noinline)) static void take_over(const struct member *member)
 	SHARED_STORE(board->succession, SUCCESSION_INSTALLED);
 	while (SHARED_LOAD(board->succession) == SUCCESSION_INSTALLED && followers_left())
 		pause_briefly();
-	while (SHARED_LOAD(board->leader) != own_version())
+	if (SHARED_LOAD(board->leader) != own_version())
 		RAW(exit_group, EXIT_SANDBOX_FAILED);
 	heir_pid = (struct renaming){member->shown.pid, member->real.pid};
 	RAW(setitimer, ITIMER_REAL, &alarm, NULL);

@@ -4,8 +4,8 @@
  */
 #include "sandboxd/addons/phases/ready.h"
 
-#include "base/raw.h"
 #include "sandboxd/runtime/delegation/ask.h"
+#include "sandboxd/runtime/descriptors/socket_option.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 
 #include <string.h>
@@ -15,14 +15,6 @@
 bool ready_may_be_sent_by(enum call_id call)
 {
 	return call == CALL_sendmsg || call == CALL_sendto || call == CALL_write || call == CALL_writev;
-}
-
-static bool has_option(uint64_t socket, int option, int wanted)
-{
-	int value = 0;
-	socklen_t size = sizeof value;
-
-	return RAW(getsockopt, socket, SOL_SOCKET, option, &value, &size) == 0 && value == wanted;
 }
 
 static bool has_line(const char *bytes, size_t length, const char *line)
@@ -41,8 +33,8 @@ bool ready_is_sent_by(const struct call *call)
 	struct msghdr message = {.msg_iov = whole.iov_base, .msg_iovlen = whole.iov_len};
 	char bytes[NOTIFICATION_LIMIT];
 
-	if (!has_option(call->arguments[0], SO_TYPE, SOCK_DGRAM) ||
-	    !has_option(call->arguments[0], SO_DOMAIN, AF_UNIX) ||
+	if (!socket_has_option((int)call->arguments[0], SO_TYPE, SOCK_DGRAM) ||
+	    !socket_has_option((int)call->arguments[0], SO_DOMAIN, AF_UNIX) ||
 	    (call->id == CALL_sendmsg && program_read(&message, call->arguments[1], sizeof message) < 0))
 		return false;
 

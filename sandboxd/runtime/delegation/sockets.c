@@ -7,6 +7,7 @@
 #include "sandboxd/runtime/delegation/ask.h"
 #include "sandboxd/runtime/delegation/delegation.h"
 #include "sandboxd/runtime/descriptors/forward.h"
+#include "sandboxd/runtime/descriptors/socket_option.h"
 #include "sandboxd/runtime/descriptors/temporary.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/threads/program_memory.h"
@@ -76,14 +77,6 @@ static long send_plainly(const struct send *send)
 	return sent ?: result;
 }
 
-static bool has_option(int socket, int option, int wanted)
-{
-	int value = 0;
-	socklen_t size = sizeof value;
-
-	return RAW(getsockopt, socket, SOL_SOCKET, option, &value, &size) == 0 && value == wanted;
-}
-
 /* A unix datagram from a socket that has no name looks the same from any other such socket. */
 static bool may_use_other_socket(const struct send *send)
 {
@@ -94,7 +87,7 @@ static bool may_use_other_socket(const struct send *send)
 	return !send->message.msg_controllen &&
 	       program_read(&family, (uintptr_t)send->message.msg_name, sizeof family) == 0 && family == AF_UNIX &&
 	       RAW(getsockname, send->socket, &own, &size) == 0 && size == sizeof family && own.sun_family == AF_UNIX &&
-	       has_option(send->socket, SO_TYPE, SOCK_DGRAM);
+	       socket_has_option(send->socket, SO_TYPE, SOCK_DGRAM);
 }
 
 static long send_through(struct send send, int other)
@@ -111,7 +104,8 @@ static long send_by_supervisor(const struct send *send)
 {
 	long result = ask((struct asking){.call = send->call});
 
-	if (result == -EPIPE && !(send->flags & MSG_NOSIGNAL) && has_option(send->socket, SO_TYPE, SOCK_STREAM)) {
+	if (result == -EPIPE && !(send->flags & MSG_NOSIGNAL) &&
+	    socket_has_option(send->socket, SO_TYPE, SOCK_STREAM)) {
 		siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
 
 		info.si_pid = (pid_t)RAW(getpid);
@@ -133,7 +127,7 @@ static bool needs_address(const struct send *send)
 
 	return send->message.msg_name && send->message.msg_namelen &&
 	       !(is_plain_netlink(&address, (uintptr_t)send->message.msg_name, send->message.msg_namelen) &&
-	         !address.nl_groups && has_option(send->socket, SO_DOMAIN, AF_NETLINK));
+	         !address.nl_groups && socket_has_option(send->socket, SO_DOMAIN, AF_NETLINK));
 }
 
 static long send_one(const struct send *send)

@@ -25,11 +25,7 @@ struct masks {
 
 static void defer(struct context *context, const siginfo_t *info)
 {
-	struct thread *thread = thread_self();
-
-	thread->signals.deferred = *info;
-	thread->signals.mask_before_deferral = context->mask;
-	thread->signal_waits = true;
+	signals_defer(info, context->mask);
 	context->mask = ~RESERVED_SIGNALS;
 }
 

@@ -8,6 +8,7 @@
 #include "sandboxd/records/record.h"
 #include "sandboxd/runtime/callers/callers.h"
 #include "sandboxd/runtime/code/objects.h"
+#include "sandboxd/runtime/descriptors/socket_option.h"
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/memory/zone.h"
 #include "sandboxd/runtime/output/message.h"
@@ -48,12 +49,9 @@ static void return_workspace(struct record_workspace *workspace)
 /* This tells a resolver's preparations from real uses. The floor grants the call only where there is a resolver. */
 static bool is_on_datagram_socket(const struct request *request)
 {
-	int type = 0;
-	socklen_t size = sizeof type;
-
 	return (sandbox.settings->audit || sandbox.policy->uses_resolver) &&
 	       (request->call == CALL_connect || request->call == CALL_bind) && address_is_inet(&request->address) &&
-	       RAW(getsockopt, request->arguments[0], SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_DGRAM;
+	       socket_has_option((int)request->arguments[0], SO_TYPE, SOCK_DGRAM);
 }
 
 static struct record gather(struct record_workspace *workspace, const struct call *call, const struct request *judged)

@@ -16,6 +16,15 @@ void signals_hold(const siginfo_t *info, bool forced)
 	thread->signal_waits = true;
 }
 
+void signals_defer(const siginfo_t *info, uint64_t mask)
+{
+	struct thread *thread = thread_self();
+
+	thread->signals.deferred = *info;
+	thread->signals.mask_before_deferral = mask;
+	thread->signal_waits = true;
+}
+
 static uint64_t set_mask(uint64_t mask)
 {
 	uint64_t old = 0;

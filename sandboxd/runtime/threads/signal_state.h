@@ -41,6 +41,8 @@ static inline siginfo_t *signals_held_info(struct thread_signals *signals, int s
 
 /* Makes a reserved signal pending for the running thread. */
 void signals_hold(const siginfo_t *info, bool forced);
+/* Keeps any other signal for delivery. The caller blocks the rest until then; `mask` is the mask before that. */
+void signals_defer(const siginfo_t *info, uint64_t mask);
 
 /* Blocks all but the reserved signals, while the runtime works. Returns the old mask, for signals_resume(). */
 uint64_t signals_pause(void);

@@ -153,7 +153,7 @@ void export_systemd(struct filter *filter, FILE *out)
 		fprintf(out, "#   %s\n", ((const char **)filter->losses.items)[i]);
 	/* A line that lists things adds to the unit's own list, unless an empty assignment comes first. */
 	fputs("[Service]\nNoNewPrivileges=yes\nSystemCallArchitectures=\nSystemCallArchitectures=native\n", out);
-	print_capabilities(&capabilities, settings->capabilities, 0, " ");
+	print_capabilities(&capabilities, settings->capabilities);
 	if (settings->capabilities != UINT64_MAX)
 		fputs("CapabilityBoundingSet=\n", out);
 	if (settings->capabilities != UINT64_MAX && *buffer)
