@@ -57,6 +57,20 @@ def wait_for(condition, timeout=30):
     return value
 
 
+def process_state(pid):
+    """The letter that ps shows for a process or a thread, and X for one that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "X"
+
+
+def stop_process(pid):
+    """kill() returns before the threads have stopped, so this waits until each has, or has ended."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: all(process_state(thread) in "TZX" for thread in os.listdir(f"/proc/{pid}/task")))
+
+
 def compile_command(compiler, source, output, flags):
     if compiler == "go":
         return ["go", "build", *flags, "-o", output, source]

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from daemons.serving import ask, fetch, free_port, started
-from harness import DETOX, PATIENCE, run, wait_for
+from harness import DETOX, PATIENCE, process_state, run, wait_for
 
 USERS = {"root": 0, "sshd": 61000, "service": 61001, "visitor": 61002, "neighbour": 61003, "nobody": 65534}
 MOCKS = """
@@ -86,10 +86,7 @@ def descendants(pid):
 
 
 def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] in "ZX"
-    except OSError:
-        return True
+    return process_state(pid) in "ZX"
 
 
 class Service:

@@ -16,7 +16,7 @@ from full import channel as wire
 from full.channel import CALL, REPLY, Channel, header, part
 from full.puppet import HERE, Descriptor, Message, rights
 from full.scene import DELEGATING, plant, supervisors
-from harness import SLOWDOWN, wait_for
+from harness import SLOWDOWN, stop_process, wait_for
 
 pytestmark = pytest.mark.requires("root")  # to look into a process that is not dumpable
 
@@ -182,7 +182,8 @@ def test_sockets_that_linger_hold_up_no_worker(crowd, server):
             socket.send_fds(ours, [b"."], [stuck.fileno()])
         with ours, carrier:
             number = culprit.give(carrier.fileno())
-        os.kill(crowd.pid, signal.SIGSTOP)
+        # A worker that still ran would close its copy first, and leave the last close to the culprit.
+        stop_process(crowd.pid)
         assert crowd.channel.send(b"bad", [number]) == 3
         culprit.must("close", number)
         os.kill(crowd.pid, signal.SIGCONT)
