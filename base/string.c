@@ -97,7 +97,10 @@ int strcmp(const char *a, const char *b)
 
 char *strchr(const char *string, int c)
 {
-	return memchr(string, c, strlen(string) + 1);
+	for (; *string != (char)c; string++)
+		if (!*string)
+			return NULL;
+	return (char *)string;
 }
 
 char *strrchr(const char *string, int c)

@@ -14,6 +14,8 @@
 #define CODE_LIMIT ((size_t)1 << 30)
 #define FAR_SEARCH_LIMIT ((size_t)8 << 20)
 
+#define LONGEST_SITE 4 /* bytes, on any CPU */
+
 /* How many bytes past a function's end are examined: they may be padding, or code that its unwind entry leaves out. */
 enum {
 	FUNCTION_MARGIN = 64
@@ -85,28 +87,65 @@ static bool clip_to_segment(struct text_range *text, const struct code *code)
 	return text->address + text->size > text->address;
 }
 
-/* Searches from `from` on. The offsets are from the start of the text. */
-static size_t search_from(const struct text_range *text, size_t from, uint32_t *offsets, size_t limit)
+/* Finds the matches that start in [from, to), and perhaps one just beyond. The offsets are from the start of the text.
+ */
+static size_t search_between(const struct text_range *text, size_t from, size_t to, uint32_t *offsets, size_t limit)
 {
-	size_t count = text->cpu->search(text->cpu, text->bytes + from, text->size - from, offsets, limit);
+	size_t end = smaller(to + LONGEST_SITE - 1, text->size);
+	size_t count = text->cpu->search(text->cpu, text->bytes + from, end - from, offsets, limit);
 
 	for (size_t i = 0; i < count; i++)
 		offsets[i] += from;
 	return count;
 }
 
+/* The first candidate in [from, to), or `to`. Only a CPU whose instructions may start at any byte has false matches. */
+static size_t candidate_between(const struct text_range *text, size_t from, size_t to)
+{
+	const struct cpu *cpu = text->cpu;
+
+	for (uint32_t match; from < to && search_between(text, from, to, &match, 1); from = match + 1)
+		if (!cpu->drop_false_matches || cpu->drop_false_matches(text->bytes, text->size, &match, 1))
+			return smaller(match, to);
+	return to;
+}
+
+bool rewrite_has_candidate(const struct cpu *cpu, const uint8_t *bytes, size_t size, size_t from, size_t to)
+{
+	return candidate_between(&(struct text_range){.cpu = cpu, .bytes = bytes, .size = size}, from, to) < to;
+}
+
+/* The next stretch of the text, at or after `from`, that is in no empty part. It starts at the text's end if none is.
+ */
+static struct bounds next_stretch(const struct code *code, const struct text_range *text, size_t from)
+{
+	size_t before_text = (size_t)(text->bytes - code->start), part_size = code_part_size(code->size);
+	size_t first = (before_text + from) / part_size, last;
+
+	while (first < CODE_PARTS && code->empty_parts >> first & 1)
+		first++;
+	for (last = first; last < CODE_PARTS && !(code->empty_parts >> last & 1);)
+		last++;
+	return (struct bounds){smaller(larger(first * part_size, before_text + from) - before_text, text->size),
+	                       smaller(last * part_size - before_text, text->size)};
+}
+
+#define FOR_EACH_STRETCH(each, code, text, from)                                                                       \
+	for (struct bounds each = next_stretch(code, text, from); (each).start < (text)->size;                         \
+	     (each) = next_stretch(code, text, (each).end))
+
 size_t rewrite_first_candidate(const struct code *code)
 {
-	const struct cpu *cpu = code->cpu;
-	struct text_range text = {.cpu = cpu};
-	uint32_t match;
+	struct text_range text = {.cpu = code->cpu};
 
 	if (!clip_to_segment(&text, code))
 		return code->size;
-	/* Only a CPU whose instructions may start at any byte has false matches. */
-	for (size_t from = 0; search_from(&text, from, &match, 1); from = match + 1)
-		if (!cpu->drop_false_matches || cpu->drop_false_matches(text.bytes, text.size, &match, 1))
-			return (size_t)(text.bytes - code->start) + match;
+	FOR_EACH_STRETCH (stretch, code, &text, 0) {
+		size_t candidate = candidate_between(&text, stretch.start, stretch.end);
+
+		if (candidate < stretch.end)
+			return (size_t)(text.bytes - code->start) + candidate;
+	}
 	return code->size;
 }
 
@@ -197,8 +236,10 @@ static void examine_candidates(struct finder *finder, const struct code *code, s
 	uint32_t *offsets = reserve(scratch, 0);
 	size_t before_text = (size_t)(text->bytes - code->start);
 	size_t from = smaller(larger(code->first_candidate, before_text) - before_text, text->size);
-	size_t count = search_from(text, from, offsets, candidate_limit(text->size));
+	size_t count = 0, limit = candidate_limit(text->size);
 
+	FOR_EACH_STRETCH (stretch, code, text, from)
+		count += search_between(text, stretch.start, stretch.end, offsets + count, limit - count);
 	if (code->cpu->drop_false_matches)
 		count = code->cpu->drop_false_matches(text->bytes, text->size, offsets, count);
 	if (!count)

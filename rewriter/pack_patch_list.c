@@ -1,6 +1,6 @@
 /*
  * Packs a patch list into bytes that do not depend on where the code is mapped, and unpacks it again. The runtime hands
- * such lists on across an exec: see sandboxd/runtime/code/known_sites.h.
+ * such lists on across an exec: see sandboxd/abi/patch_lists.h.
  */
 #include "rewriter/cpu.h"
 

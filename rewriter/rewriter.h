@@ -23,7 +23,16 @@ struct code {
 	size_t size;
 	const struct cpu *cpu;  /* a file built for a different CPU has no sites */
 	size_t first_candidate; /* the search starts here: 0, or what rewrite_first_candidate() returned */
+	uint64_t empty_parts;   /* a bit for each part that is not searched; a wrong bit leaves sites on the trap */
 };
+
+/* Code is divided into this many parts of whole pages. The last ones may be short, or lie beyond its end. */
+#define CODE_PARTS 64
+
+static inline size_t code_part_size(size_t code_size)
+{
+	return align_up(code_size / CODE_PARTS + 1, 4096);
+}
 
 /* What a stretch of a trampoline does with the two registers that AArch64's and RISC-V's trampolines borrow. */
 enum translation_kind {
@@ -116,6 +125,13 @@ struct rewrite {
  * libraries. This needs no memory, and of code->file only the ELF and program headers.
  */
 size_t rewrite_first_candidate(const struct code *code);
+
+/*
+ * Whether bytes that may be a site start in bytes[from, to). It reads up to SEARCH_MARGIN bytes on either side of that
+ * range, but only within the `size` bytes. `from` is a multiple of 4.
+ */
+#define SEARCH_MARGIN 64UL
+bool rewrite_has_candidate(const struct cpu *cpu, const uint8_t *bytes, size_t size, size_t from, size_t to);
 
 /* How much scratch memory rewrite_list_patches() needs for this code. Most of it is never touched. */
 size_t rewrite_scratch_size(const struct code *code);

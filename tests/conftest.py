@@ -52,6 +52,14 @@ def journal(tmp_path_factory, monkeypatch):
     yield from mock_log("DETOX_JOURNAL", tmp_path_factory, monkeypatch)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_home(tmp_path_factory):
+    """The tests share a site cache, and leave the user's alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
     """program("x.c", *flags, **options) builds tests/programs/x.c once, as harness.build does, and gives its path."""

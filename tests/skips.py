@@ -9,6 +9,7 @@ import functools
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import CPU, IN_GUEST, run
@@ -45,6 +46,8 @@ CAPABILITIES = {
     "user-namespaces": lambda: can_unshare("--map-root-user", "--mount", "--net", "--pid", "--fork", "--mount-proc"),
     "mount-namespaces": lambda: can_unshare("--mount", "--ipc"),
     "network-namespaces": lambda: can_unshare("--net"),
+    "second-cpu": lambda: len(os.sched_getaffinity(0)) > 1,
+    "no-outer-filter": lambda: "Seccomp:\t0" in Path("/proc/self/status").read_text(),
     r"landlock-(\d+)": lambda abi: landlock_abi() >= abi,
     r"linux-(\d+)\.(\d+)": lambda *version: kernel_version() >= version,
     "32-bit-entry": None,

@@ -26,8 +26,12 @@ enum request_kind {
 	REQUEST_MESSAGE,  /* pass a message on to syslog */
 	REQUEST_HINT,     /* count a hint, and print it; see hint.h */
 	REQUEST_KIND, /* whether any process has reported a thing of the kind arguments[0], as this one is about to */
-	REQUEST_BEQUEST, /* pass this packet on to the coordinator of `detox mvx` */
+	REQUEST_BEQUEST,     /* pass this packet on to the coordinator of `detox mvx` */
+	REQUEST_EMPTY_PARTS, /* of the code in LENT_SUBJECT whose offset and size are the first two arguments */
 };
+
+/* Smaller code is searched in less time than a request takes. */
+#define SITE_CACHE_LEAST_CODE (768UL << 10)
 
 enum narrowing {
 	NARROW_ROOT,       /* LENT_SUBJECT has become the root directory, so ".." must never lead out of it */

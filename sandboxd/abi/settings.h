@@ -28,6 +28,7 @@ enum descriptor {
 	DESCRIPTOR_LIFELINE, /* a pipe whose hang-up says that the sandbox has ended */
 	DESCRIPTOR_HOSTS,    /* the host table */
 	DESCRIPTOR_BEQUESTS, /* the socket by which a follower gets the descriptors of a leader that crashes */
+	DESCRIPTOR_LINK,     /* a link in /proc/self/fd that is often read; it is not handed over */
 	DESCRIPTOR_COUNT,
 };
 
@@ -51,11 +52,13 @@ enum log_target {
 	LOG_TO_JOURNAL,
 };
 
-/* What the full floor means for a call. */
+/* What the launcher has worked out about a call. All but the last concern the full floor. */
 enum call_mark {
 	CALL_IS_DELEGATED = 1,   /* the kernel may refuse it although the policy permits it */
 	CALL_TRUSTS_KERNEL = 2,  /* if the kernel lets it succeed, its verdict is `allow` */
 	CALL_GUARDS_CHANNEL = 4, /* the filter must see its arguments */
+	CALL_MAY_MISS_CAPABILITY =
+	        8, /* it may fail for want of one of `dropped_capabilities`, other than those on files */
 };
 
 #define SOCKET_NAME_SIZE 108
@@ -95,8 +98,9 @@ struct settings {
 	struct hint_settings hints;
 	struct mvx_settings mvx;
 
-	bool is_supervised; /* the floor is full */
-	bool pins_channel;  /* the filter passes sendmsg on `channel` alone, so that descriptor cannot move */
+	bool is_supervised;  /* the floor is full */
+	bool pins_channel;   /* the filter passes sendmsg on `channel` alone, so that descriptor cannot move */
+	bool has_site_cache; /* the supervisor has opened it */
 	int32_t channel;
 	uint8_t call_marks[CALL_COUNT]; /* enum call_mark */
 

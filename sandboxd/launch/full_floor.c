@@ -1,8 +1,10 @@
 #include "sandboxd/launch/full_floor.h"
 
 #include "base/descriptor_limit.h"
+#include "base/raw.h"
 #include "guards/floor/delegation.h"
 #include "guards/floor/landlock.h"
+#include "sandboxd/launch/cache_file.h"
 #include "sandboxd/launch/host_names.h"
 #include "sandboxd/launch/launch.h"
 
@@ -12,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct supervision supervision = {.log_directory = -1};
+static struct supervision supervision = {.log_directory = -1, .site_cache = -1};
 
 /* Where the runtime parks its other descriptors; see runtime/descriptors/kept.c. */
 static int park(int fd)
@@ -41,6 +43,12 @@ static void find_log_directory(const char *log)
 	snprintf(directory, sizeof directory, "%.*s.", slash ? (int)(slash + 1 - log) : 0, log);
 	supervision.log_directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	supervision.log_name = slash ? slash + 1 : log;
+}
+
+void full_floor_open_cache(struct settings *settings)
+{
+	supervision.site_cache = cache_file_open();
+	settings->has_site_cache = supervision.site_cache >= 0;
 }
 
 void full_floor_open(const struct launch *launch, struct settings *settings, int descriptors[DESCRIPTOR_COUNT])
@@ -74,9 +82,9 @@ void full_floor_prepare(struct floor *floor, struct settings *settings, const st
 
 		supervision.may_make[call] =
 		        is_delegated(floor, call) && (!plan->settled || action_permits(plan->verdict.action));
-		settings->call_marks[call] = (is_delegated(floor, call) ? CALL_IS_DELEGATED : 0) |
-		                             (floor_trusts_kernel(floor, call) ? CALL_TRUSTS_KERNEL : 0) |
-		                             (floor_guards_channel(floor, call) ? CALL_GUARDS_CHANNEL : 0);
+		settings->call_marks[call] |= (is_delegated(floor, call) ? CALL_IS_DELEGATED : 0) |
+		                              (floor_trusts_kernel(floor, call) ? CALL_TRUSTS_KERNEL : 0) |
+		                              (floor_guards_channel(floor, call) ? CALL_GUARDS_CHANNEL : 0);
 	}
 	/* The runtime asks for each of its messages as a sendmsg. */
 	supervision.may_make[CALL_sendmmsg] = false;
@@ -105,11 +113,11 @@ void full_floor_enter(int log)
 	if (errno)
 		launch_fail("cannot start the supervisor");
 	FOR_EACH_LAYER (layer, supervision.settings->policy) {
-		struct full_ruleset *grants = &supervision.grants[layer.index];
+		const struct full_ruleset *grants = &supervision.grants[layer.index];
 
 		errno = grants->ruleset < 0 ? 0 : -landlock_enforce(grants->ruleset, LANDLOCK_LOG_NOTHING);
 		if (errno)
 			launch_fail("cannot enforce Landlock");
-		full_ruleset_free(grants);
+		raw_close(&grants->ruleset);
 	}
 }

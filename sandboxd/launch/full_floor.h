@@ -5,6 +5,9 @@
 #include "sandboxd/launch/launch.h"
 #include "sandboxd/supervisor/supervisor.h"
 
+/* Opens the site cache. Call it before the policy has changed the environment. */
+void full_floor_open_cache(struct settings *settings);
+
 /* First: opens the channel, whose number the filter names, and the token. */
 void full_floor_open(const struct launch *launch, struct settings *settings, int descriptors[DESCRIPTOR_COUNT]);
 

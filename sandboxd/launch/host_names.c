@@ -114,7 +114,7 @@ static bool start_process(struct start *start)
 		kept[count++] = resolver->listeners[i].streams;
 	}
 
-	int error = detached_start(&(struct detached){"detox-resolver", kept, count, run_resolver, start});
+	int error = detached_start(&(struct detached){"detox-resolver", kept, count, run_resolver, start, false});
 
 	close(ends[1]);
 	if (error)

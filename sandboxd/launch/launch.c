@@ -7,8 +7,11 @@
 #include "base_arch.h"
 #include "guards/floor/privileges.h"
 #include "policy/core/eval/handlers.h"
+#include "policy/describe/capabilities.h"
 #include "sandboxd/abi/handover.h"
+#include "sandboxd/abi/patch_lists.h"
 #include "sandboxd/launch/confine.h"
+#include "sandboxd/launch/early_search.h"
 #include "sandboxd/launch/environment.h"
 #include "sandboxd/launch/full_floor.h"
 #include "sandboxd/launch/handler_memory.h"
@@ -112,6 +115,13 @@ static void note_privileges(struct settings *settings, const struct launch *laun
 	        launch->user && settings->dropped_capabilities ? privileges_user(launch->user) : NULL;
 
 	settings->first_user = user ? user->pw_uid : geteuid();
+	for (unsigned call = 1; settings->dropped_capabilities && call < CALL_COUNT; call++) {
+		const struct plan *plan = policy_plan(settings->policy, call);
+
+		if ((!plan->settled || action_permits(plan->verdict.action)) &&
+		    capabilities_of_call(call) & settings->dropped_capabilities & ~FILE_CAPABILITIES)
+			settings->call_marks[call] |= CALL_MAY_MISS_CAPABILITY;
+	}
 }
 
 static void choose_addons(struct settings *settings, const struct launch *launch)
@@ -144,6 +154,7 @@ static void open_descriptors(int descriptors[DESCRIPTOR_COUNT], const struct lau
 	                                                          : -1;
 	descriptors[DESCRIPTOR_BEQUESTS] = settings->mvx.followers ? launch->mvx.bequests : -1;
 	descriptors[DESCRIPTOR_SHARED] = handlers_open_shared(settings->policy);
+	descriptors[DESCRIPTOR_LINK] = -1;
 	descriptors[DESCRIPTOR_HOSTS] = host_names.descriptor;
 	descriptors[DESCRIPTOR_LOG] = log_target_open(settings, launch);
 }
@@ -163,28 +174,32 @@ static void read_signal_state(struct handover *handover)
 	}
 }
 
-static _Noreturn void execute_runtime(const struct executable *executable, struct handover *handover)
+/* Returns only on failure. `known_size` may be 0. */
+static void execute_runtime(const struct executable *executable, struct handover *handover, const void *known_sites,
+                            size_t known_size)
 {
-	_Alignas(16) char room[4 * PATH_MAX];
+	_Alignas(16) char room[4 * PATH_MAX + 2 * KNOWN_SITES_SIZE];
 	struct arena arena = {room, sizeof room, 0};
 	size_t count = 0;
 
 	while (environ[count])
 		count++;
-	handover->string_count = 2;
+	handover->string_count = known_size ? 3 : 2;
 
 	char **envp = calloc(count + handover->string_count + 1, sizeof *envp);
 
 	if (!envp)
 		launch_fail("cannot copy the environment");
 	memcpy(envp, environ, count * sizeof *envp);
-	envp[count] = handover_encode(&arena, HANDOVER_NAME, executable->name, strlen(executable->name) + 1);
-	envp[count + 1] = handover_encode(&arena, HANDOVER_STRUCT, handover, sizeof *handover);
+	envp[count++] = handover_encode(&arena, HANDOVER_NAME, executable->name, strlen(executable->name) + 1);
+	if (known_size)
+		envp[count++] = handover_encode(&arena, HANDOVER_KNOWN_SITES, known_sites, known_size);
+	envp[count] = handover_encode(&arena, HANDOVER_STRUCT, handover, sizeof *handover);
 
 	fcntl(executable->program, F_SETFD, 0);
 	fcntl(executable->loader, F_SETFD, 0);
 	execveat(handover->descriptors[DESCRIPTOR_RUNTIME], "", (char **)executable->argv, envp, AT_EMPTY_PATH);
-	launch_fail("cannot execute the runtime");
+	free(envp);
 }
 
 int launch_prepare(struct launch *launch, struct prepared *prepared)
@@ -203,6 +218,11 @@ int launch_prepare(struct launch *launch, struct prepared *prepared)
 	struct executable *executable = &prepared->executable;
 	int status = program_open(executable, launch->argv);
 
+	/* The versions of mvx are prepared in one process and forked later, so each searches for itself. */
+	bool prepares_search = !status && launch->rewrite != REWRITE_TRAP && !settings->mvx.followers;
+
+	if (prepares_search)
+		early_search_start(executable);
 	/* The policy is compiled even if the program is missing, so that both errors are reported. */
 	launch->policy.program = status ? NULL : program_path(executable->program);
 	launch->policy.private_name = launch->policy.private_name ?: private_folders_choose_name();
@@ -211,6 +231,8 @@ int launch_prepare(struct launch *launch, struct prepared *prepared)
 		return settings->policy ? status : EXIT_SANDBOX_FAILED;
 	if (!launch->has_floor)
 		launch->floor = settings->policy->settings.floor;
+	if (prepares_search && launch->floor == FLOOR_FULL && !launch->audit)
+		full_floor_open_cache(settings);
 	take_guards(settings);
 	if (settings->guard_exec && executable->violates_guard_exec) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
@@ -259,7 +281,15 @@ void launch_enter(const struct launch *launch, struct prepared *prepared)
 		handover.descriptors[DESCRIPTOR_LOG] = -1;
 	}
 	handover.descriptors[DESCRIPTOR_LIFELINE] = lifeline_held_end();
-	execute_runtime(executable, &handover);
+
+	const void *known_sites;
+	size_t known_size = early_search_finish(&known_sites);
+
+	execute_runtime(executable, &handover, known_sites, known_size);
+	/* The known sites only save time, so they are left out if they make the exec too large. */
+	if (errno == E2BIG && known_size)
+		execute_runtime(executable, &handover, NULL, 0);
+	launch_fail("cannot execute the runtime");
 }
 
 int launch_program(struct launch *launch)

@@ -118,7 +118,7 @@ void private_folders_make(const struct launch *launch, const struct policy_image
 	struct keeper keeper = {launch, policy, lifeline, ends[1]};
 	int kept[] = {lifeline, ends[1]};
 
-	errno = -detached_start(&(struct detached){"detox-private", kept, COUNT(kept), keep, &keeper});
+	errno = -detached_start(&(struct detached){"detox-private", kept, COUNT(kept), keep, &keeper, false});
 	if (errno)
 		launch_fail("cannot start the process that removes the private folders");
 	close(ends[1]);

@@ -1,7 +1,10 @@
 #include "sandboxd/supervisor/detach.h"
 
+#include "base/raw.h"
+
 #include <dirent.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,6 +14,9 @@
 #include <unistd.h>
 
 #define STACK_SIZE (256UL << 10)
+
+/* The kernel clears this word, and wakes its waiter, at the moment when the launcher lets go of its memory. */
+static uint32_t launcher_has_memory = 1;
 
 struct birth {
 	const struct detached *detached;
@@ -63,9 +69,12 @@ static bool let_go_of_program(int *kept, size_t count)
 
 ON_DETACHED_STACK static int live(void *argument)
 {
-	const struct detached *detached = ((const struct birth *)argument)->detached;
+	const struct detached *detached = argument;
 
-	prctl(PR_SET_NAME, detached->name);
+	/* Until the wait is over, the C library's state may be the launcher's, errno too. */
+	RAW(prctl, PR_SET_NAME, detached->name);
+	while (detached->inherits_memory && __atomic_load_n(&launcher_has_memory, __ATOMIC_ACQUIRE))
+		RAW(futex, &launcher_has_memory, FUTEX_WAIT, 1);
 	if (let_go_of_program(detached->kept, detached->kept_count))
 		detached->body(detached->argument);
 	_exit(0);
@@ -81,8 +90,9 @@ ON_DETACHED_STACK static int live(void *argument)
 static int give_birth(void *argument)
 {
 	struct birth *birth = argument;
+	int flags = (birth->stays_child ? CLONE_PARENT : 0) | (birth->detached->inherits_memory ? CLONE_VM : 0);
 
-	if (setsid() < 0 || clone(live, birth->stack + STACK_SIZE, birth->stays_child ? CLONE_PARENT : 0, birth) < 0)
+	if (setsid() < 0 || clone(live, birth->stack + STACK_SIZE, flags, (void *)birth->detached) < 0)
 		birth->error = -errno;
 	return 0;
 }
@@ -102,21 +112,26 @@ static int start_apart(const struct detached *detached)
 	pid_t parent = clone(give_birth, birth.stack + 2 * STACK_SIZE, CLONE_VM | CLONE_VFORK, &birth);
 	int error = parent < 0 || waitpid(parent, NULL, __WCLONE) < 0 ? -errno : birth.error;
 
-	munmap(birth.stack, 2 * STACK_SIZE);
+	if (!detached->inherits_memory)
+		munmap(birth.stack, 2 * STACK_SIZE);
 	return error;
 }
 
 int detached_start(const struct detached *detached)
 {
 	sigset_t all, before;
+	long result = detached->inherits_memory ? RAW(set_tid_address, &launcher_has_memory) : 0;
 
+	if (result < 0)
+		return (int)result;
 	/* It is born with these, so that there is no moment in which it could be traced, or ended by a SIGTERM. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 
 	int error = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : start_apart(detached);
 
-	prctl(PR_SET_DUMPABLE, 1);
+	if (!detached->inherits_memory)
+		prctl(PR_SET_DUMPABLE, 1);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return error;
 }

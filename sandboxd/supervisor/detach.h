@@ -17,6 +17,11 @@ struct detached {
 	/* Runs in a copy of the caller's memory, in "/", not dumpable, and with every signal blocked. */
 	void (*body)(void *argument);
 	void *argument;
+	/*
+	 * It takes over the caller's memory when the caller executes a program or ends, which spares a copy. It waits
+	 * until then, so this structure and all that `body` reads must last as long. The caller stays undumpable.
+	 */
+	bool inherits_memory;
 };
 
 /* Returns 0 or a negative errno. The process ends when `body` returns. */

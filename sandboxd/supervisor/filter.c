@@ -59,6 +59,8 @@ static const uint16_t needed[] = {
         CALL_read,
         CALL_write,
         CALL_writev,
+        CALL_pread64,
+        CALL_pwrite64,
         CALL_lseek,
         CALL_close,
         CALL_fcntl,

@@ -5,6 +5,7 @@
 #include "sandboxd/supervisor/hints.h"
 #include "sandboxd/supervisor/likeness.h"
 #include "sandboxd/supervisor/reports.h"
+#include "sandboxd/supervisor/site_cache.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -30,11 +31,16 @@ static const struct service {
 	unsigned (*needs)(const struct caller *caller); /* enum likeness_need; may be NULL */
 	bool needs_only_pid;                            /* so it is served even if its sender has died */
 } services[] = {
-        [REQUEST_CALL] = {serve_call, true, call_needs},        [REQUEST_NAME] = {serve_name, false, NULL},
-        [REQUEST_REOPEN] = {serve_reopen, true, NULL},          [REQUEST_NARROW] = {serve_narrowing, false, NULL},
-        [REQUEST_RECORD] = {serve_record, false, NULL},         [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
-        [REQUEST_HINT] = {serve_hint, false, NULL, true},       [REQUEST_KIND] = {serve_kind, false, NULL, true},
+        [REQUEST_CALL] = {serve_call, true, call_needs},
+        [REQUEST_NAME] = {serve_name, false, NULL},
+        [REQUEST_REOPEN] = {serve_reopen, true, NULL},
+        [REQUEST_NARROW] = {serve_narrowing, false, NULL},
+        [REQUEST_RECORD] = {serve_record, false, NULL},
+        [REQUEST_MESSAGE] = {serve_message, false, NULL, true},
+        [REQUEST_HINT] = {serve_hint, false, NULL, true},
+        [REQUEST_KIND] = {serve_kind, false, NULL, true},
         [REQUEST_BEQUEST] = {serve_bequest, false, NULL, true},
+        [REQUEST_EMPTY_PARTS] = {serve_empty_parts, false, NULL, true},
 };
 
 static int serve_as(struct caller *caller, const struct service *service)

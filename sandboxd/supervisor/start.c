@@ -11,7 +11,10 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#define GIVEN_DESCRIPTORS 6
 
 struct supervisor supervisor;
 
@@ -77,14 +80,18 @@ ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 
 int supervisor_start(const struct supervision *supervision)
 {
-	int kept[5 + HINT_DESCRIPTORS] = {supervision->channel, supervision->token, supervision->log,
-	                                  supervision->log_directory, supervision->bequests};
+	const int given[GIVEN_DESCRIPTORS] = {supervision->channel,  supervision->token,
+	                                      supervision->log,      supervision->log_directory,
+	                                      supervision->bequests, supervision->site_cache};
+	static int kept[GIVEN_DESCRIPTORS + HINT_DESCRIPTORS];
+	static const struct detached detached = {"sandboxd", kept, COUNT(kept), supervise, .inherits_memory = true};
 
-	hints_open(supervision->settings, kept + 5);
+	memcpy(kept, given, sizeof given);
+	hints_open(supervision->settings, kept + GIVEN_DESCRIPTORS);
 	supervisor.given = *supervision;
 	supervisor.policy = supervision->settings->policy;
 
-	int error = detached_start(&(struct detached){"sandboxd", kept, COUNT(kept), supervise, NULL});
+	int error = detached_start(&detached);
 
 	raw_close(&supervision->channel);
 	raw_close(&supervision->token);

@@ -21,6 +21,7 @@ struct supervision {
 	int log_directory;                     /* in which the log has the name `log_name`; or -1 */
 	const char *log_name;
 	int bequests;                   /* the socket of `detox mvx`, or -1 */
+	int site_cache;                 /* or -1 */
 	struct stat loader;             /* of the launched program, which can always be read; or zero */
 	const struct host_table *hosts; /* or NULL */
 	pid_t resolver_session;         /* or 0 */
@@ -31,6 +32,7 @@ MUST_CHECK int supervision_open(struct supervision *supervision, int *channel, i
 
 /*
  * Starts the supervisor with the caller's privileges and Landlock domain, as a process that no wait of the caller's
- * sees, and closes the supervisor's descriptors in the caller. 0 or a negative errno.
+ * sees, and closes the supervisor's descriptors in the caller. 0 or a negative errno. The supervisor takes over the
+ * caller's memory at its exec, so the caller must not free or change what `supervision` points to.
  */
 MUST_CHECK int supervisor_start(const struct supervision *supervision);

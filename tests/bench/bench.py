@@ -181,6 +181,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         folder = Path(name)
         os.environ["DETOX_SYSLOG"] = str(folder / "no-syslog")
+        os.environ["XDG_CACHE_HOME"] = name
         cases = Catalogue(folder, shlex.split(arguments.options), dict(arguments.peer), arguments.copies).cases()
         for pattern in arguments.patterns:
             if not any(fnmatchcase(case.name, pattern) for case in cases):

@@ -135,9 +135,11 @@ class Catalogue:
     def real_jobs(self) -> list[Case]:
         top, policy = self.folder / "jobs", self.folder / "jobs.pol"
         policy.write_text(jobs.POLICY.format(top=top))
+        full = [DETOX, *self.options, "--floor", "full", "-p", str(policy)]
         wrappers: Commands = {
             "native": [],
-            "detox, full": [DETOX, *self.options, "--floor", "full", "-p", str(policy), "--"],
+            "detox, full": [*full, "--"],
+            "detox, look-ups allowed": [*full, "-r", jobs.LOOK_UPS, "--"],
             "detox, on": [DETOX, *self.options, "--floor", "on", "-p", str(policy), "--"],
             "detox --rw": [DETOX, *self.options, "--rw", str(top), "--"],
             "Landlock and a filter": [LAUNCHER],

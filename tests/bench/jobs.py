@@ -17,6 +17,9 @@ default:errno(EACCES)
 @system-service except @path-any:allow
 """
 
+# No kernel sandbox judges these.
+LOOK_UPS = "stat, access, readlink, getdents:allow"
+
 
 def prepare(top: Path, copies: int) -> None:
     """A repository with copies of some 900 of the system's headers, beside the directory that is refused."""

@@ -12,6 +12,7 @@ from full.puppet import HERE, Descriptor, Message, rights
 from harness import BUILD
 
 CALL, NAME, REOPEN, NARROW = range(1, 5)
+EMPTY_PARTS = 10
 NARROW_ROOT, NARROW_RULESET, NARROW_NAMESPACES = range(3)
 JUDGED, IN_LOADER, ONLY_CONNECT, DATA_CUT, IN_HANDLER, EXECUTES = (1 << bit for bit in range(6))
 MEMORY, ARGUMENT, DESCRIPTOR, PROGRAM, ANSWER = range(1, 6)

@@ -9,6 +9,7 @@ import pytest
 from full.channel import CALL, REOPEN, REPLY, SUBJECT, Channel, direct_routes
 from full.puppet import HERE, Descriptor, Message, rights
 from full.scene import DELEGATING, OTHER_CALLS, REFUSALS, WHITELIST, supervisors
+from harness import DETOX, rules, run
 
 PRIVATE = ["environ", "maps", "mem", "auxv", "fd", "fdinfo/0", "cwd", "root/etc/passwd", "exe"]
 PTRACE_SEIZE = 0x4206
@@ -97,3 +98,9 @@ def test_it_cannot_be_signalled_or_traced(start, user):
     assert puppet.own("kill", other.pid, signal.SIGKILL) == -errno.EPERM
     assert puppet("kill", other.pid, signal.SIGKILL) == 0
     assert other.process.wait() == -signal.SIGKILL
+
+
+def test_it_leaves_when_the_launch_fails(outer_filter):
+    """It waits for the launcher's memory, and until then holds the pipes that this run reads to their end."""
+    result = run(*outer_filter("execveat"), DETOX, "--floor", "full", *rules(*DELEGATING), "/bin/true")
+    assert result.returncode == 125 and "cannot execute the runtime" in result.stderr

@@ -46,12 +46,14 @@ static void rewrite_segment(const struct elf_file *file, const Elf64_Phdr *segme
 	uint16_t machine = file->header.e_machine;
 	const struct cpu *cpu = machine == EM_AARCH64 ? &cpu_aarch64 : machine == EM_RISCV ? &cpu_riscv64 : &cpu_x86_64;
 	size_t size = smaller(segment->p_filesz, file->size - segment->p_offset);
-	struct code code = {file, segment->p_offset, malloc(size), size, cpu, 0};
+	struct code code = {.file = file, .offset = segment->p_offset, .start = malloc(size), .size = size, .cpu = cpu};
 	struct arena scratch = {malloc(rewrite_scratch_size(&code)), rewrite_scratch_size(&code), 0};
 	struct rewrite rewrite;
 	struct symbol symbol;
 
 	memcpy(code.start, file->bytes + code.offset, size);
+	/* The site cache may hold anything, and these bytes of a real file are 0. */
+	memcpy(&code.empty_parts, file->header.e_ident + EI_ABIVERSION, sizeof code.empty_parts);
 	if (rewrite_list_patches(&rewrite, &code, &scratch) < 0 || scratch.used > scratch.size)
 		abort();
 	/* The quick look must never pass over a site. */

@@ -4,7 +4,9 @@ import errno
 import os
 import shutil
 import stat
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness import CPU, DETOX, detox, rules, run
@@ -140,6 +142,7 @@ CHANGES = {
 @pytest.mark.parametrize("guard", ["on", "off"])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_directory_is_not_judged_by_a_name_that_it_has_lost(top, floor, change, guard):
+    """So many look-ups in a row make the runtime keep the descriptor's link in /proc open."""
     script = f"""
 flags, (told, go), (done, tell) = mmap.mmap(-1, 2), os.pipe(), os.pipe()
 if "rename " in {change!r} and not os.fork():
@@ -153,12 +156,12 @@ if "rename " in {change!r} and not os.fork():
 here, secret = os.open("public", os.O_RDONLY), os.open("secret", os.O_RDONLY)
 if "chdir" in {change!r}:
     here = os.chdir("public")
-before = look("file", here), look("file", here)
+before = {{look("file", here) for _ in range(50)}}
 {CHANGES[change]}
 print(look("file", here), *before)
 """
     policy = rules(f"guard caller:{guard}", f'stat("{top}/secret/*"):errno(EDOM)')
-    assert answers(floor, policy, script, top) == [errno.EDOM, 0, 0]
+    assert answers(floor, policy, script, top) == [errno.EDOM, 0]
 
 
 PARENT_CHANGES = {
@@ -272,6 +275,38 @@ print(statx(-100, b"secret/file", empty_path), statx(1, b"", 0), statx(1, ctypes
 """
     rest = [errno.EDOM, errno.ENOENT, errno.EFAULT]
     assert answers(floor, [*refusal, *rules(statement)], script, top) == expected + rest
+
+
+HOLDER = """
+def series():
+    print(*{look("file", here) for _ in range(50)}, *{look("file", 9) for _ in range(50)}, flush=True)
+here = os.open("public", os.O_RDONLY)
+series()
+link = int(input())
+print(attempt(os.fstat, link), os.listdir("/proc/self/fd").count(str(link)), attempt(os.dup2, here, link))
+series()
+input()
+os.execv("/bin/sh", ["sh", "-c", "echo; read end"])
+"""
+
+
+def test_the_kept_link_is_hidden_gives_way_and_ends_with_an_exec(top, refusal, floor):
+    command = ["prlimit", "--nofile=1024", DETOX, "--floor", floor, *refusal, sys.executable, "-I", "-S", "-c"]
+    command = ["sh", "-c", 'exec "$@" 9< secret', "sh", *command, PRELUDE + HOLDER]
+    with subprocess.Popen(command, cwd=top, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def answer_to(line):
+            print(line, file=process.stdin, flush=True)
+            return process.stdout.readline()
+
+        def links():
+            return [int(fd.name) for fd in Path(f"/proc/{process.pid}/fd").iterdir() if "/fd/" in os.readlink(fd)]
+
+        assert process.stdout.readline() == f"0 {errno.EDOM}\n"
+        (link,) = links()
+        assert answer_to(link) == f"{errno.EBADF} 0 0\n"
+        assert process.stdout.readline() == f"0 {errno.EDOM}\n" and link not in links()
+        assert answer_to("") == "\n" and links() == []
 
 
 OWN_TABLES = {

@@ -8,6 +8,7 @@
 
 #define CPU_NAME "x86-64"
 #define CPU_ELF_MACHINE EM_X86_64
+#define CPU_REWRITER cpu_x86_64 /* see rewriter/cpu.h */
 #define CPU_RELATIVE_RELOCATION R_X86_64_RELATIVE
 #define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 

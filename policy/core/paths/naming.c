@@ -21,10 +21,9 @@ void proc_link_to(const struct task *task, struct proc_link *link, int fd)
 	 * /proc/self would not do: a thread may have a descriptor table of its own, and the first thread may have
 	 * exited.
 	 */
-	if (fd == AT_FDCWD)
-		text_string(&text, PROC "thread-self/cwd");
-	else
-		text_format(&text, PROC "thread-self/fd/%d", fd);
+	text_string(&text, fd == AT_FDCWD ? PROC "thread-self/cwd" : PROC "thread-self/fd/");
+	if (fd != AT_FDCWD)
+		text_decimal(&text, fd);
 	link->directory = task->proc(task);
 	link->name = link->absolute + (link->directory == AT_FDCWD ? 0 : LENGTH(PROC));
 }

@@ -109,12 +109,11 @@ static bool visit_segment(const struct elf_file *file, const Elf64_Phdr *segment
 {
 	/* Listing the patches writes nothing to the code. A real mapping would include the rest of the last page. */
 	size_t end = smaller(align_up(segment->p_offset + segment->p_filesz, SMALLEST_PAGE), file->size);
-	struct code code = {file,
-	                    segment->p_offset,
-	                    (uint8_t *)file->bytes + segment->p_offset,
-	                    end - segment->p_offset,
-	                    cpu_of(&file->header),
-	                    0};
+	struct code code = {.file = file,
+	                    .offset = segment->p_offset,
+	                    .start = (uint8_t *)file->bytes + segment->p_offset,
+	                    .size = end - segment->p_offset,
+	                    .cpu = cpu_of(&file->header)};
 	struct arena scratch = {.size = rewrite_scratch_size(&code)};
 	struct rewrite rewrite;
 

@@ -42,6 +42,8 @@ static void enter_root(void)
 
 	descriptors_replace(DESCRIPTOR_PROC,
 	                    RAW(fstatfs, proc, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC ? proc : -1);
+	if (descriptor(DESCRIPTOR_LINK) >= 0)
+		descriptors_replace(DESCRIPTOR_LINK, -1);
 	exchange_token(NARROW_ROOT, root, 0);
 }
 

@@ -1,16 +1,7 @@
-/*
- * Known sites: a cache of patch lists that a process hands on across exec. Without it, finding the C library's sites is
- * half of the time that the sandbox adds to an exec. The cache is never written to a file, and its memory is read-only
- * except while an entry is added.
- */
+/* This process's known sites. Their memory is read-only except while an entry is added. */
 #pragma once
 
-#include "rewriter/rewriter.h"
-
-#include <sys/stat.h>
-
-/* Enough for the C library, its loader and a program or two. It counts against the limit on an exec's arguments. */
-#define KNOWN_SITES_SIZE (16UL << 10)
+#include "sandboxd/abi/patch_lists.h"
 
 /* The code's patch list, for rewrite_unpack(), or NULL. Hold objects_lock() for both. */
 const void *known_sites_find(const struct code *code, const struct stat *file);

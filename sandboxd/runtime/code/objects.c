@@ -1,4 +1,5 @@
 /* Creates and destroys the objects, and finds the object or the translation for an address. */
+#include "base_arch.h"
 #include "policy/core/paths/naming.h"
 #include "rewriter/cpu.h"
 #include "runtime_arch.h"

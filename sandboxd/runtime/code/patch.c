@@ -5,6 +5,7 @@
 #include "base/raw.h"
 #include "guards/caller_bitmap.h"
 #include "sandboxd/runtime/code/code.h"
+#include "sandboxd/runtime/code/empty_parts.h"
 #include "sandboxd/runtime/code/file_view.h"
 #include "sandboxd/runtime/code/islands.h"
 #include "sandboxd/runtime/code/known_sites.h"
@@ -250,6 +251,7 @@ static long run_job(void *context)
 			patch_with_scratch(job, list);
 		return 0;
 	}
+	job->code.empty_parts = empty_parts_of(&job->code, job->file->fd);
 	job->code.first_candidate = rewrite_first_candidate(&job->code);
 	if (job->code.first_candidate < job->code.size &&
 	    view_complete(&job->loaded->file, job->file->fd, (size_t)job->file->status.st_size))

@@ -22,6 +22,7 @@
 
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
 #define LONGEST_WAIT_MILLISECONDS 200
+#define LEAST_WITH_LINK 512 /* under a smaller limit the program may need the number */
 
 static struct descriptors *thread_descriptors(void)
 {
@@ -90,11 +91,11 @@ static void parking_finish(const struct parking *parking)
 		descriptor_limit_restore(&parking->limit);
 }
 
-/* Duplicates the descriptor at a high number. The program's file and the spares are close-on-exec. */
+/* Duplicates the descriptor at a high number. The program's file, the link and the spares are close-on-exec. */
 static int park_in(const struct parking *parking, int fd, unsigned which)
 {
 	long end = (long)parking_end(parking->limit, parking->is_lifted);
-	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which < DESCRIPTOR_COUNT;
+	bool outlives_exec = which != DESCRIPTOR_PROGRAM && which != DESCRIPTOR_LINK && which < DESCRIPTOR_COUNT;
 	long copy = -EMFILE;
 
 	for (long from = (long)larger((uint64_t)end, DESCRIPTOR_COUNT + 3) - DESCRIPTOR_COUNT; from > 2; from--) {
@@ -245,13 +246,13 @@ static void wait_for_users(void)
 	thread_list_done();
 }
 
-/* Moves a kept descriptor off a number that the program wants. A spare that finds no other number is closed. */
+/* Moves a kept descriptor off a number that the program wants. A spare or the link may be closed instead. */
 static long move_kept(int *entry)
 {
 	unsigned which = (unsigned)(entry - thread_descriptors()->numbers);
 	int old = *entry, fd = park(old, which);
 
-	if (fd < 0 && which < DESCRIPTOR_COUNT)
+	if (fd < 0 && which < DESCRIPTOR_COUNT && which != DESCRIPTOR_LINK)
 		return fd;
 	if (fd < 0)
 		*entry = -1;
@@ -272,6 +273,21 @@ void descriptors_replace(enum descriptor which, int fd)
 		publish(entry, parked);
 	wait_for_users();
 	raw_close(&old);
+}
+
+void descriptors_keep_link(int fd)
+{
+	CLEANUP(parking_finish) const struct parking parking = parking_begin();
+	long end = (long)parking_end(parking.limit, parking.is_lifted);
+
+	descriptors_close(DESCRIPTOR_LINK);
+
+	int copy = end < LEAST_WITH_LINK ? -1 : (int)RAW(fcntl, fd, F_DUPFD_CLOEXEC, end - DESCRIPTOR_COUNT);
+
+	if (copy >= 0 && copy < end)
+		publish(&thread_descriptors()->numbers[DESCRIPTOR_LINK], copy);
+	else
+		raw_close(&copy);
 }
 
 static long free_number(int target)

@@ -4,6 +4,7 @@
 #include "guards/exec.h"
 #include "sandboxd/runtime/code/code.h"
 #include "sandboxd/runtime/code/code_ranges.h"
+#include "sandboxd/runtime/code/empty_parts.h"
 #include "sandboxd/runtime/descriptors/forward.h"
 #include "sandboxd/runtime/guards/guards.h"
 #include "sandboxd/runtime/memory/sandbox.h"
@@ -113,6 +114,7 @@ long make_mmap(struct call *call)
 	struct code_file file = {.fd = fd};
 
 	if (!raw_failed(result) && is_code && RAW(fstat, fd, &file.status) == 0) {
+		empty_parts_prepare(align_up(size, page_size));
 		objects_lock();
 		code_add(&file, (uintptr_t)result, align_up(size, page_size), call->arguments[5], protection,
 		         (flags & MAP_TYPE) == MAP_PRIVATE);

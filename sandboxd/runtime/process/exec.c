@@ -193,7 +193,9 @@ static long execute_runtime(struct exec *exec, bool with_known_sites)
 	size_t state_size = roots_state(&state), known_sites_size = known_sites_state(&known_sites);
 
 	for (unsigned which = 0; which < DESCRIPTOR_COUNT; which++)
-		handover.descriptors[which] = which == DESCRIPTOR_PROGRAM ? executable->program : descriptor(which);
+		handover.descriptors[which] = descriptor(which);
+	handover.descriptors[DESCRIPTOR_PROGRAM] = executable->program;
+	handover.descriptors[DESCRIPTOR_LINK] = -1;
 	if (!add_string(exec, &handover, HANDOVER_NAME, executable->name, strlen(executable->name) + 1) ||
 	    !add_string(exec, &handover, HANDOVER_ROOT, state, state_size) || !add_filters(exec, &handover) ||
 	    !add_addons(exec, &handover) ||

@@ -18,14 +18,6 @@
 
 #define PERMISSIONS (CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(DAC_OVERRIDE))
 
-bool capability_notice_watches(enum call_id call)
-{
-	const struct plan *plan = policy_plan(sandbox.policy, call);
-
-	return sandbox.settings->dropped_capabilities && (!plan->settled || action_permits(plan->verdict.action)) &&
-	       capabilities_of_call(call) & sandbox.settings->dropped_capabilities & ~FILE_CAPABILITIES;
-}
-
 /* Landlock gives EACCES too, but has no say in access(). */
 static bool lacks_permission(const struct path *path, enum operation_id operation)
 {

@@ -8,7 +8,10 @@
 #include <errno.h>
 
 /* Whether the call must take the slow lane for this. A call on a file is too frequent to be sent there for it alone. */
-bool capability_notice_watches(enum call_id call);
+static inline bool capability_notice_watches(enum call_id call)
+{
+	return sandbox.settings->call_marks[call] & CALL_MAY_MISS_CAPABILITY;
+}
 
 static inline bool capability_may_be_missed(const struct call *call, struct outcome outcome)
 {

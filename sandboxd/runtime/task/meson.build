@@ -1,1 +1,1 @@
-runtime_sources += files('remote.c', 'roots.c', 'task.c')
+runtime_sources += files('remote.c', 'roots.c', 'short_links.c', 'task.c')

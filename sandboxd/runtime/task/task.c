@@ -6,13 +6,10 @@
 #include "sandboxd/runtime/memory/sandbox.h"
 #include "sandboxd/runtime/task/remote.h"
 #include "sandboxd/runtime/task/roots.h"
+#include "sandboxd/runtime/task/short_links.h"
 #include "sandboxd/runtime/threads/program_memory.h"
-#include "sandboxd/runtime/threads/thread.h"
 
 #include <errno.h>
-
-/* A short-lived program names only a few files, and would not win back the call that reads its thread's number. */
-#define NAMINGS_BEFORE_NUMBER 8
 
 static int read_memory(const struct task *task UNUSED, void *to, uintptr_t from, size_t size)
 {
@@ -47,24 +44,6 @@ static int program_file(const struct task *task UNUSED)
 static int proc(const struct task *task UNUSED)
 {
 	return descriptor(DESCRIPTOR_PROC);
-}
-
-/*
- * The kernel walks three components by way of the thread's number, and six by way of "thread-self". A process that has
- * moved may have exchanged its /proc for another namespace's, and is marked before that happens.
- */
-static void shorten_link(struct proc_link *link, int fd)
-{
-	struct thread *thread = thread_self();
-	struct proc_entry *entry = &thread->proc_entry;
-
-	if (entry->namings < NAMINGS_BEFORE_NUMBER && ++entry->namings == NAMINGS_BEFORE_NUMBER)
-		entry->number = thread_number(&runtime_task, link->directory, "thread-self");
-	if (entry->number > 0 && !__atomic_load_n(&thread->descriptors->has_moved, __ATOMIC_SEQ_CST)) {
-		struct text text = TEXT_OVER(link->absolute);
-
-		text_format(&text, "/proc/%d/fd/%d", entry->number, fd);
-	}
 }
 
 static void before_opening(const struct task *task UNUSED)

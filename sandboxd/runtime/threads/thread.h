@@ -39,10 +39,14 @@ struct thread_exec {
 	} arguments, environment;
 };
 
-/* The thread's number in the kept /proc, once it has named enough files. */
+/* See task/short_links.c. A child starts with none of this. */
 struct proc_entry {
-	int number;
+	int number; /* the thread's in the kept /proc, once it has named enough files */
 	unsigned namings;
+	int last_named;
+	unsigned repeats;
+	bool has_link; /* DESCRIPTOR_LINK, if it is open, is this thread's link for the descriptor `linked` */
+	int linked;
 };
 
 struct thread {

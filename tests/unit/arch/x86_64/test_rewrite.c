@@ -135,7 +135,11 @@ static void patch_copy(bool island_above, bool with_constants)
 	island = island_above ? patched + size : room;
 	assert_true(elf_code_segment(&original, offset_of(single_step_end), &segment));
 
-	struct code code = {&original, segment.p_offset, patched + segment.p_offset, segment.p_filesz, &cpu_x86_64, 0};
+	struct code code = {.file = &original,
+	                    .offset = segment.p_offset,
+	                    .start = patched + segment.p_offset,
+	                    .size = segment.p_filesz,
+	                    .cpu = &cpu_x86_64};
 	struct arena scratch = scratch_for(&code);
 
 	assert_int_equal(rewrite_list_patches(&rewrite, &code, &(struct arena){scratch.base, 64, 0}), -ENOMEM);
@@ -228,8 +232,11 @@ static struct rewrite patch_list_with(const struct elf_file *file, const struct 
 	for (size_t i = 0; !(segment.p_flags & PF_X); i++)
 		assert_true(elf_segment(file, i, &segment));
 
-	struct code code = {file, segment.p_offset, (uint8_t *)file->bytes + segment.p_offset, segment.p_filesz, cpu,
-	                    0};
+	struct code code = {.file = file,
+	                    .offset = segment.p_offset,
+	                    .start = (uint8_t *)file->bytes + segment.p_offset,
+	                    .size = segment.p_filesz,
+	                    .cpu = cpu};
 	struct arena scratch = scratch_for(&code);
 
 	assert_int_equal(rewrite_list_patches(&list, &code, &scratch), 0);

@@ -3,7 +3,6 @@
 
 #include "base/common.h"
 
-#define CPU_REWRITER cpu_aarch64
 #define CPU_CODE_PROTECTIONS 0x10 /* PROT_BTI */
 #define CPU_SMALLEST_SIGNAL_STACK 5120
 #define CPU_FRAME_RECORD_SIZE 16

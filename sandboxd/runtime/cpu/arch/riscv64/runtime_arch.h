@@ -3,7 +3,6 @@
 
 #include "base/raw.h"
 
-#define CPU_REWRITER cpu_riscv64
 #define CPU_CODE_PROTECTIONS 0
 #define CPU_SMALLEST_SIGNAL_STACK 2048
 #define CPU_FRAME_RECORD_SIZE 0

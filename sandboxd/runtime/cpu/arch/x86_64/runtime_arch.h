@@ -5,8 +5,7 @@
 
 #include <signal.h>
 
-#define CPU_CALL_SIZE 2 /* of the system call instruction */
-#define CPU_REWRITER cpu_x86_64
+#define CPU_CALL_SIZE 2        /* of the system call instruction */
 #define CPU_CODE_PROTECTIONS 0 /* flags that code may be mapped with, beside PROT_READ and PROT_EXEC */
 #define CPU_SMALLEST_SIGNAL_STACK 2048
 #define CPU_FRAME_ROOM 0               /* between struct thread and the top of the runtime stack */
