@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LEAST_DESCRIPTORS 64 /* under a smaller limit, the launch may need every number */
 #define DIRECTORY_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
 /* Under sudo the environment may name another user's home, where root must leave nothing. */
@@ -49,6 +50,9 @@ static int open_own_directory(int parent)
 
 int cache_file_open(void)
 {
+	if (getdtablesize() < LEAST_DESCRIPTORS)
+		return -1;
+
 	CLEANUP(raw_close) int cache = only_if_own(open_users_cache());
 	CLEANUP(raw_close) int directory = cache < 0 ? -1 : only_if_own(open_own_directory(cache));
 	int flags = O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;

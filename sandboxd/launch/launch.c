@@ -231,9 +231,10 @@ int launch_prepare(struct launch *launch, struct prepared *prepared)
 		return settings->policy ? status : EXIT_SANDBOX_FAILED;
 	if (!launch->has_floor)
 		launch->floor = settings->policy->settings.floor;
-	if (prepares_search && launch->floor == FLOOR_FULL && !launch->audit)
-		full_floor_open_cache(settings);
 	take_guards(settings);
+	/* Without that guard, the allowed calls of a site that a forged cache hides would not be trapped. */
+	if (prepares_search && launch->floor == FLOOR_FULL && !launch->audit && settings->guard_caller)
+		full_floor_open_cache(settings);
 	if (settings->guard_exec && executable->violates_guard_exec) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
 		if (!launch->audit)

@@ -75,14 +75,14 @@ ON_DETACHED_STACK static int live(void *argument)
 	RAW(prctl, PR_SET_NAME, detached->name);
 	while (detached->inherits_memory && __atomic_load_n(&launcher_has_memory, __ATOMIC_ACQUIRE))
 		RAW(futex, &launcher_has_memory, FUTEX_WAIT, 1);
-	if (let_go_of_program(detached->kept, detached->kept_count))
-		detached->body(detached->argument);
+	detached->body(detached->argument);
 	_exit(0);
 }
 
 /*
- * Runs in a process that shares the launcher's memory, and ends at once. So the new process is an orphan, and is in a
- * session without a terminal. Since it does not lead that session, no terminal that it opens can become its own.
+ * Runs in a process that shares the launcher's memory, and ends at once while the launcher waits. So the new process
+ * never has the program's files, is an orphan, and is in a session without a terminal. Since it does not lead that
+ * session, no terminal that it opens can become its own.
  *
  * A container's PID 1 adopts orphans. There the new process is instead a child without an exit signal, as this process
  * is, which a wait passes over unless it asks for __WALL.
@@ -90,9 +90,13 @@ ON_DETACHED_STACK static int live(void *argument)
 static int give_birth(void *argument)
 {
 	struct birth *birth = argument;
+	/* The launcher's stack frames do not last, so the new process has its copy at the top of its own stack. */
+	struct detached *copy = (struct detached *)(birth->stack + STACK_SIZE) - 1;
 	int flags = (birth->stays_child ? CLONE_PARENT : 0) | (birth->detached->inherits_memory ? CLONE_VM : 0);
 
-	if (setsid() < 0 || clone(live, birth->stack + STACK_SIZE, flags, (void *)birth->detached) < 0)
+	*copy = *birth->detached;
+	if (!let_go_of_program(copy->kept, copy->kept_count) || setsid() < 0 ||
+	    clone(live, (void *)align_down((uintptr_t)copy, 16), flags, copy) < 0)
 		birth->error = -errno;
 	return 0;
 }

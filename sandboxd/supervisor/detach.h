@@ -19,7 +19,7 @@ struct detached {
 	void *argument;
 	/*
 	 * It takes over the caller's memory when the caller executes a program or ends, which spares a copy. It waits
-	 * until then, so this structure and all that `body` reads must last as long. The caller stays undumpable.
+	 * until then, so all that `body` reads must last as long. The caller stays undumpable.
 	 */
 	bool inherits_memory;
 };

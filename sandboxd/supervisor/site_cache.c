@@ -1,6 +1,6 @@
 /*
- * The file is a hash table of BUCKETS buckets, with no header. What is missing or garbled matches no key, so
- * supervisors share it without a lock, and a failed write needs no repair.
+ * The file is a hash table of BUCKETS buckets, with no header. An entry that is cut off or garbled fails its checksum,
+ * so supervisors share it without a lock, and a failed write needs no repair.
  */
 #include "sandboxd/supervisor/site_cache.h"
 
@@ -14,6 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define VERSION 1 /* raise it when the parts change, or what counts as a candidate */
 #define BUCKETS 256
 #define BUCKET_ENTRIES 8
 #define LARGEST_CODE (1UL << 30)
@@ -22,7 +23,13 @@
 struct entry {
 	struct code_key key;
 	uint64_t empty_parts;
+	uint64_t checksum;
 };
+
+static uint64_t checksum_of(const struct entry *entry)
+{
+	return fingerprint_bytes(FINGERPRINT_START + VERSION, (const char *)entry, offsetof(struct entry, checksum));
+}
 
 /* Reads the file, since a mapping would raise SIGBUS if the caller cut it short. True also if it cannot be read. */
 static bool may_have_site(int fd, const struct code_key *key, uint64_t from, uint64_t to, uint8_t *buffer)
@@ -56,13 +63,15 @@ static uint64_t look_up_or_add(int fd, const struct code_key *key, uint8_t *buff
 
 	(void)!pread(supervisor.given.site_cache, bucket, sizeof bucket, (off_t)offset);
 	for (size_t i = BUCKET_ENTRIES; i--;) {
-		if (memcmp(&bucket[i].key, key, sizeof *key) == 0)
+		if (bucket[i].checksum != checksum_of(&bucket[i]))
+			slot = i;
+		else if (memcmp(&bucket[i].key, key, sizeof *key) == 0)
 			return bucket[i].empty_parts;
-		slot = bucket[i].key.size ? slot : i;
 	}
 
-	const struct entry entry = {*key, find_empty_parts(fd, key, buffer)};
+	struct entry entry = {.key = *key, .empty_parts = find_empty_parts(fd, key, buffer)};
 
+	entry.checksum = checksum_of(&entry);
 	offset += (slot < BUCKET_ENTRIES ? slot : arc4random_uniform(BUCKET_ENTRIES)) * sizeof entry;
 	(void)!pwrite(supervisor.given.site_cache, &entry, sizeof entry, (off_t)offset);
 	return entry.empty_parts;

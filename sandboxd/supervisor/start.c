@@ -11,10 +11,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-#define GIVEN_DESCRIPTORS 6
 
 struct supervisor supervisor;
 
@@ -80,22 +77,19 @@ ON_DETACHED_STACK static void supervise(void *unused UNUSED)
 
 int supervisor_start(const struct supervision *supervision)
 {
-	const int given[GIVEN_DESCRIPTORS] = {supervision->channel,  supervision->token,
-	                                      supervision->log,      supervision->log_directory,
-	                                      supervision->bequests, supervision->site_cache};
-	static int kept[GIVEN_DESCRIPTORS + HINT_DESCRIPTORS];
-	static const struct detached detached = {"sandboxd", kept, COUNT(kept), supervise, .inherits_memory = true};
+	int kept[6 + HINT_DESCRIPTORS] = {supervision->channel,       supervision->token,    supervision->log,
+	                                  supervision->log_directory, supervision->bequests, supervision->site_cache};
 
-	memcpy(kept, given, sizeof given);
-	hints_open(supervision->settings, kept + GIVEN_DESCRIPTORS);
+	hints_open(supervision->settings, kept + 6);
 	supervisor.given = *supervision;
 	supervisor.policy = supervision->settings->policy;
 
-	int error = detached_start(&detached);
+	int error = detached_start(&(struct detached){"sandboxd", kept, COUNT(kept), supervise, NULL, true});
 
 	raw_close(&supervision->channel);
 	raw_close(&supervision->token);
 	raw_close(&supervision->log);
 	raw_close(&supervision->log_directory);
+	raw_close(&supervision->site_cache);
 	return error;
 }

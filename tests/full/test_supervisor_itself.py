@@ -1,15 +1,18 @@
 """The supervisor cannot be turned on itself, or made to take another process for its caller."""
 
 import errno
+import fcntl
 import os
 import signal
 import subprocess
+import uuid
+from types import SimpleNamespace
 
 import pytest
 from full.channel import CALL, REOPEN, REPLY, SUBJECT, Channel, direct_routes
 from full.puppet import HERE, Descriptor, Message, rights
 from full.scene import DELEGATING, OTHER_CALLS, REFUSALS, WHITELIST, supervisors
-from harness import DETOX, rules, run
+from harness import DETOX, SLOWDOWN, rules, run, wait_for
 
 PRIVATE = ["environ", "maps", "mem", "auxv", "fd", "fdinfo/0", "cwd", "root/etc/passwd", "exe"]
 PTRACE_SEIZE = 0x4206
@@ -101,6 +104,17 @@ def test_it_cannot_be_signalled_or_traced(start, user):
 
 
 def test_it_leaves_when_the_launch_fails(outer_filter):
-    """It waits for the launcher's memory, and until then holds the pipes that this run reads to their end."""
-    result = run(*outer_filter("execveat"), DETOX, "--floor", "full", *rules(*DELEGATING), "/bin/true")
+    """It is still waiting for the launcher's memory then."""
+    mark = uuid.uuid4().hex
+    result = run(*outer_filter("execveat"), DETOX, "--floor", "full", *rules(*DELEGATING), "/bin/true", mark)
     assert result.returncode == 125 and "cannot execute the runtime" in result.stderr
+    wait_for(lambda: not supervisors(SimpleNamespace(mark=mark)))
+
+
+def test_it_never_has_the_programs_files(tmp_path):
+    """A copy that it closed only once it ran could outlive a short program."""
+    for _ in range(200 // SLOWDOWN):
+        with open(tmp_path / "lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            command = [DETOX, "--floor", "full", *rules(*DELEGATING), "/bin/true"]
+            assert subprocess.run(command, pass_fds=[lock.fileno()]).returncode == 0

@@ -18,9 +18,12 @@ pytestmark = [
 
 EXECS = 20
 # By floor: system calls, page faults.
-START_LIMITS = {"on": (450, 370), "full": (550, 400)}
+START_LIMITS = {"on": (480, 400), "full": (700, 410)}
 EXEC_LIMITS = {"on": (185, 165), "full": (185, 165)}
-ENVIRONMENT = {"PATH": "/usr/bin"}
+
+
+def environment():
+    return {"PATH": "/usr/bin", "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
 
 
 @pytest.fixture(params=["on", "full"])
@@ -44,9 +47,9 @@ def sandbox(floor, policy, tmp_path):
     return [DETOX, "--floor", floor, "-p", path, "--"]
 
 
-def system_calls(command, log, *options):
+def system_calls(command, log):
     """strace shows a trapped call twice, and the trap's return as well, which is a fair measure of its cost."""
-    result = run("strace", *options, "-o", log, *command, env=ENVIRONMENT)
+    result = run("strace", "-f", "-o", log, *command, env=environment())
     assert result.returncode == 0, result.stderr
     return len(re.findall(r"^(?:\d+ +)?\w+\(", log.read_text(errors="replace"), re.MULTILINE))
 
@@ -55,14 +58,14 @@ def page_faults(command):
     """The least of several runs, since random addresses and a cold page cache add a few."""
     words, counts = [str(word) for word in command], []
     for _ in range(5):
-        _, status, usage = os.wait4(os.posix_spawn(words[0], words, ENVIRONMENT), 0)
+        _, status, usage = os.wait4(os.posix_spawn(words[0], words, environment()), 0)
         assert status == 0
         counts.append(usage.ru_minflt)
     return min(counts)
 
 
 def test_a_start(sandbox, floor, tmp_path):
-    """Counts the launched process alone, from the launcher's first instruction to the program's last."""
+    """Counts from the launcher's first instruction to the program's last, and the supervisor's system calls too."""
     native, confined, log = ["/usr/bin/true"], [*sandbox, "/usr/bin/true"], tmp_path / "calls"
     calls = system_calls(confined, log) - system_calls(native, log)
     faults = page_faults(confined) - page_faults(native)
@@ -77,7 +80,7 @@ def test_an_exec(sandbox, floor, tmp_path):
         few, many = (["/usr/bin/dash", "-c", "/usr/bin/true; " * execs + "exit"] for execs in (1, 1 + EXECS))
         return (count([*sandbox, *many]) - count([*sandbox, *few]) - (count(many) - count(few))) / EXECS
 
-    calls = added_by_each(lambda command: system_calls(command, tmp_path / "calls", "-f"))
+    calls = added_by_each(lambda command: system_calls(command, tmp_path / "calls"))
     faults = added_by_each(page_faults)
     most_calls, most_faults = EXEC_LIMITS[floor]
     assert 0 < calls <= most_calls and 0 < faults <= most_faults, (calls, faults)

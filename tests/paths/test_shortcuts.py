@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from compat.sandboxed import stats
 from harness import CPU, DETOX, detox, rules, run
 from skips import require
 
@@ -291,7 +292,7 @@ os.execv("/bin/sh", ["sh", "-c", "echo; read end"])
 
 
 def test_the_kept_link_is_hidden_gives_way_and_ends_with_an_exec(top, refusal, floor):
-    command = ["prlimit", "--nofile=1024", DETOX, "--floor", floor, *refusal, sys.executable, "-I", "-S", "-c"]
+    command = ["prlimit", "--nofile=8192", DETOX, "--floor", floor, *refusal, sys.executable, "-I", "-S", "-c"]
     command = ["sh", "-c", 'exec "$@" 9< secret', "sh", *command, PRELUDE + HOLDER]
     with subprocess.Popen(command, cwd=top, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
@@ -307,6 +308,36 @@ def test_the_kept_link_is_hidden_gives_way_and_ends_with_an_exec(top, refusal, f
         assert answer_to(link) == f"{errno.EBADF} 0 0\n"
         assert process.stdout.readline() == f"0 {errno.EDOM}\n" and link not in links()
         assert answer_to("") == "\n" and links() == []
+
+
+@pytest.mark.parametrize("limits", ["1024:1024", "1024:8192"])
+def test_the_kept_link_takes_no_number_from_the_program_or_the_fast_lane(top, refusal, floor, limits):
+    """Nor do the spares, which the runtime opens once the program has raised its soft limit to the hard one."""
+    script = """
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+here = os.open("public", os.O_RDONLY)
+for _ in range(int(sys.argv[1])):
+    look("file", here)
+zero = os.dup2(os.open("/dev/zero", os.O_RDONLY), 2000 if "8192" in sys.argv[2] else 500)
+for _ in range(5000):
+    os.read(zero, 1)
+print(sum(attempt(os.dup, 1) == 0 for _ in range(1024)))
+"""
+    command = [
+        "prlimit",
+        f"--nofile={limits}",
+        DETOX,
+        "--stats",
+        "--floor",
+        floor,
+        *refusal,
+        sys.executable,
+        "-I",
+        "-S",
+    ]
+    without, after = (run(*command, "-c", PRELUDE + script, looks, limits, cwd=top) for looks in (0, 50))
+    assert without.stdout == after.stdout != "" and stats(after)["fast"] >= 5000, after
 
 
 OWN_TABLES = {

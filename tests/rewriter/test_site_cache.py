@@ -13,7 +13,9 @@ from harness import DETOX, rules, run, wait_for
 
 FAKING = [DETOX, "--floor", "full", "--stats", *rules(FAKE_PARENT)]
 CALLS = 1000
-ENTRY = struct.Struct("<8Q")  # device, inode, the file's size, offset, size, change time in two words, empty parts
+# Device, inode, the file's size, offset, size, the change time in two words, the empty parts and a checksum.
+ENTRY = struct.Struct("<9Q")
+EMPTY_PARTS = 7
 PART = 20 << 10  # of a megabyte of code
 PLACES = [5, PART - 2, PART - 1, PART + 5, 7 * PART + 5, (1 << 20) - 3]
 NOBODY = 65534
@@ -59,12 +61,23 @@ def is_rewritten(program):
     return call
 
 
+def entries(cache):
+    content = cache.read_bytes()
+    return ENTRY.iter_unpack(content + bytes(-len(content) % ENTRY.size))
+
+
 def entries_for(cache, path):
-    return [entry for entry in ENTRY.iter_unpack(cache.read_bytes()) if entry[1] == path.stat().st_ino]
+    return [entry for entry in entries(cache) if entry[1] == path.stat().st_ino]
 
 
 def forge(cache, empty_parts):
-    cache.write_bytes(b"".join(ENTRY.pack(*entry[:-1], empty_parts) for entry in ENTRY.iter_unpack(cache.read_bytes())))
+    def forged(entry):
+        words, checksum = [*entry[:EMPTY_PARTS], empty_parts], 0xCBF29CE484222326
+        for byte in struct.pack("<8Q", *words):
+            checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+        return ENTRY.pack(*words, checksum) if any(entry) else bytes(ENTRY.size)
+
+    cache.write_bytes(b"".join(map(forged, entries(cache))))
 
 
 @x86_64
@@ -72,7 +85,7 @@ def forge(cache, empty_parts):
 def test_only_the_part_with_the_site_is_searched(libraries, cache, is_rewritten, place):
     assert is_rewritten(libraries[place]) and is_rewritten(libraries[place])
     (entry,) = entries_for(cache, libraries[place])
-    assert entry[-1] == (2**64 - 1) ^ 1 << place // PART
+    assert entry[EMPTY_PARTS] == (2**64 - 1) ^ 1 << place // PART
 
 
 @pytest.mark.smoke
@@ -83,9 +96,7 @@ def test_real_programs_keep_all_their_sites(cache):
     for _ in "cold", "warm":
         cached = stats(run(*command))
         assert (cached["sites"], cached["patched"]) == (without["sites"], without["patched"])
-    assert without["patched"] > 100 and any(
-        0 < entry[-1] < 2**64 - 1 for entry in ENTRY.iter_unpack(cache.read_bytes())
-    )
+    assert without["patched"] > 100 and any(0 < entry[EMPTY_PARTS] < 2**64 - 1 for entry in entries(cache))
 
 
 @x86_64
@@ -98,6 +109,30 @@ def test_a_forged_entry_only_leaves_the_site_on_the_trap(library, cache, is_rewr
     for seed in range(8):
         forge(cache, empty_parts := random.Random(seed).getrandbits(64))
         assert is_rewritten(library) == (not empty_parts & 2)
+
+
+@x86_64
+def test_it_is_not_used_where_a_missed_site_would_not_be_trapped(library, cache, is_rewritten, program):
+    assert is_rewritten(library)
+    forge(cache, 2**64 - 1)
+    result = run(*FAKING, *rules("guard caller:off"), program("rewriter/call_parent.c"), library, CALLS)
+    assert result.stdout == f"{FAKED_PARENT}\n" and stats(result)["trapped"] < CALLS
+
+
+@x86_64
+def test_a_full_descriptor_table_is_not_claimed_for_it(library, cache):
+    """A claim under the lock on the objects would wait for a fork in another thread, which waits for that lock."""
+    script = f"""if True:
+        import ctypes, os
+        try:
+            while True:
+                last = os.dup(1)
+        except OSError:
+            os.close(last)
+        print(ctypes.CDLL({str(library)!r}).parent())
+    """
+    result = run("prlimit", "--nofile=256", *FAKING, sys.executable, "-I", "-S", "-c", script)
+    assert result.stdout == f"{FAKED_PARENT}\n" and not entries_for(cache, library), result
 
 
 @x86_64
@@ -118,9 +153,14 @@ def test_a_file_that_is_cut_off_or_garbled_is_filled_again(library, cache, is_re
     assert is_rewritten(library)
     whole, (entry,) = cache.read_bytes(), entries_for(cache, library)
     start = whole.index(ENTRY.pack(*entry))
-    for length in 0, 1, *range(start, start + ENTRY.size, 7):
-        cache.write_bytes(whole[:length])
-        assert is_rewritten(library)
+    places = range(start, start + ENTRY.size, 7)
+    for damaged in (
+        b"",
+        *(whole[:at] for at in places),
+        *(whole[:at] + bytes([whole[at] ^ 2]) + whole[at + 1 :] for at in places),
+    ):
+        cache.write_bytes(damaged)
+        assert is_rewritten(library) and entry in entries_for(cache, library)
     cache.write_bytes(random.Random(17).randbytes(1 << 20))
     assert is_rewritten(library) and entry in entries_for(cache, library)
 

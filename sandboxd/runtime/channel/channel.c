@@ -62,7 +62,8 @@ static int take_loans(struct loans *loans, unsigned options)
 	int error = open_loans(loans, options);
 
 	/* An open in a full table fails before it has any effect. */
-	if (error != -EMFILE || (options & CHANNEL_OPENS && RAW(openat, -1, "x", O_PATH) == -EMFILE))
+	if (error != -EMFILE || options & CHANNEL_IS_OPTIONAL ||
+	    (options & CHANNEL_OPENS && RAW(openat, -1, "x", O_PATH) == -EMFILE))
 		return error;
 	limit_make_room(true);
 	error = open_loans(loans, options);

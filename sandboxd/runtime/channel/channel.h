@@ -11,6 +11,7 @@ enum channel_option {
 	CHANNEL_MAY_BLOCK = 2,       /* a signal for the program asks the supervisor to give the call up */
 	CHANNEL_OPENS = 4,           /* the reply may bring a descriptor, which takes the lowest free number */
 	CHANNEL_CLOSE_ON_EXEC = 8,   /* for that descriptor */
+	CHANNEL_IS_OPTIONAL = 16,    /* it fails in a full table, where other requests claim the table to make room */
 };
 
 /* Starts a request in the thread's one large buffer, and returns its header; or NULL if memory is short. */

@@ -28,5 +28,5 @@ uint64_t empty_parts_of(const struct code *code, int fd)
 	header->arguments[0] = code->offset;
 	header->arguments[1] = code->size;
 	packet_lend(&packet, LENT_SUBJECT, fd);
-	return channel_ask(&packet, 0) ? 0 : packet_header(&packet)->arguments[0];
+	return channel_ask(&packet, CHANNEL_IS_OPTIONAL) ? 0 : packet_header(&packet)->arguments[0];
 }

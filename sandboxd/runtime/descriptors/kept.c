@@ -22,7 +22,7 @@
 
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
 #define LONGEST_WAIT_MILLISECONDS 200
-#define LEAST_WITH_LINK 512 /* under a smaller limit the program may need the number */
+#define HIGH_NUMBER 4000
 
 static struct descriptors *thread_descriptors(void)
 {
@@ -113,13 +113,27 @@ static int park(int fd, unsigned which)
 	return park_in(&parking, fd, which);
 }
 
+/* A close-on-exec copy next to the others, or -1. After a change of the limit, park_in() would widen their range. */
+static int park_beside_others(int fd)
+{
+	const struct descriptors *kept = thread_descriptors();
+	int copy = kept->was_full ? -1 : (int)RAW(fcntl, fd, F_DUPFD_CLOEXEC, kept->first);
+
+	if (copy >= 0 && (uint32_t)copy - kept->first < COUNT(kept->numbers))
+		return copy;
+	raw_close(&copy);
+	return -1;
+}
+
 static void open_spares(const struct parking *parking)
 {
 	int *numbers = thread_descriptors()->numbers;
 
 	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
-		int fd = numbers[which] < 0 ? park_in(parking, numbers[DESCRIPTOR_RUNTIME], which) : -1;
+		int fd = numbers[which] < 0 ? park_beside_others(numbers[DESCRIPTOR_RUNTIME]) : -1;
 
+		if (numbers[which] < 0 && fd < 0)
+			fd = park_in(parking, numbers[DESCRIPTOR_RUNTIME], which);
 		if (fd >= 0)
 			publish(&numbers[which], fd);
 	}
@@ -275,16 +289,16 @@ void descriptors_replace(enum descriptor which, int fd)
 	raw_close(&old);
 }
 
+/* Below a small soft limit, the program may need the number. */
 void descriptors_keep_link(int fd)
 {
 	CLEANUP(parking_finish) const struct parking parking = parking_begin();
-	long end = (long)parking_end(parking.limit, parking.is_lifted);
 
 	descriptors_close(DESCRIPTOR_LINK);
 
-	int copy = end < LEAST_WITH_LINK ? -1 : (int)RAW(fcntl, fd, F_DUPFD_CLOEXEC, end - DESCRIPTOR_COUNT);
+	int copy = park_beside_others(fd);
 
-	if (copy >= 0 && copy < end)
+	if (copy >= HIGH_NUMBER || (copy >= 0 && (rlim_t)copy >= parking.limit.rlim_cur))
 		publish(&thread_descriptors()->numbers[DESCRIPTOR_LINK], copy);
 	else
 		raw_close(&copy);

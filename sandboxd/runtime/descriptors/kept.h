@@ -48,7 +48,7 @@ void descriptors_release(struct descriptors *descriptors);
 void descriptors_close(enum descriptor which);
 /* Keeps a copy of `fd` in the place of this descriptor. If that is negative, or no number is free, it keeps none. */
 void descriptors_replace(enum descriptor which, int fd);
-/* The same for DESCRIPTOR_LINK, in a table that is not shared. It takes no number but those set aside for parking. */
+/* The same for DESCRIPTOR_LINK, in a table that is not shared. It keeps none unless a number is to spare. */
 void descriptors_keep_link(int fd);
 
 /* Replaces each argument that names a kept descriptor with the number of a closed one. */

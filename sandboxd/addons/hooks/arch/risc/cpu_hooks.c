@@ -2,6 +2,7 @@
  * A function's first word becomes a jump, or where no trampoline is in reach, a store to address zero. On RISC-V that
  * word may hold two instructions, or one and a half. Both then move, unless the function branches to the second.
  */
+#include "base_arch.h"
 #include "sandboxd/addons/hooks/arch/risc/mover.h"
 #include "sandboxd/runtime/cpu/cpu.h"
 #include "sandboxd/runtime/threads/program_memory.h"

@@ -1,4 +1,5 @@
 /* Writes the RISC-V instructions of a hook's trampoline, and moves a function's first instructions there. */
+#include "base_arch.h"
 #include "rewriter/arch/riscv64/encoding.h"
 #include "sandboxd/addons/hooks/arch/risc/mover.h"
 

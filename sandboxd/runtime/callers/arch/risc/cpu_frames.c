@@ -4,6 +4,7 @@
  */
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
+#include "base_arch.h"
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
 #include "sandboxd/runtime/threads/program_memory.h"
 

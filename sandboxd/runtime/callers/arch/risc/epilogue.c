@@ -3,6 +3,7 @@
  * what it does to the stack pointer and where it loads the link register from. The walk checks that the result follows
  * a call.
  */
+#include "base_arch.h"
 #include "sandboxd/runtime/callers/arch/risc/stack_effect.h"
 #include "sandboxd/runtime/callers/cpu_frames.h"
 
