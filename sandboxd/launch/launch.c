@@ -202,6 +202,12 @@ static void execute_runtime(const struct executable *executable, struct handover
 	free(envp);
 }
 
+/* An audit has no floor. */
+static bool has_supervisor(const struct launch *launch)
+{
+	return launch->floor == FLOOR_FULL && !launch->audit;
+}
+
 int launch_prepare(struct launch *launch, struct prepared *prepared)
 {
 	if (prctl(PRCTL_IN_DETOX, 0, 0, 0, 0) == 1) {
@@ -233,7 +239,7 @@ int launch_prepare(struct launch *launch, struct prepared *prepared)
 		launch->floor = settings->policy->settings.floor;
 	take_guards(settings);
 	/* Without that guard, the allowed calls of a site that a forged cache hides would not be trapped. */
-	if (prepares_search && launch->floor == FLOOR_FULL && !launch->audit && settings->guard_caller)
+	if (prepares_search && has_supervisor(launch) && settings->guard_caller)
 		full_floor_open_cache(settings);
 	if (settings->guard_exec && executable->violates_guard_exec) {
 		fprintf(stderr, "detox: the program " EXECUTABLE_VIOLATES_GUARD_EXEC "\n");
@@ -265,7 +271,7 @@ void launch_enter(const struct launch *launch, struct prepared *prepared)
 	                            .loader = executable->loader,
 	                            .descriptors = {[DESCRIPTOR_CHANNEL] = -1, [DESCRIPTOR_TOKEN] = -1}};
 
-	if (launch->floor == FLOOR_FULL && !launch->audit)
+	if (has_supervisor(launch))
 		full_floor_open(launch, settings, handover.descriptors);
 
 	struct rulesets rulesets = confine_prepare(launch, settings, &image.gate, executable);

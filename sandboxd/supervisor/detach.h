@@ -14,7 +14,7 @@ struct detached {
 	const char *name; /* as ps shows it */
 	int *kept;        /* the only descriptors that stay open, in an array that it sorts; -1 is passed over */
 	size_t kept_count;
-	/* Runs in a copy of the caller's memory, in "/", not dumpable, and with every signal blocked. */
+	/* Runs in the caller's memory or a copy, in "/", not dumpable, and with every signal blocked. */
 	void (*body)(void *argument);
 	void *argument;
 	/*

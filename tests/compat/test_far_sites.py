@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from compat.sandboxed import FAKE_PARENT, case_id, cases, stats
-from harness import DETOX, PROGRAMS, ROOT, detox, rules, run, wait_for
+from harness import DETOX, PROGRAMS, ROOT, detox, process_state, rules, run, wait_for
 from skips import require
 
 pytestmark = pytest.mark.cpu("aarch64", "riscv64")
@@ -91,7 +91,7 @@ def test_gdb_finds_a_relayed_site(far):
     with subprocess.Popen([DETOX, *rules(FAKE_PARENT), far("-no-pie"), "then_wait"], **pipes) as process:
         try:
             assert process.stdout.readline() == b"waiting\n"
-            wait_for(lambda: ") S " in Path(f"/proc/{process.pid}/stat").read_text())
+            wait_for(lambda: process_state(process.pid) == "S")
             commands = f"-ex=attach {process.pid}", "-ex=backtrace"
             result = run("gdb", "-nx", "-batch", "-x", ROOT / "contrib/detox.gdb", *commands, far("-no-pie"))
         finally:

@@ -4,10 +4,9 @@ import os
 import re
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
-from harness import DETOX, ROOT, rules, run
+from harness import DETOX, ROOT, process_state, rules, run
 
 GDB = ["gdb", "-nx", "-batch", "-x", ROOT / "contrib/detox.gdb"]
 QUIET = rules('@path-any("/no/such/secret"):deny')
@@ -29,7 +28,7 @@ def test_attach(program, tmp_path, argument, function):
     with subprocess.Popen([DETOX, *QUIET, waiter, argument], cwd=tmp_path, **pipes) as process:
         try:
             assert process.stdout.readline() == b"waiting\n"
-            while Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "R":
+            while process_state(process.pid) == "R":
                 time.sleep(0.01)
             result = run(*GDB, f"-ex=attach {process.pid}", "-ex=backtrace", waiter)
         finally:

@@ -18,7 +18,7 @@ pytestmark = [
 
 EXECS = 20
 # By floor: system calls, page faults.
-START_LIMITS = {"on": (480, 400), "full": (700, 410)}
+START_LIMITS = {"on": (450, 370), "full": (700, 400)}
 EXEC_LIMITS = {"on": (185, 165), "full": (185, 165)}
 
 

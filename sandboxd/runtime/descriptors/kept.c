@@ -22,7 +22,7 @@
 
 #define CLOSED_DESCRIPTOR INT32_MAX /* beyond any limit; -1 means something to some calls */
 #define LONGEST_WAIT_MILLISECONDS 200
-#define HIGH_NUMBER 4000
+#define HIGH_NUMBER 4000 /* a program that may have this many descriptors can spare one */
 
 static struct descriptors *thread_descriptors(void)
 {
@@ -130,9 +130,12 @@ static void open_spares(const struct parking *parking)
 	int *numbers = thread_descriptors()->numbers;
 
 	for (unsigned which = DESCRIPTOR_COUNT; which < DESCRIPTOR_COUNT + SPARE_COUNT; which++) {
-		int fd = numbers[which] < 0 ? park_beside_others(numbers[DESCRIPTOR_RUNTIME]) : -1;
+		if (numbers[which] >= 0)
+			continue;
 
-		if (numbers[which] < 0 && fd < 0)
+		int fd = park_beside_others(numbers[DESCRIPTOR_RUNTIME]);
+
+		if (fd < 0)
 			fd = park_in(parking, numbers[DESCRIPTOR_RUNTIME], which);
 		if (fd >= 0)
 			publish(&numbers[which], fd);
